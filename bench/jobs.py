@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 DEEPSEEK = ROOT / "configs/moe_deepseek.fv"
+ONE_LAUNCH = ("--launches", "1")  # as the baselines make
 REPEATS = 3
 
 
@@ -104,10 +105,12 @@ def recordings(build: Path) -> Iterator[Row]:
 
 def moe(build: Path) -> Iterator[Row]:
     for ranks in (8, 64):
-        job = Job(ranks, [build / "flowverify-dist", DEEPSEEK])
-        plain, ours = costs(Job(ranks, [build / "bench/bench_alltoallv_moe"]), job)
+        by_default = Job(ranks, [build / "flowverify-dist", DEEPSEEK])
+        job = Job(ranks, [*by_default.command, *ONE_LAUNCH])
+        plain, ours, with_later = costs(Job(ranks, [build / "bench/bench_alltoallv_moe"]), job, by_default)
         yield Row(f"DeepSeek-V3 MoE, {ranks} ranks", ours.seconds, plain.seconds, "s", 4)
         yield Row(f"DeepSeek-V3 MoE, {ranks} ranks together", peak_gigabytes(job), 12, "GB", 1)
+        yield Row(f"DeepSeek-V3 MoE, {ranks} ranks, later launches too", with_later.seconds, ours.seconds, "s", 4)
 
 
 def many_operations(count: int) -> str:
@@ -131,7 +134,7 @@ def growth(build: Path) -> Iterator[Row]:
             return Job(8, [program, path], status)
 
         pairs = {
-            "tokens": [Job(8, [program, DEEPSEEK, "--param", f"T={count}"]) for count in (128, 1280)],
+            "tokens": [Job(8, [program, DEEPSEEK, *ONE_LAUNCH, "--param", f"T={count}"]) for count in (128, 1280)],
             "operations": [written(many_operations(count), 0) for count in (5_000, 50_000)],
             "findings": [written(many_findings(count), 1) for count in (500, 5_000)],
         }

@@ -27,7 +27,7 @@ install(FILES cmake/flowverify-config.cmake ${PROJECT_BINARY_DIR}/flowverify-con
 install(DIRECTORY include/flowverify TYPE INCLUDE)
 install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/flowverify PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME flowverify-dist)

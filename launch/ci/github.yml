@@ -16,7 +16,7 @@ jobs:
           curl -fsSL -o /tmp/flowverify.deb "$FLOWVERIFY_DEB"
           apt-get install -y /tmp/flowverify.deb
       - name: Verify the cases in flowverify.toml
-        run: flowverify-dist -n 8 -o results.h5 --html report.html --junit junit.xml
+        run: flowverify-dist -n 8 flowverify.toml -o results.h5 --html report.html --junit junit.xml
       - uses: actions/upload-artifact@v4
         if: always()
         with:

@@ -7,7 +7,7 @@ flowverify:
     - curl -fsSL -o /tmp/flowverify.deb "$FLOWVERIFY_DEB"
     - apt-get install -y /tmp/flowverify.deb
   script:
-    - flowverify-dist -n 8 -o results.h5 --html report.html --junit junit.xml
+    - flowverify-dist -n 8 flowverify.toml -o results.h5 --html report.html --junit junit.xml
   artifacts:
     when: always
     paths: [results.h5, report.html, junit.xml]

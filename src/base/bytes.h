@@ -15,13 +15,26 @@
 #include <vector>
 
 // Lists a struct's members for `encode` and `decode`. A trivially copyable struct needs no list.
-#define FLOWVERIFY_FIELDS(...)                    \
-  auto fields() { return std::tie(__VA_ARGS__); } \
-  auto fields() const { return std::tie(__VA_ARGS__); }
+// The names become a structured binding, so a list that leaves a member out does not compile.
+#define FLOWVERIFY_FIELDS(...)         \
+  auto fields() {                      \
+    auto& [__VA_ARGS__] = *this;       \
+    return std::tie(__VA_ARGS__);      \
+  }                                    \
+  auto fields() const {                \
+    const auto& [__VA_ARGS__] = *this; \
+    return std::tie(__VA_ARGS__);      \
+  }
 
 namespace flowverify {
 
 using Bytes = std::vector<std::byte>;
+
+// The type of a member that stays on its rank on purpose. It is empty in a decoded value.
+template <class T>
+struct Unsent : T {
+  static std::tuple<> fields() { return {}; }
+};
 
 namespace bytes_detail {
 template <class T, template <class...> class Template>

@@ -11,7 +11,7 @@ struct KindRow {
 };
 
 // In the order of FindingKind.
-constexpr std::array<KindRow, 9> kKinds{{
+constexpr std::array<KindRow, 11> kKinds{{
     {"mismatch", Severity::kError},
     {"race", Severity::kError},
     {"deadlock", Severity::kError},
@@ -21,6 +21,8 @@ constexpr std::array<KindRow, 9> kKinds{{
     {"bad-scalar", Severity::kError},
     {"leftover-signal", Severity::kWarning},
     {"unsupported", Severity::kUnchecked},
+    {"relaunch", Severity::kWarning},
+    {"same-inputs", Severity::kWarning},
 }};
 
 }  // namespace

@@ -20,6 +20,8 @@ enum class FindingKind : uint8_t {
   kBadScalar,
   kLeftoverSignal,
   kUnsupported,
+  kRelaunch,
+  kSameInputs,
 };
 
 enum class Severity : uint8_t { kError, kWarning, kUnchecked };

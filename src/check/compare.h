@@ -1,41 +1,34 @@
 #pragma once
 
-// Compares a tensor with what it should be. Views are dense, and two that are compared have equal counts but
-// may differ in type.
+// Compares a tensor with what it should be.
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "base/finding.h"
+#include "check/lean.h"
+#include "check/summary.h"
+#include "check/tolerance.h"
 #include "tensor/view.h"
 
 namespace flowverify::check {
 
-struct Tolerance {
-  double rtol = 0;
-  double atol = 0;
+// The views are dense and have equal counts, but may differ in type.
+struct Pairing {
+  View got;
+  View want;
+  Tolerance tolerance;
+  // A bool for each element, true where `got` should have been written and was not. Such an element is wrong
+  // whatever it happens to hold. The tensor has no data if there is none.
+  Tensor unwritten;
+  View start;  // what `got` held before the launch, or no data for zeros
+
+  bool is_unwritten(int64_t index) const {
+    return unwritten.view.data != nullptr && unwritten.view.data[index] != std::byte{0};
+  }
 };
-
-// Under either rule integers and booleans must be equal, NaN matches only NaN, and an infinity only itself.
-enum class Rule : uint8_t {
-  kEveryElement,  // |got - want| <= atol + rtol * |want|
-  kPypto,         // relative to the mean magnitude, and a few elements may be up to 128 times past it
-};
-
-Tolerance default_tolerance(DType type, Rule rule = Rule::kEveryElement);
-
-// The first four are over the finite elements.
-struct Summary {
-  double min = 0;
-  double max = 0;
-  double mean = 0;
-  double mean_abs = 0;
-  int64_t zeros = 0;
-  int64_t non_finite = 0;
-};
-
-Summary summarize(const View& view);
 
 struct Difference {
   struct Errors {  // over the finite pairs
@@ -49,19 +42,30 @@ struct Difference {
   int64_t allowance = 0;  // and how many of those it lets pass
   int64_t both_zero = 0;
   int64_t non_finite = 0;  // pairs that hold an infinity or a NaN
-  int64_t worst = -1;      // the first of the elements furthest past their tolerance, if any is past it
   Errors absolute;
   Errors relative;  // 2|a - b| / (|a| + |b|)
   Summary got;
   Summary want;
 
-  bool passes() const { return failures == 0 && warnings <= allowance; }
+  // The first of the elements that are furthest past their tolerance, or nearest to it, and the part of that
+  // tolerance that is not `rtol`. If the tensor fails only by its lean, it is an element that leans.
+  int64_t worst = -1;
+  double atol = 0;
+
+  // The root of the mean square of the errors over that of `want`, in units of the rounding of `got`'s type.
+  // Rounding an exact result once gives about 0.4. It is 0 for integers.
+  double rms = 0;
+  bool rms_too_large = false;
+  std::optional<Lean> lean;
+
+  bool elements_pass() const { return failures == 0 && warnings <= allowance; }
+  bool passes() const { return elements_pass() && !rms_too_large && !lean; }
 };
 
-Difference compare(const View& got, const View& want, Tolerance tolerance, Rule rule);
+Difference compare(const Pairing& pairing);
 
-// What `compare` gives for a tensor of that summary and itself.
-Difference no_difference(const Summary& summary, int64_t count, DType type, Tolerance tolerance, Rule rule);
+// Whether `compare` would pass it. It stops at the first element that settles that.
+bool passes(const Pairing& pairing);
 
 bool same_bits(const View& a, const View& b);  // also of one type and count
 
@@ -74,11 +78,10 @@ struct WrongElement {
 };
 
 // Visits each element that is past its tolerance, in order.
-void for_each_wrong(const View& got, const View& want, Tolerance tolerance, Rule rule,
-                    const std::function<void(const WrongElement&)>& visit);
+void for_each_wrong(const Pairing& pairing, const std::function<void(const WrongElement&)>& visit);
 
 // Leaves the map's `tensor` and `rank` to the caller.
-ErrorMap map_errors(const View& got, const View& want, Tolerance tolerance, Rule rule);
+ErrorMap map_errors(const Pairing& pairing);
 
 // With enough digits to tell it from its neighbours.
 std::string element_text(const View& view, int64_t index);

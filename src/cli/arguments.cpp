@@ -12,7 +12,6 @@
 #include "base/suggest.h"
 #include "cli/installation.h"
 #include "pypto/recording.h"
-#include "verify/case_file.h"
 
 namespace flowverify::cli {
 namespace {
@@ -24,7 +23,7 @@ constexpr const char* kDescription =
     "can race or hang, and which compiler pass broke the kernel.";
 
 constexpr const char* kExamples = R"(Examples:
-  flowverify-dist -n 8                                the shipped suite, or ./flowverify.toml
+  flowverify-dist -n 8                                ./flowverify.toml, or else the shipped suite
   flowverify-dist -n 8 all_reduce.fv --param N=100    one program
   mpirun -n 8 flowverify-dist suite.toml --junit junit.xml --html report.html
   flowverify-dist recording/ --stages first           a PyPTO recording, before any pass
@@ -32,7 +31,8 @@ constexpr const char* kExamples = R"(Examples:
   flowverify-dist report flowverify-results.h5 --html report.html
   flowverify-dist replay flowverify-results.h5 --case all_reduce --stage source --rank 3
 
-Exit status: 0 passed, 1 an error was found, 2 bad usage or input, 3 no error but something was unchecked.)";
+Exit status: 0 passed, 1 an error was found, 2 bad usage or input, or a failure of MPI or the
+file system, 3 no error but something was unchecked.)";
 
 template <class Number>
 bool parse_number(const std::string& text, Number& number) {
@@ -121,6 +121,8 @@ void add_verify(CLI::App& app, Arguments& arguments) {
   add_choice(app, "--compare", options.rule, {"default", "pypto"}, "The rule for comparing floats");
   app.add_flag("--protocol-only", options.protocol_only, "An output needs no golden");
   add_number<int64_t>(app, "--seed", options.seed, 0, kMost, "Of the random inputs (0)");
+  add_number(app, "--launches", options.launches, 1, limits::kLaunches,
+             "As `launches` in a case; for recordings too");
   add_number<int64_t>(app, "--max-steps", options.max_steps, 1, kMost,
                       fmt::format("Statements that a rank may run in a stage ({})", limits::kDefaultSteps));
   app.add_flag("--warnings-as-errors", options.warnings_as_errors, "A warning fails its case");
@@ -191,16 +193,30 @@ void fill_in_defaults(Arguments& arguments) {
   arguments.reports.results_file = arguments.results_file;
   options.every_row = options.capture == verify::Capture::kAll || !arguments.reports.csv.empty() ||
                       !arguments.reports.trace.empty();
-  if (arguments.command == Command::kVerify && options.paths.empty()) {
-    options.paths = {std::filesystem::exists(verify::kSuiteFile) ? verify::kSuiteFile : shipped_suite()};
-  }
+}
+
+// A run that is refused still removes earlier reports. The mistake may have stopped the parser before it
+// stored their paths.
+Arguments refusal(const CLI::App& app, const std::string& mistake) {
+  if (!app.get_subcommands().empty()) return {.command = Command::kRefuse, .text = mistake};
+  const auto path_of = [&](const char* flag) {
+    const CLI::Option* option = app.get_option_no_throw(flag);
+    return option == nullptr || option->results().empty() ? "" : option->results().back();
+  };
+  return {.command = Command::kRefuse,
+          .text = mistake,
+          .reports = {.json = path_of("--json"),
+                      .junit = path_of("--junit"),
+                      .html = path_of("--html"),
+                      .csv = path_of("--csv"),
+                      .trace = path_of("--trace")}};
 }
 
 }  // namespace
 
 Arguments parse_arguments(int count, const char* const* words) {
   Arguments arguments;
-  arguments.options.command = words[0];
+  arguments.options.command = working_name(words[0]);
   CLI::App app(kDescription, "flowverify-dist");
   app.footer(kExamples)->allow_extras();
   app.get_formatter()->column_width(40);
@@ -210,15 +226,17 @@ Arguments parse_arguments(int count, const char* const* words) {
   add_subcommands(app, arguments);
   try {
     app.parse(count, words);
+    refuse_leftovers(app);
+    refuse_to_overwrite_inputs(arguments);
   } catch (const CLI::CallForVersion& version) {
     return {.command = Command::kShowText, .text = version.what()};
   } catch (const CLI::CallForHelp&) {
     return {.command = Command::kShowText, .text = app.help()};
   } catch (const CLI::ParseError& error) {
-    refuse("{}; see --help", error.what());
+    return refusal(app, fmt::format("{}; see --help", error.what()));
+  } catch (const InputError& error) {
+    return refusal(app, error.what());
   }
-  refuse_leftovers(app);
-  refuse_to_overwrite_inputs(arguments);
   fill_in_defaults(arguments);
   return arguments;
 }

@@ -3,17 +3,16 @@
 #include <cstdint>
 #include <string>
 
+#include "cli/exit_status.h"
 #include "report/report.h"
 #include "verify/options.h"
 
 namespace flowverify::cli {
 
-enum class Status : uint8_t { kPassed = 0, kFailed = 1, kBadInput = 2, kUnchecked = 3 };
-
 struct Arguments {
-  enum class Command : uint8_t { kVerify, kReport, kPrint, kReplay, kShowText };
+  enum class Command : uint8_t { kVerify, kReport, kPrint, kReplay, kShowText, kRefuse };
   Command command = Command::kVerify;
-  std::string text;  // for kShowText: the help or the version
+  std::string text;  // the help or the version for kShowText, and the mistake for kRefuse
 
   verify::Options options;
   int ranks = 0;  // 0 if not given
@@ -25,7 +24,7 @@ struct Arguments {
   int rank = 0;       // to replay
 };
 
-// Throws InputError.
+// A mistake gives the command kRefuse, with the reports that were asked for.
 Arguments parse_arguments(int count, const char* const* words);
 
 }  // namespace flowverify::cli

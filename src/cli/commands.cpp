@@ -42,10 +42,14 @@ Status status_of(const results::Results& results) {
 }
 
 Status report_command(const Arguments& arguments) {
-  report::check_request(arguments.reports);
-  const results::Results results = results::Reader(arguments.results_file).results();
+  // If the results are lost, an earlier report is all that is left of them. So a refusal here removes
+  // nothing.
+  const results::Reader reader(arguments.results_file);
+  const results::Results results = reader.results();
+  report::check_request(arguments.reports, report::outlines_of(results));
+  report::remove_earlier_reports(arguments.reports);
   for (const results::Case& stored : results.cases) report::print_case(stored);
-  report::write_files(results, arguments.reports);
+  report::write_files(results, &reader, arguments.reports);
   report::print_summary(results);
   return status_of(results);
 }
@@ -57,7 +61,7 @@ Status print_command(const Arguments& arguments) {
   if (!spec.error.empty()) throw InputError(spec.error);
   const verify::OpenCase opened = verify::open_case(spec, arguments.options.rule);
   const int stage = arguments.stage.empty() ? 0 : position_of(opened.plan.stages, arguments.stage, "stage");
-  fmt::print("{}", lang::print(opened.stages->advance_to(stage).value_or(ir::Program{})));
+  report::print_text(lang::print(opened.stages->advance_to(stage).value_or(ir::Program{})));
   return Status::kPassed;
 }
 
@@ -86,9 +90,11 @@ Status replay_command(const Arguments& arguments) {
                                     .why_unchecked = stage.why_unchecked,
                                     .findings = stage.findings}}});
   }
-  for (const std::string& difference : replayed.differences) fmt::print("error: {}\n", difference);
-  fmt::print("replayed rank {} of {} at stage {}: {} of {} stored tensors came out the same\n",
-             arguments.rank, stored.name, stage.name, replayed.same, replayed.compared);
+  for (const std::string& difference : replayed.differences)
+    report::print_text(fmt::format("error: {}\n", difference));
+  report::print_text(
+      fmt::format("replayed rank {} of {} at stage {}: {} of {} stored tensors came out the same\n",
+                  arguments.rank, stored.name, stage.name, replayed.same, replayed.compared));
   return replayed.differences.empty() ? status_of(stage.verdict) : Status::kFailed;
 }
 

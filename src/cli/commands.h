@@ -5,12 +5,13 @@
 #include <span>
 
 #include "cli/arguments.h"
+#include "cli/role.h"
 #include "results/model.h"
 
 namespace flowverify::cli {
 
 // Gives this process's exit status, which under mpirun is 0 on all ranks but the first.
-int verify_command(const Arguments& arguments, std::span<char* const> words);
+int verify_command(Arguments arguments, const Role& role, std::span<char* const> words);
 
 Status report_command(const Arguments& arguments);
 Status print_command(const Arguments& arguments);

@@ -1,17 +1,35 @@
 #include "cli/installation.h"
 
 #include <mpi.h>
+#include <unistd.h>
 
 #include <array>
 #include <filesystem>
+#include <sstream>
 
 #include "base/error.h"
+#include "cli/process.h"
 #include "results/writer.h"
 #include "verify/case_file.h"
 
 namespace flowverify::cli {
 
 std::string own_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::string working_name(const std::string& given) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  fs::path found;
+  if (given.find('/') != std::string::npos) found = given;
+  std::istringstream folders(variable("PATH"));
+  for (std::string folder; found.empty() && std::getline(folders, folder, ':');) {
+    const fs::path candidate = fs::path(folder) / given;
+    if (fs::is_regular_file(candidate, ignored) && access(candidate.c_str(), X_OK) == 0) found = candidate;
+  }
+  // A shell would take a first word with = for an assignment.
+  const bool works = given.find('=') == std::string::npos && fs::equivalent(found, "/proc/self/exe", ignored);
+  return works ? given : own_path();
+}
 
 std::string shipped_suite() {
   namespace fs = std::filesystem;

@@ -11,6 +11,10 @@ namespace flowverify::cli {
 
 std::string own_path();
 
+// How to start this program from a shell in the working folder: as `given` if that works, and else by its
+// full path. A launcher may look for a program where a shell does not, and a caller may give it any name.
+std::string working_name(const std::string& given);
+
 // The shipped suite's TOML file: the installed one, or else the source tree's. Throws InputError.
 std::string shipped_suite();
 

@@ -32,7 +32,6 @@ void clean_up_on_signals(const std::string& unfinished_file, bool speak) {
   unfinished_file.copy(file_to_remove.data(), file_to_remove.size() - 1);
   speaks = speak ? 1 : 0;
   for (const int signal : {SIGHUP, SIGINT, SIGTERM, SIGXCPU}) std::signal(signal, clean_up_and_end);
-  for (const int signal : {SIGXFSZ, SIGPIPE}) std::signal(signal, SIG_IGN);
 }
 
 }  // namespace flowverify::cli

@@ -4,8 +4,7 @@
 
 namespace flowverify::cli {
 
-// From now on a signal that ends this process first removes the file, and says so if `speak`. Writing past a
-// file-size limit or to a closed pipe becomes an error and not a signal.
+// From now on a signal that ends this process first removes the file, and says so if `speak`.
 void clean_up_on_signals(const std::string& unfinished_file, bool speak);
 
 }  // namespace flowverify::cli

@@ -2,19 +2,7 @@
 
 // What a process does because mpirun or srun started it.
 
-#include <optional>
-#include <string>
-
 namespace flowverify::cli {
-
-// Holds "host:process" of the launch_ranks that started this rank, if one did.
-inline constexpr const char* kLauncherVariable = "FLOWVERIFY_LAUNCHER";
-
-std::string variable(const char* name);  // of the environment; empty if it is not set
-
-// What the launcher says, if there is one. Ask before MPI_Init, which may set the same variables.
-std::optional<int> launched_rank();
-bool launched_among_others();
 
 // Call before MPI_Init. Skips the search for network devices if all ranks are on this host, unless the user
 // has chosen a transport.

@@ -5,6 +5,10 @@ target_compile_definitions(flowverify_cli PRIVATE
   FLOWVERIFY_INSTALLED_CONFIGS="${installed_configs}"
   FLOWVERIFY_SOURCE_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
 
+target_link_libraries(flowverify_cli PRIVATE ${CMAKE_DL_LIBS})
+
 add_executable(flowverify-dist cli/main.cpp)
 target_link_libraries(flowverify-dist PRIVATE flowverify_cli)
+# MPI loads PMIx only when it runs, so the linker cannot see that exit_status.cpp replaces one of its functions.
+target_link_options(flowverify-dist PRIVATE LINKER:--export-dynamic-symbol=PMIx_Abort)
 set_target_properties(flowverify-dist PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

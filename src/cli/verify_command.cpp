@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <set>
 
 #include "base/error.h"
@@ -11,6 +12,9 @@
 #include "cli/interrupt.h"
 #include "cli/launch.h"
 #include "cli/launched.h"
+#include "cli/prepare.h"
+#include "cli/process.h"
+#include "fabric/errors.h"
 #include "fabric/mpi.h"
 #include "report/progress.h"
 #include "verify/agreement.h"
@@ -60,16 +64,24 @@ std::vector<results::Setting> settings_of(const verify::Options& options, std::s
 }
 
 // Collective. Only rank 0's status counts.
-Status run_and_report(const Arguments& arguments, std::span<char* const> words, fabric::Fabric& job) {
+Status run_and_report(Arguments arguments, std::span<char* const> words, fabric::Fabric& job,
+                      bool chose_its_ranks) {
   const bool is_root = job.rank() == 0;
   start_log(job.rank(), arguments.verbosity);
   spdlog::debug("started, as one of {} ranks", job.size());
   verify::on_every_rank(job, [&] {
-    if (is_root) report::make_way_for(arguments.reports);
-    if (arguments.ranks == 0 || arguments.ranks == job.size()) return;
-    refuse("-n asks for {} ranks, but the launcher started {}; leave one of the two out", arguments.ranks,
-           job.size());
+    if (!is_root) return;
+    if (arguments.ranks != 0 && arguments.ranks != job.size()) {
+      report::remove_earlier_reports(arguments.reports);
+      refuse("-n asks for {} ranks, but the launcher started {}; leave one of the two out", arguments.ranks,
+             job.size());
+    }
+    report::print_text(prepare_run(arguments, job.size()));
   });
+  // With no -n, only as many ranks were started as the cases allow, which would hide a fall from the usual
+  // number.
+  if (arguments.ranks == 0 && chose_its_ranks)
+    arguments.options.ranks_offered = std::max(job.size(), kUsualRanks);
   results::Writer writer(arguments.results_file, job);
   clean_up_on_signals(writer.unfinished_path(), is_root && variable(kLauncherVariable).empty());
 
@@ -78,52 +90,72 @@ Status run_and_report(const Arguments& arguments, std::span<char* const> words, 
   results.settings = settings_of(arguments.options, words);
   if (!verify::store_results(results, job, writer)) {
     const report::Request& asked = arguments.reports;
-    if (is_root) report::write_files(results, {.json = asked.json, .junit = asked.junit, .html = asked.html});
+    if (is_root)
+      report::write_files(results, nullptr, {.json = asked.json, .junit = asked.junit, .html = asked.html});
     return Status::kBadInput;
   }
   clean_up_on_signals("", false);
   spdlog::debug("the results are in {}", arguments.results_file);
   if (is_root) {
-    report::write_files(results, arguments.reports);
+    report::write_files(results, writer.stored(), arguments.reports);
     report::print_summary(results);
+    report::check_printed();
   }
   return status_of(results);
 }
 
 Status run_in_one_process(const Arguments& arguments, std::span<char* const> words) {
   Status status = Status::kPassed;
-  fabric::run_in_process(1, [&](fabric::Fabric& job) { status = run_and_report(arguments, words, job); });
+  fabric::run_in_process(1,
+                         [&](fabric::Fabric& job) { status = run_and_report(arguments, words, job, true); });
   return status;
 }
 
 // The other ranks may be waiting for this one, and cannot be told.
 [[noreturn]] void abort_job(int rank, const char* cause) {
-  fmt::print(stderr, "error: rank {}: {}\n", rank, cause);
+  print_error(fmt::format("rank {}: {}", rank, cause));
   hand_over(Status::kBadInput);
   MPI_Abort(MPI_COMM_WORLD, static_cast<int>(Status::kBadInput));
   std::abort();
 }
 
-int run_as_rank(Arguments arguments, std::span<char* const> words) {
-  if (const char* command = std::getenv(kCommandVariable)) arguments.options.command = command;
+std::unique_ptr<fabric::Fabric> join_job(const Role& role) {
   tune_transports();
-  const bool speaks = launched_rank() == 0;
-  const bool among_others = launched_among_others();
   int thread_level = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &thread_level);
-  std::unique_ptr<fabric::Fabric> job = fabric::open_mpi_fabric(MPI_COMM_WORLD);
+  if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &thread_level) != MPI_SUCCESS)
+    refuse("MPI could not start");
+  fabric::end_job_on_errors(MPI_COMM_WORLD);
+  fabric::end_job_on_errors(MPI_COMM_SELF);
+  try {
+    return fabric::open_mpi_fabric(MPI_COMM_WORLD);
+  } catch (const std::exception& error) {
+    abort_job(role.rank, error.what());
+  }
+}
+
+int run_as_rank(Arguments arguments, const Role& role, std::span<char* const> words) {
+  const bool by_own_launcher = !variable(kLauncherVariable).empty();
+  if (by_own_launcher && !variable(kCommandVariable).empty())
+    arguments.options.command = variable(kCommandVariable);
+  report::Request& reports = arguments.reports;
+  for (std::string* path : {&reports.json, &reports.junit, &reports.html, &reports.trace})
+    *path = through_launcher(*path);
+  std::unique_ptr<fabric::Fabric> job = join_job(role);
   const int rank = job->rank();
   Status status = Status::kBadInput;
   try {
     // Under the launcher of another MPI, each process would pass alone what only several can break.
-    if (among_others && job->size() == 1) {
+    if (job->size() == 1 && (role.rank > 0 || role.ranks > 1)) {
+      if (role.rank == 0) report::remove_earlier_reports(arguments.reports);
       refuse(
           "the launcher started several ranks, but MPI sees each one alone; use the mpirun of the MPI that "
           "--version names");
     }
-    status = run_and_report(arguments, words, *job);
+    if (job->size() == 1 && arguments.ranks == 0)
+      std::fputs("note: the launcher started only one rank, so every case runs on one\n", stderr);
+    status = run_and_report(arguments, words, *job, by_own_launcher);
   } catch (const InputError& error) {
-    if (speaks) fmt::print(stderr, "error: {}\n", error.what());
+    if (role.rank == 0) print_error(error.what());
   } catch (const std::bad_alloc&) {
     abort_job(rank, "out of memory");
   } catch (const std::exception& error) {
@@ -139,19 +171,31 @@ int run_as_rank(Arguments arguments, std::span<char* const> words) {
 int ranks_wanted(const verify::Options& options) {
   int ranks = 1;
   for (const verify::Case& spec : verify::select_cases(options, kUsualRanks)) {
-    if (spec.error.empty()) ranks = std::max(ranks, spec.ranks);
+    if (spec.error.empty() && spec.skipped.empty()) ranks = std::max(ranks, spec.ranks);
   }
   return ranks;
 }
 
 }  // namespace
 
-int verify_command(const Arguments& arguments, std::span<char* const> words) {
-  if (launched_rank()) return run_as_rank(arguments, words);
-  report::make_way_for(arguments.reports);
-  const int ranks = arguments.ranks > 0 ? arguments.ranks : ranks_wanted(arguments.options);
+int verify_command(Arguments arguments, const Role& role, std::span<char* const> words) {
+  if (role.kind == Role::Kind::kRank) return run_as_rank(std::move(arguments), role, words);
+  if (role.rank != 0) return 0;  // the first task speaks for all
+
+  // A mistake is refused here, before any rank starts. Rank 0 prepares again, and announces a default case.
+  Arguments prepared = arguments;
+  prepare_run(prepared, arguments.ranks > 0 ? arguments.ranks : kUsualRanks);
+  if (role.kind == Role::Kind::kTaskWithoutMpi)
+    refuse("srun started these tasks without MPI; give it --mpi=pmix, or use mpirun");
+  if (role.kind == Role::Kind::kChildOfRank && role.ranks != 1) {
+    std::fprintf(stderr,
+                 "note: the launcher's ranks belong to the program that runs this one, so this run has its "
+                 "own; if that program is only a wrapper, set %s=1\n",
+                 kIsRankVariable);
+  }
+  const int ranks = arguments.ranks > 0 ? arguments.ranks : ranks_wanted(prepared.options);
   if (ranks == 1) return static_cast<int>(run_in_one_process(arguments, words));
-  setenv(kCommandVariable, words[0], 1);
+  setenv(kCommandVariable, arguments.options.command.c_str(), 1);
   return launch_ranks(ranks, words);
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "fabric/errors.h"
 
 namespace flowverify::fabric {
 namespace {
@@ -32,11 +33,12 @@ Mailbox::Mailbox(MPI_Comm comm, Rendezvous& rendezvous)
 
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   const int status = MPI_Win_allocate(2 * kHalfBytes, 1, MPI_INFO_NULL, comm, &memory_, &window_);
-  MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
+  end_job_on_errors(comm);
   if (status != MPI_SUCCESS) {
     refuse(
         "MPI cannot open a one-sided window among these ranks; over TCP, Open MPI 4 needs --mca osc pt2pt");
   }
+  end_job_on_window_errors(window_);
   MPI_Win_lock_all(MPI_MODE_NOCHECK, window_);
   std::memset(memory_, 0, kPiecesAt);
   std::memset(memory_ + kHalfBytes, 0, kPiecesAt);

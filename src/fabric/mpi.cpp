@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 
+#include "fabric/errors.h"
 #include "fabric/mailbox.h"
 #include "fabric/rendezvous.h"
 
@@ -115,6 +116,7 @@ class MpiFabric final : public Fabric {
 std::unique_ptr<Fabric> open_mpi_fabric(MPI_Comm ranks) {
   MPI_Comm own = MPI_COMM_NULL;
   MPI_Comm_dup(ranks, &own);
+  end_job_on_errors(own);
   return std::make_unique<MpiFabric>(own);
 }
 

@@ -11,6 +11,8 @@
 #include <new>
 #include <thread>
 
+#include "fabric/errors.h"
+
 namespace flowverify::fabric {
 
 struct Rendezvous::Tally {
@@ -61,8 +63,9 @@ Rendezvous::Rendezvous(MPI_Comm comm) : comm_(comm) {
   MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
   const int status =
       MPI_Win_allocate_shared(rank == 0 ? sizeof(Tally) : 0, 1, MPI_INFO_NULL, comm_, &memory, &window_);
-  MPI_Comm_set_errhandler(comm_, MPI_ERRORS_ARE_FATAL);
+  end_job_on_errors(comm_);
   if (status != MPI_SUCCESS) return;
+  end_job_on_window_errors(window_);
 
   MPI_Aint size = 0;
   int unit = 0;

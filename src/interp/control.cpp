@@ -50,6 +50,7 @@ bool Control::end_launch() {
   rank_.recorder.at({.scope = frames_.back().scope});
   if (rank_.post.awaits_replies() || !scheduler_.settle()) return false;
   rank_.outputs.end_launch(rank_.evaluator, rank_.recorder);
+  rank_.writes.push_back(rank_.variables.argument_writes());
   frames_.pop_back();
   return true;
 }
@@ -119,7 +120,7 @@ bool Control::take(Moment moment, const ir::Declare& declare) {
   if (sized_by_data) return scheduler_.issue(moment);
   std::vector<EventId> no_events;
   rank_.evaluator.begin(no_events);
-  rank_.evaluator.give_shape(declare.buffer, rank_.evaluator.shape(*declare.shape), declare.zeroed);
+  rank_.evaluator.give_shape(declare.buffer, rank_.evaluator.shape(*declare.shape), declare.fill);
   return true;
 }
 

@@ -200,18 +200,18 @@ Place Evaluator::locate(ir::BufferId buffer, const Dims& frame, std::span<const 
 }
 
 Place Evaluator::place_or_shape(const ir::Region& region, const Dims& shape) {
-  if (is_unshaped(region)) give_shape(region.buffer, shape, false);
+  if (is_unshaped(region)) give_shape(region.buffer, shape, std::nullopt);
   return place(region);
 }
 
-void Evaluator::give_shape(ir::BufferId buffer, const Dims& shape, bool zeroed) {
+void Evaluator::give_shape(ir::BufferId buffer, const Dims& shape, ir::Fill fill) {
   Storage& storage = variables_.declared(buffer);
   if (!checked_bytes(storage.type, shape)) {
     recorder_.halt(FindingKind::kUnsupported,
                    fmt::format("{}, of shape {}, is past the limit of {} GiB for a tensor",
                                program_.buffers[buffer].name, to_string(shape), limits::kTensorBytes >> 30));
   }
-  storage.take_shape(shape, zeroed);
+  storage.take_shape(shape, fill);
 }
 
 std::optional<int32_t> Evaluator::peer(int32_t group, ir::ExprId position) {

@@ -33,7 +33,7 @@ class Evaluator {
   // The place of an output, whose storage takes `shape` if it has none yet.
   Place place_or_shape(const ir::Region& region, const Dims& shape);
   bool is_unshaped(const ir::Region& region) { return !variables_.declared(region.buffer).shaped; }
-  void give_shape(ir::BufferId buffer, const Dims& shape, bool zeroed);
+  void give_shape(ir::BufferId buffer, const Dims& shape, ir::Fill fill);
 
   // This rank's part of a group, and a position in it as a rank of the job.
   const std::vector<int32_t>& part(int32_t group) const { return *parts_[group]; }

@@ -41,6 +41,7 @@ class UseFinder {
     region(transfer.local, get ? Role::kElsewhere : Role::kRead);
     if (get) add_once(uses_.written, transfer.local.buffer);
     region(transfer.remote, Role::kElsewhere);
+    if (transfer.viewed) region(*transfer.viewed, Role::kElsewhere);
     expr(transfer.peer);
   }
   void visit(const ir::Clear& clear) { region(clear.region, Role::kWrite); }
@@ -157,7 +158,9 @@ std::vector<bool> find_traced(const ir::Program& program) {
     if (const auto* alias = std::get_if<ir::Alias>(&statement.action))
       sources[alias->buffer].push_back(alias->from);
     const auto* transfer = std::get_if<ir::Transfer>(&statement.action);
-    if (transfer != nullptr && transfer->async) queue.push_back(transfer->local.buffer);
+    if (transfer == nullptr || !transfer->async) continue;
+    queue.push_back(transfer->local.buffer);
+    if (transfer->viewed) queue.push_back(transfer->viewed->buffer);
   }
   while (!queue.empty()) {
     const ir::BufferId buffer = queue.back();
@@ -171,7 +174,7 @@ std::vector<bool> find_traced(const ir::Program& program) {
 
 std::optional<WindowLayout> layout_of(const ir::Program& program, const ir::Declare& declare) {
   if (!declare.shape || declare.shape->size() > limits::kDimensions) return std::nullopt;
-  WindowLayout layout{.zeroed = declare.zeroed};
+  WindowLayout layout{.fill = declare.fill};
   for (const ir::ExprId size : *declare.shape)
     layout.shape.push_back(program.exprs.constant_value(size).value_or(-1));
   if (!checked_bytes(program.buffers[declare.buffer].type, layout.shape)) return std::nullopt;

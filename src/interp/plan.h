@@ -23,7 +23,7 @@ struct Uses {
 // All ranks must agree on a window without running its Declare, since a put can arrive before that.
 struct WindowLayout {
   Dims shape;
-  bool zeroed = false;
+  ir::Fill fill;
   bool operator==(const WindowLayout&) const = default;
 };
 

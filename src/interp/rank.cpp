@@ -17,7 +17,7 @@ Progress perform(Rank& rank, Work& work, const ir::Quiet& /*quiet*/) {
 
 // Control has made the storage already; its shape may have had to wait for data.
 Progress perform(Rank& rank, Work& work, const ir::Declare& declare) {
-  rank.evaluator.give_shape(declare.buffer, rank.evaluator.shape(*declare.shape), declare.zeroed);
+  rank.evaluator.give_shape(declare.buffer, rank.evaluator.shape(*declare.shape), declare.fill);
   return rank.recorder.join(work.after);
 }
 

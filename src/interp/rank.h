@@ -53,6 +53,7 @@ struct Rank {
   Post post;
   InFlight in_flight;
   OutputWatch outputs;
+  std::vector<std::vector<ArgumentWrites>> writes;  // of each launch that has ended
   Workbench bench;
   std::vector<int64_t> barriers;  // how many were reached, by group
   std::optional<Meeting> meeting;

@@ -68,7 +68,7 @@ Outcome run(const ir::Program& program, std::span<const Arguments> launches, fab
     scheduler->describe_unfinished();
   }
   return {rank.recorder.finish(ending, control.standing_at()), std::move(rank.nanoseconds),
-          std::move(rank.runs)};
+          std::move(rank.runs), std::move(rank.writes)};
 }
 
 }  // namespace flowverify::interp

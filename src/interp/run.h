@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "fabric/fabric.h"
 #include "interp/trace.h"
+#include "interp/written.h"
 #include "ir/program.h"
 #include "tensor/view.h"
 
@@ -53,8 +54,9 @@ struct Options {
 
 struct Outcome {
   Trace trace;
-  std::vector<int64_t> nanoseconds;  // spent in each statement
-  std::vector<int64_t> runs;         // of each statement
+  std::vector<int64_t> nanoseconds;                 // spent in each statement
+  std::vector<int64_t> runs;                        // of each statement
+  std::vector<std::vector<ArgumentWrites>> writes;  // by launch that ended, and then argument
 };
 
 // Collective. Runs one launch for each element of `launches`, all on the same windows. A rank starts a launch

@@ -40,8 +40,10 @@ struct Storage : std::enable_shared_from_this<Storage> {
   bool traced = false;  // its accesses can race
   bool output = false;  // an argument that the kernel may write
 
-  Tensor tensor;  // has no memory until it is first touched
+  Tensor tensor;            // has no memory until it is first touched
+  uint64_t first_bits = 0;  // what each element then starts as
   Written written;
+  bool was_stored_to = false;
   std::shared_ptr<const Source> source;  // of never-written data that was moved here
   std::unordered_map<int64_t, int64_t> counters;
 
@@ -53,7 +55,7 @@ struct Storage : std::enable_shared_from_this<Storage> {
   Position last_writer = ir::kNone;
   std::vector<Position> readers;
 
-  void take_shape(const Dims& new_shape, bool zeroed);
+  void take_shape(const Dims& new_shape, ir::Fill fill);
 
   // `to_overwrite` promises that the caller writes all these elements before it reads any.
   View view(const Elements& elements, bool to_overwrite = false);

@@ -31,6 +31,7 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   const Place source = rank.evaluator.place(transfer.local);
   const Place target = rank.evaluator.place(transfer.remote);
   if (peer == rank.number && target.storage->own_gets > 0) return kBlocked;
+  const Place behind = transfer.viewed && !source.empty ? rank.evaluator.place(*transfer.viewed) : source;
   Value value = read(source, rank.evaluator, rank.recorder);
   fit(rank, value, target);
   const bool add = transfer.kind == ir::Transfer::Kind::kPutAdd;
@@ -40,13 +41,17 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   const EventId issued = rank.recorder.join(work.after);
   const EventId fence = rank.in_flight.fence_before(peer);
   EventId fetched = issued;
+  const auto trace_source = [&](EventId event) {
+    trace_access(rank, event, source, Access::Mode::kRead, rank.number);
+    if (behind.storage != source.storage) trace_access(rank, event, behind, Access::Mode::kRead, rank.number);
+  };
   if (fence != ir::kNone && source.storage->traced) {
     fetched = rank.recorder.add({.kind = Event::Kind::kLocal}, std::array{issued});
-    trace_access(rank, fetched, source, Access::Mode::kRead, rank.number);
+    trace_source(fetched);
   }
   const EventId landed = rank.recorder.add(
       {.kind = Event::Kind::kPut, .peer = peer, .bytes = bytes_inside(target)}, std::array{fetched, fence});
-  if (fetched == issued) trace_access(rank, landed, source, Access::Mode::kRead, rank.number);
+  if (fetched == issued) trace_source(landed);
   trace_access(rank, landed, target, add ? Access::Mode::kAdd : Access::Mode::kWrite, peer);
   observe(rank, work, landed, std::array{value.view}, {}, {});
 

@@ -123,6 +123,8 @@ void OutputWatch::end_launch(const Evaluator& evaluator, Recorder& recorder) {
     recorder.at(suspect.moment);
     report_unwritten(*suspect.source, "the output " + evaluator.describe(named), recorder);
   }
+  // That has been reported, so the comparison with the golden need not call these elements unwritten again.
+  for (const Suspect& suspect : suspects_) suspect.place.storage->written.add(suspect.place.inside);
   suspects_.clear();
 }
 

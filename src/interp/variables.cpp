@@ -18,14 +18,24 @@ void Variables::begin_launch(int launch, const std::vector<Tensor>& arguments) {
     buffers_[id] = nullptr;
     if (program_.buffers[id].kind != ir::Buffer::Kind::kLocal) instances_[id] = 0;
   }
+  arguments_.clear();
   for (size_t i = 0; i < arguments.size(); ++i) {
     const ir::Argument& argument = program_.arguments[i];
     declare(argument.buffer);
-    Storage& storage = *buffers_[argument.buffer];
-    storage.take_shape(arguments[i].view.shape, argument.role != ir::Argument::Role::kOut);
+    Storage& storage = *arguments_.emplace_back(buffers_[argument.buffer]);
+    storage.take_shape(arguments[i].view.shape,
+                       argument.role == ir::Argument::Role::kOut ? std::nullopt : ir::kZeroFill);
     storage.tensor = arguments[i];
     storage.output = argument.role != ir::Argument::Role::kIn;
   }
+}
+
+std::vector<ArgumentWrites> Variables::argument_writes() const {
+  std::vector<ArgumentWrites> writes;
+  writes.reserve(arguments_.size());
+  for (const StoragePtr& argument : arguments_)
+    writes.push_back({argument->written, argument->was_stored_to});
+  return writes;
 }
 
 Storage& Variables::declared(ir::BufferId id) {
@@ -89,7 +99,7 @@ StoragePtr& Variables::window_binding(ir::BufferId id, int32_t instance) {
   if (window == nullptr) {
     window = new_storage(id, instance);
     window->shared = true;
-    if (id != kBarrierBuffer) window->take_shape(plan_.windows[id]->shape, plan_.windows[id]->zeroed);
+    if (id != kBarrierBuffer) window->take_shape(plan_.windows[id]->shape, plan_.windows[id]->fill);
   }
   return window;
 }

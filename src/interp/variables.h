@@ -24,6 +24,7 @@ class Variables {
 
   void begin_launch(int launch, const std::vector<Tensor>& arguments);
   int launch() const { return launch_; }
+  std::vector<ArgumentWrites> argument_writes() const;  // so far in this launch
 
   int64_t& scalar(ir::ScalarId id) { return scalars_[id]; }
   StoragePtr& binding(ir::BufferId id) { return buffers_[id]; }  // may be null
@@ -52,6 +53,7 @@ class Variables {
   int launch_ = 0;
   std::vector<int64_t> scalars_;
   std::vector<StoragePtr> buffers_;
+  std::vector<StoragePtr> arguments_;
   std::vector<int32_t> instances_;
   std::map<std::pair<ir::BufferId, int32_t>, StoragePtr> windows_;
 };

@@ -1,6 +1,7 @@
 #include "interp/written.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace flowverify::interp {
 namespace {
@@ -64,6 +65,14 @@ void Written::assign(const Elements& elements, const View& marks) {
 
 bool Written::has(int64_t element) const {
   return words() == nullptr ? all_ : (words()[element / kWordBits] >> (element % kWordBits) & 1) != 0;
+}
+
+int64_t Written::count() const {
+  if (words() == nullptr) return all_ ? count_ : 0;
+  int64_t count = 0;
+  for_each_word({0, {count_}, {1}},
+                [&](int64_t word, uint64_t mask) { count += std::popcount(words()[word] & mask); });
+  return count;
 }
 
 void Written::spell_out() {

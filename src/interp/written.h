@@ -52,6 +52,8 @@ class Written {
 
   bool covers(const Elements& elements) const;
   void add(const Elements& elements);
+  bool has(int64_t element) const;
+  int64_t count() const;  // of those that are written
 
   // Marks are dense bool tensors, true for what is not written.
   Tensor marks(const Elements& elements) const;
@@ -59,12 +61,17 @@ class Written {
 
  private:
   uint64_t* words() const { return reinterpret_cast<uint64_t*>(bits_.view.data); }
-  bool has(int64_t element) const;
   void spell_out();
 
   int64_t count_ = 0;
   bool all_ = false;
   Tensor bits_;
+};
+
+// What one launch did to one of its arguments.
+struct ArgumentWrites {
+  Written written;   // all of the argument, unless it is `out`
+  bool any = false;  // whether the launch stored anything there
 };
 
 }  // namespace flowverify::interp

@@ -76,8 +76,6 @@ class Exprs {
   }
   ExprId load(int32_t buffer, std::span<const ExprId> indices);
 
-  FLOWVERIFY_FIELDS(nodes_)  // a decoded pool is for reading only
-
  private:
   struct Hash {
     size_t operator()(const Expr& node) const;
@@ -85,8 +83,11 @@ class Exprs {
   std::optional<ExprId> simplified(const Expr& node);
 
   std::vector<Expr> nodes_;  // operands come before their users
-  std::vector<int> depths_;
-  std::unordered_map<Expr, ExprId, Hash> ids_;
+  Unsent<std::vector<int>> depths_;
+  Unsent<std::unordered_map<Expr, ExprId, Hash>> ids_;
+
+ public:
+  FLOWVERIFY_FIELDS(nodes_, depths_, ids_)  // a decoded pool is for reading only
 };
 
 }  // namespace flowverify::ir

@@ -83,7 +83,10 @@ struct Transfer {
   Region remote;
   ExprId peer = kNone;
   bool async = false;
-  FLOWVERIFY_FIELDS(kind, local, remote, peer, async)
+  // If `local` is a rearranged copy that stands for a view, the elements behind that view. A device reads
+  // those until the put has landed.
+  std::optional<Region> viewed;
+  FLOWVERIFY_FIELDS(kind, local, remote, peer, async, viewed)
 };
 
 // Zeroes data or counters on this rank.
@@ -137,14 +140,18 @@ struct Collective {
 
 // Statements that steer. They take effect as soon as control reaches them.
 
+// The bits that each element of new storage starts with, in the low bytes. With none, it starts unwritten.
+using Fill = std::optional<uint64_t>;
+inline constexpr Fill kZeroFill = 0;
+
 // Gives the variable new storage; for a window, the same new window on each rank that gets here as often.
 // With no shape, it is shaped by the first Compute, get or Collective that writes it, through a region with
 // no axes.
 struct Declare {
   BufferId buffer = kNone;
   std::optional<std::vector<ExprId>> shape;
-  bool zeroed = false;  // else it starts unwritten; counters always start at 0
-  FLOWVERIFY_FIELDS(buffer, shape, zeroed)
+  Fill fill;  // counters always start at 0
+  FLOWVERIFY_FIELDS(buffer, shape, fill)
 };
 
 // Makes `buffer` name the storage that `from` names now. Their kinds, types and groups are equal.
@@ -236,7 +243,7 @@ struct Body {
 struct Argument {
   enum class Role : uint8_t {
     kIn,
-    kOut,  // starts as unwritten zeros
+    kOut,  // starts unwritten
     kInOut,
   };
   std::string name;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "lang/scalars.h"
+#include "lang/views.h"
 
 namespace flowverify::lang {
 namespace {
@@ -119,6 +120,14 @@ Shape shape_from(Builder& builder, const Dims& sizes) {
   return shape;
 }
 
+void note_if_view(const Builder& builder, const Application& application, Box& result) {
+  const Box* operand = application.inputs.empty() ? nullptr : application.inputs[0].as<Box>();
+  if (operand == nullptr) return;
+  const std::string_view name = ir::operation(application.operation).name;
+  if (name == "transpose") note_transposed(builder, result, *operand, application.attributes);
+  if (name == "reshape" || name == "bitcast") note_reshaped(builder, result, *operand);
+}
+
 }  // namespace
 
 Application application_of(std::string_view operation, std::vector<Value> inputs) {
@@ -160,6 +169,7 @@ Value apply(Builder& builder, Application application, const Destination* destin
         result_box(builder, *output.type, given ? *application.shape : shape_from(builder, *output.shape),
                    outputs.size() == 1 ? destination : nullptr);
     box.weak = values.weak && box.type == DType::kF64 && !application.type;
+    note_if_view(builder, application, box);
     compute.outputs.push_back(box.region);
     results.add(std::move(box));
   }

@@ -30,6 +30,7 @@ class Builder {
   bool may_frame = true;     // false if some async transfer might use a buffer, which then cannot have frames
 
   bool dataflow() const { return program.order == ir::Order::kDataflow; }
+  bool follows_views() const { return !may_frame && infers_types && !dataflow(); }  // see views.h
 
   ir::ExprId make(ir::Expr node);
   ir::ExprId constant(int64_t value) { return make({.value = value}); }

@@ -7,6 +7,7 @@
 #include "lang/calls.h"
 #include "lang/operators.h"
 #include "lang/scalars.h"
+#include "lang/views.h"
 
 namespace flowverify::lang {
 namespace {
@@ -30,7 +31,7 @@ Value lower_filled(Call& call) {
   const Value fill = kFill == Fill::kGiven ? call.value("fill_value") : Scalar{builder.constant(1)};
   if (const Node* given = call.next("dtype")) type.type = call.lowering.type(*given).type;
   if (kFill == Fill::kNothing || kFill == Fill::kZeros) {
-    return temporary(builder, type.type, sized(type), kFill == Fill::kZeros);
+    return temporary(builder, type.type, sized(type), kFill == Fill::kZeros ? ir::kZeroFill : std::nullopt);
   }
   Box box = temporary(builder, type.type, sized(type));
   store(builder, box, fill);
@@ -125,6 +126,7 @@ Value lower_broadcast_to(Call& call) {
   Box result = temporary(call.builder, source.type, call.lowering.shape(call.need("shape")));
   result.weak = source.weak;
   store(call.builder, result, source);
+  note_broadcast(call.builder, result, source);
   return result;
 }
 

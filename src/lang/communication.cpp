@@ -5,6 +5,7 @@
 
 #include "lang/calls.h"
 #include "lang/scalars.h"
+#include "lang/views.h"
 
 namespace flowverify::lang {
 namespace {
@@ -62,11 +63,27 @@ Box put_source(Call& call, const Value& source, const Box& remote) {
   if (is_scalar(builder, source) && box->type != remote.type && is_integer(remote.type)) {
     return put_source(call, as_scalar(builder, source), remote);
   }
-  // Sending a copy would hide a race on the tensor that the author meant to send.
-  if (call.async && !box->region.frame.empty()) {
-    refuse("an async put cannot read a reshaped tensor in place; assign it to a variable, and put that");
+  // The buffer of an async transfer can race, so it is only ever used in one shape.
+  return call.async && !box->region.frame.empty() ? copy_of(builder, source) : *box;
+}
+
+// The elements that an async put of `source` reads on a device, if they are not those of `source` itself.
+std::optional<ir::Region> viewed_by_put(Call& call, const Value& source) {
+  if (!call.async) return std::nullopt;
+  if (const Node* given = call.lowering.is_explicit() ? call.keyword("view_of") : nullptr) {
+    const Box elements = call.lowering.box(*given);
+    require_data(call.builder, elements);
+    return elements.region;
   }
-  return *box;
+  const auto* box = source.as<Box>();
+  if (!box || !box->viewed) return std::nullopt;
+  if (box->viewed->elements) return box->viewed->elements->region;
+  if (!box->region.frame.empty())
+    refuse("an async put cannot read a slice of a reshaped tensor in place; slice first, and then reshape");
+  call.builder.emit(ir::Fail{FindingKind::kUnsupported,
+                             "the elements that this async put reads in flight cannot be told; slice before "
+                             "a bitcast or reshape, and choose a tensor with an 'if' around the put"});
+  return std::nullopt;
 }
 
 bool put_adds(Call& call) {
@@ -89,7 +106,8 @@ Value lower_put(Call& call) {
   require_match(call, local, remote);
   const ir::ExprId peer = call.lowering.integer(to.parts[1]);
   const auto kind = put_adds(call) ? ir::Transfer::Kind::kPutAdd : ir::Transfer::Kind::kPut;
-  return call.lowering.effect(call.node, ir::Transfer{kind, local.region, remote.region, peer, call.async});
+  return call.lowering.effect(call.node, ir::Transfer{kind, local.region, remote.region, peer, call.async,
+                                                      viewed_by_put(call, source)});
 }
 
 Value lower_get(Call& call) {

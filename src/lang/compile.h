@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/bounds.h"
 #include "base/finding.h"
 #include "ir/program.h"
 
@@ -43,8 +44,7 @@ struct InputHint {
 // From `tolerance y: rtol = 1e-2, atol = 1e-3`.
 struct ToleranceHint {
   std::string argument;  // empty for every output that has no hint of its own
-  std::optional<double> rtol;
-  std::optional<double> atol;
+  Bounds bounds;
 };
 
 struct Compiled {
@@ -53,6 +53,7 @@ struct Compiled {
   std::vector<bool> has_golden;          // for each argument, whether the reference writes it
   std::vector<Parameter> parameters;     // all that the file declares, with the values used
   int launches = 1;
+  bool says_launches = false;
   std::vector<Expectation> expected;
   std::vector<InputHint> inputs;
   std::vector<ToleranceHint> tolerances;
@@ -67,5 +68,9 @@ Compiled compile(std::string_view text, const std::string& file, const Options& 
 // `compile`.
 std::optional<std::string> unmet_requirement(std::string_view text, const std::string& file,
                                              const Options& options);
+
+// Whether running on one rank leaves the file's protocol untried without its author having asked for that:
+// it has a window, a counter or a barrier, and no `require ranks == 1`.
+bool is_meant_for_several_ranks(std::string_view text, const std::string& file);
 
 }  // namespace flowverify::lang

@@ -2,6 +2,7 @@
 
 #include "lang/lowering.h"
 #include "lang/scalars.h"
+#include "lang/views.h"
 
 namespace flowverify::lang {
 namespace {
@@ -131,6 +132,7 @@ void Lowering::jump(const Clause& clause) {
 Value Lowering::choose(Position at, ir::ExprId condition, const std::function<Value()>& then,
                        const std::function<Value()>& otherwise) {
   if (const auto known = builder.known(condition)) return *known != 0 ? then() : otherwise();
+  const auto first_own = static_cast<ir::BufferId>(builder.program.buffers.size());
   ir::If branch{condition};
   std::vector<Path> paths{{&branch.then}, {&branch.otherwise}};
   builder.into(branch.then, [&] { paths[0].value = then(); });
@@ -141,12 +143,13 @@ Value Lowering::choose(Position at, ir::ExprId condition, const std::function<Va
     const Scalar b = as_scalar(builder, paths[1].value);
     return Scalar{builder.select(condition, a.expr, b.expr), common_scalar_type(a.type, b.type)};
   }
-  const auto result = meet(builder, "choice", paths);
+  auto result = meet(builder, "choice", paths);
   if (!result) {
     fail(at, "one side is {} and the other is {}", describe(builder, paths[0].value),
          describe(builder, paths[1].value));
   }
   builder.emit(std::move(branch));
+  for (const Path& path : paths) note_candidate(builder, *result, path.value, first_own);
   return *result;
 }
 

@@ -64,9 +64,10 @@ void Lowering::explicit_declare(const Clause& clause) {
   ir::Declare declare{.buffer = explicit_buffer(
                           name.text, {.name = std::string(name.text), .type = declared.type}, sizes.size())};
   if (std::find(sizes.begin(), sizes.end(), ir::kNone) == sizes.end()) declare.shape = sizes;
-  declare.zeroed = declare.shape && source.kind == Node::Kind::kInteger && source.text == "0";
+  if (declare.shape && source.kind == Node::Kind::kInteger && source.text == "0")
+    declare.fill = ir::kZeroFill;
   builder.emit(declare);
-  if (source.given() && !declare.zeroed) assign(name, source);
+  if (source.given() && !declare.fill) assign(name, source);
 }
 
 void Lowering::explicit_alias(const Clause& clause) {

@@ -64,6 +64,7 @@ const Setting* Lowering::settle(Compiled& compiled) {
           if (count < 1 || count > limits::kLaunches)
             refuse("launches must be 1 to {}, not {}", limits::kLaunches, count);
           compiled.launches = static_cast<int>(count);
+          compiled.says_launches = true;
         }
       }
       return true;
@@ -170,12 +171,11 @@ ToleranceHint Lowering::tolerance_hint(const Setting& setting) {
   if (!setting.name.empty()) require_argument(file_.kernel, setting, ir::Argument::Role::kIn);
   ToleranceHint hint{std::string(setting.name)};
   for (const Node& part : setting.value.parts) {
-    if (part.kind != Node::Kind::kKeyword || (part.text != "rtol" && part.text != "atol")) {
-      fail(part.at, "expected 'rtol = ...' or 'atol = ...'");
-    }
+    std::optional<double>* named = part.kind == Node::Kind::kKeyword ? hint.bounds.named(part.text) : nullptr;
+    if (named == nullptr) fail(part.at, "expected 'rtol = ...', 'atol = ...' or 'rms = ...'");
     const double bound = number(part.parts[0], "a tolerance");
     if (!std::isfinite(bound) || bound < 0) fail(part.at, "a tolerance cannot be {}", bound);
-    (part.text == "rtol" ? hint.rtol : hint.atol) = bound;
+    *named = bound;
   }
   return hint;
 }

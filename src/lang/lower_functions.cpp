@@ -5,6 +5,7 @@
 #include "lang/calls.h"
 #include "lang/lowering.h"
 #include "lang/scalars.h"
+#include "lang/views.h"
 
 namespace flowverify::lang {
 namespace {
@@ -48,8 +49,12 @@ Variable Lowering::pass(const Function::Formal& formal, const Node& argument) {
       tensor && !formal.type.given() && !tensor->region.axes.empty() && is_scalar(builder, given);
   // A conversion gives a value, even where the type leaves it nothing to do.
   const bool converted = argument.kind == Node::Kind::kCall && dtype_named(argument.text);
-  if (!tensor || element || converted || tensor->source == Box::Source::kFresh)
-    return hold(builder, formal.name, given);
+  if (!tensor || element || converted) return hold(builder, formal.name, given);
+  if (tensor->source == Box::Source::kFresh) {
+    Variable held = hold(builder, formal.name, given);
+    std::get<Box>(held.value).viewed = tensor->viewed;
+    return held;
+  }
 
   // The callee may change a tensor that the bounds were read from.
   std::map<ir::ExprId, ir::ExprId> pinned;
@@ -91,7 +96,7 @@ Value Lowering::inline_call(const Node& node, const Function& function) {
     if (caller.inlined) throw;
     fail(error.at, "{} (in the call of '{}' on line {})", error.what(), function.name, node.at.line);
   }
-  Value result = finish_call(function, std::move(body), falls_through, first_statement);
+  Value result = finish_call(function, std::move(body), falls_through, first_statement, first_buffer);
   scopes_.leave_function(outer);
   activation_ = std::move(caller);
 
@@ -105,7 +110,7 @@ Value Lowering::inline_call(const Node& node, const Function& function) {
 
 // A function that returns only at its end becomes plain statements. Any other needs a Call to leave.
 Value Lowering::finish_call(const Function& function, ir::Block body, bool falls_through,
-                            ir::StatementId first) {
+                            ir::StatementId first, ir::BufferId first_buffer) {
   ir::Program& program = builder.program;
   const std::vector<Return>& returns = activation_.returns;
   if (returns.empty() || (returns.size() == 1 && returns[0].jump == body.back())) {
@@ -122,8 +127,9 @@ Value Lowering::finish_call(const Function& function, ir::Block body, bool falls
   paths.reserve(returns.size() + 1);
   for (const Return& one : returns) paths.push_back({&handovers[one.jump], one.value});
   if (falls_through) paths.push_back({&body, Nothing{}});
-  const auto result = meet(builder, function.name, paths);
+  auto result = meet(builder, function.name, paths);
   if (!result) fail(function.at, "'{}' must return the same kind of value on every path", function.name);
+  for (const Path& path : paths) note_candidate(builder, *result, path.value, first_buffer);
 
   const auto splice = [&](ir::Block& block) {
     const auto found = block.empty() ? handovers.end() : handovers.find(block.back());

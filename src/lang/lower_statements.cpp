@@ -1,10 +1,12 @@
 // Assignments and declarations.
 
 #include <algorithm>
+#include <cmath>
 
 #include "lang/lowering.h"
 #include "lang/operators.h"
 #include "lang/scalars.h"
+#include "lang/views.h"
 
 namespace flowverify::lang {
 
@@ -157,6 +159,7 @@ void Lowering::assign_value(const Node& target, Value result) {
   if (target.kind != Node::Kind::kName || (variable && variable->hold == Variable::Hold::kPinned)) {
     return store(builder, this->target(target), result);
   }
+  if (variable) forget_views(variable->value);
   if (is_explicit()) {
     const ir::ExprId expr = as_scalar(builder, result).expr;
     return builder.emit(ir::Assign{explicit_scalar(target), expr});
@@ -215,6 +218,27 @@ void Lowering::declare(const Clause& clause) {
   scopes_.bind(name.text, std::move(held));
 }
 
+// A float is rounded like any other number. A constant that would become another value is refused.
+ir::Fill Lowering::first_value(const Node& node, DType type) {
+  const double given = number(node, "a window's first value");
+  if (given == 0 && !std::signbit(given)) return ir::kZeroFill;
+  uint64_t bits = 0;
+  auto* element = reinterpret_cast<std::byte*>(&bits);
+  const Value constant = value(node);
+  const auto* whole = constant.as<Scalar>();
+  if (whole && !is_float(type)) {
+    store_int(element, type, *builder.known(whole->expr));  // a double could not hold every i64
+  } else {
+    store_double(element, type, given);
+  }
+  const double held = load_double(element, type);
+  const bool rounds = is_float(type) && std::isfinite(given) && std::isfinite(held) && held != 0 &&
+                      (std::abs(given) <= largest_value(type) || bits_of(type) > 4);
+  if (!rounds && held != given && !(std::isnan(held) && std::isnan(given)))
+    fail(node.at, "{} cannot hold {}", name_of(type), given);
+  return bits;
+}
+
 void Lowering::declare_shared(const Clause& clause) {
   if (in_reference_) refuse("a reference has no windows or counters; it uses collectives such as all_gather");
   const bool counters = clause.kind == Clause::Kind::kCounter;
@@ -229,10 +253,8 @@ void Lowering::declare_shared(const Clause& clause) {
     sizes.push_back(integer(clause.parts[0].parts[i]));
   for (const ir::ExprId size : sizes) as_constant(builder, Scalar{size}, "a size that all ranks share");
   require_fits(builder, declared.type, sizes);
-  const bool zeroed = !counters && clause.parts[2].given();
-  if (zeroed && number(clause.parts[2], "a window's first value") != 0) {
-    fail(clause.parts[2].at, "a window starts unwritten or as 0");
-  }
+  const ir::Fill fill =
+      counters || !clause.parts[2].given() ? std::nullopt : first_value(clause.parts[2], declared.type);
 
   ir::Buffer buffer{std::string(name.text),
                     counters ? ir::Buffer::Kind::kCounters : ir::Buffer::Kind::kWindow, declared.type,
@@ -244,7 +266,7 @@ void Lowering::declare_shared(const Clause& clause) {
     id = builder.new_buffer(std::move(buffer), false);
     scopes_.bind(name.text, {whole_box(builder, id, sizes), Variable::Hold::kPinned});
   }
-  builder.emit(ir::Declare{id, sizes, zeroed});
+  builder.emit(ir::Declare{id, sizes, fill});
 }
 
 }  // namespace flowverify::lang

@@ -90,6 +90,7 @@ class Lowering {
   void assign_value(const Node& target, Value result);
   void update(const Clause& clause);
   void declare(const Clause& clause);
+  ir::Fill first_value(const Node& node, DType type);
   void declare_shared(const Clause& clause);
   void require_writable(const Box& box);
   Variable* assignable(const Node& name);
@@ -108,7 +109,8 @@ class Lowering {
   // lower_functions.cpp
   Value inline_call(const Node& call, const Function& function);
   Variable pass(const Function::Formal& formal, const Node& argument);
-  Value finish_call(const Function& function, ir::Block body, bool falls_through, ir::StatementId first);
+  Value finish_call(const Function& function, ir::Block body, bool falls_through, ir::StatementId first,
+                    ir::BufferId first_buffer);
 
   // lower_expressions.cpp
   Value evaluate(const Node& node, const Destination* destination);

@@ -93,7 +93,7 @@ class Printer {
   bool fills(ir::StatementId first, ir::StatementId second) const {
     const ir::Statement& statement = program_.statements[first];
     const auto* declare = std::get_if<ir::Declare>(&statement.action);
-    if (!declare || declare->zeroed || !dependencies(statement).empty() ||
+    if (!declare || declare->fill || !dependencies(statement).empty() ||
         program_.buffers[declare->buffer].kind != ir::Buffer::Kind::kLocal) {
       return false;
     }

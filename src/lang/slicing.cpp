@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "lang/application.h"
 #include "lang/scalars.h"
+#include "lang/views.h"
 
 namespace flowverify::lang {
 namespace {
@@ -81,7 +82,9 @@ Box reframed(Builder& builder, const Box& box, const Shape& shape) {
     return *apply(builder, {application_of("reshape", {}).operation, {box}, {}, {}, shape}).as<Box>();
   const bool in_place = builder.is_local(box) && box.region.axes.empty() &&
                         (builder.may_frame || box.source == Box::Source::kFresh);
-  return framed(in_place ? box : copy_of(builder, box), shape);
+  Box result = framed(in_place ? box : copy_of(builder, box), shape);
+  note_reshaped(builder, result, box);
+  return result;
 }
 
 }  // namespace
@@ -105,9 +108,8 @@ Box subscript(Builder& builder, const Box& box, std::vector<Index> indices) {
     }
     while (axes[next].extent == ir::kNone) ++next;
     ir::Axis& axis = axes[next];
-    if (index.kind == Index::Kind::kOne || std::max({index.begin, index.end, index.step}) != ir::kNone) {
+    if (!index.takes_all())
       axis = compose(builder, axis, axis_for(builder, index, axis.extent), box.whole[next]);
-    }
     ++next;
     if (axis.extent == ir::kNone) continue;
     view.shape.push_back(axis.extent);
@@ -118,6 +120,8 @@ Box subscript(Builder& builder, const Box& box, std::vector<Index> indices) {
     return builder.known(axis.offset) == 0 && axis.extent == size && axis.step == ir::kNone;
   };
   if (std::equal(axes.begin(), axes.end(), box.whole.begin(), covers)) axes.clear();
+  std::erase_if(indices, [](const Index& index) { return index.kind == Index::Kind::kNewAxis; });
+  note_sliced(builder, view, indices);
   if (with_new_axes.size() == view.shape.size()) return view;
   return reframed(builder, view, valid_sizes(builder, with_new_axes));
 }

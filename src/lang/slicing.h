@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "lang/builder.h"
@@ -15,6 +16,8 @@ struct Index {
   ir::ExprId step = ir::kNone;
   bool begin_from_end = false;  // it was written with a minus sign
   bool end_from_end = false;
+
+  bool takes_all() const { return kind == Kind::kRange && std::max({begin, end, step}) == ir::kNone; }
 };
 
 // A view, unless a new axis needs a copy. Nothing is clipped: a run reports what lies outside.

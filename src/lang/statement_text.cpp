@@ -15,6 +15,14 @@ std::string float_text(double value) {
   return text.find_first_of(".ei") == std::string::npos ? text + ".0" : text;
 }
 
+std::string fill_text(uint64_t bits, DType type) {
+  if (bits == 0) return "0";
+  const auto* element = reinterpret_cast<const std::byte*>(&bits);
+  if (!is_float(type)) return std::to_string(load_int(element, type));
+  const double value = load_double(element, type);
+  return std::isnan(value) && std::signbit(value) ? "-nan" : float_text(value);
+}
+
 std::string attribute_text(const ir::AttributeInfo& attribute, double value) {
   switch (attribute.kind) {
     case ir::AttributeInfo::Kind::kFloat: return float_text(value);
@@ -81,8 +89,9 @@ class StatementWriter {
     const std::string remote =
         fmt::format("{} @ {}", spell_.region(transfer.remote), spell_.expr(transfer.peer));
     if (is_get) return fmt::format("{}get({}, {})", async, remote, local);
-    return fmt::format("{}put({}, {}{})", async, local, remote,
-                       transfer.kind == ir::Transfer::Kind::kPutAdd ? ", add" : "");
+    return fmt::format("{}put({}, {}{}{})", async, local, remote,
+                       transfer.kind == ir::Transfer::Kind::kPutAdd ? ", add" : "",
+                       transfer.viewed ? ", view_of=" + spell_.region(*transfer.viewed) : "");
   }
 
   std::string operator()(const ir::Signal& signal) const {
@@ -115,9 +124,10 @@ class StatementWriter {
     unshaped_[declare.buffer] = declare.shape ? ir::kNone : current_;
     if (!declare.shape) return declaration(declare.buffer, "?");
     spell_.dimensions[declare.buffer] = static_cast<int>(declare.shape->size());
-    const bool counters = program_.buffers[declare.buffer].kind == ir::Buffer::Kind::kCounters;
+    const ir::Buffer& buffer = program_.buffers[declare.buffer];
+    const bool filled = declare.fill && buffer.kind != ir::Buffer::Kind::kCounters;
     return declaration(declare.buffer, spell_.exprs(*declare.shape)) +
-           (declare.zeroed && !counters ? " = 0" : "");
+           (filled ? " = " + fill_text(*declare.fill, buffer.type) : "");
   }
 
   std::string operator()(const ir::Alias& alias) {

@@ -112,9 +112,9 @@ Box whole_box(Builder& builder, ir::BufferId buffer, const Shape& shape) {
   return box;
 }
 
-Box temporary(Builder& builder, DType type, const Shape& shape, bool zeroed) {
+Box temporary(Builder& builder, DType type, const Shape& shape, ir::Fill fill) {
   require_fits(builder, type, shape);
-  ir::Declare declare{.buffer = builder.new_buffer({.type = type}, true), .zeroed = zeroed};
+  ir::Declare declare{.buffer = builder.new_buffer({.type = type}, true), .fill = fill};
   if (std::find(shape.begin(), shape.end(), ir::kNone) == shape.end()) declare.shape = shape;
   Box box = whole_box(builder, declare.buffer, shape);
   box.source = Box::Source::kFresh;

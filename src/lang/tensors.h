@@ -18,7 +18,7 @@ Shape sized(const TypeName& type);  // which may not have a `?`
 
 // All of a buffer. A size that is not constant becomes that of the buffer, whatever it holds later.
 Box whole_box(Builder& builder, ir::BufferId buffer, const Shape& shape);
-Box temporary(Builder& builder, DType type, const Shape& shape, bool zeroed = false);
+Box temporary(Builder& builder, DType type, const Shape& shape, ir::Fill fill = {});
 
 // The destination, if a result of this type and shape can go there, or else a temporary.
 Box result_box(Builder& builder, DType type, const Shape& shape, const Destination* destination);

@@ -3,6 +3,7 @@
 // What an expression stands for while a program is being built.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -27,6 +28,8 @@ struct Real {
   double value = 0;
 };
 
+struct Viewed;
+
 // A box of a buffer, which may be a window or counters.
 struct Box {
   enum class Source : uint8_t {
@@ -39,7 +42,8 @@ struct Box {
   Shape shape;
   Shape whole;  // the shape that `region` addresses
   Source source = Source::kView;
-  bool weak = false;  // an f64 that came from untyped numbers, and so behaves as a Real
+  bool weak = false;                     // an f64 that came from untyped numbers, and so behaves as a Real
+  std::shared_ptr<const Viewed> viewed;  // set if it is a copy that stands for a view; see views.h
 };
 
 struct Token {

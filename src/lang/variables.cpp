@@ -16,6 +16,7 @@ Box owned_box(Builder& builder, std::string_view name, const Value& value) {
   const auto* given = value.as<Box>();
   Box box = given && given->source == Box::Source::kFresh ? *given : copy_of(builder, value);
   box.source = Box::Source::kView;
+  box.viewed = nullptr;
   if (std::string& old = builder.program.buffers[box.region.buffer].name; old.empty()) old = name;
   return box;
 }

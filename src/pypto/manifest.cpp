@@ -37,10 +37,17 @@ std::optional<Json> optional_key(const Json& json, std::string_view key) {
   return json.find(key);
 }
 
-Recording::Tolerance parse_tolerance(const Json& json) {
-  const Recording::Tolerance tolerance{json["rtol"].number(), json["atol"].number()};
-  if (tolerance.rtol < 0 || tolerance.atol < 0) json.refuse("a tolerance cannot be negative");
-  return tolerance;
+Bounds tolerance_in(const Json& owner) {
+  Bounds bounds;
+  const auto tolerance = optional_key(owner, "tolerance");
+  if (!tolerance) return bounds;
+  for (const Json& member : tolerance->members()) {
+    std::optional<double>* bound = bounds.named(member.key());
+    if (bound == nullptr) member.refuse("unknown key; a tolerance has rtol, atol and rms");
+    if (member.number() < 0) tolerance->refuse("a tolerance cannot be negative");
+    *bound = member.number();
+  }
+  return bounds;
 }
 
 ir::Group parse_group(const Json& json, size_t index, int32_t ranks) {
@@ -61,16 +68,17 @@ ir::Group parse_group(const Json& json, size_t index, int32_t ranks) {
   return group;
 }
 
-std::vector<Recording::Argument> parse_arguments(const Json& list, Recording::Tolerance usual) {
+std::vector<Recording::Argument> parse_arguments(const Json& list) {
   std::vector<Recording::Argument> arguments;
   Names names;
   for (const Json& json : list.items()) {
-    const auto tolerance = optional_key(json, "tolerance");
+    const auto unwritten = optional_key(json, "unwritten");
     const auto format = optional_key(json, "format");
     if (format && format->text() != "nz" && format->text() != "nd") format->refuse("expected 'nd' or 'nz'");
     arguments.push_back({.name = unique_name(json["name"], names),
                          .slots = json["slots"].integers(),
-                         .tolerance = tolerance ? parse_tolerance(*tolerance) : usual,
+                         .tolerance = tolerance_in(json),
+                         .unwritten = unwritten && unwritten->boolean(),
                          .nz = format && format->text() == "nz"});
   }
   return arguments;
@@ -85,7 +93,8 @@ Recording parse_recording(const Json& json) {
   }
   Recording recording{.kernel = std::string(json["kernel"].text()),
                       .ranks = static_cast<int32_t>(json["ranks"].integer(1, limits::kRanks)),
-                      .arguments = parse_arguments(json["arguments"], parse_tolerance(json["tolerance"]))};
+                      .arguments = parse_arguments(json["arguments"]),
+                      .tolerance = tolerance_in(json)};
 
   const Json data = json["data"];
   for (const Json& file : data.items()) recording.data.emplace_back(file.text());
@@ -131,7 +140,34 @@ std::vector<Step> parse_steps(const Json& list, Manifest& manifest, Names& calle
   return steps;
 }
 
+// Recorders that had to state a tolerance filled in these for each output, and those of f32 for the
+// recording.
+Bounds filled_in_for(DType type) {
+  switch (type) {
+    case DType::kF64: return {1e-9, 1e-9};
+    case DType::kF32: return {1e-5, 1e-5};
+    case DType::kF16: return {2e-3, 2e-3};
+    case DType::kBF16: return {1.6e-2, 1.6e-2};
+    case DType::kE4M3: return {0.125, 2e-3};
+    case DType::kE5M2: return {0.25, 2e-3};
+    default: return {0, 0};
+  }
+}
+
 }  // namespace
+
+Bounds bounds_given(const Recording& recording, size_t argument, DType type) {
+  const Bounds& own = recording.arguments[argument].tolerance;
+  Bounds given = recording.tolerance;
+  given.override_with(own);
+  // Nobody chose such a bound, and under it small values would go unchecked.
+  for (const auto bound : {&Bounds::rtol, &Bounds::atol}) {
+    if (own.*bound == filled_in_for(type).*bound &&
+        recording.tolerance.*bound == filled_in_for(DType::kF32).*bound)
+      (given.*bound).reset();
+  }
+  return given;
+}
 
 std::string shown_path(const Files& files, const std::string& path) {
   return (std::filesystem::path(files.folder) / path).string();

@@ -170,7 +170,9 @@ ir::TokenId Memory::copy(const Slice& from, const Slice& to, bool transposed, To
 void Memory::give_buffer(Storage& storage) {
   if (storage.buffer != ir::kNone) return;
   storage.buffer = builder_.buffer(storage.describe());
-  builder_.steer(ir::Declare{.buffer = storage.buffer, .shape = storage.shape, .zeroed = storage.is_token});
+  builder_.steer(ir::Declare{.buffer = storage.buffer,
+                             .shape = storage.shape,
+                             .fill = storage.is_token ? ir::kZeroFill : std::nullopt});
 
   const CausePtr reader = builder_.cause();
   for (Storage::Move& move : storage.moves) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/bounds.h"
 #include "base/bytes.h"
 #include "ir/program.h"
 
@@ -32,16 +33,13 @@ std::optional<std::string> source_text(const std::string& folder, const std::str
 
 // What the manifest says, apart from control flow.
 struct Recording {
-  struct Tolerance {
-    double rtol = 0;
-    double atol = 0;
-  };
   struct Argument {
     std::string name;
     std::vector<int64_t> slots;
-    Tolerance tolerance;  // its own, or else the recording's
-    bool nz = false;      // the graph pads it to whole fractals; its data is row-major all the same
-    FLOWVERIFY_FIELDS(name, slots, tolerance, nz)
+    Bounds tolerance;        // its own; see `bounds_given`
+    bool unwritten = false;  // it holds nothing before the launch, whatever its input says
+    bool nz = false;         // the graph pads it to whole fractals; its data is row-major all the same
+    FLOWVERIFY_FIELDS(name, slots, tolerance, unwritten, nz)
   };
   struct Stage {
     std::string name;
@@ -52,12 +50,16 @@ struct Recording {
   int32_t ranks = 1;
   std::vector<ir::Group> groups;
   std::vector<Argument> arguments;  // in the order of Program::arguments
-  std::vector<std::string> data;    // a safetensors file for each rank; open it through path_inside
-  std::vector<Stage> stages;        // never empty, and no two have one name
-  FLOWVERIFY_FIELDS(kernel, ranks, groups, arguments, data, stages)
+  Bounds tolerance;
+  std::vector<std::string> data;  // a safetensors file for each rank; open it through path_inside
+  std::vector<Stage> stages;      // never empty, and no two have one name
+  FLOWVERIFY_FIELDS(kernel, ranks, groups, arguments, tolerance, data, stages)
 };
 
 Recording read_recording(const Files& files);
+
+// The bounds that the user chose for an argument whose tensors have that type.
+Bounds bounds_given(const Recording& recording, size_t argument, DType type);
 
 // Turns stages into programs. It keeps only the newest form of each body, so stages must come in order.
 class Importer {

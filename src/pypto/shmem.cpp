@@ -51,7 +51,7 @@ void lower_bind(Lowering& op) {
   window.name = signals ? "signals" : "window";
   window.buffer = op.builder.buffer(window.describe());
   const Extents declared = signals ? Extents{window.shape[0], op.algebra.constant(counters)} : window.shape;
-  op.builder.steer(ir::Declare{.buffer = window.buffer, .shape = declared, .zeroed = true});
+  op.builder.steer(ir::Declare{.buffer = window.buffer, .shape = declared, .fill = ir::kZeroFill});
   op.frame.settle_valid(output, window.shape);
   op.memory.move(op.memory.whole(window), op.frame.slice(output, window.shape), op.after);
 }

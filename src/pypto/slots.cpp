@@ -35,8 +35,8 @@ Slots::Slots(Builder& builder, Memory& memory, const Recording& recording,
     given.name = recording.arguments[i].name;
     given.buffer = builder.buffer(given.describe());
     given.shape = shape_of_buffer(builder.algebra(), given.buffer, shape);
-    builder.program().arguments.push_back(
-        {.name = given.name, .buffer = given.buffer, .shape = {shape.begin(), shape.end()}});
+    const auto role = recording.arguments[i].unwritten ? ir::Argument::Role::kOut : ir::Argument::Role::kIn;
+    builder.program().arguments.push_back({given.name, given.buffer, role, {shape.begin(), shape.end()}});
     arguments_.push_back({&given});
   }
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -218,7 +218,7 @@ void Slots::add_prologue() {
   for (const Argument& argument : arguments_) {
     const Storage& storage = *argument.variable->storage;
     if (&storage == argument.given) continue;
-    builder_.steer(ir::Declare{.buffer = storage.buffer, .shape = storage.shape, .zeroed = true});
+    builder_.steer(ir::Declare{.buffer = storage.buffer, .shape = storage.shape, .fill = ir::kZeroFill});
     convert(argument, false);
   }
 }
@@ -227,7 +227,8 @@ void Slots::add_epilogue() {
   for (size_t i = 0; i < arguments_.size(); ++i) {
     const Argument& argument = arguments_[i];
     if (!argument.variable->storage->written) continue;
-    builder_.program().arguments[i].role = ir::Argument::Role::kInOut;
+    ir::Argument::Role& role = builder_.program().arguments[i].role;
+    if (role == ir::Argument::Role::kIn) role = ir::Argument::Role::kInOut;
     if (argument.variable->storage != argument.given) convert(argument, true);
   }
 }

@@ -1,5 +1,7 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
 #include <set>
 
 #include "report/digest.h"
@@ -17,48 +19,88 @@ std::string command_property(std::string_view text) {
   return replace_all(replace_all(command_data(text), ":", "%3A"), ",", "%2C");
 }
 
-std::string annotation(std::string_view level, const Site& site, std::string_view title,
-                       std::string_view message) {
-  const std::string place =
-      site.line > 0 ? fmt::format("file={},line={},", command_property(site.file), site.line) : "";
-  return fmt::format("::{} {}title={}::{}\n", level, place, command_property(title), command_data(message));
-}
+class Annotator {
+ public:
+  Annotator(const results::Case& finished, const FindPath& find_path)
+      : case_(finished), find_path_(find_path) {}
 
-std::string annotate_cause(const results::Case& finished, const Cause& cause) {
-  const Finding& finding = cause.first->finding;
-  const std::string_view label = label_of(*cause.first);
-  if (label == "expected") return {};
-  const std::string_view level = label == "error" ? "error" : label == "waived" ? "notice" : "warning";
-  const std::string title = fmt::format("{} in {}", name_of(finding.kind), finished.name);
-  std::string message = finding.message;
-  for (const std::string& note : finding.notes) message += '\n' + note;
-  if (label == "waived") message += "\nwaived: " + cause.first->reason;
-  if (finished.stages.size() > 1) message += '\n' + describe_stages(finished, cause.stages);
-
-  if (finding.sites.empty()) return annotation(level, {}, title, message);
-  std::string lines;
-  std::set<std::string> places;
-  for (const Site& site : finding.sites) {
-    if (places.insert(place_of(site)).second) lines += annotation(level, site, title, message);
+  void add(std::string_view level, const Site& site, std::string_view title, std::string message) {
+    const std::string path = site.file.empty() ? "" : find_path_(site.file);
+    std::string place = path.empty() ? "" : fmt::format("file={},", command_property(path));
+    if (site.line > 0 && !path.empty()) place += fmt::format("line={},", site.line);
+    if (site.line > 0 && path.empty()) message += "\nat " + place_of(site);
+    lines_ +=
+        fmt::format("::{} {}title={}::{}\n", level, place, command_property(title), command_data(message));
   }
-  return lines;
-}
+
+  void add_cause(const Cause& cause) {
+    const Finding& finding = cause.first->finding;
+    const std::string_view label = label_of(*cause.first);
+    if (label == "expected") return;
+    // What is unchecked fails the job, so it is an error too.
+    const std::string_view level = label == "warning" ? "warning" : label == "waived" ? "notice" : "error";
+    const std::string title = fmt::format("{}{} in {}", label == "unchecked" ? "unchecked: " : "",
+                                          name_of(finding.kind), case_.name);
+    std::string message = finding.message;
+    for (const std::string& note : finding.notes) message += '\n' + note;
+    if (label == "waived") message += "\nwaived: " + cause.first->reason;
+    if (case_.stages.size() > 1) message += '\n' + describe_stages(case_, cause.stages);
+    explains_unchecked_ = explains_unchecked_ || label == "unchecked";
+
+    if (finding.sites.empty()) add(level, {}, title, message);
+    std::set<std::string> places;
+    for (const Site& site : finding.sites) {
+      if (places.insert(place_of(site)).second) add(level, site, title, message);
+    }
+  }
+
+  // The reasons that no finding gives. They belong to no line, so they go on the kernel's file.
+  void add_unchecked() {
+    const Site kernel{.file = case_.sources.empty() ? "" : case_.sources.front().name};
+    const std::string title = "unchecked: " + case_.name;
+    for (const auto& [reason, stages] : stages_by_unchecked_reason(case_)) {
+      const std::string where = case_.stages.size() > 1 ? '\n' + describe_stages(case_, stages) : "";
+      add("error", kernel, title, std::string(reason) + where);
+      explains_unchecked_ = true;
+    }
+    if (case_.verdict == results::Verdict::kUnchecked && !explains_unchecked_)
+      add("error", kernel, title, why_case_is_unchecked(case_));
+  }
+
+  std::string take() { return std::move(lines_); }
+
+ private:
+  const results::Case& case_;
+  const FindPath& find_path_;
+  bool explains_unchecked_ = false;
+  std::string lines_;
+};
 
 }  // namespace
 
-std::string github_annotations(const results::Case& finished) {
-  if (!finished.input_error.empty()) return annotation("error", {}, finished.name, finished.input_error);
-  std::string lines;
-  for (const Cause& cause : causes_of(finished)) lines += annotate_cause(finished, cause);
-  if (finished.verdict == results::Verdict::kPass) return lines;
-  for (const std::string& note : finished.notes) lines += annotation("warning", {}, finished.name, note);
-  if (finished.blame && !finished.blame->operation.empty()) {
-    lines += annotation("error", finished.blame->site,
-                        fmt::format("{} breaks {}", finished.first_bad_stage, finished.name),
-                        fmt::format("the first operation that differs: {}\n{}", finished.blame->operation,
-                                    finished.blame->detail));
+std::string github_warning(const std::string& message) {
+  return fmt::format("::warning title=flowverify-dist::{}\n", command_data(message));
+}
+
+std::string github_annotations(const results::Case& finished, const FindPath& find_path) {
+  Annotator lines(finished, find_path);
+  for (const Cause& cause : causes_of(finished)) lines.add_cause(cause);
+  if (!finished.input_error.empty()) {
+    lines.add("error", {}, finished.name, finished.input_error);
+    return lines.take();
   }
-  return lines;
+  const bool passed = finished.verdict == results::Verdict::kPass;
+  for (const std::string& note : finished.notes)
+    lines.add(passed ? "notice" : "warning", {}, finished.name, note);
+  if (passed) return lines.take();
+  lines.add_unchecked();
+  if (finished.blame && !finished.blame->operation.empty()) {
+    lines.add("error", finished.blame->site,
+              fmt::format("{} breaks {}", finished.first_bad_stage, finished.name),
+              fmt::format("the first operation that differs: {}\n{}", finished.blame->operation,
+                          finished.blame->detail));
+  }
+  return lines.take();
 }
 
 }  // namespace flowverify::report

@@ -7,7 +7,9 @@
 #include <cmath>
 #include <span>
 
+#include "base/paths.h"
 #include "report/csv_data.h"
+#include "report/csv_folder.h"
 #include "report/escape.h"
 #include "report/output.h"
 #include "report/terminal.h"
@@ -145,8 +147,9 @@ void set_outcome(Sheet& sheet, const Comparison& row) {
 // The first wrong elements, and then the worst.
 std::string wrong_elements(const Comparison& row, const View& want, const View& got) {
   std::vector<check::WrongElement> wrong;
-  check::for_each_wrong(got, want, {row.rtol, row.atol},
-                        row.pypto_rule ? check::Rule::kPypto : check::Rule::kEveryElement,
+  const check::Tolerance tolerance{row.rtol, row.atol_share > 0 ? row.atol_fixed : row.atol, row.atol_share,
+                                   row.pypto_rule ? check::Rule::kPypto : check::Rule::kEveryElement};
+  check::for_each_wrong({got, want, tolerance},
                         [&](const check::WrongElement& element) { wrong.push_back(element); });
   const auto relative = [](const check::WrongElement& element) {
     const double mean = (std::abs(element.got) + std::abs(element.want)) / 2;
@@ -189,9 +192,9 @@ class RankFolder {
   }
 
   void write_to(const std::filesystem::path& folder) const {
-    write_file(folder / "verify_graph_result_brief.csv", brief_.text());
-    write_file(folder / "verify_graph_data_metainfo.csv", metainfo_.text());
-    write_file(folder / "verify_graph_result_brief.log", log_);
+    write_new_file(folder / kBriefFile, brief_.text());
+    write_new_file(folder / kMetainfoFile, metainfo_.text());
+    write_new_file(folder / kLogFile, log_);
   }
 
  private:
@@ -308,11 +311,11 @@ class RankFolder {
 }  // namespace
 
 void write_csv(const results::Results& results, const std::filesystem::path& folder,
-               const std::string& results_file) {
-  std::optional<results::Reader> reader;
-  if (!results_file.empty()) reader.emplace(results_file);
+               const results::Reader* stored) {
+  make_folder(destination_of(folder));
+  const FolderLock lock(folder);
+  remove_csv_files(folder, earlier_csv_files(folder, outlines_of(results)));
   results::Namer case_names;
-  make_folder(folder);
   for (int index = 0; index < results.cases.size(); ++index) {
     const results::Case& each = results.cases[index];
     const Sources sources(each);
@@ -320,7 +323,7 @@ void write_csv(const results::Results& results, const std::filesystem::path& fol
     for (int rank = 0; rank < each.ranks; ++rank) {
       const std::filesystem::path rank_folder = case_folder / fmt::format("rank{}", rank);
       make_folder(rank_folder);
-      RankFolder files(each, sources, rank, DataFiles(reader ? &*reader : nullptr, index, rank, rank_folder));
+      RankFolder files(each, sources, rank, DataFiles(stored, index, rank, rank_folder));
       for (const results::Stage& stage : each.stages) files.add_stage(stage);
       files.write_to(rank_folder);
     }

@@ -1,14 +1,15 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
 
 #include "results/model.h"
+#include "results/reader.h"
 
 namespace flowverify::report {
 
-// The files of PyPTO's verifier, in <folder>/<case>/rank<N>. Kept tensors come from `results_file`.
+// The files of PyPTO's verifier, in <folder>/<case>/rank<N>, in place of all that earlier runs wrote there.
+// Kept tensors come from `stored`, which may be null.
 void write_csv(const results::Results& results, const std::filesystem::path& folder,
-               const std::string& results_file);
+               const results::Reader* stored);
 
 }  // namespace flowverify::report

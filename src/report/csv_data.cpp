@@ -30,11 +30,10 @@ std::string DataFiles::write(const KeptTensor& tensor, const std::string& stage)
     const std::optional<Tensor> held = read(tensor);
     if (!held) return {};
     named = names_.emplace(tensor, fmt::format("tensor~{}.data", names_.size())).first;
-    remove_file(folder_ / named->second);  // an earlier run's links must keep their own contents
-    write_file(folder_ / named->second, file_bytes(held->view));
+    write_new_file(folder_ / named->second, file_bytes(held->view));
   }
   const std::filesystem::path link = folder_ / results::Namer()(stage) / named->second;
-  if (links_.insert(link).second) link_file(folder_ / named->second, link);
+  if (links_.insert(link).second) link_new_file(folder_ / named->second, link);
   return named->second;
 }
 

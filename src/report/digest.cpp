@@ -1,6 +1,7 @@
 #include "report/digest.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -105,6 +106,19 @@ std::string_view label_of(const results::Judged& judged) {
     case results::Judged::Standing::kWaived: return "waived";
     default: return name_of(judged.severity);
   }
+}
+
+std::map<std::string_view, std::vector<int>> stages_by_unchecked_reason(const results::Case& owner) {
+  std::map<std::string_view, std::vector<int>> stages;
+  for (int stage = 0; stage < owner.stages.size(); ++stage) {
+    const std::string& reason = owner.stages[stage].why_unchecked;
+    if (!reason.empty()) stages[reason].push_back(stage);
+  }
+  return stages;
+}
+
+std::string why_case_is_unchecked(const results::Case& owner) {
+  return owner.notes.empty() ? "the case could not be checked" : fmt::to_string(fmt::join(owner.notes, "\n"));
 }
 
 std::string describe_stages(const results::Case& owner, const std::vector<int>& stages) {

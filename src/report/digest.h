@@ -35,6 +35,12 @@ std::vector<Cause> causes_of(const results::Case& owner);
 // "error", "warning" or "unchecked" for a finding that counts, and else "expected" or "waived".
 std::string_view label_of(const results::Judged& judged);
 
+// The stages that have each `why_unchecked`, as positions in the case.
+std::map<std::string_view, std::vector<int>> stages_by_unchecked_reason(const results::Case& owner);
+
+// For a case that is unchecked though none of its stages says why.
+std::string why_case_is_unchecked(const results::Case& owner);
+
 // "in stage tensor_graph and 39 later stages"
 std::string describe_stages(const results::Case& owner, const std::vector<int>& stages);
 

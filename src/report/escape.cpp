@@ -7,12 +7,6 @@
 namespace flowverify::report {
 namespace {
 
-bool is_hidden(char32_t code) {
-  const bool control = code < 0x20 || (code >= 0x7F && code <= 0x9F);
-  const bool reorders = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-  return control || reorders || code == 0xFFFE || code == 0xFFFF;
-}
-
 std::string spelt_out(const results::Character& character) {
   switch (character.code) {
     case '\n': return "\\n";
@@ -30,7 +24,7 @@ std::string spell_out_hidden(std::string_view text, bool keep_layout) {
   while (!text.empty()) {
     const results::Character next = results::first_character(text);
     const bool layout = keep_layout && (next.code == '\n' || next.code == '\t');
-    if (layout || (next.valid && !is_hidden(next.code))) {
+    if (layout || (next.valid && !results::is_hidden(next.code))) {
       shown += text.substr(0, next.size);
     } else {
       shown += spelt_out(next);

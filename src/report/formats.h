@@ -2,6 +2,7 @@
 
 // The reports that are one text each. docs/reports.md describes them.
 
+#include <functional>
 #include <string>
 
 #include "report/cost_model.h"
@@ -12,6 +13,10 @@ namespace flowverify::report {
 std::string json_report(const results::Results& results);
 std::string junit_report(const results::Results& results);
 std::string html_report(const results::Results& results, const CostModel& model);
-std::string github_annotations(const results::Case& finished);
+
+// From the file that a site names to its path from the repository's root, or to nothing if it has none.
+using FindPath = std::function<std::string(const std::string& file)>;
+std::string github_annotations(const results::Case& finished, const FindPath& find_path);
+std::string github_warning(const std::string& message);  // that belongs to no case
 
 }  // namespace flowverify::report

@@ -27,13 +27,17 @@ Ordered finding_json(const results::Judged& judged) {
           {"waived", judged.standing == Standing::kWaived ? Ordered(judged.reason) : Ordered()}};
 }
 
-Ordered stage_json(const results::Stage& stage) {
+Ordered stage_json(const results::Case& owner, const results::Stage& stage) {
+  Ordered rms = Ordered::object();
+  for (const results::OverallError& error : overall_errors(stage_that_ran(owner, stage)))
+    rms[error.tensor] = error.rms;
   Ordered findings = Ordered::array();
   for (const results::Judged& judged : stage.findings) findings.push_back(finding_json(judged));
   return {{"name", stage.name},
           {"verdict", name_of(stage.verdict)},
           {"findings", std::move(findings)},
           {"why_unchecked", text_or_null(stage.why_unchecked)},
+          {"rms", std::move(rms)},
           {"same_as", text_or_null(stage.same_as)},
           {"seconds", stage.seconds}};
 }
@@ -49,7 +53,7 @@ Ordered blame_json(const results::Blame& blame) {
 
 Ordered case_json(const results::Case& each) {
   Ordered stages = Ordered::array();
-  for (const results::Stage& stage : each.stages) stages.push_back(stage_json(stage));
+  for (const results::Stage& stage : each.stages) stages.push_back(stage_json(each, stage));
   Ordered expected = Ordered::array();
   for (const FindingKind kind : each.expected) expected.push_back(name_of(kind));
   return {{"name", each.name},
@@ -72,10 +76,12 @@ std::string json_report(const results::Results& results) {
   for (const results::Case& each : results.cases) cases.push_back(case_json(each));
   Ordered settings = Ordered::object();
   for (const results::Setting& setting : results.settings) settings[setting.name] = setting.value;
-  const Ordered report{{"verdict", name_of(results.verdict)},
-                       {"seconds", results.seconds},
-                       {"settings", std::move(settings)},
-                       {"cases", std::move(cases)}};
+  Ordered skipped = Ordered::array();
+  for (const results::Skipped& each : results.skipped)
+    skipped.push_back({{"name", each.name}, {"reason", each.reason}});
+  const Ordered report{{"verdict", name_of(results.verdict)}, {"seconds", results.seconds},
+                       {"settings", std::move(settings)},     {"cases", std::move(cases)},
+                       {"skipped", std::move(skipped)},       {"warnings", results.warnings}};
   return report.dump(2, ' ', /*ensure_ascii=*/false, Ordered::error_handler_t::replace) + '\n';
 }
 

@@ -26,6 +26,7 @@ std::string attribute(std::string_view text) {
 TestCase test_of_stage(const results::Case& owner, const results::Stage& stage, const Sources& sources) {
   TestCase test{stage.name, stage.seconds};
   for (const results::Judged& judged : stage.findings) test.details += finding_text(judged, sources);
+  if (!stage.why_unchecked.empty()) test.details += fmt::format("unchecked: {}\n", stage.why_unchecked);
   if (owner.verdict == results::Verdict::kPass || stage.verdict == results::Verdict::kPass) return test;
 
   const bool failed = std::ranges::count(stage.findings, "error", label_of) > 0;
@@ -37,9 +38,11 @@ TestCase test_of_stage(const results::Case& owner, const results::Stage& stage, 
              (stage.verdict == results::Verdict::kFail && owner.verdict == results::Verdict::kFail)) {
     return test;  // all that it found was expected
   } else {
+    test.type = "unchecked";
     test.message = stage.why_unchecked;
   }
-  test.outcome = failed ? "failure" : "skipped";
+  // CI servers show a skipped test as a success, and what is unchecked must never pass.
+  test.outcome = failed ? "failure" : "error";
   if (stage.name == owner.first_bad_stage && owner.blame) test.details += blame_text(owner, sources);
   if (!owner.command.empty()) test.details += fmt::format("to reproduce: {}\n", printable(owner.command));
   return test;
@@ -50,13 +53,20 @@ std::vector<TestCase> tests_of(const results::Case& owner) {
   std::vector<TestCase> tests;
   tests.reserve(owner.stages.size() + 1);
   for (const results::Stage& stage : owner.stages) tests.push_back(test_of_stage(owner, stage, sources));
+  for (const std::string& note : owner.notes) {
+    if (!tests.empty()) tests.front().details += fmt::format("note: {}\n", note);
+  }
   if (!owner.input_error.empty()) {
     tests.push_back({"input", 0, "error", "input", owner.input_error, owner.input_error});
   } else if (owner.verdict == results::Verdict::kFail &&
              std::ranges::count(tests, "failure", &TestCase::outcome) == 0) {
     tests.push_back({"expectations", 0, "failure", "expectation",
-                     owner.notes.empty() ? "the case did not find what it expects" : owner.notes.front(),
+                     owner.notes.empty() ? "the case did not find what it expects" : owner.notes.back(),
                      case_text(owner, Colour::kOff)});
+  } else if (owner.verdict == results::Verdict::kUnchecked &&
+             std::ranges::count(tests, "error", &TestCase::outcome) == 0) {
+    tests.push_back(
+        {"verdict", 0, "error", "unchecked", why_case_is_unchecked(owner), case_text(owner, Colour::kOff)});
   }
   return tests;
 }
@@ -76,7 +86,7 @@ std::string test_element(const TestCase& test, std::string_view suite) {
   const std::string_view child = test.outcome.empty() ? "system-out" : test.outcome;
   std::string attributes =
       test.outcome.empty() ? "" : fmt::format(R"( message="{}")", attribute(test.message));
-  if (!test.type.empty() && test.outcome != "skipped") attributes += fmt::format(R"( type="{}")", test.type);
+  if (!test.type.empty()) attributes += fmt::format(R"( type="{}")", test.type);
   return fmt::format("{0}>\n      <{1}{2}>{3}</{1}>\n    </testcase>\n", opening, child, attributes,
                      markup_text(test.details));
 }
@@ -86,16 +96,21 @@ std::string test_element(const TestCase& test, std::string_view suite) {
 std::string junit_report(const results::Results& results) {
   std::string suites;
   std::vector<TestCase> all;
-  for (const results::Case& each : results.cases) {
-    const std::vector<TestCase> tests = tests_of(each);
-    suites +=
-        fmt::format("  <testsuite name=\"{}\" {}>\n", attribute(each.name), totals_of(tests, each.seconds));
+  const auto add_suite = [&](const std::string& name, const std::vector<TestCase>& tests, double seconds) {
+    suites += fmt::format("  <testsuite name=\"{}\" {}>\n", attribute(name), totals_of(tests, seconds));
     for (const TestCase& test : tests) {
-      suites += test_element(test, each.name);
+      suites += test_element(test, name);
       all.push_back({.outcome = test.outcome});
     }
     suites += "  </testsuite>\n";
-  }
+  };
+  for (const results::Case& each : results.cases) add_suite(each.name, tests_of(each), each.seconds);
+  for (const results::Skipped& each : results.skipped)
+    add_suite(each.name, {{"requirements", 0, "skipped", "", each.reason, each.reason}}, 0);
+  TestCase warnings{"warnings"};
+  for (const std::string& warning : results.warnings)
+    warnings.details += fmt::format("warning: {}\n", warning);
+  if (!results.warnings.empty()) add_suite("flowverify-dist", {warnings}, 0);
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"flowverify-dist\" "
       "{}>\n{}</testsuites>\n",

@@ -7,12 +7,20 @@
 
 namespace flowverify::report {
 
-void check_writable_file(const std::filesystem::path& path);
+[[noreturn]] void refuse_path(const std::filesystem::path& path, int error_number);
+[[noreturn]] void refuse_foreign(const std::filesystem::path& path);
+
+// A report may go to a new or an empty file, over an earlier report, or into a stream: a pipe, a device such
+// as /dev/null, or whatever standard output or standard error is. Symbolic links are followed and kept.
+bool is_stream(const std::filesystem::path& path);
+void check_report_file(const std::filesystem::path& path);
+void remove_report_file(const std::filesystem::path& path);  // only if it holds an earlier report
+void write_report_file(const std::filesystem::path& path, std::string_view contents);
+
+// These are for the inside of a folder of reports, and never replace anything.
 void check_writable_folder(const std::filesystem::path& path);  // which need not exist yet
-void check_not_same_file(const std::filesystem::path& path, const std::filesystem::path& other);
-void make_folder(const std::filesystem::path& path);
-void write_file(const std::filesystem::path& path, std::string_view contents);
-void remove_file(const std::filesystem::path& path);  // if it is there
-void link_file(const std::filesystem::path& target, const std::filesystem::path& link);
+void make_folder(const std::filesystem::path& path);            // refuses a symbolic link
+void write_new_file(const std::filesystem::path& path, std::string_view contents);
+void link_new_file(const std::filesystem::path& target, const std::filesystem::path& link);
 
 }  // namespace flowverify::report

@@ -133,6 +133,7 @@ Json comparisons_data(const results::Stage& stage, size_t most) {
     const results::Comparison* worst = nullptr;
     int64_t count = 0;
     int64_t failed = 0;
+    double rms = -1;
   };
   const auto badness = [](const results::Comparison& row) { return std::pair(row.match, row.absolute.max); };
   std::map<std::tuple<std::string_view, std::string_view, bool>, Tally> by_tensor;
@@ -140,6 +141,7 @@ Json comparisons_data(const results::Stage& stage, size_t most) {
     Tally& tally = by_tensor[{row.body, row.tensor, row.against_golden}];
     if (tally.worst == nullptr || badness(row) > badness(*tally.worst)) tally.worst = &row;
     ++tally.count;
+    tally.rms = std::max(tally.rms, row.rms);
     tally.failed += row.match == Match::kFail;
   }
   Json rows = Json::array();
@@ -150,7 +152,8 @@ Json comparisons_data(const results::Stage& stage, size_t most) {
       rows.push_back(
           Json::array({row.match, shown(row.tensor), shown(row.body), row.against_golden,
                        fmt::format("{}[{}]", name_of(row.type), fmt::join(row.shape, ", ")), tally.failed,
-                       tally.count, figure(row.absolute.max), statistics_data(row.got.statistics)}));
+                       tally.count, figure(row.absolute.max), tally.rms < 0 ? "" : figure(tally.rms),
+                       statistics_data(row.got.statistics)}));
     }
   }
   return {{"rows", std::move(rows)}, {"total", by_tensor.size()}};
@@ -349,7 +352,11 @@ std::string page_data(const results::Results& results, const CostModel& model, s
   std::vector<CasePage> pages;
   pages.reserve(results.cases.size());
   for (const results::Case& each : results.cases) pages.emplace_back(each, model);
+  std::vector<std::string> notes = results.warnings;
+  for (const results::Skipped& each : results.skipped)
+    notes.push_back(fmt::format("skipped {}: {}", each.name, each.reason));
   Json data{{"seconds", results.seconds},
+            {"notes", texts_data(notes)},
             {"caveat", kEstimateCaveat},
             {"pipes", kPipeNames},
             {"settings", Json::array()}};

@@ -3,8 +3,12 @@
 // Every report is a function of the results, so a stored file gives the same bytes as the run did.
 
 #include <string>
+#include <string_view>
+#include <vector>
 
+#include "report/csv_folder.h"
 #include "results/model.h"
+#include "results/reader.h"
 
 namespace flowverify::report {
 
@@ -16,22 +20,28 @@ struct Request {
   std::string csv;  // a folder
   std::string trace;
   std::string cost_model;    // a TOML file that overrides parts of configs/cost-model.toml
-  std::string results_file;  // finished; the CSV's .data files are copied from it
+  std::string results_file;  // which no report may replace
 };
 
-// Throws InputError for what can be told before a run: a bad cost model, or a path that cannot be written.
-void check_request(const Request& request);
+// Removes what earlier runs reported at these paths, which would otherwise stand for a run that is refused or
+// killed. Anything else there is left alone.
+void remove_earlier_reports(const Request& request);
 
-// The same, before a run. It also removes what an earlier run reported there, which would otherwise stand for
-// this one if it is refused or killed.
-void make_way_for(const Request& request);
+// Throws InputError if a path cannot be written, or holds something that this program did not write, or if
+// the cost model is bad.
+void check_request(const Request& request, const std::vector<CaseOutline>& coming);
 
-// These three print on standard output. A run prints each case as it ends. Under GitHub Actions, findings
-// also become annotations.
+// These print on standard output. A run prints each case as it ends. Under GitHub Actions, findings also
+// become annotations.
+void print_text(std::string_view text);
 void print_case(const results::Case& finished);
 void print_summary(const results::Results& results);
 
-// Call it before print_summary. It prints only the cost model's estimates, with `trace`. Throws InputError.
-void write_files(const results::Results& results, const Request& request);
+// Throws InputError if any of that could not be written. Call it last, so that the files are still made.
+void check_printed();
+
+// Call it before print_summary. It prints only the cost model's estimates, with `trace`. The CSV files'
+// tensors come from `stored`, which may be null. Throws InputError.
+void write_files(const results::Results& results, const results::Reader* stored, const Request& request);
 
 }  // namespace flowverify::report

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <span>
 
 #include "report/escape.h"
@@ -113,12 +112,7 @@ void show_causes(Screen& screen, const results::Case& finished, const Sources& s
 }
 
 void show_unchecked(Screen& screen, const results::Case& finished) {
-  std::map<std::string_view, std::vector<int>> stages_by_reason;
-  for (int stage = 0; stage < finished.stages.size(); ++stage) {
-    const std::string& reason = finished.stages[stage].why_unchecked;
-    if (!reason.empty()) stages_by_reason[reason].push_back(stage);
-  }
-  for (const auto& [reason, stages] : stages_by_reason) {
+  for (const auto& [reason, stages] : stages_by_unchecked_reason(finished)) {
     screen.end_line().add("unchecked", Ink::kYellow).add(fmt::format(": {}", reason), Ink::kBold).end_line();
     if (finished.stages.size() > 1) screen.note(describe_stages(finished, stages));
   }
@@ -141,6 +135,19 @@ void show_blame(Screen& screen, const results::Case& failed, const Sources& sour
   if (!blame.detail.empty()) screen.note(blame.detail);
 }
 
+// Of each output that is not exact, in its worst stage.
+std::string overall_errors_text(const results::Case& finished) {
+  std::map<std::string, double> worst;
+  for (const results::Stage& stage : finished.stages) {
+    for (const auto& [tensor, rms] : overall_errors(stage)) worst[tensor] = std::max(worst[tensor], rms);
+  }
+  std::string text;
+  for (const auto& [tensor, rms] : worst) {
+    if (rms > 0) text += fmt::format("{} {} {:.3g}", text.empty() ? "  rms error:" : ",", tensor, rms);
+  }
+  return text;
+}
+
 void show_heading(Screen& screen, const results::Case& finished) {
   if (!finished.input_error.empty()) {
     screen.add("REFUSED", Ink::kRed).add("  " + finished.name).end_line();
@@ -150,6 +157,7 @@ void show_heading(Screen& screen, const results::Case& finished) {
   screen.add(kWords[static_cast<size_t>(finished.verdict)], ink_of(finished.verdict));
   screen.add(fmt::format("  {}  ({}, {}, {:.2f} s)", finished.name, counted(finished.ranks, "rank"),
                          counted(finished.stages.size(), "stage"), finished.seconds));
+  if (finished.verdict != Verdict::kFail) screen.add(overall_errors_text(finished));
   screen.end_line();
 }
 
@@ -193,8 +201,13 @@ std::string summary_text(const results::Results& results, Colour colour) {
     if (counts[outcome] > 0)
       tally += fmt::format("{}{} {}", tally.empty() ? "" : ", ", counts[outcome], kOutcomes[outcome]);
   }
+  if (!results.skipped.empty()) tally += fmt::format(", {} skipped", results.skipped.size());
   Screen screen(colour);
-  screen.add(counted(results.cases.size(), "case") + (tally.empty() ? "" : ": "));
+  for (const results::Skipped& skipped : results.skipped)
+    screen.add("SKIPPED", Ink::kCyan).add(fmt::format("  {}  ({})", skipped.name, skipped.reason)).end_line();
+  for (const std::string& warning : results.warnings)
+    screen.add("warning", Ink::kYellow).add(": " + warning).end_line();
+  screen.add(counted(results.cases.size() + results.skipped.size(), "case") + (tally.empty() ? "" : ": "));
   screen.add(tally, counts.back() > 0 ? Ink::kRed : ink_of(results.verdict));
   return screen.add(fmt::format(" in {:.2f} s", results.seconds)).end_line().take();
 }

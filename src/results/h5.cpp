@@ -70,6 +70,12 @@ void throw_last_error() {
   throw Error(cause);
 }
 
+Handle unlocked_access() {
+  Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  check(H5Pset_file_locking(access, /*use_file_locking=*/false, /*ignore_when_disabled=*/true));
+  return access;
+}
+
 Handle space(const Extents& extents) {
   return Handle(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
 }

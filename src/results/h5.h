@@ -57,6 +57,10 @@ class Handle {
 
 using Extents = std::vector<hsize_t>;
 
+// Settings for opening a file without HDF5's lock, which some shared file systems cannot give. None is
+// needed, since a results file is written under a name of its own and never changed afterwards.
+Handle unlocked_access();
+
 Handle space(const Extents& extents);  // a scalar if there are none
 Extents extents_of(hid_t dataset);
 

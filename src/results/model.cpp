@@ -20,6 +20,17 @@ const Stage& stage_that_ran(const Case& owner, const Stage& stage) {
   return earlier != nullptr ? *earlier : stage;
 }
 
+std::vector<OverallError> overall_errors(const Stage& stage) {
+  std::vector<OverallError> errors;
+  for (const Comparison& row : stage.comparisons) {
+    if (!row.against_golden || row.rms < 0) continue;
+    auto known = std::ranges::find(errors, row.tensor, &OverallError::tensor);
+    if (known == errors.end()) known = errors.insert(known, {row.tensor});
+    known->rms = std::max(known->rms, row.rms);
+  }
+  return errors;
+}
+
 Verdict verdict_of_rank(const Stage& stage, int rank) {
   return static_cast<size_t>(rank) < stage.rank_verdicts.size() ? stage.rank_verdicts[rank] : stage.verdict;
 }

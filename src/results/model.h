@@ -63,7 +63,10 @@ struct Comparison {
   Match match = Match::kNotCompared;
   bool pypto_rule = false;  // judged as `--compare pypto` does
   double rtol = 0;
-  double atol = 0;
+  double atol = 0;        // at the worst element if that fails, and else at a usual one
+  double atol_fixed = 0;  // it is made of this,
+  double atol_share = 0;  // and of this share of the magnitude around the element
+  double rms = -1;        // the overall error of floats, in units of their type's rounding
   int64_t failures = 0;   // elements that fail the tensor by themselves
   int64_t warnings = 0;   // under PyPTO's rule, elements past the tolerance
   int64_t allowance = 0;  // and how many of those it lets pass
@@ -74,8 +77,8 @@ struct Comparison {
   Side want;
   Side got;
   FLOWVERIFY_FIELDS(rank, launch, against_golden, tensor, position, body, context, function, type, shape,
-                    match, pypto_rule, rtol, atol, failures, warnings, allowance, both_zero, non_finite,
-                    absolute, relative, want, got)
+                    match, pypto_rule, rtol, atol, atol_fixed, atol_share, rms, failures, warnings, allowance,
+                    both_zero, non_finite, absolute, relative, want, got)
 };
 
 // A statement that does work.
@@ -242,19 +245,35 @@ struct Case {
                     sources, stages, blame, settings, files, inputs)
 };
 
+// A combination of a sweep that its program does not allow.
+struct Skipped {
+  std::string name;
+  std::string reason;
+  FLOWVERIFY_FIELDS(name, reason)
+};
+
 struct Results {
   Verdict verdict = Verdict::kPass;
   int32_t ranks = 0;
   double seconds = 0;
   std::vector<Setting> settings;  // the options and the versions of this program and its libraries
   std::vector<Case> cases;
-  FLOWVERIFY_FIELDS(verdict, ranks, seconds, settings, cases)
+  std::vector<Skipped> skipped;
+  std::vector<std::string> warnings;  // that belong to no one case, one line each
+  FLOWVERIFY_FIELDS(verdict, ranks, seconds, settings, cases, skipped, warnings)
 };
 
 const Stage* stage_named(const Case& owner, std::string_view name);  // or null
 
 // The stage that holds this one's comparisons, times and traffic: itself, or its `same_as`.
 const Stage& stage_that_ran(const Case& owner, const Stage& stage);
+
+// The overall error of each float output against its golden: the worst of all ranks and launches.
+struct OverallError {
+  std::string tensor;
+  double rms = 0;
+};
+std::vector<OverallError> overall_errors(const Stage& stage);  // of one that ran
 
 Verdict verdict_of_rank(const Stage& stage, int rank);
 const Operation* operation_of(const Stage& stage, ir::StatementId statement);  // or null

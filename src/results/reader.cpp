@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
 
 #include "base/error.h"
+#include "base/paths.h"
 #include "results/h5.h"
 #include "results/layout.h"
 #include "results/schema.h"
@@ -65,7 +65,26 @@ void check_case(const Case& stored) {
   }
 }
 
+bool is_hdf5(const std::string& path) { return start_of_file(path, 8) == "\x89HDF\r\n\x1a\n"; }
+
+h5::Handle open_to_read(const std::string& path) {
+  h5::start();
+  return h5::Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, h5::unlocked_access()));
+}
+
 }  // namespace
+
+bool is_results_file(const std::string& path) {
+  if (!is_hdf5(path)) return false;
+  try {
+    // Other programs have a format_version too, and some have /tables.
+    const h5::Handle file = open_to_read(path);
+    return H5Aexists(file, "format_version") > 0 &&
+           H5Aexists_by_name(file, "/tables/run", "byte_sum", H5P_DEFAULT) > 0;
+  } catch (const h5::Error&) {
+    return false;
+  }
+}
 
 struct Reader::Impl {
   std::string path;
@@ -81,25 +100,22 @@ struct Reader::Impl {
   }
 };
 
-Reader::Reader(const std::string& path) : impl_(std::make_unique<Impl>(Impl{path})) {
-  if (access(path.c_str(), R_OK) != 0) refuse("{}: cannot read the results: {}", path, std::strerror(errno));
-  h5::start();
-  if (!std::filesystem::is_regular_file(path) || H5Fis_hdf5(path.c_str()) <= 0) {
-    refuse("{}: not a results file: it is not HDF5", path);
-  }
+Reader::Reader(const std::string& path, const std::string& name) : impl_(std::make_unique<Impl>(Impl{name})) {
+  if (access(path.c_str(), R_OK) != 0) refuse("{}: cannot read the results: {}", name, std::strerror(errno));
+  if (!is_hdf5(path)) refuse("{}: not a results file: it is not HDF5", name);
   impl_->guarded([&] {
-    impl_->file = h5::Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+    impl_->file = open_to_read(path);
     if (h5::check(H5Aexists(impl_->file, "format_version")) == 0) {
-      refuse("{}: not a results file: it has no format_version", path);
+      refuse("{}: not a results file: it has no format_version", name);
     }
     int64_t version = 0;
     h5::read_scalar_attribute(impl_->file, "format_version", H5T_NATIVE_INT64, &version);
     if (version > kFormatVersion) {
       refuse("{}: its format_version is {}, and this flowverify-dist reads up to {}; use a later release",
-             path, version, kFormatVersion);
+             name, version, kFormatVersion);
     }
     if (h5::check(H5Lexists(impl_->file, "tables", H5P_DEFAULT)) == 0) {
-      refuse("{}: not a results file: it has no /tables", path);
+      refuse("{}: not a results file: it has no /tables", name);
     }
   });
 }

@@ -11,10 +11,12 @@
 namespace flowverify::results {
 
 // Reads a results file in one process, with or without MPI_Init. Throws InputError for a file that is
-// missing, damaged, of another kind or of a later format.
+// missing, damaged, of another kind or of a later format. It goes on reading the file that it opened, even if
+// another takes its path.
 class Reader {
  public:
-  explicit Reader(const std::string& path);
+  explicit Reader(const std::string& path) : Reader(path, path) {}
+  Reader(const std::string& path, const std::string& name);  // messages call it `name`
   ~Reader();
 
   Results results() const;
@@ -27,5 +29,8 @@ class Reader {
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
+
+// Whether some release of this program wrote the file. One that HDF5 cannot open does not count.
+bool is_results_file(const std::string& path);
 
 }  // namespace flowverify::results

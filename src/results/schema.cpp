@@ -196,6 +196,9 @@ void describe(Describer& to, const Comparison& row) {
   to.column("pypto_rule", row.pypto_rule);
   to.column("rtol", row.rtol);
   to.column("atol", row.atol);
+  to.column("atol_fixed", row.atol_fixed);
+  to.column("atol_share", row.atol_share);
+  to.column("rms", row.rms);
   to.column("failures", row.failures);
   to.column("warnings", row.warnings);
   to.column("allowance", row.allowance);
@@ -353,12 +356,19 @@ void describe(Describer& to, const Case& row) {
   to.table("inputs", row.inputs);
 }
 
+void describe(Describer& to, const Skipped& row) {
+  to.column("name", row.name);
+  to.column("reason", row.reason);
+}
+
 void describe(Describer& to, const Results& row) {
   to.column("verdict", row.verdict);
   to.column("ranks", row.ranks);
   to.column("seconds", row.seconds);
   to.table("settings", row.settings);
   to.table("cases", row.cases, "case");
+  to.table("skipped", row.skipped);
+  to.table("warnings", row.warnings);
 }
 
 }  // namespace

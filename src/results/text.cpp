@@ -21,4 +21,10 @@ Character first_character(std::string_view text) {
   return code < kLeast[size] || code > 0x10FFFF || surrogate ? invalid : Character{code, size, true};
 }
 
+bool is_hidden(char32_t code) {
+  const bool control = code < 0x20 || (code >= 0x7F && code <= 0x9F);
+  const bool reorders = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+  return control || reorders || code == 0xFFFE || code == 0xFFFF;
+}
+
 }  // namespace flowverify::results

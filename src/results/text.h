@@ -14,4 +14,7 @@ struct Character {
 // The first character of a text that is not empty. Names come from users' files, and may hold any bytes.
 Character first_character(std::string_view text);
 
+// Whether a character would steer a terminal or reorder a line, so that reports spell it out.
+bool is_hidden(char32_t code);
+
 }  // namespace flowverify::results

@@ -1,11 +1,15 @@
 #include "results/writer.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstdlib>
+#include <cstring>
+#include <filesystem>
 #include <functional>
 #include <optional>
 
@@ -97,6 +101,40 @@ void write_case(hid_t file, const Layout& layout, const std::string& kept_path, 
   if (!kept.empty()) write_row(file, kept_path, rank, {static_cast<int64_t>(kept.size())}, kept.data());
 }
 
+void require_no_foreign_file(const std::string& path) {
+  std::error_code failure;
+  const uintmax_t size = std::filesystem::file_size(path, failure);
+  if (failure || size == 0 || is_results_file(path)) return;
+  throw std::runtime_error(
+      "what is there is not a results file of flowverify-dist, so it is left alone; move it, or choose "
+      "another "
+      "path");
+}
+
+// ROMIO takes what comes before a colon in a path for the kind of file system. To name a kind would stop it
+// from finding the true one, and from locking on NFS. So a folder with a colon is reached through a
+// descriptor.
+class PathWithoutColon {
+ public:
+  explicit PathWithoutColon(const std::filesystem::path& path) : path_(path) {
+    if (path_.find(':') == std::string::npos) return;
+    folder_ = open(path.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder_ < 0) throw std::runtime_error(std::strerror(errno));
+    path_ = fmt::format("/proc/self/fd/{}/{}", folder_, path.filename().string());
+  }
+  PathWithoutColon(const PathWithoutColon&) = delete;
+  PathWithoutColon& operator=(const PathWithoutColon&) = delete;
+  ~PathWithoutColon() {
+    if (folder_ >= 0) close(folder_);
+  }
+
+  const char* c_str() const { return path_.c_str(); }
+
+ private:
+  std::string path_;
+  int folder_ = -1;
+};
+
 }  // namespace
 
 // HDF5 cannot recover when a write of its own structures fails on one rank: the others hang in the close. So
@@ -106,7 +144,9 @@ class Writer::Impl {
   Impl(std::string path, fabric::Fabric& job)
       : path_(std::move(path)), job_(job), communicator_(fabric::communicator_of(job)) {
     together([&] {
-      if (is_root()) temporary_ = pending_.emplace(path_).temporary_path();
+      if (!is_root()) return;
+      require_no_foreign_file(path_);
+      temporary_ = pending_.emplace(path_).temporary_path();
     });
     share(temporary_);
   }
@@ -116,6 +156,8 @@ class Writer::Impl {
   }
 
   const std::string& temporary_path() const { return temporary_; }
+
+  const Reader* stored() const { return stored_.get(); }
 
   void abandon() {
     together([&] { file_ = {}; });
@@ -162,7 +204,14 @@ class Writer::Impl {
       if (file_.is_open()) h5::check(H5Fclose(file_.release()));
     });
     together([&] {
-      if (is_root()) pending_->commit();
+      // Each host holds what its own ranks wrote. Rank 0's share is synced by the commit.
+      if (!is_root() && communicator_ != MPI_COMM_NULL) sync_file(temporary_);
+    });
+    together([&] {
+      if (!is_root()) return;
+      require_no_foreign_file(path_);  // which may have appeared during the run
+      stored_ = std::make_unique<Reader>(temporary_, path_);
+      pending_->commit();
     });
   }
 
@@ -212,9 +261,10 @@ class Writer::Impl {
         throw h5::Error(
             fmt::format("rank {} cannot reach its folder, which all ranks must share", job_.rank()));
       }
+      name_for_hdf5_.emplace(temporary_);
     });
     together([&] {
-      if (is_root() || communicator_ != MPI_COMM_NULL) create_file();
+      if (name_for_hdf5_ && (is_root() || communicator_ != MPI_COMM_NULL)) create_file(*name_for_hdf5_);
     });
     together([&] {
       if (!is_root()) return;
@@ -223,20 +273,12 @@ class Writer::Impl {
     });
   }
 
-  void create_file() {
+  void create_file(const PathWithoutColon& name) {
     h5::start();
-    const h5::Handle access(H5Pcreate(H5P_FILE_ACCESS));
+    const h5::Handle access = h5::unlocked_access();
     h5::check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));  // the first with checksums
-    std::string name = temporary_;
-    if (communicator_ != MPI_COMM_NULL) {
-      h5::check(H5Pset_fapl_mpio(access, communicator_, MPI_INFO_NULL));
-      // ROMIO takes what comes before a colon for the kind of file system. Other MPI-IO layers do not.
-      if (name.find(':') != std::string::npos) name = "ufs:" + name;
-    }
-    hid_t file = H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    if (file < 0 && name != temporary_)
-      file = H5Fcreate(temporary_.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    file_ = h5::Handle(file);
+    if (communicator_ != MPI_COMM_NULL) h5::check(H5Pset_fapl_mpio(access, communicator_, MPI_INFO_NULL));
+    file_ = h5::Handle(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
     h5::write_attribute(file_, "format_version", H5T_NATIVE_INT32, {}, &kFormatVersion);
     h5::create_group(file_, "/cases");
     h5::create_group(file_, "/data");
@@ -260,6 +302,8 @@ class Writer::Impl {
   MPI_Comm communicator_;
   std::optional<PendingFile> pending_;  // on rank 0
   std::string temporary_;
+  std::optional<PathWithoutColon> name_for_hdf5_;
+  std::unique_ptr<Reader> stored_;
   bool opened_ = false;
   h5::Handle file_;
   Namer case_names_;
@@ -271,7 +315,12 @@ Writer::~Writer() = default;
 void Writer::add_case(const std::string& name, const CaseData& data) { impl_->add_case(name, data); }
 void Writer::abandon() { impl_->abandon(); }
 void Writer::finish(const Results& results) { impl_->finish(results); }
+const Reader* Writer::stored() const { return impl_->stored(); }
 const std::string& Writer::unfinished_path() const { return impl_->temporary_path(); }
+
+void check_replaceable(const std::string& path) {
+  fabric::run_in_process(1, [&](fabric::Fabric& alone) { const Writer unused(path, alone); });
+}
 
 // Open MPI then takes ROMIO where it has it. Its own component makes lock files and a shared-memory
 // semaphore, which a killed run could leave behind.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -39,6 +40,12 @@ std::vector<StoredTensor> read_header(std::span<const std::byte> bytes, const st
   refuse("{}: it is neither a .npy nor a .safetensors file", label);
 }
 
+// NumPy writes down the type of any other array, so raw elements cannot have been one of those.
+bool numpy_saves_raw(DType type) {
+  using enum DType;
+  return std::ranges::count(std::array{kBF16, kE4M3, kE8M0, kHiF8, kE2M1, kE1M2, kI4}, type) > 0;
+}
+
 DType type_to_load(const StoredTensor& stored, std::optional<DType> wanted, const std::string& place) {
   if (stored.type) return *stored.type;
   if (stored.element_bits == 0) refuse("{}: the type {} is not supported", place, stored.type_name);
@@ -46,6 +53,13 @@ DType type_to_load(const StoredTensor& stored, std::optional<DType> wanted, cons
   if (size_of(*wanted) * 8 != stored.element_bits) {
     refuse("{}: its elements have {} bits ('{}'), so they are not {}", place, stored.element_bits,
            stored.type_name, name_of(*wanted));
+  }
+  if (!numpy_saves_raw(*wanted)) {
+    refuse(
+        "{}: its elements are raw bytes ('{}'), as NumPy saves {}, so they are not {}; convert the array "
+        "with astype before you save it",
+        place, stored.type_name, stored.element_bits == 16 ? "bfloat16" : "most 8-bit floats",
+        name_of(*wanted));
   }
   return *wanted;
 }

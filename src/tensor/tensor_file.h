@@ -44,7 +44,8 @@ class TensorFile {
 
   // A dense tensor that may outlive this object. Writing to it never changes the file, but two loads from one
   // TensorFile may share memory. `wanted` gives a type to elements that have only a size, which is how NumPy
-  // saves those of ml_dtypes; a type that the file states is kept, for the caller to check or cast.
+  // saves those of ml_dtypes, and must be one of those. A type that the file states is kept, for the caller
+  // to check or cast.
   Tensor load(const StoredTensor& stored, std::optional<DType> wanted = std::nullopt) const;
 
  private:

@@ -9,18 +9,13 @@
 #include <variant>
 #include <vector>
 
+#include "base/bounds.h"
 #include "base/finding.h"
 #include "ir/program.h"
 #include "lang/compile.h"
 #include "verify/random.h"
 
 namespace flowverify::verify {
-
-// The bounds of a tolerance that the user gave.
-struct Bounds {
-  std::optional<double> rtol;
-  std::optional<double> atol;
-};
 
 struct InputSpec {
   using Quantity = std::variant<double, std::string>;  // a number, a parameter's name or "ranks"
@@ -38,6 +33,7 @@ struct Waiver {
   std::string file;   // how the file of one of its sites must end; empty for any
   int line = 0;       // and that site's line; 0 for any
   std::string reason;
+  std::string place;  // where it is written, which tells it from all others
 };
 
 // Paths are relative to the working folder. Those of tensor files may hold {rank} and {launch}.
@@ -48,6 +44,8 @@ struct Case {
   std::string file;      // that defines it, for messages
   std::string error;     // why it cannot be run, if that is known already
   bool unread = false;   // it stands for whatever cases `file` holds
+  int sweep = 0;         // the same for the cases of one sweep of `origin`, and 0 if it is in none
+  std::string skipped;   // why its sweep leaves it out, if a `require` does
 
   std::string program;              // either this, a .fv file,
   std::string recording;            // or this, a folder
@@ -55,8 +53,11 @@ struct Case {
 
   std::vector<std::string> asked_stages;  // besides the first, or kFirstStage alone; none for all
 
-  int ranks = 0;     // 0 for as many as were started
-  int launches = 0;  // 0 for as many as the program says
+  int ranks = 0;          // 0 for as many as were started
+  int ranks_offered = 0;  // set if its `require` lines let it have only fewer than these
+  std::string why_fewer;  // and then what is said of that
+  bool untried = false;   // it communicates, and fell to one rank
+  int launches = 0;       // 0 for as many as the program says
   uint64_t seed = 0;
   std::vector<lang::Parameter> parameters;
   std::vector<ir::Group> groups;
@@ -69,6 +70,7 @@ struct Case {
   bool protocol_only = false;
   std::vector<FindingKind> expected;
   std::vector<Waiver> waivers;
+  std::vector<Waiver> waivers_of_others;  // that it was given, but whose `cases` it does not match
 };
 
 }  // namespace flowverify::verify

@@ -148,11 +148,14 @@ class CaseCollector {
     for (const lang::Parameter& given : overrides_) {
       std::erase_if(draft.parameters, [&](const auto& values) { return values[0].name == given.name; });
     }
-    for (Case& swept : sweep(draft)) cases_.push_back(std::move(swept));
+    std::vector<Case> combinations = sweep(draft);
+    const int number = combinations.size() > 1 ? ++sweeps_ : 0;
+    for (Case& swept : combinations) cases_.emplace_back(std::move(swept)).sweep = number;
   }
 
   const std::vector<lang::Parameter>& overrides_;
   std::vector<Case> cases_;
+  int sweeps_ = 0;
   std::set<fs::path> open_files_;
 };
 

@@ -82,12 +82,13 @@ void add_groups(const Field& table, Draft& draft) {
 void set_bound(const Field& field, Bounds& bounds) {
   const double value = field.number();
   if (!std::isfinite(value) || value < 0) field.reject(fmt::format("'{}' must be 0 or more", field.key()));
-  (field.key() == "rtol" ? bounds.rtol : bounds.atol) = value;
+  *bounds.named(field.key()) = value;
 }
 
 void add_tolerances(const Field& table, Draft& draft) {
   const std::vector<Field> members = table.members();
-  std::vector<std::string_view> known{"rtol", "atol"};
+  const std::vector<std::string_view> bounds(kBoundNames.begin(), kBoundNames.end());
+  std::vector<std::string_view> known = bounds;
   for (const Field& member : members) {
     if (member.node().is_table()) known.push_back(member.key());
   }
@@ -96,7 +97,7 @@ void add_tolerances(const Field& table, Draft& draft) {
       set_bound(member, draft.common.tolerances[""]);
       continue;
     }
-    for (const Field& bound : member.members({"rtol", "atol"})) {
+    for (const Field& bound : member.members(bounds)) {
       set_bound(bound, draft.common.tolerances[member.key()]);
     }
   }
@@ -210,7 +211,7 @@ void apply_case_keys(const Field& table, const std::vector<std::string_view>& ot
 }
 
 Waiver waiver_from(const Field& table) {
-  Waiver waiver;
+  Waiver waiver{.place = table.place()};
   bool has_kind = false;
   for (const Field& member : table.members({"kind", "reason", "at", "cases"})) {
     if (member.key() == "kind") waiver.kind = found_kind(member);

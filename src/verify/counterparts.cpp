@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "verify/execution.h"
+#include "verify/inner_tolerance.h"
 #include "verify/mismatch.h"
-#include "verify/outputs.h"
 
 namespace flowverify::verify {
 namespace {
@@ -35,10 +35,11 @@ size_t hash_of(const View& dense, int32_t kind, int32_t peer) {
   return std::hash<std::string_view>()(bits) + static_cast<size_t>(kind) * limits::kRanks + peer;
 }
 
-check::Difference difference_within(const Plan& plan, const View& got, const View& want) {
-  const double magnitude = check::summarize(want).mean_abs;
-  const DType coarser = size_of(got.type) < size_of(want.type) ? got.type : want.type;
-  return check::compare(got, want, inner_tolerance(plan, coarser, magnitude), check::Rule::kEveryElement);
+// One bound for all elements, since a tile is held against many places of a larger tensor.
+check::Tolerance tolerance_between(const Plan& plan, const ir::Program& program, DType a, DType b,
+                                   double magnitude) {
+  const check::Tolerance inner = inner_tolerance(plan, program, size_of(a) < size_of(b) ? a : b);
+  return {inner.rtol, inner.atol + inner.share * magnitude};
 }
 
 // Steps to the next place where a tile could lie: multiples of its shape, and then the far edge.
@@ -136,7 +137,9 @@ Likeness Counterparts::judge_value(CallValues& call, const Known& value, ir::Sta
       return {Kind::kDiffers,
               fmt::format("its peer is rank {}, and was rank {}", value.peer, twin->second.peer)};
     }
-    const check::Difference difference = difference_within(plan_, got, want);
+    const check::Difference difference = check::compare(
+        {got, want,
+         tolerance_between(plan_, later_.program, got.type, want.type, check::summarize(want).mean_abs)});
     if (difference.passes()) return {};
     return {
         Kind::kDiffers,
@@ -165,8 +168,8 @@ bool Counterparts::is_tile_of_any(Shelf& shelf, const Known& value) const {
     View whole = shelf.known[position].values.view;
     if (whole.count() == tile.count()) whole = dense_view(whole.data, whole.type, tile.shape);
     if (shelf.known[position].peer != value.peer || !could_hold(whole.shape, tile.shape)) continue;
-    const DType coarser = size_of(tile.type) < size_of(whole.type) ? tile.type : whole.type;
-    const check::Tolerance tolerance = inner_tolerance(plan_, coarser, summary.mean_abs);
+    const check::Tolerance tolerance =
+        tolerance_between(plan_, later_.program, tile.type, whole.type, summary.mean_abs);
     Dims offset = Dims::filled(tile.shape.size(), 0);
     do {
       const View part = slice(whole, offset, tile.shape);
@@ -174,7 +177,7 @@ bool Counterparts::is_tile_of_any(Shelf& shelf, const Known& value) const {
       if (std::abs(load_double(part.data, part.type) - corner) >
           2 * (tolerance.atol + tolerance.rtol * std::abs(corner)))
         continue;
-      if (!check::compare(tile, clone(part).view, tolerance, check::Rule::kEveryElement).passes()) continue;
+      if (!check::passes({tile, clone(part).view, tolerance})) continue;
       shelf.cursor = position;
       return true;
     } while (++tries < kMostTries && next_tile(offset, tile.shape, whole.shape));

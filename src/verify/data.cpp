@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "check/compare.h"
 #include "kernels/cast.h"
 #include "tensor/tensor_file.h"
 #include "verify/agreement.h"
@@ -35,7 +36,7 @@ Tensor load_input(const OpenFile& from, const StoredTensor& stored, const Plan::
   // NumPy has no type for most narrow floats, so a wider file is welcome if it holds the very same numbers.
   Tensor converted = uninitialized_tensor(argument.type, shape);
   kernels::cast(given.view, converted.view);
-  const check::Difference lost = check::compare(converted.view, given.view, {}, check::Rule::kEveryElement);
+  const check::Difference lost = check::compare({converted.view, given.view});
   if (!lost.passes()) {
     refuse("{}: the input '{}' is {}, but the kernel takes {}, which cannot hold its {}", from.path,
            argument.name, name_of(given.view.type), name_of(argument.type),
@@ -44,14 +45,14 @@ Tensor load_input(const OpenFile& from, const StoredTensor& stored, const Plan::
   return converted;
 }
 
-Tensor load_golden(const OpenFile& from, const StoredTensor& stored, const std::string& argument,
+Golden load_golden(const OpenFile& from, const StoredTensor& stored, const std::string& argument,
                    const View& input) {
   Tensor golden = from.file.load(stored, input.type);
   if (golden.view.shape != input.shape) {
     refuse("{}: the golden of '{}' has the shape {}, but the argument has {}", from.path, argument,
            to_string(golden.view.shape), to_string(input.shape));
   }
-  return golden;
+  return {golden, {golden.view.count(), true}};
 }
 
 // A misspelt golden would otherwise go uncompared.
@@ -70,9 +71,12 @@ void refuse_stray_goldens(const OpenFile& data, const Plan& plan) {
 class LaunchLoader {
  public:
   LaunchLoader(const Plan& plan, int launch, const fabric::Fabric& fabric)
-      : seed_(plan.seed), rank_(fabric.rank()), launch_(launch) {
+      : seed_(plan.seed),
+        rank_(fabric.rank()),
+        launch_of_files_(plan.reuse == Plan::Reuse::kNothing ? launch : 0),
+        launch_of_draws_(plan.reuse == Plan::Reuse::kFilesAndDraws ? 0 : launch) {
     if (plan.data.empty()) return;
-    data_.emplace(plan.data[launch * fabric.size() + rank_]);
+    data_.emplace(plan.data[launch_of_files_ * fabric.size() + rank_]);
     refuse_stray_goldens(*data_, plan);
   }
 
@@ -81,17 +85,17 @@ class LaunchLoader {
     if (argument.start == Start::kZeros) return zero_tensor(argument.type, argument.shape);
     if (argument.start == Start::kRandom) {
       return random_tensor(argument.type, argument.shape, argument.distribution,
-                           random_key(seed_, argument.name, rank_, launch_));
+                           random_key(seed_, argument.name, rank_, launch_of_draws_));
     }
     if (argument.start == Start::kData)
       return load_input(*data_, data_->file.at(kInputKey + argument.name), argument);
-    const OpenFile own(path_for(argument.input_file, rank_, launch_));
+    const OpenFile own(path_for(argument.input_file, rank_, launch_of_files_));
     return load_input(own, tensor_for(own.file, kInputKey, argument.name), argument);
   }
 
-  std::optional<Tensor> golden(const Plan::Argument& argument, const View& input) const {
+  std::optional<Golden> golden(const Plan::Argument& argument, const View& input) const {
     if (!argument.golden_file.empty()) {
-      const OpenFile own(path_for(argument.golden_file, rank_, launch_));
+      const OpenFile own(path_for(argument.golden_file, rank_, launch_of_files_));
       return load_golden(own, tensor_for(own.file, kGoldenKey, argument.name), argument.name, input);
     }
     const StoredTensor* stored = data_ ? data_->file.find(kGoldenKey + argument.name) : nullptr;
@@ -102,7 +106,8 @@ class LaunchLoader {
  private:
   uint64_t seed_;
   int rank_;
-  int launch_;
+  int launch_of_files_;
+  int launch_of_draws_;
   std::optional<OpenFile> data_;
 };
 
@@ -116,6 +121,19 @@ void refuse_faulty_reference(const interp::Trace& trace) {
   }
 }
 
+// Collective. Whether a run wrote no element of an argument that has some, on any rank and in any launch.
+bool is_left_alone(const Launches& arguments, const interp::Outcome& outcome, size_t argument,
+                   fabric::Fabric& fabric) {
+  constexpr uint32_t kHasElements = 1;
+  constexpr uint32_t kWritten = 2;
+  uint32_t flags = 0;
+  for (size_t launch = 0; launch < arguments.size(); ++launch) {
+    if (arguments[launch][argument].view.count() > 0) flags |= kHasElements;
+    if (outcome.writes[launch][argument].any) flags |= kWritten;
+  }
+  return fabric::any(fabric, flags) == kHasElements;
+}
+
 void add_reference_goldens(const Plan& plan, fabric::Fabric& fabric, int64_t max_steps, RankData& data) {
   const ir::Program& reference = *plan.reference;
   if (!reference.unsupported.empty()) {
@@ -123,17 +141,20 @@ void add_reference_goldens(const Plan& plan, fabric::Fabric& fabric, int64_t max
     return;
   }
   const Launches results = arguments_for(reference, data.inputs);
-  const interp::Trace trace = interp::run(reference, results, fabric, {.max_steps = max_steps}).trace;
+  const interp::Outcome outcome = interp::run(reference, results, fabric, {.max_steps = max_steps});
+  const interp::Trace& trace = outcome.trace;
   on_every_rank(fabric, [&] { refuse_faulty_reference(trace); });
   if (trace.ending != interp::Ending::kFinished) {
     data.why_no_reference = "the reference was stopped";
     if (!trace.faults.empty()) data.why_no_reference += ": " + trace.faults.front().message;
     return;
   }
-  for (int launch = 0; launch < plan.launches; ++launch) {
-    for (size_t i = 0; i < plan.arguments.size(); ++i) {
-      std::optional<Tensor>& golden = data.goldens[launch][i];
-      if (plan.arguments[i].in_reference && !golden) golden = results[launch][i];
+  for (size_t i = 0; i < plan.arguments.size(); ++i) {
+    if (!plan.arguments[i].in_reference) continue;
+    data.left_by_reference[i] = is_left_alone(results, outcome, i, fabric);
+    for (int launch = 0; launch < plan.launches && !data.left_by_reference[i]; ++launch) {
+      std::optional<Golden>& golden = data.goldens[launch][i];
+      if (!golden) golden = {results[launch][i], outcome.writes[launch][i].written};
     }
   }
 }
@@ -141,7 +162,7 @@ void add_reference_goldens(const Plan& plan, fabric::Fabric& fabric, int64_t max
 }  // namespace
 
 RankData load_data(const Plan& plan, fabric::Fabric& fabric, int64_t max_steps) {
-  RankData data;
+  RankData data{.left_by_reference = std::vector<bool>(plan.arguments.size())};
   on_every_rank(fabric, [&] {
     for (int launch = 0; launch < plan.launches; ++launch) {
       const LaunchLoader loader(plan, launch, fabric);

@@ -12,11 +12,19 @@ namespace flowverify::verify {
 
 using Launches = std::vector<interp::Arguments>;
 
+// What an argument should hold when a launch ends.
+struct Golden {
+  Tensor values;
+  // The elements that whatever made it wrote, so that the kernel must too. The others hold zeros.
+  interp::Written written;
+};
+
 // One rank's tensors, by launch and then argument. Nothing writes to them.
 struct RankData {
   Launches inputs;
-  std::vector<std::vector<std::optional<Tensor>>> goldens;
-  std::string why_no_reference;  // if the reference could not be run to its end
+  std::vector<std::vector<std::optional<Golden>>> goldens;
+  std::string why_no_reference;         // if the reference could not be run to its end
+  std::vector<bool> left_by_reference;  // by argument: it should have given the golden, and wrote none of it
 };
 
 // Collective. Throws InputError on all ranks.

@@ -10,9 +10,19 @@
 #include "verify/run_case.h"
 #include "verify/selection.h"
 #include "verify/stopwatch.h"
+#include "verify/waivers.h"
 
 namespace flowverify::verify {
 namespace {
+
+std::vector<results::Skipped> take_skipped(std::vector<Case>& cases) {
+  std::vector<results::Skipped> skipped;
+  for (const Case& spec : cases) {
+    if (!spec.skipped.empty()) skipped.push_back({spec.name, spec.skipped});
+  }
+  std::erase_if(cases, [](const Case& spec) { return !spec.skipped.empty(); });
+  return skipped;
+}
 
 // How many ranks each case runs on: 0 if it is refused.
 std::vector<int> admit(std::vector<Case>& cases, const Options& options, int started) {
@@ -64,14 +74,15 @@ results::Results run_job(const Options& options, fabric::Fabric& job, results::W
                          Listener& listener) {
   const Stopwatch watch;
   const bool is_root = job.rank() == 0;
+  results::Results results{.ranks = job.size()};
   std::vector<Case> cases;
   const std::vector<int> counts = from_root(job, [&] {
-    cases = select_cases(options, job.size());
+    cases = select_cases(options, options.ranks_offered > 0 ? options.ranks_offered : job.size());
+    results.skipped = take_skipped(cases);
     return admit(cases, options, job.size());
   });
   cases.resize(counts.size());
 
-  results::Results results{.ranks = job.size()};
   Subsets subsets(job);
   for (int index = 0; index < std::ssize(cases); ++index) {
     const Case& spec = cases[index];
@@ -93,6 +104,8 @@ results::Results run_job(const Options& options, fabric::Fabric& job, results::W
     if (writer != nullptr) writer->add_case(spec.name, kept);
   }
   subsets.close();
+  if (is_root)
+    results.warnings = idle_waivers(cases, results.cases, !options.cases.empty() || !results.skipped.empty());
   results.seconds = watch.seconds();
   return results;
 }

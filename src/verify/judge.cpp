@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "verify/waivers.h"
+
 namespace flowverify::verify {
 namespace {
 
@@ -25,24 +27,6 @@ constexpr std::array<std::pair<FindingKind, FindingKind>, 11> kConsequences{{
     {FindingKind::kBadScalar, FindingKind::kOutOfBounds},
     {FindingKind::kUninitializedRead, FindingKind::kMismatch},
 }};
-
-bool applies(const Waiver& waiver, FindingKind kind, const Site& site) {
-  return waiver.kind == kind && (waiver.file.empty() || ("/" + site.file).ends_with("/" + waiver.file)) &&
-         (waiver.line == 0 || waiver.line == site.line);
-}
-
-// The sites of a race are one fault, so any names it. Those of a mismatch may each be a fault of their own.
-const Waiver* waiver_for(const Finding& finding, const std::vector<Waiver>& waivers) {
-  const Waiver* first = nullptr;
-  for (const Site& site : finding.sites.empty() ? std::vector<Site>(1) : finding.sites) {
-    const auto found = std::find_if(waivers.begin(), waivers.end(), [&](const Waiver& waiver) {
-      return applies(waiver, finding.kind, site);
-    });
-    if (found == waivers.end() && finding.kind == FindingKind::kMismatch) return nullptr;
-    if (found != waivers.end() && first == nullptr) first = &*found;
-  }
-  return first;
-}
 
 template <class Test>
 bool any_finding(const results::Case& result, Test test) {

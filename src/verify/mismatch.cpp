@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -95,13 +96,12 @@ void name_writers(const Execution& run, const Launches& arguments, const WriterF
   for (const auto& [launch, pairing] : mismatch.wrong) {
     const View& argument = arguments[launch][mismatch.argument].view;
     std::set<ir::StatementId> seen;
-    check::for_each_wrong(
-        pairing.got, pairing.want, pairing.tolerance, pairing.rule, [&](const check::WrongElement& wrong) {
-          const Writer* writer = finder.writer_of(argument, wrong.index);
-          if (!seen.insert(writer != nullptr ? writer->statement : ir::kNone).second) return;
-          if (writer != nullptr || mismatch.writer)
-            add_site(writer != nullptr ? writer : finder.writer_nearest(argument, wrong.index));
-        });
+    check::for_each_wrong(pairing, [&](const check::WrongElement& wrong) {
+      const Writer* writer = finder.writer_of(argument, wrong.index);
+      if (!seen.insert(writer != nullptr ? writer->statement : ir::kNone).second) return;
+      if (writer != nullptr || mismatch.writer)
+        add_site(writer != nullptr ? writer : finder.writer_nearest(argument, wrong.index));
+    });
   }
 }
 
@@ -124,21 +124,65 @@ std::string element_name(const std::string& tensor, const Dims& shape, int64_t e
 
 Finding describe_mismatch(const Pairing& pairing, const check::Difference& difference,
                           const std::string& subject, const std::string& reference) {
-  const auto [got, want, tolerance, rule] = pairing;
+  const View& got = pairing.got;
+  const bool unwritten = pairing.is_unwritten(difference.worst);
   std::string extent =
       fmt::format("{} of {} elements ", std::max(difference.failures, difference.warnings), got.count());
-  extent += is_float(got.type) ? fmt::format("past rtol = {:g}, atol = {:g}", tolerance.rtol, tolerance.atol)
-                               : "differ";
+  if (pairing.unwritten.view.data != nullptr)
+    extent += is_float(got.type) ? "unwritten or " : "are unwritten or ";
+  extent += is_float(got.type)
+                ? fmt::format("past rtol = {:g}, atol = {:.3g}", pairing.tolerance.rtol, difference.atol)
+                : "differ";
+  if (is_float(got.type) && pairing.tolerance.share > 0) extent += " at this element";
   if (difference.warnings > 0) {
     extent += fmt::format("; PyPTO's rule allows {}, and {} are past 128 times that tolerance",
                           difference.allowance, difference.failures);
   }
-  return {
-      .kind = FindingKind::kMismatch,
-      .message = fmt::format("{} is {}, but {} has {}", subject, check::element_text(got, difference.worst),
-                             reference, check::element_text(want, difference.worst)),
-      .notes = {std::move(extent)},
-      .error_map = check::map_errors(got, want, tolerance, rule)};
+  std::vector<std::string> notes{std::move(extent)};
+  if (got.count() < 4 && pairing.tolerance.share > 0 && !unwritten)
+    notes.emplace_back(
+        "help: so few elements cannot show a sum that cancels; if this is one, give an `atol`");
+  const View& want = pairing.want;
+  if (unwritten && load_double(want.data + difference.worst * size_of(want.type), want.type) == 0)
+    notes.emplace_back(
+        "help: write the zeros too; or, if the host zeroes this output, give it those zeros as an input");
+  return {.kind = FindingKind::kMismatch,
+          .message = fmt::format("{} is {}, but {} has {}", subject,
+                                 unwritten ? "left unwritten" : check::element_text(got, difference.worst),
+                                 reference, check::element_text(pairing.want, difference.worst)),
+          .notes = std::move(notes),
+          .error_map = check::map_errors(pairing)};
+}
+
+Finding describe_whole_mismatch(const Pairing& pairing, const check::Difference& difference,
+                                const std::string& tensor, const std::string& where,
+                                const std::string& reference) {
+  const View& got = pairing.got;
+  Finding finding{.kind = FindingKind::kMismatch, .error_map = check::map_errors(pairing)};
+  const std::string example =
+      fmt::format("{} is {}, and {} has {}", element_name(tensor, got.shape, difference.worst),
+                  check::element_text(got, difference.worst), reference,
+                  check::element_text(pairing.want, difference.worst));
+  if (!difference.lean) {
+    finding.message =
+        fmt::format("the overall error of {} {} is {:.3g} roundings of {}, but rms = {:g} is allowed", tensor,
+                    where, difference.rms, name_of(got.type), pairing.tolerance.rms.value_or(0));
+    finding.notes = {"each element is within its tolerance; at worst, " + example};
+    return finding;
+  }
+  constexpr std::array<std::string_view, 4> kDirections{"away from zero", "toward zero", "up", "down"};
+  const check::Lean& lean = *difference.lean;
+  const std::string part = lean.first == 0 && lean.last == got.count() - 1
+                               ? tensor
+                               : fmt::format("{} to {}", element_name(tensor, got.shape, lean.first),
+                                             element_name(tensor, got.shape, lean.last));
+  finding.message = fmt::format("the errors of {} {} lean {}", part, where,
+                                kDirections.at(static_cast<size_t>(lean.direction)));
+  finding.notes = {fmt::format("{} of {} elements are off that way, and {} the other way; {}", lean.with,
+                               lean.counted, lean.against, example),
+                   "help: rounding errs both ways, so look for a wrong scale, an offset, or a cast that does "
+                   "not round to nearest"};
+  return finding;
 }
 
 void find_writers(const Executor& executor, const Execution& first_run, std::vector<Mismatch>& mismatches) {

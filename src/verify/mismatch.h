@@ -13,13 +13,7 @@
 
 namespace flowverify::verify {
 
-// A tensor beside what it should be.
-struct Pairing {
-  View got;
-  View want;
-  check::Tolerance tolerance;
-  check::Rule rule = check::Rule::kEveryElement;
-};
+using check::Pairing;
 
 // A tensor that is wrong on one rank. The finding tells of the first launch in which it is.
 struct Mismatch {
@@ -30,12 +24,12 @@ struct Mismatch {
   Finding finding;
   int rank = 0;
   int launch = 0;
-  int argument = ir::kNone;      // kNone for the output of a call
-  int64_t element = 0;           // the worst
-  bool inherited = false;        // the baseline missed this golden too
-  std::optional<Writer> writer;  // of that element
-  std::vector<Wrong> wrong;      // of an argument; it does not leave its rank
-  FLOWVERIFY_FIELDS(finding, rank, launch, argument, element, inherited, writer)
+  int argument = ir::kNone;          // kNone for the output of a call
+  int64_t element = 0;               // the worst
+  bool inherited = false;            // the baseline missed this golden too
+  std::optional<Writer> writer;      // of that element
+  Unsent<std::vector<Wrong>> wrong;  // of an argument
+  FLOWVERIFY_FIELDS(finding, rank, launch, argument, element, inherited, writer, wrong)
 };
 
 // "y[3, 17]"
@@ -44,6 +38,11 @@ std::string element_name(const std::string& tensor, const Dims& shape, int64_t e
 // "`subject` is 1.5, but `reference` has 2", with how many elements are wrong and where. It has no site yet.
 Finding describe_mismatch(const Pairing& pairing, const check::Difference& difference,
                           const std::string& subject, const std::string& reference);
+
+// The same for a tensor whose elements each pass, but whose errors together do not. `where` is "on rank 3".
+Finding describe_whole_mismatch(const Pairing& pairing, const check::Difference& difference,
+                                const std::string& tensor, const std::string& where,
+                                const std::string& reference);
 
 // Collective. Runs the program again to give each argument's finding its sites: the statement that wrote the
 // worst element, and then each other line that wrote a wrong one.

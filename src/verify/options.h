@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/limits.h"
-#include "check/compare.h"
+#include "check/tolerance.h"
 #include "lang/compile.h"
 
 namespace flowverify::verify {
@@ -23,6 +23,7 @@ struct Options {
   std::vector<std::string> stages{kAllStages};
   std::vector<lang::Parameter> parameters;
   std::optional<uint64_t> seed;
+  int launches = 0;  // 0 if not given
   std::string waivers;
   Capture capture = Capture::kOutputs;
   check::Rule rule = check::Rule::kEveryElement;
@@ -30,7 +31,8 @@ struct Options {
   bool warnings_as_errors = false;
   int64_t max_steps = limits::kDefaultSteps;
 
-  bool every_row = false;                   // keeps every comparison and timeline, however many there are
+  bool every_row = false;  // keeps every comparison and timeline, however many there are
+  int ranks_offered = 0;   // to a case that takes any number, if that is not how many were started
   std::string command = "flowverify-dist";  // how the user starts this program
 };
 

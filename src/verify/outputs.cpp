@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "verify/inner_tolerance.h"
+
 namespace flowverify::verify {
 namespace {
 
@@ -34,6 +36,7 @@ void record_difference(const check::Difference& difference, results::Comparison&
   row.non_finite = difference.non_finite;
   row.absolute = difference.absolute;
   row.relative = difference.relative;
+  row.atol = difference.atol;
   row.want.statistics = difference.want;
   row.got.statistics = difference.got;
 }
@@ -70,23 +73,25 @@ bool must_write_all(const Execution& run, const CallOutput& call) {
   if (call.log.empty() && run.program->buffers[output.buffer].name == output.name) return true;
   return std::any_of(body.block.begin(), body.block.end(), [&](ir::StatementId statement) {
     const auto* declare = std::get_if<ir::Declare>(&run.program->statements[statement].action);
-    return declare != nullptr && declare->buffer == output.buffer && !declare->zeroed;
+    return declare != nullptr && declare->buffer == output.buffer && !declare->fill;
   });
 }
 
-}  // namespace
-
-check::Tolerance inner_tolerance(const Plan& plan, DType type, double mean_magnitude) {
-  const double rounding = check::default_tolerance(type).rtol;
-  check::Tolerance tolerance{rounding, rounding * mean_magnitude};
-  for (const Plan::Argument& argument : plan.arguments) {
-    // A random input is never compared, so its tolerance says nothing of the case.
-    if (!is_float(argument.type) || argument.start == Plan::Argument::Start::kRandom) continue;
-    tolerance = {std::max(tolerance.rtol, argument.tolerance.rtol),
-                 std::max(tolerance.atol, argument.tolerance.atol)};
+// An element that `want` has and `got` was never given is wrong, though it may hold the right zero by chance.
+Pairing pairing_of(const Golden& got, const Golden& want, const check::Tolerance& tolerance,
+                   const View& start) {
+  Pairing pairing{got.values.view, want.values.view, tolerance, {}, start};
+  const int64_t count = pairing.got.count();
+  if (got.written.count() == count) return pairing;
+  for (int64_t i = 0; i < count; ++i) {
+    if (got.written.has(i) || !want.written.has(i)) continue;
+    if (pairing.unwritten.view.data == nullptr) pairing.unwritten = zero_tensor(DType::kBool, {count});
+    pairing.unwritten.view.data[i] = std::byte{1};
   }
-  return tolerance;
+  return pairing;
 }
+
+}  // namespace
 
 bool OutputChecker::is_output(const ir::Program& program, size_t argument) const {
   const auto writes = [&](const ir::Program& one) {
@@ -108,11 +113,14 @@ Compared OutputChecker::check(const std::string& stage, const Execution& run, st
       if (!is_output(*run.program, i) && !data_.goldens[launch][i]) continue;
       const results::Comparison row{
           .rank = run.trace().rank, .launch = launch, .tensor = plan_.arguments[i].name, .position = i};
+      const Golden got{run.arguments[launch][i], run.outcome.writes[launch][i].written};
       if (is_baseline) {
-        check_at_baseline(run.arguments[launch][i], row, compared);
+        check_at_baseline(got, row, compared);
       } else {
-        check_after_baseline(run.arguments[launch][i].view, row, compared);
+        check_after_baseline(got, row, compared);
       }
+      if (!plan_.protocol_only && (!is_baseline || data_.goldens[launch][i]))
+        add_evidence(run, row, compared);
     }
   }
   for (CallOutput& call : calls) {
@@ -126,61 +134,86 @@ Compared OutputChecker::check(const std::string& stage, const Execution& run, st
   return compared;
 }
 
-void OutputChecker::check_at_baseline(const Tensor& got, const results::Comparison& row, Compared& compared) {
+View OutputChecker::start_of(const results::Comparison& row) const {
+  if (plan_.arguments[row.position].start == Plan::Argument::Start::kZeros) return {};
+  return data_.inputs[row.launch][row.position].view;
+}
+
+void OutputChecker::check_at_baseline(const Golden& got, const results::Comparison& row, Compared& compared) {
   BaselineOutput& baseline = outputs_[row.launch][row.position].emplace(BaselineOutput{got});
-  const check::Tolerance tolerance = plan_.arguments[row.position].tolerance;
-  if (const std::optional<Tensor>& golden = data_.goldens[row.launch][row.position]) {
-    baseline.from_golden = check::compare(got.view, golden->view, tolerance, options_.rule);
-    baseline.summary = baseline.from_golden->got;
-    return judge_argument(row, {got.view, golden->view, tolerance, options_.rule}, *baseline.from_golden,
-                          false, compared);
+  const check::Tolerance tolerance = plan_.tolerance_of(row.position);
+  if (const std::optional<Golden>& golden = data_.goldens[row.launch][row.position]) {
+    const Pairing pairing = pairing_of(got, *golden, tolerance, start_of(row));
+    baseline.from_golden = check::compare(pairing);
+    return judge_argument(row, *golden, pairing, *baseline.from_golden, false, compared);
   }
-  baseline.summary = check::summarize(got.view);
-  compared.without_golden.push_back(row.tensor);
-  add_row(row, {got.view, {}, tolerance}, {.got = baseline.summary}, compared);
+  const View& values = got.values.view;
+  compared.without_golden.push_back(row.position);
+  add_row(row, {values, {}, tolerance}, {.got = check::summarize(values), .atol = tolerance.atol}, compared);
   compared.rows.back().match = results::Match::kNotCompared;
 }
 
-// Most passes leave an output bit for bit as it was, and then nothing need be measured again.
-void OutputChecker::check_after_baseline(const View& got, results::Comparison row, Compared& compared) {
+void OutputChecker::check_after_baseline(const Golden& got, results::Comparison row, Compared& compared) {
   std::optional<BaselineOutput>& baseline = outputs_[row.launch][row.position];
   if (!baseline) {  // it only read this argument
     const Tensor& input = data_.inputs[row.launch][row.position];
-    baseline = {input, check::summarize(input.view)};
+    baseline = BaselineOutput{{input, {input.view.count(), true}}};
   }
-  const View& earlier = baseline->tensor.view;
-  const check::Tolerance tolerance = plan_.arguments[row.position].tolerance;
-  const check::Rule rule = options_.rule;
-  const bool unchanged = check::same_bits(got, earlier);
-  if (const std::optional<Tensor>& golden = data_.goldens[row.launch][row.position]) {
+  const std::optional<Golden>& golden = data_.goldens[row.launch][row.position];
+  const check::Tolerance tolerance = plan_.tolerance_of(row.position);
+  // Two stages that each round soundly may be further from each other than either is from the golden.
+  const Pairing with_baseline =
+      pairing_of(got, baseline->left, golden ? tolerance.for_elements_only() : tolerance, start_of(row));
+  const bool unchanged = with_baseline.unwritten.view.data == nullptr &&
+                         got.written.count() == baseline->left.written.count() &&
+                         check::same_bits(with_baseline.got, with_baseline.want);
+  if (golden) {
+    const Pairing pairing = pairing_of(got, *golden, tolerance, start_of(row));
     const bool inherited = baseline->from_golden && !baseline->from_golden->passes();
-    judge_argument(row, {got, golden->view, tolerance, rule},
-                   unchanged && baseline->from_golden ? *baseline->from_golden
-                                                      : check::compare(got, golden->view, tolerance, rule),
+    judge_argument(row, *golden, pairing,
+                   unchanged && baseline->from_golden ? *baseline->from_golden : check::compare(pairing),
                    inherited, compared);
   }
+  if (unchanged && !baseline->from_itself) baseline->from_itself = check::compare(with_baseline);
   row.against_golden = false;
-  judge_argument(row, {got, earlier, tolerance, rule},
-                 unchanged ? check::no_difference(baseline->summary, got.count(), got.type, tolerance, rule)
-                           : check::compare(got, earlier, tolerance, rule),
-                 false, compared);
+  judge_argument(row, baseline->left, with_baseline,
+                 unchanged ? *baseline->from_itself : check::compare(with_baseline), false, compared);
 }
 
-void OutputChecker::judge_argument(const results::Comparison& row, const Pairing& pairing,
+void OutputChecker::judge_argument(const results::Comparison& row, const Golden& want, const Pairing& pairing,
                                    const check::Difference& difference, bool inherited, Compared& compared) {
   add_row(row, pairing, difference, compared);
   if (difference.passes()) return;
   Mismatch* mismatch = mismatch_of(compared, row.position, inherited);
   if (mismatch == nullptr) {
-    const std::string subject =
-        fmt::format("{} on rank {}{}", element_name(row.tensor, pairing.got.shape, difference.worst),
-                    row.rank, plan_.launches > 1 ? fmt::format(" in launch {}", row.launch) : "");
+    const std::string where = fmt::format("on rank {}{}", row.rank,
+                                          plan_.launches > 1 ? fmt::format(" in launch {}", row.launch) : "");
     const std::string reference = row.against_golden ? "the golden" : "stage " + baseline_stage_;
-    mismatch = &add_mismatch({describe_mismatch(pairing, difference, subject, reference), row.rank,
-                              row.launch, row.position, difference.worst, inherited},
-                             row.tensor, compared);
+    const std::string element = element_name(row.tensor, pairing.got.shape, difference.worst);
+    Finding finding = difference.elements_pass()
+                          ? describe_whole_mismatch(pairing, difference, row.tensor, where, reference)
+                          : describe_mismatch(pairing, difference, element + " " + where, reference);
+    if (!want.written.has(difference.worst))
+      finding.notes.push_back(
+          fmt::format("{} leaves this element unwritten", row.against_golden ? "the reference" : reference));
+    mismatch =
+        &add_mismatch({std::move(finding), row.rank, row.launch, row.position, difference.worst, inherited},
+                      row.tensor, compared);
   }
   mismatch->wrong.push_back({row.launch, pairing});
+}
+
+void OutputChecker::add_evidence(const Execution& run, const results::Comparison& row, Compared& compared) {
+  BaselineOutput& baseline = *outputs_[row.launch][row.position];
+  if (!baseline.evidence) {
+    baseline.evidence = weigh(data_.inputs[row.launch][row.position].view,
+                              data_.goldens[row.launch][row.position].value_or(baseline.left),
+                              plan_.tolerance_of(row.position));
+  }
+  auto total = std::ranges::find(compared.evidence, row.position, &Evidence::argument);
+  if (total == compared.evidence.end()) total = compared.evidence.insert(total, {row.position, row.rank});
+  total->add(*baseline.evidence);
+  total->stored |= run.outcome.writes[row.launch][row.position].any;
 }
 
 void OutputChecker::check_call(const Execution& run, CallOutput& call, BaselineCall& baseline,
@@ -203,14 +236,11 @@ void OutputChecker::check_call(const Execution& run, CallOutput& call, BaselineC
   const Written want = part_within(baseline.written, got.stretches);
   const std::optional<int64_t> left_out = first_outside(baseline.written.stretches, got.stretches);
 
-  if (!baseline.summary) baseline.summary = check::summarize(baseline.written.values.view);
   const Pairing pairing{shaped(got, shape), shaped(want, shape),
-                        inner_tolerance(plan_, type, baseline.summary->mean_abs), options_.rule};
-  check::Difference difference =
-      !left_out && check::same_bits(pairing.got, pairing.want)
-          ? check::no_difference(*baseline.summary, pairing.got.count(), type, pairing.tolerance,
-                                 pairing.rule)
-          : check::compare(pairing.got, pairing.want, pairing.tolerance, pairing.rule);
+                        inner_tolerance(plan_, *baseline_program_, type)};
+  const bool unchanged = !left_out && check::same_bits(pairing.got, pairing.want);
+  if (unchanged && !baseline.from_itself) baseline.from_itself = check::compare(pairing);
+  check::Difference difference = unchanged ? *baseline.from_itself : check::compare(pairing);
   const bool values_differ = !difference.passes();
   if (left_out && must_write_all(run, call)) {
     difference.failures += baseline.written.values.view.count() - pairing.got.count();
@@ -243,8 +273,10 @@ void OutputChecker::add_row(results::Comparison row, const Pairing& pairing,
   row.type = pairing.got.type;
   row.shape.assign(pairing.got.shape.begin(), pairing.got.shape.end());
   row.rtol = pairing.tolerance.rtol;
-  row.atol = pairing.tolerance.atol;
-  row.pypto_rule = options_.rule == check::Rule::kPypto;
+  row.atol_fixed = pairing.tolerance.atol;
+  row.atol_share = pairing.tolerance.share;
+  if (is_float(row.type) && pairing.want.data != nullptr) row.rms = difference.rms;
+  row.pypto_rule = plan_.rule == check::Rule::kPypto;
   record_difference(difference, row);
   const bool is_wrong_output = !difference.passes() && row.body.empty();
   if (options_.capture == Capture::kAll || (is_wrong_output && options_.capture != Capture::kNone)) {

@@ -11,6 +11,7 @@
 #include "results/case_data.h"
 #include "results/model.h"
 #include "verify/calls.h"
+#include "verify/evidence.h"
 #include "verify/execution.h"
 #include "verify/mismatch.h"
 #include "verify/options.h"
@@ -20,15 +21,12 @@ namespace flowverify::verify {
 
 struct Compared {
   std::vector<results::Comparison> rows;
-  std::vector<Mismatch> mismatches;         // of each wrong argument, and of the first wrong call
-  std::vector<std::string> without_golden;  // outputs that had nothing to be compared with
-  std::string incomparable;                 // why some call's output could not be compared, if so
-  FLOWVERIFY_FIELDS(rows, mismatches, without_golden, incomparable)
+  std::vector<Mismatch> mismatches;     // of each wrong argument, and of the first wrong call
+  std::vector<int32_t> without_golden;  // outputs that had nothing to be compared with
+  std::vector<Evidence> evidence;       // of each of the others
+  std::string incomparable;             // why some call's output could not be compared, if so
+  FLOWVERIFY_FIELDS(rows, mismatches, without_golden, evidence, incomparable)
 };
-
-// The tolerance of a value inside a kernel: the case's, widened to what a re-tiled sum of that type and size
-// can change.
-check::Tolerance inner_tolerance(const Plan& plan, DType type, double mean_magnitude);
 
 class OutputChecker {
  public:
@@ -42,22 +40,27 @@ class OutputChecker {
   bool is_output(const ir::Program& program, size_t argument) const;
 
  private:
+  // Most passes leave an output bit for bit as it was, so what was measured of it is kept.
   struct BaselineOutput {
-    Tensor tensor;
-    check::Summary summary;
+    Golden left;  // by the baseline
     std::optional<check::Difference> from_golden;
+    std::optional<check::Difference> from_itself;
+    std::optional<Evidence> evidence;  // of the golden, or else of `left`
   };
   struct BaselineCall {
     Dims buffer_shape;
     Written written;
-    std::optional<check::Summary> summary;
+    std::optional<check::Difference> from_itself;
   };
 
-  // `row` says which argument it is.
-  void check_at_baseline(const Tensor& got, const results::Comparison& row, Compared& compared);
-  void check_after_baseline(const View& got, results::Comparison row, Compared& compared);
-  void judge_argument(const results::Comparison& row, const Pairing& pairing,
+  View start_of(const results::Comparison& row) const;  // as a Pairing takes it
+
+  // `row` says which argument it is, and `got` is what the stage left there.
+  void check_at_baseline(const Golden& got, const results::Comparison& row, Compared& compared);
+  void check_after_baseline(const Golden& got, results::Comparison row, Compared& compared);
+  void judge_argument(const results::Comparison& row, const Golden& want, const Pairing& pairing,
                       const check::Difference& difference, bool inherited, Compared& compared);
+  void add_evidence(const Execution& run, const results::Comparison& row, Compared& compared);
 
   void check_call(const Execution& run, CallOutput& call, BaselineCall& baseline, Compared& compared);
   void add_row(results::Comparison row, const Pairing& pairing, const check::Difference& difference,

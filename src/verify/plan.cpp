@@ -12,14 +12,10 @@ namespace {
 
 using Start = Plan::Argument::Start;
 
-void lay_over(const Bounds& bounds, check::Tolerance& tolerance) {
-  tolerance = {bounds.rtol.value_or(tolerance.rtol), bounds.atol.value_or(tolerance.atol)};
-}
-
 void apply_case_tolerances(const Case& spec, Plan::Argument& argument) {
   for (const std::string& key : {std::string(), argument.name}) {
     if (const auto found = spec.tolerances.find(key); found != spec.tolerances.end()) {
-      lay_over(found->second, argument.tolerance);
+      argument.bounds.override_with(found->second);
     }
   }
 }
@@ -96,8 +92,7 @@ void plan_input(const Case& spec, const lang::Compiled& compiled, Plan::Argument
   }
 }
 
-Plan::Argument plan_written_argument(const Case& spec, const lang::Compiled& compiled, size_t position,
-                                     check::Rule rule) {
+Plan::Argument plan_written_argument(const Case& spec, const lang::Compiled& compiled, size_t position) {
   const ir::Argument& declared = compiled.kernel.arguments[position];
   Plan::Argument argument{.name = declared.name,
                           .type = compiled.kernel.buffers[declared.buffer].type,
@@ -109,16 +104,15 @@ Plan::Argument plan_written_argument(const Case& spec, const lang::Compiled& com
     refuse("{}: [inputs] names '{}', which is an 'out' argument; declare it 'inout'", spec.file,
            argument.name);
   }
-  argument.tolerance = check::default_tolerance(argument.type, rule);
   for (const std::string& key : {std::string(), argument.name}) {
     for (const lang::ToleranceHint& hint : compiled.tolerances) {
-      if (hint.argument == key) lay_over({hint.rtol, hint.atol}, argument.tolerance);
+      if (hint.argument == key) argument.bounds.override_with(hint.bounds);
     }
   }
   return argument;
 }
 
-OpenCase open_written(const Case& spec, check::Rule rule) {
+OpenCase open_written(const Case& spec) {
   std::vector<CompiledFile> files = compile_stages(spec, read_program_file);
   const std::set<std::string> declared = parameters_declared(files);
   for (const lang::Parameter& given : spec.parameters) {
@@ -128,11 +122,12 @@ OpenCase open_written(const Case& spec, check::Rule rule) {
   }
   lang::Compiled& first = files[0].compiled;
   Plan plan{.launches = spec.launches > 0 ? spec.launches : first.launches,
+            .tries_later_launches = spec.launches == 0 && !first.says_launches,
             .stages = stages_asked(spec, stage_names(spec))};
   if (plan.launches > limits::kLaunches)
     refuse("{}: the limit is {} launches", spec.program, limits::kLaunches);
   for (size_t i = 0; i < first.kernel.arguments.size(); ++i) {
-    plan.arguments.push_back(plan_written_argument(spec, first, i, rule));
+    plan.arguments.push_back(plan_written_argument(spec, first, i));
   }
   for (int launch = 0; launch < plan.launches && !spec.data.empty(); ++launch) {
     for (int rank = 0; rank < spec.ranks; ++rank) plan.data.push_back(path_for(spec.data, rank, launch));
@@ -158,17 +153,16 @@ void learn_argument(const std::string& path, const TensorFile& file, bool first,
 
 OpenCase open_recorded(const Case& spec) {
   if (!spec.stages.empty() || !spec.parameters.empty() || !spec.groups.empty() || !spec.inputs.empty() ||
-      !spec.data.empty() || spec.launches > 1) {
-    refuse("{}: a recording has its own stages, params, groups, inputs, data and launches", spec.file);
+      !spec.data.empty()) {
+    refuse("{}: a recording has its own stages, params, groups, inputs and data", spec.file);
   }
   pypto::Files files = pypto::files_in(spec.recording);
   const pypto::Recording recording = pypto::read_recording(files);
-  Plan plan{.stages = stages_asked(spec, stage_names(recording))};
-  for (const auto& recorded : recording.arguments) {
-    plan.arguments.push_back({.name = recorded.name,
-                              .start = Start::kData,
-                              .tolerance = {recorded.tolerance.rtol, recorded.tolerance.atol}});
-  }
+  Plan plan{.launches = std::max(spec.launches, 1),
+            .reuse = Plan::Reuse::kFiles,
+            .stages = stages_asked(spec, stage_names(recording))};
+  for (const auto& recorded : recording.arguments)
+    plan.arguments.push_back({.name = recorded.name, .start = Start::kData});
   for (const std::string& relative : recording.data) {
     const std::string& path = plan.data.emplace_back(pypto::path_inside(spec.recording, relative));
     const TensorFile file = TensorFile::open(path);
@@ -177,14 +171,17 @@ OpenCase open_recorded(const Case& spec) {
   }
   std::vector<ir::TensorType> types;
   types.reserve(plan.arguments.size());
-  for (const Plan::Argument& argument : plan.arguments) types.push_back({argument.type, argument.shape});
+  for (Plan::Argument& argument : plan.arguments) {
+    argument.bounds = pypto::bounds_given(recording, types.size(), argument.type);
+    types.push_back({argument.type, argument.shape});
+  }
   return {std::move(plan), recorded_stages(std::move(files), std::move(types))};
 }
 
 }  // namespace
 
 OpenCase open_case(const Case& spec, check::Rule rule) {
-  OpenCase opened = spec.recording.empty() ? open_written(spec, rule) : open_recorded(spec);
+  OpenCase opened = spec.recording.empty() ? open_written(spec) : open_recorded(spec);
   Plan& plan = opened.plan;
   refuse_unknown_arguments(spec, plan);
   for (Plan::Argument& argument : plan.arguments) {
@@ -192,6 +189,7 @@ OpenCase open_case(const Case& spec, check::Rule rule) {
     if (spec.goldens.contains(argument.name)) argument.golden_file = spec.goldens.at(argument.name);
   }
   plan.seed = spec.seed;
+  plan.rule = rule;
   plan.protocol_only = spec.protocol_only;
   // Each analyst holds every rank's trace, so more of them than cores would only cost time and memory.
   constexpr int kMostAnalysts = 16;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/bytes.h"
-#include "check/compare.h"
+#include "check/tolerance.h"
 #include "ir/program.h"
 #include "verify/case.h"
 #include "verify/stages.h"
@@ -31,24 +31,33 @@ struct Plan {
     // The golden is the first there is of this file, its key in the data file, and the reference's result.
     std::string golden_file;
     bool in_reference = false;
-    check::Tolerance tolerance;
-    FLOWVERIFY_FIELDS(name, type, shape, start, distribution, input_file, golden_file, in_reference,
-                      tolerance)
+    Bounds bounds;
+    FLOWVERIFY_FIELDS(name, type, shape, start, distribution, input_file, golden_file, in_reference, bounds)
   };
   struct Stage {
     std::string name;
     size_t position = 0;  // among all the case's stages
     FLOWVERIFY_FIELDS(name, position)
   };
+  // What a later launch takes from the first.
+  enum class Reuse : uint8_t { kNothing, kFiles, kFilesAndDraws };
   int launches = 1;
+  Reuse reuse = Reuse::kNothing;
+  bool tries_later_launches = false;  // nobody has said how often the kernel is launched
   uint64_t seed = 0;
   bool protocol_only = false;
   std::vector<Argument> arguments;
-  std::vector<std::string> data;  // by launch and then rank, or none
+  std::vector<std::string> data;  // by launch, unless it is reused, and then rank; or none
   std::optional<ir::Program> reference;
   std::vector<Stage> stages;  // those asked for
-  int analysts = 1;           // how many ranks share the analysis
-  FLOWVERIFY_FIELDS(launches, seed, protocol_only, arguments, data, reference, stages, analysts)
+  check::Rule rule = check::Rule::kEveryElement;
+  int analysts = 1;  // how many ranks share the analysis
+  FLOWVERIFY_FIELDS(launches, reuse, tries_later_launches, seed, protocol_only, arguments, data, reference,
+                    stages, rule, analysts)
+
+  check::Tolerance tolerance_of(size_t argument) const {
+    return check::tolerance_for(arguments[argument].type, arguments[argument].bounds, rule);
+  }
 };
 
 struct OpenCase {

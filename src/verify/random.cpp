@@ -80,7 +80,9 @@ bool draws_whole_numbers(const Distribution& distribution, DType type) {
 Distribution default_distribution(DType type) {
   if (type == DType::kE8M0) return {.a = 0.25, .b = 4};
   if (is_float(type)) return {.a = -1, .b = 1};
-  return {.a = 0, .b = std::min(100.0, largest_value(type) + 1)};
+  // Narrow integers hold quantised data, in which every bit matters. Wider ones are often counts or indices.
+  if (size_of(type) == 1) return {.a = lowest_value(type), .b = largest_value(type) + 1};
+  return {.a = 0, .b = 100};
 }
 
 std::optional<std::string> objection_to(const Distribution& distribution, DType type, const Dims& shape) {

@@ -12,7 +12,9 @@
 #include "verify/agreement.h"
 #include "verify/blame.h"
 #include "verify/judge.h"
+#include "verify/relaunch.h"
 #include "verify/replay_kit.h"
+#include "verify/same_inputs.h"
 #include "verify/stage.h"
 #include "verify/stage_feed.h"
 #include "verify/stopwatch.h"
@@ -41,12 +43,24 @@ void add_timelines(fabric::Fabric& fabric, const Execution& run, bool always, re
   if (fabric.rank() == 0 && stage.operations.empty()) record_operations(*run.program, stage);
 }
 
+void say_fall_in_ranks(const Case& spec, results::Case& result) {
+  bool said = spec.why_fewer.empty();
+  for (results::Stage& stage : result.stages) {
+    if (!spec.untried || stage.verdict != Verdict::kPass) continue;
+    stage.verdict = Verdict::kUnchecked;
+    stage.why_unchecked = spec.why_fewer;
+    said = true;
+  }
+  if (!said) result.notes.push_back(spec.why_fewer);
+}
+
 // Takes a case through its stages. Every rank does, and rank 0 also reads them and keeps the results.
 class CaseRun {
  public:
   CaseRun(const Case& spec, const Options& options, OpenCase opened, fabric::Fabric& fabric,
           results::CaseData& kept, results::Case& result)
-      : options_(options),
+      : spec_(spec),
+        options_(options),
         plan_(std::move(opened.plan)),
         stages_(std::move(opened.stages)),
         fabric_(fabric),
@@ -56,6 +70,8 @@ class CaseRun {
         data_(load_data(plan_, fabric, options.max_steps)),
         executor_{fabric, data_.inputs, options.max_steps},
         checker_(spec, plan_, options, data_, executor_, kept),
+        later_launches_(spec, plan_, options, fabric),
+        same_inputs_(same_inputs_warning(plan_, data_.inputs, fabric)),
         kit_(spec) {}
 
   void run(const StageStarts& stage_starts) {
@@ -118,7 +134,10 @@ class CaseRun {
     last_run_.reset();
     CheckedStage stage = checker_.check(plan_.stages[index].name, program);
     if (stage.lacks_goldens) lacks_goldens_ = index;
-    const bool fails = fabric::any(fabric_, is_root() && stage.result.verdict == Verdict::kFail ? 1 : 0) != 0;
+    if (moves_data_between_ranks(stage.result)) add_warning(same_inputs_, stage.result);
+    if (plan_.tries_later_launches && stage.run.finished() && !has_failed(stage))
+      add_warning(later_launches_.check(stage.result.name, program), stage.result);
+    const bool fails = has_failed(stage);
     if (options_.capture >= Capture::kOutputs || (fails && options_.capture == Capture::kFailures)) {
       kept_.add_outputs(stage.result.name, checker_.outputs_of(stage.run));
     }
@@ -133,6 +152,17 @@ class CaseRun {
     result_.stages.push_back(std::move(stage.result));
     last_run_ = std::move(stage.run);
     last_index_ = index;
+  }
+
+  // Collective.
+  bool has_failed(const CheckedStage& stage) const {
+    return fabric::any(fabric_, is_root() && stage.result.verdict == Verdict::kFail ? 1 : 0) != 0;
+  }
+
+  void add_warning(const std::optional<Finding>& warning, results::Stage& stage) const {
+    if (!warning || !is_root()) return;
+    stage.findings.push_back(judge_findings({*warning}, spec_, options_).front());
+    stage.verdict = stage_verdict(stage);
   }
 
   void explain_failure(int index, CheckedStage& bad) {
@@ -162,6 +192,7 @@ class CaseRun {
     if (is_root()) kit_.keep_settings(options_.max_steps, result_);
   }
 
+  const Case& spec_;  // on rank 0
   const Options& options_;
   const Plan plan_;
   const std::unique_ptr<Stages> stages_;  // on rank 0
@@ -172,6 +203,8 @@ class CaseRun {
   const RankData data_;
   const Executor executor_;
   StageChecker checker_;
+  LaterLaunches later_launches_;
+  const std::optional<Finding> same_inputs_;  // on rank 0
   ReplayKit kit_;
 
   // Indices are among the stages asked for.
@@ -211,6 +244,7 @@ results::Case run_case(const Case& spec, const Options& options, fabric::Fabric&
                                .why_unchecked = "bad input ended the case"});
     }
   }
+  say_fall_in_ranks(spec, result);
   conclude_case(spec, result);
   result.seconds = watch.seconds();
   return result;

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/suggest.h"
 #include "pypto/recording.h"
 #include "verify/case_file.h"
+#include "verify/rank_count.h"
 #include "verify/stages.h"
 
 namespace flowverify::verify {
@@ -38,38 +40,27 @@ void keep_named(const std::vector<std::string>& patterns, std::vector<Case>& cas
       refuse("no case has the name '{}'{}", pattern, did_you_mean(pattern, names));
     }
   }
+  // A name that happens to hold * or [ picks its own case, and no other that it would match as a pattern.
+  const Names whole_names(names.begin(), names.end());
   std::erase_if(cases, [&](const Case& spec) {
-    const auto fits = [&](const std::string& pattern) { return name_matches(pattern, spec.name); };
+    const auto fits = [&](const std::string& pattern) {
+      return whole_names.contains(pattern) ? pattern == spec.name : name_matches(pattern, spec.name);
+    };
     return !spec.unread && std::none_of(patterns.begin(), patterns.end(), fits);
   });
 }
 
-int ranks_of_groups(const Case& spec) {
-  int ranks = spec.ranks;
-  for (const ir::Group& group : spec.groups) {
-    int members = 0;
-    for (const auto& part : group.parts) members += static_cast<int>(part.size());
-    if (ranks != 0 && members != ranks) {
-      refuse("{}: group '{}' has {} ranks, but the case has {}", spec.file, group.name, members, ranks);
-    }
-    ranks = members;
+// A sweep of which nothing would run has checked nothing, so its cases say what they lack.
+void refuse_empty_sweeps(std::vector<Case>& cases) {
+  std::set<std::pair<std::string, int>> alive;
+  for (const Case& spec : cases) {
+    if (spec.skipped.empty()) alive.emplace(spec.origin, spec.sweep);
   }
-  return ranks;
-}
-
-int ranks_allowed(const std::string& text, const std::string& file, lang::Options options, int available) {
-  constexpr int kMostTried = 1024;
-  const auto unmet = [&](int ranks) {
-    options.ranks = ranks;
-    return lang::unmet_requirement(text, file, options);
-  };
-  for (int ranks = available; ranks > 0; --ranks) {
-    if (!unmet(ranks)) return ranks;
+  for (Case& spec : cases) {
+    if (alive.contains({spec.origin, spec.sweep})) continue;
+    spec.error =
+        fmt::format("{}: no case of its sweep can run: {}", spec.file, std::exchange(spec.skipped, ""));
   }
-  for (int ranks = available + 1; ranks <= kMostTried; ++ranks) {
-    if (!unmet(ranks)) return ranks;
-  }
-  return available;  // compiling it will say what is unmet
 }
 
 class Selector {
@@ -78,6 +69,7 @@ class Selector {
 
   void settle(Case& spec) {
     if (options_.seed) spec.seed = *options_.seed;
+    if (options_.launches > 0) spec.launches = options_.launches;
     spec.protocol_only = spec.protocol_only || options_.protocol_only;
     ask_stages(spec, spec.recording.empty() ? settle_program(spec) : settle_recording(spec));
   }
@@ -105,10 +97,12 @@ class Selector {
     overridden.parameters.insert(overridden.parameters.end(), options_.parameters.begin(),
                                  options_.parameters.end());
     spec.ranks = ranks_of_groups(spec);
-    if (spec.ranks == 0)
-      spec.ranks = ranks_allowed(text, spec.program, compile_options(overridden), available_);
+    const Requirements requirements{text, spec.program, compile_options(overridden)};
+    if (spec.ranks == 0) choose_ranks(requirements, available_, spec);
     overridden.ranks = spec.ranks;
-    if (options_.parameters.empty()) return stage_names(spec);
+    if (const auto unmet = spec.sweep != 0 ? requirements.unmet_on(spec.ranks) : std::nullopt)
+      spec.skipped = fmt::format("{} requires {}", spec.program, *unmet);
+    if (options_.parameters.empty() || !spec.skipped.empty()) return stage_names(spec);
 
     const Names declared = parameters_declared(compile_stages(overridden, read_program_file));
     parameters_.insert(declared.begin(), declared.end());
@@ -148,15 +142,17 @@ std::vector<Case> select_cases(const Options& options, int available) {
   Selector selector(options, available);
   for (Case& spec : cases) {
     spec.waivers.insert(spec.waivers.end(), waivers.begin(), waivers.end());
-    std::erase_if(spec.waivers, [&](const Waiver& waiver) {
-      return !waiver.cases.empty() && !name_matches(waiver.cases, spec.name);
-    });
+    for (Waiver& waiver : std::exchange(spec.waivers, {})) {
+      const bool is_for_it = waiver.cases.empty() || name_matches(waiver.cases, spec.name);
+      (is_for_it ? spec.waivers : spec.waivers_of_others).push_back(std::move(waiver));
+    }
     try {
       if (spec.error.empty()) selector.settle(spec);
     } catch (const InputError& error) {
       spec.error = error.what();
     }
   }
+  refuse_empty_sweeps(cases);
   const auto is_readable = [](const Case& spec) { return spec.error.empty(); };
   if (std::all_of(cases.begin(), cases.end(), is_readable)) selector.refuse_unused_options();
   make_names_distinct(cases);

@@ -7,8 +7,8 @@
 
 namespace flowverify::verify {
 
-// The cases that the options ask for, with the options laid over them. Each has an `error`, or else its
-// number of ranks: the most up to `available` that it allows, or failing that the least above. Throws
+// The cases that the options ask for, with the options laid over them. Each has an `error`, or is
+// `skipped`, or else has its number of ranks, which rank_count.h chooses from the `available` ones. Throws
 // InputError for a name, a stage or a parameter that fits no case.
 std::vector<Case> select_cases(const Options& options, int available);
 

@@ -109,13 +109,15 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
   std::vector<check::Partial> partials;
   std::vector<Mismatch> mismatches;
   std::vector<Activity> activities;
-  std::set<std::string> without_golden;
+  std::set<int32_t> without_golden;
+  std::vector<Evidence> evidence;
   for (RankReport& report : reports) {
     partials.push_back(std::move(report.causes));
     activities.push_back(std::move(report.activity));
     move_to_end(report.compared.mismatches, mismatches);
     move_to_end(report.compared.rows, result.comparisons);
     move_to_end(report.captures, result.captures);
+    move_to_end(report.compared.evidence, evidence);
     without_golden.insert(report.compared.without_golden.begin(), report.compared.without_golden.end());
     if (result.why_unchecked.empty()) result.why_unchecked = report.compared.incomparable;
   }
@@ -134,15 +136,30 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
       result.why_unchecked = "the run did not end, so no output was compared";
   } else if (!without_golden.empty() && !(plan_.protocol_only && data_.why_no_reference.empty())) {
     stage.lacks_goldens = true;
-    result.why_unchecked = fmt::format(
-        "no golden for {}: {}", fmt::join(without_golden, ", "),
-        data_.why_no_reference.empty() ? "give one, or use --protocol-only" : data_.why_no_reference);
-  } else if (result.comparisons.empty() && !plan_.data.empty() && !plan_.protocol_only) {
-    result.why_unchecked =
-        "the kernel writes no argument, and none has a golden; give one, or use --protocol-only";
+    result.why_unchecked = why_no_golden(without_golden);
+  } else if (!plan_.protocol_only && result.why_unchecked.empty() &&
+             stage_verdict(result) != Verdict::kFail) {
+    std::vector<std::string> names;
+    names.reserve(plan_.arguments.size());
+    for (const Plan::Argument& argument : plan_.arguments) names.push_back(argument.name);
+    result.why_unchecked = why_nothing_is_proved(evidence, names);
   }
   result.verdict = stage_verdict(result);
   result.rank_verdicts = verdicts_by_rank(stage, partials, mismatches);
+}
+
+std::string StageChecker::why_no_golden(const std::set<int32_t>& outputs) const {
+  std::vector<std::string_view> names;
+  names.reserve(outputs.size());
+  for (const int32_t output : outputs) names.push_back(plan_.arguments[output].name);
+  const auto left =
+      std::ranges::find_if(outputs, [&](int32_t output) { return data_.left_by_reference[output]; });
+  const std::string cause =
+      !data_.why_no_reference.empty() ? data_.why_no_reference
+      : left != outputs.end()
+          ? fmt::format("the reference wrote no element of {} on any rank", plan_.arguments[*left].name)
+          : "give one, or use --protocol-only";
+  return fmt::format("no golden for {}: {}", fmt::join(names, ", "), cause);
 }
 
 std::vector<results::CaseData::Output> StageChecker::outputs_of(const Execution& run) const {

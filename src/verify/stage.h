@@ -3,6 +3,7 @@
 // One program, from its run on every rank to its findings on rank 0.
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,7 @@ class StageChecker {
  private:
   struct RankReport;
   void assemble(std::vector<RankReport> reports, CheckedStage& stage);
+  std::string why_no_golden(const std::set<int32_t>& outputs) const;
 
   const Case& spec_;
   const Plan& plan_;

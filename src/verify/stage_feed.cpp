@@ -1,6 +1,5 @@
 #include "verify/stage_feed.h"
 
-#include <string_view>
 #include <utility>
 
 #include "base/error.h"
@@ -49,10 +48,9 @@ StageFeed::Item StageFeed::read_stage(int index) {
 
   ir::Provenance provenance = std::exchange(program->provenance, {});
   Item item{.encoded = encode(*program)};
-  const std::string_view bytes(reinterpret_cast<const char*>(item.encoded.data()), item.encoded.size());
-  latest_original_ =
-      originals_.try_emplace({bytes.size(), std::hash<std::string_view>()(bytes)}, index).first->second;
-  if (latest_original_ != index) return {.same_as = latest_original_};
+  if (item.encoded == latest_program_) return {.same_as = latest_original_};
+  latest_original_ = index;
+  latest_program_ = item.encoded;
 
   program->provenance = std::move(provenance);
   item.program = std::make_shared<ir::Program>(std::move(*program));

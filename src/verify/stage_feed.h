@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <future>
-#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -20,7 +19,7 @@ namespace flowverify::verify {
 class StageFeed {
  public:
   struct Item {
-    int32_t same_as = ir::kNone;  // the earliest stage with this program; then all else is empty
+    int32_t same_as = ir::kNone;  // the stage that this one repeats; then all else is empty
     std::shared_ptr<ir::Program> program;
     Bytes encoded;                       // without its provenance
     std::vector<std::string> files;      // that it is made from
@@ -43,8 +42,8 @@ class StageFeed {
 
   // Only the thread uses these while it runs.
   int unread_ = 0;
-  int32_t latest_original_ = ir::kNone;
-  std::map<std::pair<size_t, size_t>, int32_t> originals_;  // by the size and hash of their programs
+  int32_t latest_original_ = ir::kNone;  // the last stage that differed from the one before it
+  Bytes latest_program_;                 // its program, which a repeat must equal in every byte
   std::set<std::string> sources_tried_;
 
   std::future<std::deque<Item>> reading_;  // last, so that it is waited for before the rest goes

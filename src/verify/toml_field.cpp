@@ -44,7 +44,9 @@ toml::table parse_toml(std::string_view text, const std::string& path) {
   }
 }
 
-void Field::reject(std::string_view cause) const { refuse("{}: {}", place_of(node_->source()), cause); }
+std::string Field::place() const { return place_of(node_->source()); }
+
+void Field::reject(std::string_view cause) const { refuse("{}: {}", place(), cause); }
 
 std::string Field::text() const {
   const auto text = node_->value_exact<std::string>();

@@ -19,6 +19,7 @@ class Field {
   const std::string& key() const { return key_; }
   const toml::node& node() const { return *node_; }
 
+  std::string place() const;  // "file:line:column"
   [[noreturn]] void reject(std::string_view cause) const;
 
   std::string text() const;  // never empty

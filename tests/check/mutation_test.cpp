@@ -130,7 +130,7 @@ void mutate(const verify::Case& spec, Tally& tally) {
 TEST(SuiteMutation, EveryMutantIsReportedOrHarmless) {
   Tally tally;
   for (const verify::Case& spec :
-       verify::select_cases({.paths = {FLOWVERIFY_SOURCE_DIR "/configs"}}, kRanks)) {
+       verify::select_cases({.paths = {FLOWVERIFY_SOURCE_DIR "/configs"}, .launches = 3}, kRanks)) {
     SCOPED_TRACE(spec.name);
     ASSERT_EQ(spec.error, "");
     mutate(spec, tally);

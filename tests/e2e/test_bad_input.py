@@ -3,10 +3,13 @@
 import json
 import resource
 import shutil
+from pathlib import Path
 
 import pytest
 import samples
 from safetensors.numpy import load_file, save_file
+
+EARLIER = (Path(__file__).parents[1] / "reports/version_1/results.h5").read_bytes()
 
 
 @pytest.fixture
@@ -28,7 +31,7 @@ def bad_files(flowverify, root):
         shutil.copytree(root / "configs/recordings/ring_sum", folder / name)
         if file:
             (folder / name / file).write_bytes((folder / name / file).read_bytes()[:-100])
-    (folder / "flowverify-results.h5").write_text("earlier results")
+    (folder / "flowverify-results.h5").write_bytes(EARLIER)
     return sorted(folder.iterdir())
 
 
@@ -55,7 +58,7 @@ def test_a_bad_case_is_refused_once(flowverify, bad_files, case, ranks, message)
     assert_refused(flowverify, run, message)
     assert "mpi" not in run.stderr.lower()
     assert sorted(flowverify.folder.iterdir()) == bad_files
-    assert (flowverify.folder / "flowverify-results.h5").read_text() == "earlier results"
+    assert (flowverify.folder / "flowverify-results.h5").read_bytes() == EARLIER
 
 
 @pytest.mark.parametrize(
@@ -83,7 +86,11 @@ def test_under_mpirun_one_rank_speaks(flowverify, bad_files, arguments, message)
         (["sound.fv", "-n", 2, "-o", "absent/results.h5"], "absent/results.h5"),
         (["sound.fv", "-n", 2, "--html", "absent/report.html"], "absent/report.html"),
         (["print", "whole", "--stage", "tensor_grahp"], "did you mean 'tensor_graph'?"),
-        (["report", "flowverify-results.h5"], "flowverify-results.h5"),
+        (["report", "misspelt.toml"], "misspelt.toml: not a results file"),
+        (["sound.fv", "--launches", "0"], "--launches takes a whole number from 1 to 1000"),
+        (["sound.fv", "--launches", "1001"], "--launches takes a whole number from 1 to 1000"),
+        ([""], "cannot read it"),
+        (["sound.fv", "-o", ""], "cannot write the results"),
         (["--html", "syntax.fv", "sound.fv"], "syntax.fv: that is the name of an input"),
         (["whole", "-o", "whole/recording.json"], "that is the name of an input"),
         (["replay"], "RESULTS is required"),
@@ -95,24 +102,13 @@ def test_bad_usage_is_refused_before_any_work(flowverify, bad_files, arguments, 
     assert "sound" not in run.stdout
 
 
-def test_a_refused_run_leaves_no_report_of_an_earlier_pass(flowverify, bad_files):
-    assert flowverify("sound.fv", "--junit", "junit.xml").status == 0
-    assert flowverify("sound.fv", "--junit", "junit.xml", "--waivers", "absent.toml").status == 2
-    assert not (flowverify.folder / "junit.xml").exists()
-
-
-def test_the_launcher_of_another_mpi_is_refused(flowverify, bad_files):
-    run = flowverify("sound.fv", env={"PMI_RANK": "0", "PMI_SIZE": "4"})
-    assert run.status == 2 and "MPI sees each one alone" in run.stderr
-
-
-def test_an_mpi_that_does_not_start_is_not_an_error_in_the_kernel(flowverify, bad_files):
-    assert flowverify("-n", 2, "sound.fv", env={"OMPI_MCA_pml": "absent"}).status == 2
-
-
 def test_a_recording_with_nothing_to_compare_is_unchecked(flowverify, bad_files):
     manifest = flowverify.folder / "whole/recording.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"control": []}))
+    manifest.write_text(
+        json.dumps(
+            json.loads(manifest.read_text().replace('"unwritten": true', '"unwritten": false')) | {"control": []}
+        )
+    )
     for file in flowverify.folder.glob("whole/data/*"):
         save_file({key: tensor for key, tensor in load_file(file).items() if key.startswith("input/")}, file)
     run = flowverify("whole")

@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 import samples
 
-EARLIER = "earlier results"
+EARLIER = (Path(__file__).parents[1] / "reports/version_1/results.h5").read_bytes()
 
 
 @pytest.fixture
 def job(flowverify):
     samples.write(flowverify.folder, sound=samples.ALL_REDUCE, endless=samples.ENDLESS)
-    (flowverify.folder / "flowverify-results.h5").write_text(EARLIER)
+    (flowverify.folder / "flowverify-results.h5").write_bytes(EARLIER)
     return flowverify
 
 
@@ -38,7 +38,7 @@ def assert_ended_cleanly(job, run, message, segments=()):
     assert run.status not in (0, 1, 3)
     assert message in run.stderr
     wait_until(lambda: not job.processes())
-    assert (job.folder / "flowverify-results.h5").read_text() == EARLIER
+    assert (job.folder / "flowverify-results.h5").read_bytes() == EARLIER
     assert not list(job.folder.glob("*.partial"))
     assert not [segment for segment in segments if segment.exists()]
 

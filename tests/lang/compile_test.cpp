@@ -37,9 +37,9 @@ TEST(Compile, ReadsTheSettings) {
   EXPECT_THAT(compiled.kernel.groups.at(1).parts, ElementsAre(ElementsAre(0, 1), ElementsAre(2, 3)));
   EXPECT_EQ(compiled.inputs.at(0).distribution, InputHint::Distribution::kNormal);
   EXPECT_EQ(compiled.inputs.at(0).b, 1e-3);
-  EXPECT_EQ(compiled.tolerances.at(0).rtol, 0.5);
+  EXPECT_EQ(compiled.tolerances.at(0).bounds.rtol, 0.5);
   EXPECT_EQ(compiled.tolerances.at(1).argument, "y");
-  EXPECT_EQ(compiled.tolerances.at(1).rtol, std::nullopt);
+  EXPECT_EQ(compiled.tolerances.at(1).bounds.rtol, std::nullopt);
   using testing::FieldsAre;
   EXPECT_THAT(compiled.expected,
               ElementsAre(FieldsAre(FindingKind::kLeftoverSignal, 0), FieldsAre(FindingKind::kRace, 14),

@@ -107,7 +107,10 @@ TEST(Errors, InStatements) {
       {"fence after w", "expected a token or a local tensor"},
       {"fence gives $1", "for kernels marked 'explicit'"},
       {"window v: f32[rank + 1]", "a size that all ranks share must be a constant integer"},
-      {"window v: f32[4] = 1", "a window starts unwritten or as 0"},
+      {"window v: i32[4] = 0.5", "i32 cannot hold 0.5"},
+      {"window v: u8[4] = -1", "u8 cannot hold -1"},
+      {"window v: f16[4] = 1e6", "f16 cannot hold 1000000"},
+      {"window v: f32[4] = 1e-60", "f32 cannot hold 1e-60"},
       {"window w: f32[4]", "2:8: 'w' is already defined"},
       {"v = all_reduce(x, sum)", "all_reduce is for the reference"},
   };
@@ -186,10 +189,10 @@ TEST(Limits, Tensors) {
   EXPECT_THAT(refusal(std::string(limits::kTextBytes + 1, ' ')), HasSubstr("above the limit of 16 MiB"));
 }
 
-TEST(Errors, AnAsyncPutNeverSendsAHiddenCopyOfAReshapedTensor) {
+TEST(Errors, AnAsyncPutNeverSendsAHiddenCopyOfPartOfAReshapedTensor) {
   EXPECT_THAT(
-      refusal("kernel k(in x: f32[8]) { window w: f32[2, 4]; t = x + 0; async put(t.reshape(2, 4), w @ 0) }"),
-      HasSubstr("assign it to a variable"));
+      refusal("kernel k(in x: f32[8]) { window w: f32[4]; t = x + 0; async put(t.reshape(2, 4)[1], w @ 0) }"),
+      HasSubstr("slice first, and then reshape"));
 }
 
 }  // namespace

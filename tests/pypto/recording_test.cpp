@@ -145,5 +145,19 @@ TEST(Folders, NoPathLeadsOutside) {
   fs::remove_all(top);
 }
 
+TEST(RecordedTolerance, IsWhatTheUserChoseAndNotWhatARecorderFilledIn) {
+  using ::testing::FieldsAre;
+  const auto given = [](Bounds usual, Bounds own, DType type) {
+    return bounds_given({.arguments = {{.tolerance = own}}, .tolerance = usual}, 0, type);
+  };
+  constexpr auto kNotGiven = std::nullopt;
+  EXPECT_THAT(given({1e-5, 1e-5}, {1.6e-2, 1.6e-2}, DType::kBF16),
+              FieldsAre(kNotGiven, kNotGiven, kNotGiven));
+  EXPECT_THAT(given({0.5, 1e-5}, {0.5, 2e-3}, DType::kE4M3), FieldsAre(0.5, kNotGiven, kNotGiven));
+  EXPECT_THAT(given({1.6e-2, 1.6e-2}, {1.6e-2, 1.6e-2}, DType::kBF16), FieldsAre(1.6e-2, 1.6e-2, kNotGiven));
+  EXPECT_THAT(given({1e-5, 1e-5}, {1.6e-2, 1.6e-2}, DType::kF32), FieldsAre(1.6e-2, 1.6e-2, kNotGiven));
+  EXPECT_THAT(given({1e-5, 1e-5, 2}, {.atol = 3}, DType::kF32), FieldsAre(1e-5, 3, 2));
+}
+
 }  // namespace
 }  // namespace flowverify::pypto::sketch

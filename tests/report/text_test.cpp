@@ -33,6 +33,10 @@ results::Case case_with(std::vector<std::vector<Judged>> findings_by_stage) {
   return made;
 }
 
+std::string annotations_of(const results::Case& finished) {
+  return github_annotations(finished, [](const std::string& file) { return "kernels/" + file; });
+}
+
 TEST(Terminal, APassIsOneLine) {
   const results::Case passed{.name = "ring", .ranks = 8, .seconds = 0.25, .stages = {{"a"}, {"b"}}};
   EXPECT_EQ(case_text(passed, Colour::kOff), "PASS  ring  (8 ranks, 2 stages, 0.25 s)\n");
@@ -77,7 +81,7 @@ TEST(Terminal, ListsAWaivedFindingWithItsReason) {
   const results::Case passed = case_with({{waived}});
   EXPECT_THAT(case_text(passed, Colour::kOff), HasSubstr("waived[race]: on w"));
   EXPECT_THAT(case_text(passed, Colour::kOff), HasSubstr("  waived: known\n"));
-  EXPECT_THAT(github_annotations(passed), testing::StartsWith("::notice file=k.fv,line=2,"));
+  EXPECT_THAT(annotations_of(passed), testing::StartsWith("::notice file=kernels/k.fv,line=2,"));
 }
 
 TEST(Terminal, UsersTextSteersNeitherATerminalNorARunner) {
@@ -88,11 +92,59 @@ TEST(Terminal, UsersTextSteersNeitherATerminalNorARunner) {
   EXPECT_THAT(text, HasSubstr(R"( \x3a:stop-commands::x)"));
 }
 
+results::Case unchecked_case(const std::string& reason) {
+  results::Case made = case_with({{}});
+  made.verdict = Verdict::kUnchecked;
+  made.stages[0].why_unchecked = reason;
+  if (!reason.empty()) made.stages[0].verdict = Verdict::kUnchecked;
+  return made;
+}
+
+TEST(Annotations, SayWhyAStageIsUnchecked) {
+  EXPECT_EQ(annotations_of(unchecked_case("no golden")),
+            "::error file=kernels/k.fv,title=unchecked%3A k::no golden\n");
+}
+
+TEST(Annotations, MakeAnUnsupportedFindingOneError) {
+  results::Case stopped = unchecked_case("");
+  stopped.stages[0].findings = {
+      {{FindingKind::kUnsupported, "a lock", {{0, "k.fv", 2}}}, Severity::kUnchecked}};
+  EXPECT_EQ(annotations_of(stopped),
+            "::error file=kernels/k.fv,line=2,title=unchecked%3A unsupported in k::a lock\n");
+}
+
+TEST(Annotations, SayWhyACaseIsUncheckedThoughItsStagesPass) {
+  results::Case alone = unchecked_case("");
+  alone.notes = {"it fell to one rank"};
+  EXPECT_THAT(annotations_of(alone),
+              HasSubstr("::error file=kernels/k.fv,title=unchecked%3A k::it fell to one rank\n"));
+}
+
+TEST(Annotations, PutAPlaceOutsideTheRepositoryInTheMessage) {
+  EXPECT_EQ(github_annotations(case_with({{race("on w", 2)}}), [](const std::string&) { return ""; }),
+            "::error title=race in k::on w%0Aa note%0Aat k.fv:2\n");
+}
+
+TEST(Junit, AnUncheckedStageIsAnErrorWithItsReasonInTheBody) {
+  const std::string report = junit_report({.cases = {unchecked_case("y < golden")}});
+  EXPECT_THAT(report, HasSubstr(R"(errors="1" skipped="0")"));
+  EXPECT_THAT(report,
+              HasSubstr(R"(<error message="y &lt; golden" type="unchecked">unchecked: y &lt; golden)"));
+}
+
+TEST(Junit, AnUncheckedCaseIsAnErrorThoughItsStagesPass) {
+  results::Case alone = unchecked_case("");
+  alone.notes = {"it fell to one rank"};
+  EXPECT_THAT(
+      junit_report({.cases = {alone}}),
+      testing::ContainsRegex("<error message=\"it fell to one rank\".*it fell to one rank.*</error>"));
+}
+
 TEST(Annotations, EscapeTheirPropertiesAndMessages) {
   results::Case failed = case_with({{race("100%\r", 2)}});
   failed.name = "a,b:c\n";
-  EXPECT_EQ(github_annotations(failed),
-            "::error file=k.fv,line=2,title=race in a%2Cb%3Ac%0A::100%25\\r%0Aa note\n");
+  EXPECT_EQ(annotations_of(failed),
+            "::error file=kernels/k.fv,line=2,title=race in a%2Cb%3Ac%0A::100%25\\r%0Aa note\n");
 }
 
 TEST(Junit, FailsACaseThatMissesWhatItExpects) {
@@ -101,12 +153,13 @@ TEST(Junit, FailsACaseThatMissesWhatItExpects) {
   EXPECT_THAT(junit_report({.cases = {failed}}), HasSubstr(R"(<failure message="expected a race")"));
 }
 
-TEST(Junit, SkipsAStageThatFindsWhatItExpectsAndIsThenStopped) {
+TEST(Junit, AStageThatFindsWhatItExpectsAndIsThenStoppedIsAnError) {
   results::Case stopped = case_with({{race("on w")}});
   stopped.verdict = Verdict::kUnchecked;
   stopped.stages[0].findings[0].standing = Judged::Standing::kExpected;
   stopped.stages[0].findings.push_back({{FindingKind::kUnsupported, "past the limit"}, Severity::kUnchecked});
-  EXPECT_THAT(junit_report({.cases = {stopped}}), HasSubstr(R"(<skipped message="past the limit")"));
+  EXPECT_THAT(junit_report({.cases = {stopped}}),
+              HasSubstr(R"(<error message="past the limit" type="unsupported">)"));
 }
 
 TEST(Junit, PassesACaseThatFindsWhatItExpects) {

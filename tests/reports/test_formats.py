@@ -118,7 +118,7 @@ def test_json_and_junit_keep_names(live):
 
 
 def test_findings_become_annotations_only_under_github_actions(flowverify, run):
-    annotated = flowverify("report", "r.h5", env={"GITHUB_ACTIONS": "true"})
+    annotated = flowverify("report", "r.h5", env={"GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": ""})
     places = {line.split(",title=")[0] for line in annotated.stdout.splitlines() if line.startswith("::")}
     assert {"::error file=racy.fv,line=5", "::error file=racy.fv,line=8", "::error file=stuck.fv,line=7"} <= places
     assert "::error" not in run.stdout

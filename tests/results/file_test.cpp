@@ -242,6 +242,7 @@ TEST_F(ResultsFile, RefusesADamagedFile) {
   EXPECT_THAT(refusal(), HasSubstr("damaged: /tables/text is not as it was written"));
   replace_contents(whole.substr(0, 4000));
   EXPECT_THAT(refusal(), HasSubstr("damaged"));
+  fs::remove(path_);
   write({.cases = {{.ranks = 2, .stages = {{.traffic = {{0, 2}}}}}}});
   EXPECT_THAT(refusal(), HasSubstr("damaged: a link's rank is out of range"));
 }
@@ -273,6 +274,28 @@ TEST_F(ResultsFile, RefusesAPathThatCannotBeReplacedBeforeAnyCaseRuns) {
   EXPECT_THAT(opening(path_), ThrowsMessage<InputError>(HasSubstr("Not a regular file")));
   EXPECT_THAT(opening(folder_), ThrowsMessage<InputError>(HasSubstr("Is a directory")));
   EXPECT_THAT(opening(folder_ / "absent/r.h5"), ThrowsMessage<InputError>(HasSubstr("No such file")));
+}
+
+TEST_F(ResultsFile, GivesAJobItsOwnResultsAfterAnotherHasReplacedThem) {
+  fabric::run_in_process(1, [&](fabric::Fabric& job) {
+    Writer first(path_, job);
+    first.finish({.cases = {{.name = "first"}}});
+    write({.cases = {{.name = "second"}}});
+    EXPECT_EQ(first.stored()->results().cases.at(0).name, "first");
+  });
+  EXPECT_EQ(Reader(path_).results().cases.at(0).name, "second");
+}
+
+TEST_F(ResultsFile, LeavesAUsersFileAloneEvenIfItAppearsDuringTheRun) {
+  const auto is_refused = ThrowsMessage<InputError>(HasSubstr("is not a results file of flowverify-dist"));
+  fabric::run_in_process(1, [&](fabric::Fabric& job) {
+    Writer writer(path_, job);
+    replace_contents("notes");
+    EXPECT_THAT([&] { writer.finish({}); }, is_refused);
+    EXPECT_THAT([&] { const Writer second(path_, job); }, is_refused);
+  });
+  EXPECT_EQ(contents(), "notes");
+  EXPECT_EQ(files_in_folder(), 1);
 }
 
 void expect_documented(const Table& table, const std::string& manual) {

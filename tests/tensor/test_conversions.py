@@ -59,7 +59,7 @@ def with_a_defined_result(values, target):
 def test_every_code_converts_as_the_reference_does(source, target, tmp_path):
     codes = every_code(source)
     values = codes.view(dtype_of(source)).astype(np.float32)  # exact
-    np.save(tmp_path / "in.npy", values if source == "f32" else codes.view(f"V{codes.itemsize}"))
+    np.save(tmp_path / "in.npy", codes.view(dtype_of(source)))
     want = (values.astype(np.int64) if target in INTEGERS else values).astype(dtype_of(target))
 
     data = dump(tmp_path / "in.npy", stored=source, to=target)[2]

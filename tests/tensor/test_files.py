@@ -67,6 +67,10 @@ def test_npy_of_ml_dtypes(name, dtype, tmp_path):
     [
         (np.zeros(2, ml_dtypes.bfloat16), "", "does not say what type"),
         (np.zeros(2, ml_dtypes.bfloat16), "f32", "16 bits"),
+        (np.zeros(2, ml_dtypes.bfloat16), "f16", "raw bytes .* not f16"),
+        (np.zeros(2, ml_dtypes.bfloat16), "i16", "raw bytes .* not i16"),
+        (np.zeros(2, ml_dtypes.float8_e4m3fn), "i8", "raw bytes .* not i8"),
+        (np.zeros(2, ml_dtypes.float8_e4m3fn), "e5m2", "raw bytes .* not e5m2"),
         (np.zeros(2, np.complex64), "", "NumPy type '<c8'"),
         (np.array([None]), "", r"NumPy type '\|O'"),
         (np.zeros(2, [("x", "f4")]), "", "records"),

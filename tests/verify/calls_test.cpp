@@ -31,7 +31,7 @@ results::Stage second_stage(const std::string& first, const std::string& second,
                                  .shape = {4, 4096},
                                  .start = Plan::Argument::Start::kRandom,
                                  .distribution = {.a = -100, .b = 100}},
-                                {.name = "y", .shape = {1}, .tolerance = {1e-5, 1e-5}}},
+                                {.name = "y", .shape = {1}}},
                   .stages = {{"first", 0}, {"second", 1}}};
   results::Stage result;
   fabric::run_in_process(1, [&](fabric::Fabric& fabric) {

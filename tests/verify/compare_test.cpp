@@ -22,7 +22,8 @@ Tensor row_of(const std::vector<double>& values, DType type = DType::kF64) {
 
 Difference differ(const std::vector<double>& got, const std::vector<double>& want, Tolerance tolerance,
                   Rule rule = Rule::kEveryElement, DType type = DType::kF64) {
-  return compare(row_of(got, type).view, row_of(want, type).view, tolerance, rule);
+  tolerance.rule = rule;
+  return compare({row_of(got, type).view, row_of(want, type).view, tolerance});
 }
 
 TEST(Compare, TheBoundIsInclusiveAndRelativeToWhatIsWanted) {
@@ -60,7 +61,7 @@ TEST(Compare, TellsApartIntegersThatRoundToOneDouble) {
   const Tensor want = uninitialized_tensor(DType::kI64, {1});
   store_int(got.view.data, DType::kI64, (int64_t{1} << 60) + 1);
   store_int(want.view.data, DType::kI64, int64_t{1} << 60);
-  EXPECT_FALSE(compare(got.view, want.view, {}, Rule::kEveryElement).passes());
+  EXPECT_FALSE(compare({got.view, want.view}).passes());
   EXPECT_EQ(element_text(got.view, 0), "1152921504606846977");
 }
 
@@ -113,7 +114,7 @@ TEST(Compare, AMapShowsTheWrongTile) {
   const Tensor want = zero_tensor(DType::kF32, {2, 64, 256});
   const Tensor got = clone(want.view);
   store_double(element_at(got.view, {1, 2, 255}), DType::kF32, 3);
-  const ErrorMap map = map_errors(got.view, want.view, {0, 1}, Rule::kEveryElement);
+  const ErrorMap map = map_errors({got.view, want.view, {0, 1}});
   std::vector<float> cells(size_t{64} * 128);
   cells[33 * 128 + 127] = 3;
   EXPECT_EQ(map.cells, cells);

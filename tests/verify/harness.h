@@ -13,7 +13,7 @@
 namespace flowverify::verify {
 
 // Each rank ends with twice its left neighbour's x. Tests plant faults in it with `replaced`.
-inline const std::string kShift = R"(param N = 8
+inline const std::string kShift = R"(param N = 8; launches 1
 kernel shift(in x: f32[4, N], out y: f32[4, N]) {
   window inbox: f32[4, N]
   counter arrived[1]

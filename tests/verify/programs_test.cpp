@@ -39,6 +39,8 @@ TEST_P(ProgramFile, FindsJustWhatItExpects) {
   std::set<std::pair<std::string_view, int>> found;
   for (const results::Judged& judged : result.stages.at(0).findings) {
     const Finding& finding = judged.finding;
+    if (finding.kind == FindingKind::kRelaunch)
+      continue;  // each shows one thing, in the launches that it names
     EXPECT_TRUE(is_expected(finding.kind, expected_kinds))
         << name_of(finding.kind) << ": " << finding.message;
     found.emplace(name_of(finding.kind), 0);

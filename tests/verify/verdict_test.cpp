@@ -29,7 +29,7 @@ TEST_F(Verdicts, AMismatchIsOneFindingThatNamesItsElementAndWriter) {
       replaced(kShift, "y[:] = inbox", "y[:] = inbox\n  if rank > 0 { y[2, 5] = 9 }\n  y[0] = inbox[0]");
   const results::Stage stage =
       run(program, "inputs.x = { distribution = 'constant', value = 1.5 }").stages.at(0);
-  ASSERT_THAT(kinds_in(stage), ElementsAre("mismatch"));
+  ASSERT_THAT(kinds_in(stage), ElementsAre("mismatch", "same-inputs"));
   const Finding& finding = stage.findings[0].finding;
   EXPECT_EQ(finding.message, "y[2, 5] on rank 1 is 9, but the golden has 3");
   EXPECT_EQ(finding.sites.at(0).line, 11);
@@ -147,7 +147,7 @@ TEST_F(Verdicts, AReferenceThatDoesNotEndIsNeverSkipped) {
 }
 
 TEST_F(Verdicts, SettingsThatWouldCheckLessThanTheySayAreRefused) {
-  write("later.fv", "launches 2\n" + kShift);
+  write("later.fv", replaced(kShift, "launches 1", "launches 2"));
   EXPECT_THAT(run(kShift, "stages = ['later.fv']").input_error, HasSubstr("it has 2 launches"));
   EXPECT_THAT(run(kShift, "inputs.x.distribution = 'integers'").input_error, HasSubstr("need a 'high'"));
   EXPECT_THAT(run(kShift, "[[waiver]]\nreason = 'r'\nkind = 'race'\nat = ':9'").input_error,

@@ -89,7 +89,7 @@ function showReport(report) {
   document.getElementById("plain").replaceWith(
     arrowHeads(),
     html("header", { class: worst }, html("h1", {}, worst), html("span", {}, summary), html("small", {}, "flowverify-dist")),
-    html("main", {}, cases.length > 1 && html("nav", {}, links), main, html("footer", {}, foldout("Settings and versions", false, settings))),
+    html("main", {}, cases.length > 1 && html("nav", {}, links), main, html("footer", {}, noteList(report.notes), foldout("Settings and versions", false, settings))),
   );
 }
 

@@ -14,15 +14,15 @@ function matchRow(match, cells) {
 }
 
 function comparisonsPanel({ rows, total: all }) {
-  const row = ([match, tensor, body, golden, type, failed, count, error, statistics]) =>
+  const row = ([match, tensor, body, golden, type, failed, count, error, rms, statistics]) =>
     matchRow(match, [
       [html("code", {}, tensor), body && html("small", {}, ` of ${body}`)],
       html("code", {}, type),
       match === 0 ? "nothing" : golden ? "golden" : "first stage",
       `${grouped(failed)} of ${grouped(count)}`,
-      ...(match === 0 ? [] : [error, ...statistics]),
+      ...(match === 0 ? [] : [error, rms, ...statistics]),
     ]);
-  const headings = ["", "tensor", "type", "against", "#failed", "#worst error", ...STATISTICS];
+  const headings = ["", "tensor", "type", "against", "#failed", "#worst error", "#rms, in roundings", ...STATISTICS];
   return all > 0 && panel("Comparisons", table(headings, rows.map(row)), cutShort(rows.length, all, "tensor"));
 }
 

@@ -1,0 +1,51 @@
+#include "cli/prepare.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "cli/default_case.h"
+#include "pypto/recording.h"
+#include "results/writer.h"
+#include "verify/selection.h"
+#include "verify/stages.h"
+
+namespace flowverify::cli {
+namespace {
+
+// Only the CSV folder needs them.
+std::vector<report::CaseOutline> coming_cases(const Arguments& arguments, int ranks) {
+  std::vector<report::CaseOutline> outlines;
+  if (arguments.reports.csv.empty()) return outlines;
+  for (const verify::Case& spec : verify::select_cases(arguments.options, ranks)) {
+    if (!spec.skipped.empty()) continue;
+    report::CaseOutline& outline = outlines.emplace_back(report::CaseOutline{spec.name});
+    if (!spec.error.empty()) continue;
+    outline.stages = spec.recording.empty()
+                         ? verify::stage_names(spec)
+                         : verify::stage_names(pypto::read_recording(pypto::files_in(spec.recording)));
+  }
+  return outlines;
+}
+
+void check_results_path(const std::string& path) {
+  results::check_replaceable(path);
+  if (is_open_as(path, STDOUT_FILENO) || is_open_as(path, STDERR_FILENO))
+    refuse("{}: cannot write the results: what this program prints goes there", path);
+}
+
+}  // namespace
+
+std::string prepare_run(Arguments& arguments, int ranks) {
+  report::remove_earlier_reports(arguments.reports);
+  check_results_path(arguments.results_file);
+  DefaultCase chosen;
+  if (arguments.options.paths.empty()) {
+    chosen = choose_default_case(arguments.options.command);
+    arguments.options.paths = {chosen.path};
+  }
+  report::check_request(arguments.reports, coming_cases(arguments, ranks));
+  return chosen.announcement;
+}
+
+}  // namespace flowverify::cli

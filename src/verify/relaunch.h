@@ -1,0 +1,38 @@
+#pragma once
+
+// A kernel is launched again and again on the same windows and counters, unless its host resets them. So one
+// that does not say how often it is launched is also tried for later launches.
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/finding.h"
+#include "fabric/fabric.h"
+#include "ir/program.h"
+#include "verify/case.h"
+#include "verify/options.h"
+#include "verify/plan.h"
+
+namespace flowverify::verify {
+
+class LaterLaunches {
+ public:
+  // Only rank 0's `spec` is read. Nothing is loaded or run before the first `check`.
+  LaterLaunches(const Case& spec, const Plan& plan, const Options& options, fabric::Fabric& fabric);
+  ~LaterLaunches();
+
+  // Collective, for a stage whose first launch is right. Gives rank 0 the warning, if a later one is not.
+  std::optional<Finding> check(const std::string& stage, const std::shared_ptr<const ir::Program>& program);
+
+ private:
+  struct Trial;
+
+  const Case& spec_;
+  const Plan& plan_;
+  const Options& options_;
+  fabric::Fabric& fabric_;
+  std::unique_ptr<Trial> trial_;
+};
+
+}  // namespace flowverify::verify
