@@ -95,10 +95,10 @@ def test_constants_that_pypto_does_not_dump():
     @pypto.frontend.jit
     def mask(x: pypto.Tensor(), y: pypto.Tensor()):
         pypto.set_vec_tile_shapes(*SHAPE)
-        y[:, :] = pypto.where(pypto.gt(x, 0.0), 1e-9, -math.inf)
+        y[:, :] = pypto.where(pypto.gt(x, -0.5), 1e-9, -math.inf)
 
     def reference(rank, inputs):
-        return {"y": torch.where(inputs[rank]["x"] > 0, 1e-9, -math.inf)}
+        return {"y": torch.where(inputs[rank]["x"] > -0.5, 1e-9, -math.inf)}
 
     result = flowverify.verify(mask, ranks=1, inputs=make_inputs, golden=reference, rtol=0, atol=0)
     assert result.passed, result

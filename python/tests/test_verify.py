@@ -48,6 +48,20 @@ def test_tolerances_reach_the_comparison(kernels):
     assert run(0.1).passed
 
 
+def test_the_overall_error_can_be_bounded(kernels):
+    def off_by_many_roundings(rank, inputs):
+        return {"y": inputs[rank - 1]["x"] * np.float32(1.0001)}
+
+    def run(rms):
+        golden = off_by_many_roundings
+        return flowverify.verify(kernels / "shift.fv", ranks=2, inputs=make_inputs, golden=golden, rtol=1e-3, rms=rms)
+
+    assert [finding.kind for finding in run(10).findings] == ["mismatch"]
+    loose = run(10_000)
+    assert loose.passed
+    assert 1_000 < loose.case().stage().rms["y"] < 5_000  # An error of 1e-4, where a rounding is about 3e-8.
+
+
 def test_params_reach_the_program(kernels):
     x = np.ones((2, 3), np.float32)
     params = {"N": np.int64(3), "SCALE": -2}
@@ -57,6 +71,7 @@ def test_params_reach_the_program(kernels):
 def test_an_output_without_a_golden_is_not_a_pass(kernels):
     result = flowverify.verify(kernels / "shift.fv", ranks=2, inputs=make_inputs)
     assert (result.verdict, result.passed) == ("unchecked", False)
+    assert repr(result) == f"<Results unchecked: {result.case().stage().why_unchecked}>"
     assert flowverify.verify(kernels / "shift.fv", ranks=2, inputs=make_inputs, options=["--protocol-only"]).passed
 
 
@@ -90,6 +105,7 @@ def test_the_programs_complaint_about_an_input_is_an_error(kernels):
         ("shift.fv", {"ranks": 1, "rtol": float("nan")}, "rtol must be a finite number"),
         ("shift.fv", {"ranks": 1, "groups": {}}, "groups is for PyPTO kernels"),
         ("shift.fv", {"ranks": 1, "options": "--protocol-only"}, "must be a list"),
+        (".", {"rms": 1}, "cannot be given rms"),
         (".", {"inputs": make_inputs}, "cannot be given inputs"),
     ],
 )

@@ -1,6 +1,7 @@
 """`load`: a results file to `Results`."""
 
 import os
+from pathlib import Path
 
 import h5py
 
@@ -28,6 +29,15 @@ def load(path: str | os.PathLike[str]) -> Results:
         raise Error(f"{path}: no such file") from None
     except (OSError, LookupError, ValueError) as error:
         raise Error(f"{path} is not a whole results file: {error}") from error
+
+
+def is_results_file(path: Path) -> bool:
+    """Whether `flowverify-dist` wrote the file, in any version of the format."""
+    try:
+        with h5py.File(path, "r") as file:
+            return "format_version" in file.attrs and all(f"tables/{n}" in file for n in ("run", "cases", "stages"))
+    except OSError:
+        return False
 
 
 class _Reader:

@@ -36,10 +36,10 @@ def find() -> Path:
 
 
 def run(program: Path, arguments: Sequence[str | Path], results: Path) -> Run:
-    """Runs to a verdict, which is then in the file `results`, or raises."""
-    results.unlink(missing_ok=True)  # Were the run to die, an earlier verdict must not stand in for it.
+    """Runs to a verdict, which is then in the new file `results`, or raises."""
     done = subprocess.run(
         [program, "-o", results, *arguments],
+        env=os.environ | {"FLOWVERIFY_IS_RANK": "0"},  # It starts its own ranks, even if a launcher started Python.
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -2,15 +2,13 @@
 
 import json
 import os
-import shutil
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import _data, _tolerance
+from . import _data, _folder, _recording, _tolerance
 from ._data import Golden, Inputs, RankData
 from ._error import Error
 from ._pypto.kernel import Argument, Graphs, Kernel
@@ -19,9 +17,6 @@ from ._tensors import Array, describe
 
 Groups = Mapping[str, Sequence[Sequence[int]]]
 """For each group's name, a partition of the ranks."""
-
-_MANIFEST = "recording.json"
-_FOLDERS = ("stages", "data", "sources")
 
 
 def record(
@@ -35,59 +30,78 @@ def record(
     groups: Groups | None = None,
     rtol: float | None = None,
     atol: float | None = None,
+    rms: float | None = None,
 ) -> Path:
     """Compiles a `pypto.frontend.jit` kernel once, without a device, and writes its recording.
 
     Args:
         kernel: The decorated function.
-        folder: Where to write. A recording that is already there is replaced.
-        inputs: `inputs(rank)` gives that rank's tensors by argument name. An output that is left out starts as
-            zeros shaped like its golden.
+        folder: Where to write. A recording that is already there is replaced, and nothing else ever is.
+        inputs: `inputs(rank)` gives that rank's tensors by argument name. An output that is left out, on every
+            rank, starts unwritten and is shaped like its golden.
         golden: `golden(rank, inputs)` gives that rank's expected outputs by name, from the list of all ranks' inputs.
         ranks: How many ranks run the kernel.
         params: The kernel's arguments that are not tensors.
         groups: For each group that is smaller than `ranks`, its name and the ranks of each part.
-        rtol: Relative tolerance. The default depends on each output's element type.
+        rtol: Relative tolerance. The program chooses one for each output if it is left out.
         atol: Absolute tolerance, likewise.
+        rms: A bound on each output's root-mean-square error, in units of its type's rounding.
 
     Returns:
         The folder, as an absolute path.
 
     Raises:
-        Error: The arguments do not fit the kernel, or PyPTO is missing, unsupported or rejects the kernel.
+        Error: The arguments do not fit the kernel, the folder cannot be replaced, or PyPTO is missing, unsupported or
+            rejects the kernel.
     """
-    target = Path(folder).resolve()
-    if target.exists() and not (target.is_dir() and ((target / _MANIFEST).exists() or not any(target.iterdir()))):
-        raise Error(f"{target} exists and is not a recording; choose a new or empty folder")
-    tolerance = _tolerance.given(rtol, atol)
-    jit = Kernel(kernel)
-    data = [_complete(own, rank, jit) for rank, own in enumerate(_data.gather(ranks, inputs, golden))]
-    for argument in jit.arguments:
-        _check_same_on_all_ranks(argument, [own.inputs[argument.name] for own in data])
-
-    with tempfile.TemporaryDirectory(prefix="flowverify-") as scratch:
-        draft = Path(scratch).resolve()
-        graphs = jit.compile(list(data[0].inputs.values()), params or {}, draft)
-        manifest = {
-            "format": "flowverify-recording",
-            "version": 1,
-            "producer": jit.producer,
-            "kernel": jit.name,
-            "ranks": ranks,
-            "groups": _partitions(graphs.groups, groups or {}, ranks),
-            "arguments": _arguments(jit.arguments, graphs, data, tolerance),
-            "tolerance": _tolerance.default(np.dtype(np.float32)) | tolerance,
-            "data": [path.relative_to(draft).as_posix() for path in _data.write(data, draft / "data")],
-            "control": graphs.control,
-            "stages": graphs.stages,
-        }
-        (draft / _MANIFEST).write_text(json.dumps(manifest) + "\n")
-        _replace(target, draft)
+    target = Path(os.path.realpath(folder))
+    tolerance = _tolerance.given(rtol, atol, rms)
+    _folder.check(target, _recording.replaceable)
+    with _folder.drafting() as draft:
+        write(
+            kernel, draft, inputs=inputs, golden=golden, ranks=ranks, params=params, groups=groups, tolerance=tolerance
+        )
+        _folder.replace(target, _recording.replaceable, draft)
     return target
 
 
+def write(
+    kernel: Any,
+    folder: Path,
+    *,
+    inputs: Inputs,
+    ranks: int,
+    tolerance: Mapping[str, float],
+    golden: Golden | None = None,
+    params: Mapping[str, Any] | None = None,
+    groups: Groups | None = None,
+) -> None:
+    """Writes the recording into an empty folder, whose path is absolute."""
+    jit = Kernel(kernel)
+    given = _data.gather(ranks, inputs, golden)
+    data = [_complete(own, rank, jit) for rank, own in enumerate(given)]
+    for argument in jit.arguments:
+        _check_same_on_all_ranks(argument, [own.inputs[argument.name] for own in data])
+
+    graphs = jit.compile(list(data[0].inputs.values()), params or {}, folder)
+    manifest = {
+        "format": _recording.FORMAT,
+        "version": 1,
+        "producer": jit.producer,
+        "kernel": jit.name,
+        "ranks": ranks,
+        "groups": _partitions(graphs.groups, groups or {}, ranks),
+        "arguments": _arguments(jit.arguments, graphs, given[0]),
+        **({"tolerance": tolerance} if tolerance else {}),
+        "data": [path.relative_to(folder).as_posix() for path in _data.write(data, folder / "data")],
+        "control": graphs.control,
+        "stages": graphs.stages,
+    }
+    (folder / _recording.MANIFEST).write_text(json.dumps(manifest) + "\n")
+
+
 def _complete(own: RankData, rank: int, kernel: Kernel) -> RankData:
-    """The rank's data with an input for every argument, in the kernel's order."""
+    """The rank's data with an input for every argument, in the kernel's order. Zeros stand for those left out."""
     names = [argument.name for argument in kernel.arguments]
     for role, tensors in (("inputs", own.inputs), ("golden", own.goldens)):
         if unknown := [name for name in tensors if name not in names]:
@@ -115,17 +129,14 @@ def _check_same_on_all_ranks(argument: Argument, tensors: Sequence[Array]) -> No
             )
 
 
-def _arguments(
-    arguments: Sequence[Argument], graphs: Graphs, data: Sequence[RankData], tolerance: dict[str, float]
-) -> list[dict[str, Any]]:
+def _arguments(arguments: Sequence[Argument], graphs: Graphs, given: RankData) -> list[dict[str, Any]]:
     entries = []
     for argument, slots in zip(arguments, graphs.slots, strict=True):
         entry: dict[str, Any] = {"name": argument.name, "slots": slots}
         if argument.nz:
             entry["format"] = "nz"
-        # With no goldens at all, any argument may be an output, and is compared between stages.
-        if any(argument.name in own.goldens for own in data) or not any(own.goldens for own in data):
-            entry["tolerance"] = _tolerance.default(data[0].inputs[argument.name].dtype) | tolerance
+        if argument.name not in given.inputs:
+            entry["unwritten"] = True
         entries.append(entry)
     return entries
 
@@ -148,15 +159,3 @@ def _partitions(used: Sequence[Group], given: Groups, ranks: int) -> list[list[l
             )
         partitions[group.index] = parts
     return partitions
-
-
-def _replace(target: Path, draft: Path) -> None:
-    """Leaves other files alone. The manifest goes first and comes last, so half a recording is never taken for one."""
-    target.mkdir(parents=True, exist_ok=True)
-    (target / _MANIFEST).unlink(missing_ok=True)
-    for name in _FOLDERS:
-        if (target / name).exists():
-            shutil.rmtree(target / name)
-        if (draft / name).exists():
-            shutil.move(draft / name, target / name)
-    shutil.move(draft / _MANIFEST, target / _MANIFEST)

@@ -48,6 +48,11 @@ class Stage:
         """A captured output: one rank's, or all ranks' shaped `[ranks, ...]`."""
         return self._stored.output(argument, rank)
 
+    @property
+    def rms(self) -> dict[str, float]:
+        """Each float output's overall error against its golden, in units of its type's rounding."""
+        return self._stored.overall_errors()
+
     def captures(self) -> list[Capture]:
         """The tensors that each operation read and wrote, in a run with `capture="all"`."""
         return self._stored.captures()
@@ -95,8 +100,12 @@ class Results:
     def __repr__(self) -> str:
         # One line: pytest cuts an assertion's message short.
         faults = (f for f in self.findings if f.severity != "warning" and f.standing == "counts")
-        first = next(faults, None)
-        return f"<Results {self.verdict}{f': {first.kind}: {first.message}' if first else ''}>"
+        reasons = [f"{fault.kind}: {fault.message}" for fault in faults]
+        if self.verdict == "unchecked":
+            cases = [case for case in self.cases if case.verdict == "unchecked"]
+            reasons += [stage.why_unchecked for case in cases for stage in case.stages if stage.why_unchecked]
+            reasons += [case.input_error for case in cases if case.input_error]
+        return " ".join(f"<Results {': '.join([self.verdict, *reasons[:1]])}>".splitlines())
 
     def __str__(self) -> str:
         return self.report or repr(self)

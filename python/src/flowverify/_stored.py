@@ -65,6 +65,19 @@ class StoredTensors:
             where += tuple(map(slice, dataset.attrs["shapes"][rank]))
         return np.asarray(dataset[where])
 
+    def overall_errors(self) -> dict[str, float]:
+        if "rms" not in self.file["tables/comparisons"].dtype.names:  # The first release did not measure it.
+            return {}
+        tables = Tables(self.file)
+        stages = tables.by_owner("stages", "case", "name", "same_as")[self.case_row]
+        own = dict(stages)[self.stage_row]
+        ran = next(number for number, row in stages if row["name"] == (own["same_as"] or own["name"]))
+        worst: dict[str, float] = {}
+        for _, row in tables.by_owner("comparisons", "stage", "tensor", "against_golden", "rms")[ran]:
+            if row["against_golden"] and row["rms"] >= 0:
+                worst[row["tensor"]] = max(worst.get(row["tensor"], 0.0), row["rms"])
+        return worst
+
     def captures(self) -> list[Capture]:
         tables = Tables(self.file)
         listed = tables.by_owner("operations", "stage", "statement", "text", "file", "line")[self.stage_row]

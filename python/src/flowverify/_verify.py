@@ -1,18 +1,18 @@
 """`verify`: a kernel to a verdict."""
 
-import dataclasses
 import os
+import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from . import _case, _data, _program, _tolerance
+from . import _case, _data, _program, _record, _recording, _tolerance, _workspace
 from ._data import Golden, Inputs
 from ._error import Error
-from ._load import load
-from ._record import Groups, record
+from ._record import Groups
 from ._results import Results
+from ._workspace import NewCase
 
 
 def verify(
@@ -25,6 +25,7 @@ def verify(
     groups: Groups | None = None,
     rtol: float | None = None,
     atol: float | None = None,
+    rms: float | None = None,
     stages: Literal["all", "first"] | Sequence[str] = "all",
     capture: Literal["none", "failures", "outputs", "all"] = "outputs",
     options: Sequence[str] = (),
@@ -39,46 +40,57 @@ def verify(
         ranks: How many ranks run the kernel. A function or a `.fv` file needs it.
         params: A function's arguments that are not tensors, or a `.fv` file's parameters.
         groups: As in `record`.
-        rtol: Relative tolerance. The default depends on each output's element type.
-        atol: Absolute tolerance, likewise.
+        rtol: As in `record`.
+        atol: As in `record`.
+        rms: As in `record`.
         stages: The stages to check. Named stages are compared with the first.
         capture: The tensors to keep in the results.
         options: More arguments for the program, such as `["--protocol-only", "--html", "report.html"]`.
-        folder: Where to keep the case and `results.h5`. By default nothing is kept on disk.
+        folder: Where to keep the case and `results.h5`. By default they go to a new temporary folder, which
+            stays only if a case was written there and did not pass.
 
     Raises:
-        Error: There is no verdict: an input is bad, or the program, MPI or PyPTO is missing.
+        Error: There is no verdict: an input is bad, the folder cannot be replaced, or the program, MPI or PyPTO is
+            missing.
     """
     program = _program.find()  # Before a compilation that may take minutes.
     if isinstance(options, str):
         raise Error(f"options must be a list of arguments, not the string {options!r}")
 
-    with tempfile.TemporaryDirectory(prefix="flowverify-") as scratch:
-        work = Path(scratch if folder is None else folder).resolve()
-        work.mkdir(parents=True, exist_ok=True)
-        given = {"inputs": inputs, "golden": golden, "params": params, "groups": groups, "rtol": rtol, "atol": atol}
-        case = _prepare(kernel, work, ranks, {name: value for name, value in given.items() if value is not None})
-        arguments = ["--stages", stages if isinstance(stages, str) else ",".join(stages), "--capture", capture]
-        if ranks is not None:
-            arguments += ["-n", str(ranks)]
-        run = _program.run(program, [*arguments, *options, case], work / "results.h5")
-        results = dataclasses.replace(load(work / "results.h5"), report=run.report)
+    given = {"inputs": inputs, "golden": golden, "params": params, "groups": groups}
+    given = {name: value for name, value in given.items() if value is not None}
+    case = _case_for(kernel, ranks, given, _tolerance.given(rtol, atol, rms))
+    arguments = ["--stages", stages if isinstance(stages, str) else ",".join(stages), "--capture", capture]
+    if ranks is not None:
+        arguments += ["-n", str(ranks)]
+    arguments += options
 
-    if results.verdict != run.verdict:
-        raise Error(f"the results say {results.verdict}, but the exit status says {run.verdict}:\n{run.report}")
+    if folder is not None:
+        results = _workspace.run(Path(os.path.realpath(folder)), case, program, arguments)
+    else:
+        work = Path(tempfile.mkdtemp(prefix="flowverify-")).resolve()
+        keep = False
+        try:
+            results = _workspace.run(work, case, program, arguments)
+            keep = isinstance(case, NewCase) and not results.passed  # The report's command to reproduce names it.
+        finally:
+            if not keep:
+                shutil.rmtree(work)
+
     if not results.passed:
-        print(run.report)  # pytest shows a failing test's output whole, and only the start of an assertion's message.
+        # pytest shows a failing test's output whole, and only the start of an assertion's message.
+        print(results.report)
     return results
 
 
-def _prepare(kernel: Any, work: Path, ranks: int | None, given: dict[str, Any]) -> Path:
-    """The case to give to the program."""
+def _case_for(kernel: Any, ranks: int | None, given: dict[str, Any], tolerance: dict[str, float]) -> Path | NewCase:
+    """The path of a case that runs as it is, or else how to write one."""
     path = Path(kernel).absolute() if isinstance(kernel, str | os.PathLike) else None
     if path is not None and not path.exists():
         raise Error(f"{path}: no such file or folder")
     if path is not None and path.suffix != ".fv":
-        if given:
-            raise Error(f"{path} has its own data and settings, so it cannot be given {', '.join(given)}")
+        if refused := [*given, *tolerance]:
+            raise Error(f"{path} has its own data and settings, so it cannot be given {', '.join(refused)}")
         return path
 
     if ranks is None:
@@ -86,14 +98,20 @@ def _prepare(kernel: Any, work: Path, ranks: int | None, given: dict[str, Any]) 
     if "inputs" not in given and (path is None or "golden" in given):
         raise Error("inputs is missing: give a function from a rank to its tensors")
     if path is None:
-        return record(kernel, work / getattr(kernel, "__name__", "kernel"), ranks=ranks, **given)
+
+        def write_recording(draft: Path) -> None:
+            _record.write(kernel, draft, ranks=ranks, tolerance=tolerance, **given)
+
+        name = _workspace.folder_name(getattr(kernel, "__name__", "kernel"))
+        return NewCase(name, ".", write_recording, _recording.replaceable)
+
     if "groups" in given:
         raise Error(f"{path}: groups is for PyPTO kernels; a .fv program gets its groups from a TOML case")
-    return _case.write(
-        path,
-        work / path.stem,
-        ranks=ranks,
-        data=_data.gather(ranks, given["inputs"], given.get("golden")) if "inputs" in given else None,
-        params=given.get("params", {}),
-        tolerance=_tolerance.given(given.get("rtol"), given.get("atol")),
-    )
+    name = _workspace.folder_name(path.stem)
+    file = f"{name}.toml"
+
+    def write_toml(draft: Path) -> None:
+        data = _data.gather(ranks, given["inputs"], given.get("golden")) if "inputs" in given else None
+        _case.write(path, draft / file, ranks=ranks, data=data, params=given.get("params", {}), tolerance=tolerance)
+
+    return NewCase(name, file, write_toml, _case.replaceable)
