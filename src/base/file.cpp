@@ -4,7 +4,6 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <string_view>
 
 #include "base/error.h"
 
@@ -20,7 +19,6 @@ std::string read_text(const std::string& path, int64_t max_bytes) {
   if (!std::ifstream(path, std::ios::binary).read(text.data(), size)) {
     refuse("{}: cannot read it: {}", path, std::strerror(errno));
   }
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   return text;
 }

@@ -54,7 +54,7 @@ class ErrorTally {
 // Sums the squares of errors and of goldens. Both are divided by the largest golden, so that none overflows.
 class SquareSums {
  public:
-  explicit SquareSums(const Summary& want) : scale_(std::max(-want.min, want.max)) {}
+  explicit SquareSums(const Summary& want) : scale_(want.largest_size()) {}
 
   void add(double error, double want) {
     if (scale_ == 0) scale_ = error;  // against zeros, the errors are their own measure
@@ -173,7 +173,7 @@ ErrorMap map_errors(const Pairing& pairing) {
   const View& got = pairing.got;
   ErrorMap map{.shape = {got.shape.begin(), got.shape.end()}};
   if (got.count() == 0) return map;
-  const int64_t columns = got.shape.empty() ? 1 : got.shape.back();
+  const int64_t columns = columns_of(got);
   const int64_t rows = got.count() / columns;
   map.rows = static_cast<int>(std::min(rows, kMostRows));
   map.columns = static_cast<int>(std::min(columns, kMostColumns));

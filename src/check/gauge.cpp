@@ -14,7 +14,7 @@ Gauge::Gauge(const Pairing& pairing, const Summary& want)
       symmetric_(tolerance_.rule == Rule::kPypto),
       wide_integers_(!is_float(pairing.got.type) && !is_float(pairing.want.type) &&
                      std::max(size_of(pairing.got.type), size_of(pairing.want.type)) == sizeof(int64_t)),
-      largest_(std::max(-want.min, want.max)) {}
+      largest_(want.largest_size()) {}
 
 double Gauge::error(int64_t index, double got, double want) const {
   constexpr double kInfinite = std::numeric_limits<double>::infinity();

@@ -111,7 +111,7 @@ class LeanFinder {
         gauge_(gauge),
         rounded_{pairing.want},
         count_(pairing.got.count()),
-        columns_(pairing.got.shape.empty() ? 1 : pairing.got.shape.back()) {
+        columns_(columns_of(pairing.got)) {
     if (pairing.want.type == pairing.got.type) return;
     rounded_ = uninitialized_tensor(pairing.got.type, pairing.want.shape);
     kernels::cast(pairing.want, rounded_.view, {.saturate = true});

@@ -52,7 +52,7 @@ void sample(int64_t count, int64_t most, Visit visit) {
 Magnitudes::Magnitudes(const View& golden, const View& start, double largest)
     : golden_(golden),
       start_(start),
-      columns_(golden.shape.empty() ? 1 : golden.shape.back()),
+      columns_(columns_of(golden)),
       stretches_in_row_((columns_ + kStretchLength - 1) / kStretchLength) {
   std::vector<double> sizes;
   sample(golden.count(), kMostSampled, [&](int64_t index) {
@@ -87,8 +87,7 @@ double Magnitudes::size_of_element(double value, double start) const {
 }
 
 double Magnitudes::size_at(int64_t index) const {
-  const auto element_of = [&](const View& view) { return load_double(address_of(view, index), view.type); };
-  return size_of_element(element_of(golden_), start_.data != nullptr ? element_of(start_) : 0);
+  return size_of_element(double_at(golden_, index), start_.data != nullptr ? double_at(start_, index) : 0);
 }
 
 // Those that are not 0.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "tensor/view.h"
@@ -14,6 +15,8 @@ struct Summary {
   double mean_abs = 0;
   int64_t zeros = 0;
   int64_t non_finite = 0;
+
+  double largest_size() const { return std::max(-min, max); }
 };
 
 Summary summarize(const View& view);  // of a dense one

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "base/bounds.h"
-#include "base/bytes.h"
 #include "tensor/dtype.h"
 
 namespace flowverify::check {
@@ -31,7 +30,6 @@ struct Tolerance {
   // The tests of the tensor as a whole. Each is made only if it is set.
   std::optional<double> rms;
   std::optional<Excused> lean;
-  FLOWVERIFY_FIELDS(rtol, atol, share, rule, rms, lean)
 
   Tolerance for_elements_only() const { return {rtol, atol, share, rule}; }
 };

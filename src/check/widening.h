@@ -20,6 +20,13 @@ inline std::byte* address_of(const View& view, int64_t index) {
   return view.data + index * size_of(view.type);
 }
 
+inline double double_at(const View& view, int64_t index) {
+  return load_double(address_of(view, index), view.type);
+}
+
+// The length of a row. A tensor with no dimensions is one row of one element.
+inline int64_t columns_of(const View& view) { return view.shape.empty() ? 1 : view.shape.back(); }
+
 // The elements from `first` on, as many as there are up to `most`.
 inline std::span<const double> widen(const View& view, int64_t first, Chunk& chunk, int64_t most = kChunk) {
   const int64_t count = std::min(most, view.count() - first);

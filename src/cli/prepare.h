@@ -6,8 +6,9 @@
 
 namespace flowverify::cli {
 
-// Checks every output of a run on `ranks` ranks, and only then removes the reports of earlier runs. It takes
-// the default case if none is named, and gives the line that says so. Throws InputError.
+// Removes the reports of earlier runs, so that none outlives a refusal, and then checks every output of a run
+// on `ranks` ranks. It takes the default case if none is named, and gives the line that says so. Throws
+// InputError.
 std::string prepare_run(Arguments& arguments, int ranks);
 
 }  // namespace flowverify::cli

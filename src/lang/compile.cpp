@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/limits.h"
 #include "lang/lowering.h"
 
@@ -11,7 +12,6 @@ namespace {
 
 template <class Work>
 auto with_parsed(std::string_view text, const std::string& path, Work work) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   if (std::ssize(text) > limits::kTextBytes) {
     refuse("{}: the file is above the limit of {} MiB", path, limits::kTextBytes >> 20);

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/file.h"
 #include "base/paths.h"
 
 namespace flowverify::report {
@@ -11,8 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// A stored text has lost any byte order mark that its file began with.
 bool has_text(const fs::path& path, const std::string& text) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";  // which a stored text has lost
   const std::string start = start_of_file(path, text.size() + kByteOrderMark.size() + 1);
   return start == text || start == std::string(kByteOrderMark) + text;
 }

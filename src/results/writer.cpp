@@ -107,8 +107,7 @@ void require_no_foreign_file(const std::string& path) {
   if (failure || size == 0 || is_results_file(path)) return;
   throw std::runtime_error(
       "what is there is not a results file of flowverify-dist, so it is left alone; move it, or choose "
-      "another "
-      "path");
+      "another path");
 }
 
 // ROMIO takes what comes before a colon in a path for the kind of file system. To name a kind would stop it

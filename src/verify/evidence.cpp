@@ -34,7 +34,7 @@ const View kZeros;  // stands for a tensor of them
 bool passes_idle(const Pairing& pairing, const View& idle, check::Gauge& gauge) {
   const View& want = pairing.want;
   const auto left_at = [&](int64_t index) {
-    return idle.data == nullptr ? 0 : load_double(check::address_of(idle, index), idle.type);
+    return idle.data == nullptr ? 0 : check::double_at(idle, index);
   };
   std::vector<int64_t> computed;
   const bool may_pass = check::all_pairs(pairing.start, want, [&](int64_t index, double start, double value) {
@@ -75,8 +75,7 @@ std::string doubt_about(const std::string& name, const std::vector<Evidence>& ra
   if (total.overflows) {
     return fmt::format(
         "on {}, most of what is computed for {} should be NaN or infinite, as a wrong kernel's may be too; "
-        "give "
-        "inputs for which it is finite",
+        "give inputs for which it is finite",
         describe_ranks(ranks_where(ranks, &Evidence::overflows)), name);
   }
   if (total.stored && total.has_nonzero && !total.start_fails && !total.is_blind) {
@@ -88,8 +87,7 @@ std::string doubt_about(const std::string& name, const std::vector<Evidence>& ra
   if (!total.is_blind) return "";
   return fmt::format(
       "on {}, {} would pass as it was before the kernel ran, or as zeros; tighten its tolerance, or give "
-      "inputs "
-      "that change it by more",
+      "inputs that change it by more",
       describe_ranks(ranks_where(ranks, &Evidence::is_blind)), name);
 }
 
@@ -117,8 +115,8 @@ Evidence weigh(const View& start, const Golden& golden, const check::Tolerance& 
                          passes_idle(as_started, start, gauge) || passes_idle(as_started, kZeros, gauge));
   return {.elements = golden.written.count(),
           .non_finite = summary.non_finite,
-          .has_nonzero = summary.zeros<want.count(), .overflows = summary.non_finite> 0 &&
-                         overflows(want, gauge.magnitudes()),
+          .has_nonzero = summary.zeros != want.count(),
+          .overflows = summary.non_finite > 0 && overflows(want, gauge.magnitudes()),
           .start_fails = start_fails,
           .is_blind = is_blind};
 }

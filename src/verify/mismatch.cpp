@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include "check/widening.h"
+
 namespace flowverify::verify {
 namespace {
 
@@ -142,8 +144,7 @@ Finding describe_mismatch(const Pairing& pairing, const check::Difference& diffe
   if (got.count() < 4 && pairing.tolerance.share > 0 && !unwritten)
     notes.emplace_back(
         "help: so few elements cannot show a sum that cancels; if this is one, give an `atol`");
-  const View& want = pairing.want;
-  if (unwritten && load_double(want.data + difference.worst * size_of(want.type), want.type) == 0)
+  if (unwritten && check::double_at(pairing.want, difference.worst) == 0)
     notes.emplace_back(
         "help: write the zeros too; or, if the host zeroes this output, give it those zeros as an input");
   return {.kind = FindingKind::kMismatch,
