@@ -15,8 +15,8 @@
 
 #include "base/file.h"
 #include "check/analysis.h"
+#include "frontend/fv/compile.h"
 #include "interp/run.h"
-#include "lang/compile.h"
 
 namespace flowverify {
 namespace {
@@ -119,7 +119,7 @@ double seconds_now() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC
 
 struct Traced {
   ir::Program program;
-  std::vector<interp::Trace> traces;
+  std::vector<trace::Trace> traces;
   double seconds = 0;
 };
 
@@ -138,8 +138,8 @@ interp::Arguments random_arguments(const ir::Program& program, std::mt19937& ran
 }
 
 Traced trace(const std::string& text, int ranks) {
-  lang::Compiled compiled = lang::compile(text, "bench.fv", {.ranks = ranks});
-  Traced run{std::move(compiled.kernel), std::vector<interp::Trace>(ranks)};
+  fv::Compiled compiled = fv::compile(text, "bench.fv", {.ranks = ranks});
+  Traced run{std::move(compiled.kernel), std::vector<trace::Trace>(ranks)};
   std::mt19937 random(1);
   std::vector<std::vector<interp::Arguments>> launches(ranks);
   for (auto& own : launches) own.assign(compiled.launches, random_arguments(run.program, random));
@@ -154,8 +154,8 @@ Traced trace(const std::string& text, int ranks) {
 double seconds_to_analyse(benchmark::State& state, const Traced& run, size_t expected) {
   malloc_trim(0);  // or only the large run would pay for fresh pages
   const double start = seconds_now();
-  std::vector<interp::Trace> condensed;
-  for (const interp::Trace& whole : run.traces) condensed.push_back(check::condense(whole));
+  std::vector<trace::Trace> condensed;
+  for (const trace::Trace& whole : run.traces) condensed.push_back(check::condense(whole));
   const std::vector<Finding> findings = check::analyse(run.program, condensed);
   if (findings.size() != expected)
     state.SkipWithError(findings.empty() ? "nothing found" : findings.back().message.c_str());

@@ -37,12 +37,13 @@ struct Site {
   int rank = 0;
   std::string file;
   int line = 0;
-  std::string context;  // its loop indices, such as "peer = 1"
-  FLOWVERIFY_FIELDS(rank, file, line, context)
+  std::string context;  // the indices of the loops and `parallel`s around it, such as "block = 3, peer = 1"
+  std::string agent;    // those of the `parallel`s alone, such as "block = 3"; empty outside them all
+  FLOWVERIFY_FIELDS(rank, file, line, context, agent)
 };
 
-// The few events that explain a protocol fault. Reports draw each rank as a lane, its steps in the order
-// given.
+// The few events that explain a protocol fault. Reports draw each agent of each rank as a lane, with its
+// steps in the order given.
 struct Diagram {
   struct Step {
     Site site;

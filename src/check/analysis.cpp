@@ -6,9 +6,9 @@
 #include <array>
 #include <map>
 
-#include "check/deadlock.h"
-#include "check/races.h"
-#include "check/waits.h"
+#include "check/rules/deadlock.h"
+#include "check/rules/races.h"
+#include "check/rules/waits.h"
 
 namespace flowverify::check {
 namespace {
@@ -24,8 +24,8 @@ int64_t precedence(FindingKind kind) {
   return std::find(kCausesFirst.begin(), kCausesFirst.end(), kind) - kCausesFirst.begin();
 }
 
-void add_faults(const ir::Program& program, const interp::Trace& trace, Causes& causes) {
-  for (const interp::Fault& fault : trace.faults) {
+void add_faults(const ir::Program& program, const trace::Trace& trace, Causes& causes) {
+  for (const trace::Fault& fault : trace.faults) {
     const ir::Location where =
         fault.statement == ir::kNone ? ir::Location{} : program.statements[fault.statement].where;
     // The last item keeps these apart from the analysis's own causes on the same line.
@@ -57,20 +57,20 @@ Finding with_repeats(const Cause& cause, std::vector<RankPair> ranks) {
 
 }  // namespace
 
-Partial analyse(const ir::Program& program, std::span<const interp::Trace> traces, Share share) {
+Partial analyse(const ir::Program& program, std::span<const trace::Trace> traces, Share share) {
   if (share.index >= std::ssize(traces)) return {};
   Causes causes;
-  for (const interp::Trace& trace : traces) {
+  for (const trace::Trace& trace : traces) {
     if (share.has(trace.rank)) add_faults(program, trace, causes);
   }
-  const Schedule schedule(traces);
-  const Counters counters(schedule);
-  const Narrator narrator(program, schedule);
-  Order order(program, schedule, counters);
-  check_counters(narrator, order, counters, share, causes);
-  find_races(narrator, order, share, causes);
-  if (share.index == 0 && traces.front().ending == interp::Ending::kStuck) {
-    explain_deadlock(narrator, order, counters, causes);
+  const EventGraph graph(traces);
+  const Counters counters(graph);
+  const Describer describer(program, graph);
+  Order order(program, graph, counters);
+  check_counters(describer, order, counters, share, causes);
+  find_races(describer, order, share, causes);
+  if (share.index == 0 && traces.front().ending == trace::Ending::kStuck) {
+    explain_deadlock(describer, order, counters, causes);
   }
   return causes.take();
 }
@@ -95,7 +95,7 @@ std::vector<Finding> merge(std::span<const Partial> partials) {
   return findings;
 }
 
-std::vector<Finding> analyse(const ir::Program& program, std::span<const interp::Trace> traces) {
+std::vector<Finding> analyse(const ir::Program& program, std::span<const trace::Trace> traces) {
   const Partial whole = analyse(program, traces, Share{});
   return merge({&whole, 1});
 }
@@ -105,7 +105,7 @@ void note_consequences(std::span<Finding> findings) {
       findings.begin(), findings.end(),
       [](const Finding& a, const Finding& b) { return precedence(a.kind) < precedence(b.kind); });
   if (cause == findings.end() || precedence(cause->kind) > precedence(FindingKind::kRace)) return;
-  const std::string note = fmt::format("this comes from one schedule, and may merely follow from the {}",
+  const std::string note = fmt::format("this comes from one graph, and may merely follow from the {}",
                                        cause->kind == FindingKind::kRace ? "race" : "ambiguous wait");
   for (Finding& finding : findings) {
     if (finding.kind == cause->kind || finding.kind == FindingKind::kUnsupported) continue;

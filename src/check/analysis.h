@@ -12,14 +12,14 @@
 
 #include "base/bytes.h"
 #include "base/finding.h"
-#include "interp/trace.h"
 #include "ir/program.h"
+#include "trace/trace.h"
 
 namespace flowverify::check {
 
 // The same order between the events that touch a window or a counter, without the others. Event ids change,
 // so the result is only for `analyse`.
-interp::Trace condense(const interp::Trace& trace);
+trace::Trace condense(const trace::Trace& trace);
 
 // One of `count` parts of the work: the memory and the counters of the ranks that are `index` modulo `count`.
 struct Share {
@@ -41,13 +41,13 @@ struct Cause {
 using Partial = std::vector<Cause>;
 
 // `traces` has one trace for each rank, in rank order, best condensed. The ranks' own faults are included.
-Partial analyse(const ir::Program& program, std::span<const interp::Trace> traces, Share share);
+Partial analyse(const ir::Program& program, std::span<const trace::Trace> traces, Share share);
 
 // One finding for each cause, causes before their likely consequences. `partials` may be in any order.
 std::vector<Finding> merge(std::span<const Partial> partials);
 
 // Both steps at once, on one rank.
-std::vector<Finding> analyse(const ir::Program& program, std::span<const interp::Trace> traces);
+std::vector<Finding> analyse(const ir::Program& program, std::span<const trace::Trace> traces);
 
 // If there is a race or an ambiguous wait among `findings`, adds a note to each finding that may merely
 // follow from it. `merge` has done so; call it again after adding mismatches. It adds no note twice.

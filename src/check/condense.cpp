@@ -5,13 +5,13 @@
 namespace flowverify::check {
 namespace {
 
-using interp::EventId;
-using interp::Trace;
+using trace::EventId;
+using trace::Trace;
 
 std::vector<bool> events_with_effects(const Trace& trace) {
   std::vector<bool> marked(trace.events.size());
-  for (const interp::Access& access : trace.accesses) marked[access.event] = true;
-  for (const interp::CounterUse& use : trace.counter_uses) marked[use.event] = true;
+  for (const trace::Access& access : trace.accesses) marked[access.event] = true;
+  for (const trace::CounterUse& use : trace.counter_uses) marked[use.event] = true;
   return marked;
 }
 
@@ -43,7 +43,7 @@ Trace condense(const Trace& trace) {
       .accesses = trace.accesses,
       .intervals = trace.intervals,
       .counter_uses = trace.counter_uses,
-      .bypasses = trace.ending == interp::Ending::kStuck ? trace.bypasses : std::vector<interp::Bypass>(),
+      .bypasses = trace.ending == trace::Ending::kStuck ? trace.bypasses : std::vector<trace::Bypass>(),
       .faults = trace.faults,
       .stopped_at = trace.stopped_at};
   result.events.reserve(trace.accesses.size() + trace.counter_uses.size());
@@ -65,12 +65,12 @@ Trace condense(const Trace& trace) {
     }
     stand_in[event] = static_cast<EventId>(result.events.size());
     result.edges.insert(result.edges.end(), after.begin(), after.end());
-    interp::Event& kept = result.events.emplace_back(trace.events[event]);
+    trace::Event& kept = result.events.emplace_back(trace.events[event]);
     kept.after_end = result.edges.size();
-    if (!has_effect[event]) kept.kind = interp::Event::Kind::kJoin;
+    if (!has_effect[event]) kept.kind = trace::Event::Kind::kJoin;
   }
-  for (interp::Access& access : result.accesses) access.event = stand_in[access.event];
-  for (interp::CounterUse& use : result.counter_uses) use.event = stand_in[use.event];
+  for (trace::Access& access : result.accesses) access.event = stand_in[access.event];
+  for (trace::CounterUse& use : result.counter_uses) use.event = stand_in[use.event];
   return result;
 }
 

@@ -11,7 +11,7 @@
 #include "base/limits.h"
 #include "base/suggest.h"
 #include "cli/installation.h"
-#include "pypto/recording.h"
+#include "frontend/pypto/recording.h"
 
 namespace flowverify::cli {
 namespace {
@@ -40,11 +40,11 @@ bool parse_number(const std::string& text, Number& number) {
   return failure == std::errc() && end == text.data() + text.size();
 }
 
-void add_parameter(const std::string& setting, std::vector<lang::Parameter>& parameters) {
+void add_parameter(const std::string& setting, std::vector<fv::Parameter>& parameters) {
   const size_t equals = setting.find('=');
   const std::string name = setting.substr(0, equals);
   const std::string value = equals == std::string::npos ? "" : setting.substr(equals + 1);
-  std::erase_if(parameters, [&](const lang::Parameter& old) { return old.name == name; });
+  std::erase_if(parameters, [&](const fv::Parameter& old) { return old.name == name; });
   if (int64_t whole = 0; parse_number(value, whole)) return parameters.push_back({name, whole});
   if (double real = 0; parse_number(value, real)) return parameters.push_back({name, real});
   refuse("--param takes NAME=NUMBER, not '{}'", setting);

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
-#include "lang/print.h"
+#include "frontend/fv/print/print.h"
 #include "results/reader.h"
 #include "verify/job.h"
 #include "verify/plan.h"
@@ -61,7 +61,7 @@ Status print_command(const Arguments& arguments) {
   if (!spec.error.empty()) throw InputError(spec.error);
   const verify::OpenCase opened = verify::open_case(spec, arguments.options.rule);
   const int stage = arguments.stage.empty() ? 0 : position_of(opened.plan.stages, arguments.stage, "stage");
-  report::print_text(lang::print(opened.stages->advance_to(stage).value_or(ir::Program{})));
+  report::print_text(fv::print(opened.stages->advance_to(stage).value_or(ir::Program{})));
   return Status::kPassed;
 }
 

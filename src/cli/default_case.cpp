@@ -13,7 +13,7 @@
 #include "base/paths.h"
 #include "base/suggest.h"
 #include "cli/installation.h"
-#include "pypto/recording.h"
+#include "frontend/pypto/recording.h"
 #include "report/escape.h"
 #include "report/recognise.h"
 #include "verify/case_file.h"

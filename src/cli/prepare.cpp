@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "cli/default_case.h"
-#include "pypto/recording.h"
+#include "frontend/pypto/recording.h"
 #include "results/writer.h"
 #include "verify/selection.h"
 #include "verify/stages.h"

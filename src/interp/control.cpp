@@ -10,7 +10,7 @@ Control::Control(Rank& rank, Scheduler& scheduler, std::span<const Arguments> la
 
 void Control::advance() {
   paused_ = false;
-  while (!finished() && !paused_ && !rank_.post.is_full()) {
+  while (!finished() && !paused_ && !rank_.outbox.is_full()) {
     if (frames_.empty()) begin_launch();
     const Frame& frame = frames_.back();
     if (!(frame.next < frame.block->size() ? step() : end_block())) return;
@@ -34,7 +34,7 @@ bool Control::step() {
     frames_[depth].next = place;
     return false;
   }
-  for (const ir::BufferId buffer : rank_.plan.uses[moment.statement].last_used)
+  for (const ir::BufferId buffer : rank_.facts.uses[moment.statement].last_used)
     rank_.variables.binding(buffer) = nullptr;
   return true;
 }
@@ -48,7 +48,7 @@ void Control::begin_launch() {
 
 bool Control::end_launch() {
   rank_.recorder.at({.scope = frames_.back().scope});
-  if (rank_.post.awaits_replies() || !scheduler_.settle()) return false;
+  if (rank_.outbox.awaits_replies() || !scheduler_.settle()) return false;
   rank_.outputs.end_launch(rank_.evaluator, rank_.recorder);
   rank_.writes.push_back(rank_.variables.argument_writes());
   frames_.pop_back();
@@ -110,7 +110,7 @@ bool Control::end_block() {
 }
 
 bool Control::take(Moment moment, const ir::Declare& declare) {
-  const bool sized_by_data = rank_.plan.uses[moment.statement].reads_tensors;
+  const bool sized_by_data = rank_.facts.uses[moment.statement].reads_tensors;
   if (sized_by_data && rank_.program.order == ir::Order::kSequential && !has_landed(rank_, moment.statement))
     return false;
   rank_.variables.declare(declare.buffer);

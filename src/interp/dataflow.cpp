@@ -50,7 +50,7 @@ class Dataflow final : public Scheduler {
   }
 
   std::vector<EventId>* may_steer(Moment moment) override {
-    const Uses& uses = rank_.plan.uses[moment.statement];
+    const Uses& uses = rank_.facts.uses[moment.statement];
     steering_.clear();
     if (!uses.reads_tensors) return &steering_;
     const std::vector<Position> inputs = inputs_of(moment);
@@ -69,7 +69,7 @@ class Dataflow final : public Scheduler {
   void steered(Moment moment) override {
     const ir::Statement& statement = rank_.program.statements[moment.statement];
     Position gate = gates_.empty() ? ir::kNone : gates_.back();
-    if (rank_.plan.uses[moment.statement].reads_tensors) {
+    if (rank_.facts.uses[moment.statement].reads_tensors) {
       gate = finished_with(rank_.recorder.join(steering_));
       // A branch or a loop stops control on a device too, so all that follows is later.
       if (!statement.after.empty() && !std::holds_alternative<ir::Assign>(statement.action)) floor_ = gate;
@@ -136,7 +136,7 @@ class Dataflow final : public Scheduler {
   }
 
  private:
-  const Uses& uses_of(const Task& task) const { return rank_.plan.uses[task.work.moment.statement]; }
+  const Uses& uses_of(const Task& task) const { return rank_.facts.uses[task.work.moment.statement]; }
   void swap_variables(Task& task) {
     if (!task.only_joins) rank_.variables.swap(uses_of(task), task.variables);
   }
@@ -296,7 +296,7 @@ class Dataflow final : public Scheduler {
 
   void report_overtaking(const Task& task) {
     rank_.recorder.at(task.work.moment);
-    const Site later = site_of(rank_.program, rank_.recorder.trace(), task.overtaken_by, ir::kNone);
+    const Site later = trace::site_of(rank_.program, rank_.recorder.trace(), task.overtaken_by, ir::kNone);
     rank_.recorder.fault(
         FindingKind::kUnsupported,
         fmt::format("this can only run after line {}, which comes later and uses the same local "

@@ -186,7 +186,7 @@ Place Evaluator::locate(ir::BufferId buffer, const Dims& frame, std::span<const 
     std::vector<Interval> asked;
     for (const Cut& cut : cuts) asked.push_back(cut.interval);
     recorder_.fault(FindingKind::kOutOfBounds, fmt::format("{}{} lies outside its shape {}", name,
-                                                           describe_box(asked), to_string(frame)));
+                                                           trace::describe_box(asked), to_string(frame)));
   }
   if (place.clipped || place.empty) {
     const auto bytes = checked_bytes(place.storage->type, place.shape);
@@ -224,7 +224,8 @@ std::optional<int32_t> Evaluator::peer(int32_t group, ir::ExprId position) {
 }
 
 std::string Evaluator::describe(const Place& place) const {
-  return program_.buffers[place.buffer].name + (place.dimensions == 0 ? "" : describe_box(place.box()));
+  return program_.buffers[place.buffer].name +
+         (place.dimensions == 0 ? "" : trace::describe_box(place.box()));
 }
 
 }  // namespace flowverify::interp

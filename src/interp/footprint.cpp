@@ -39,7 +39,7 @@ bool may_overlap(const Place& a, const Place& b) {
 }  // namespace
 
 Footprint footprint_of(Rank& rank, Moment moment, bool operands_ready) {
-  const Uses& uses = rank.plan.uses[moment.statement];
+  const Uses& uses = rank.facts.uses[moment.statement];
   const auto is_written = [&](ir::BufferId buffer) {
     return std::find(uses.written.begin(), uses.written.end(), buffer) != uses.written.end();
   };

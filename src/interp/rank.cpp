@@ -40,11 +40,11 @@ Event::Kind kind_of(const ir::Statement& statement) {
 Rank::Rank(const ir::Program& program, int number, const Options& options)
     : program(program),
       number(number),
-      plan(make_plan(program)),
+      facts(facts_of(program)),
       recorder(program, number, options.max_steps),
-      variables(program, plan, recorder),
+      variables(program, facts, recorder),
       evaluator(program, variables, recorder),
-      post(variables, number, program.ranks),
+      outbox(variables, number, program.ranks),
       barriers(program.groups.size()),
       observer(options.observer),
       observed(program.statements.size()),
@@ -55,7 +55,7 @@ Rank::Rank(const ir::Program& program, int number, const Options& options)
 }
 
 bool has_landed(Rank& rank, ir::StatementId statement) {
-  const std::vector<ir::BufferId>& touched = rank.plan.uses[statement].touched;
+  const std::vector<ir::BufferId>& touched = rank.facts.uses[statement].touched;
   return std::none_of(touched.begin(), touched.end(), [&](ir::BufferId buffer) {
     const StoragePtr& storage = rank.variables.binding(buffer);
     return storage != nullptr && (storage->own_sends || storage->own_gets > 0);
@@ -81,7 +81,7 @@ EventId describe_unfinished(Rank& rank, Work& work, bool operands_ready) {
   rank.recorder.at(work.moment);
   rank.evaluator.begin(work.after);
   try {
-    if (operands_ready || !rank.plan.uses[work.moment.statement].reads_tensors) {
+    if (operands_ready || !rank.facts.uses[work.moment.statement].reads_tensors) {
       if (const auto* signal = std::get_if<ir::Signal>(&statement.action))
         return *perform(rank, work, *signal);
       const auto* wait = std::get_if<ir::Wait>(&statement.action);

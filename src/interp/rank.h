@@ -6,8 +6,8 @@
 
 #include "interp/evaluator.h"
 #include "interp/in_flight.h"
-#include "interp/plan.h"
-#include "interp/post.h"
+#include "interp/outbox.h"
+#include "interp/program_facts.h"
 #include "interp/recorder.h"
 #include "interp/run.h"
 #include "interp/values.h"
@@ -46,11 +46,11 @@ struct Rank {
 
   const ir::Program& program;
   int number;
-  Plan plan;
+  ProgramFacts facts;
   Recorder recorder;
   Variables variables;
   Evaluator evaluator;
-  Post post;
+  Outbox outbox;
   InFlight in_flight;
   OutputWatch outputs;
   std::vector<std::vector<ArgumentWrites>> writes;  // of each launch that has ended

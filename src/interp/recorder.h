@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "interp/trace.h"
+#include "interp/trace_names.h"
 
 namespace flowverify::interp {
 
@@ -30,7 +30,7 @@ class Recorder {
 
   void at(Moment moment) { moment_ = moment; }
   Moment moment() const { return moment_; }
-  Site site() const { return site_of(program_, trace_, moment_.statement, moment_.scope); }
+  Site site() const { return trace::site_of(program_, trace_, moment_.statement, moment_.scope); }
 
   ScopeId open_scope(Scope scope);
   void next_round();

@@ -25,7 +25,7 @@ uint32_t take_turn(Rank& rank, Scheduler& scheduler, Control& control, bool out_
   }
   uint32_t flags = 0;
   if (!control.finished()) flags |= kUnfinished;
-  if (rank.post.has_sent() || control.paused()) return flags | kMoving;
+  if (rank.outbox.has_sent() || control.paused()) return flags | kMoving;
   if (rank.meeting) flags |= kAtMeeting;
   if (scheduler.holds_back_ready_work()) flags |= kHoldsBack;
   return flags;
@@ -35,7 +35,7 @@ uint32_t take_turn(Rank& rank, Scheduler& scheduler, Control& control, bool out_
 // change nothing.
 Ending play_rounds(Rank& rank, Scheduler& scheduler, Control& control, fabric::Fabric& fabric) {
   for (bool out_of_order = false;; rank.recorder.next_round()) {
-    const uint32_t all = rank.post.end_round(fabric, take_turn(rank, scheduler, control, out_of_order));
+    const uint32_t all = rank.outbox.end_round(fabric, take_turn(rank, scheduler, control, out_of_order));
     const bool last_resort_failed = std::exchange(out_of_order, false);
     if ((all & kHalted) != 0) return Ending::kCutShort;
     if ((all & kMoving) != 0) continue;

@@ -10,8 +10,8 @@
 
 #include "base/limits.h"
 #include "fabric/fabric.h"
-#include "interp/trace.h"
-#include "interp/written.h"
+#include "interp/trace_names.h"
+#include "interp/written_elements.h"
 #include "ir/program.h"
 #include "tensor/view.h"
 

@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "interp/trace.h"
-#include "interp/written.h"
+#include "interp/trace_names.h"
+#include "interp/written_elements.h"
 #include "tensor/view.h"
 
 namespace flowverify::interp {

@@ -35,7 +35,7 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   Value value = read(source, rank.evaluator, rank.recorder);
   fit(rank, value, target);
   const bool add = transfer.kind == ir::Transfer::Kind::kPutAdd;
-  if (!target.empty) rank.post.put(peer, *target.storage, target.inside, inside_part(target, value), add);
+  if (!target.empty) rank.outbox.put(peer, *target.storage, target.inside, inside_part(target, value), add);
 
   // A fence orders the landing alone, so behind one the source is read in an event of its own.
   const EventId issued = rank.recorder.join(work.after);
@@ -79,12 +79,12 @@ void fetch(Rank& rank, const Work& work, EventId event, const Place& source, con
   ++target.storage->own_gets;
   const Source if_unwritten{fmt::format("{} on rank {}", rank.evaluator.describe(source), peer),
                             rank.recorder.site()};
-  rank.post.get(peer, *source.storage, source.inside, if_unwritten,
-                [&rank, event, source, target, keep = target.storage->shared_from_this(),
-                 asked = Work{work.moment, work.position}](const Value& inside) {
-                  --keep->own_gets;
-                  store_fetched(rank, asked, event, target, padded_out(source, inside));
-                });
+  rank.outbox.get(peer, *source.storage, source.inside, if_unwritten,
+                  [&rank, event, source, target, keep = target.storage->shared_from_this(),
+                   asked = Work{work.moment, work.position}](const Value& inside) {
+                    --keep->own_gets;
+                    store_fetched(rank, asked, event, target, padded_out(source, inside));
+                  });
 }
 
 Progress get(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer, bool peer_exists) {

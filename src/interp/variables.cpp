@@ -4,9 +4,9 @@
 
 namespace flowverify::interp {
 
-Variables::Variables(const ir::Program& program, const Plan& plan, Recorder& recorder)
+Variables::Variables(const ir::Program& program, const ProgramFacts& facts, Recorder& recorder)
     : program_(program),
-      plan_(plan),
+      facts_(facts),
       recorder_(recorder),
       scalars_(program.scalars.size()),
       buffers_(program.buffers.size()),
@@ -59,7 +59,7 @@ void Variables::declare(ir::BufferId id) {
   const int32_t instance = instances_[id]++;
   if (program_.buffers[id].kind == ir::Buffer::Kind::kLocal) {
     buffers_[id] = new_storage(id, instance);
-  } else if (plan_.windows[id]) {
+  } else if (facts_.windows[id]) {
     buffers_[id] = window_binding(id, instance);
   } else {
     recorder_.halt(FindingKind::kUnsupported,
@@ -87,9 +87,9 @@ void Variables::swap(const Uses& uses, Snapshot& snapshot) {
 StoragePtr Variables::new_storage(ir::BufferId id, int32_t instance) const {
   auto storage = std::make_shared<Storage>();
   storage->id = {id, instance, recorder_.trace().rank};
-  if (id != kBarrierBuffer) {
+  if (id != trace::kBarrierBuffer) {
     storage->type = program_.buffers[id].type;
-    storage->traced = plan_.traced[id];
+    storage->traced = facts_.traced[id];
   }
   return storage;
 }
@@ -99,7 +99,7 @@ StoragePtr& Variables::window_binding(ir::BufferId id, int32_t instance) {
   if (window == nullptr) {
     window = new_storage(id, instance);
     window->shared = true;
-    if (id != kBarrierBuffer) window->take_shape(plan_.windows[id]->shape, plan_.windows[id]->fill);
+    if (id != trace::kBarrierBuffer) window->take_shape(facts_.windows[id]->shape, facts_.windows[id]->fill);
   }
   return window;
 }

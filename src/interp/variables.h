@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "interp/plan.h"
+#include "interp/program_facts.h"
 #include "interp/recorder.h"
 #include "interp/storage.h"
 
@@ -20,7 +20,7 @@ class Variables {
     std::vector<StoragePtr> buffers;
   };
 
-  Variables(const ir::Program& program, const Plan& plan, Recorder& recorder);
+  Variables(const ir::Program& program, const ProgramFacts& facts, Recorder& recorder);
 
   void begin_launch(int launch, const std::vector<Tensor>& arguments);
   int launch() const { return launch_; }
@@ -48,7 +48,7 @@ class Variables {
   StoragePtr& window_binding(ir::BufferId id, int32_t instance);
 
   const ir::Program& program_;
-  const Plan& plan_;
+  const ProgramFacts& facts_;
   Recorder& recorder_;
   int launch_ = 0;
   std::vector<int64_t> scalars_;

@@ -119,6 +119,9 @@ struct Barrier {
   int32_t group = 0;
 };
 
+// The agents of the innermost Parallel meet: each goes on when all have come to a Sync.
+struct Sync {};
+
 // Only hands its `after` on to its `gives`.
 struct Join {};
 
@@ -180,6 +183,18 @@ struct For {
   FLOWVERIFY_FIELDS(index, begin, end, step, barrier, body)
 };
 
+// One agent, which is a thread of control, for each index from `begin` below `end`. They start after what
+// precedes the statement, and what follows it comes after all of them. Each has its own copy of the
+// variables, so it shares the storage that they name but cannot rebind them for others. Only in sequential
+// order. No Jump leaves it, and it holds no Barrier, no Collective and no Declare of a window.
+struct Parallel {
+  ScalarId index = kNone;
+  ExprId begin = kNone;
+  ExprId end = kNone;
+  Block body;
+  FLOWVERIFY_FIELDS(index, begin, end, body)
+};
+
 struct While {
   ExprId condition = kNone;
   Block body;
@@ -216,8 +231,8 @@ struct Location {
 };
 
 struct Statement {
-  std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Join, Collective, Declare,
-               Alias, Rebind, Assign, For, While, If, Call, Jump, Fail>
+  std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join, Collective, Declare,
+               Alias, Rebind, Assign, For, Parallel, While, If, Call, Jump, Fail>
       action;
   Location where;
   // In dataflow order, a statement depends on all that has given to a token in `after` since its last Rebind,
@@ -226,6 +241,9 @@ struct Statement {
   std::vector<TokenId> gives;
   FLOWVERIFY_FIELDS(action, where, after, gives)
 };
+
+// The blocks that a statement itself holds. The block that a Call runs belongs to its Body.
+std::vector<const Block*> blocks_in(const Statement& statement);
 
 // What a Call runs. What it writes to its outputs is compared between stages, by the two names.
 struct Body {

@@ -6,7 +6,7 @@
 
 #include "report/digest.h"
 #include "report/escape.h"
-#include "report/formats.h"
+#include "report/writers.h"
 
 namespace flowverify::report {
 namespace {

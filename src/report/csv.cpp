@@ -13,7 +13,7 @@
 #include "report/escape.h"
 #include "report/output.h"
 #include "report/terminal.h"
-#include "results/layout.h"
+#include "results/file_layout.h"
 
 namespace flowverify::report {
 namespace {
@@ -146,19 +146,19 @@ void set_outcome(Sheet& sheet, const Comparison& row) {
 
 // The first wrong elements, and then the worst.
 std::string wrong_elements(const Comparison& row, const View& want, const View& got) {
-  std::vector<check::WrongElement> wrong;
-  const check::Tolerance tolerance{row.rtol, row.atol_share > 0 ? row.atol_fixed : row.atol, row.atol_share,
-                                   row.pypto_rule ? check::Rule::kPypto : check::Rule::kEveryElement};
-  check::for_each_wrong({got, want, tolerance},
-                        [&](const check::WrongElement& element) { wrong.push_back(element); });
-  const auto relative = [](const check::WrongElement& element) {
+  std::vector<compare::WrongElement> wrong;
+  const compare::Tolerance tolerance{row.rtol, row.atol_share > 0 ? row.atol_fixed : row.atol, row.atol_share,
+                                     row.pypto_rule ? compare::Rule::kPypto : compare::Rule::kEveryElement};
+  compare::for_each_wrong({got, want, tolerance},
+                          [&](const compare::WrongElement& element) { wrong.push_back(element); });
+  const auto relative = [](const compare::WrongElement& element) {
     const double mean = (std::abs(element.got) + std::abs(element.want)) / 2;
     return std::isfinite(mean) ? element.error / mean : INFINITY;
   };
   std::string text = "GROUP,INDEX,OFFSET,OFFSET_RAW,A>data,B>data,AB>ae,AB>re,AB>tol\n";
   const auto list = [&](std::string_view group) {
     for (size_t k = 0; k < std::min(wrong.size(), kElementsLogged); ++k) {
-      const check::WrongElement& each = wrong[k];
+      const compare::WrongElement& each = wrong[k];
       const Dims place = unravel(each.index, want.shape);
       text += fmt::format("{},{},{},{},{:.7g},{:.7g},{:.7g},{:.7g},{:.7g}\n", group, k, each.index,
                           shape_cell({place.begin(), place.end()}), each.want, each.got, each.error,

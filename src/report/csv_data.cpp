@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "report/output.h"
-#include "results/layout.h"
+#include "results/file_layout.h"
 #include "tensor/nibbles.h"
 
 namespace flowverify::report {

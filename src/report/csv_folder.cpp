@@ -13,7 +13,7 @@
 
 #include "base/paths.h"
 #include "report/output.h"
-#include "results/layout.h"
+#include "results/file_layout.h"
 
 namespace flowverify::report {
 namespace {

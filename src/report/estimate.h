@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "report/schedule.h"
+#include "report/simulated_time.h"
 
 namespace flowverify::report {
 

@@ -2,9 +2,9 @@
 
 #include "report/assets.h"
 #include "report/escape.h"
-#include "report/formats.h"
 #include "report/page_data.h"
 #include "report/terminal.h"
+#include "report/writers.h"
 
 namespace flowverify::report {
 namespace {

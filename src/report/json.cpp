@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/digest.h"
-#include "report/formats.h"
+#include "report/writers.h"
 
 namespace flowverify::report {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "report/escape.h"
-#include "report/formats.h"
 #include "report/terminal.h"
+#include "report/writers.h"
 
 namespace flowverify::report {
 namespace {

@@ -13,12 +13,12 @@
 #include "base/paths.h"
 #include "report/cost_model.h"
 #include "report/csv.h"
-#include "report/formats.h"
 #include "report/output.h"
+#include "report/perfetto.h"
 #include "report/repository_paths.h"
 #include "report/terminal.h"
-#include "report/trace.h"
-#include "results/layout.h"
+#include "report/writers.h"
+#include "results/file_layout.h"
 
 namespace flowverify::report {
 namespace {

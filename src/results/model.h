@@ -11,7 +11,7 @@
 
 #include "base/bytes.h"
 #include "base/finding.h"
-#include "check/compare.h"
+#include "compare/compare.h"
 #include "ir/program.h"
 #include "tensor/dtype.h"
 
@@ -34,7 +34,7 @@ struct Judged {
   FLOWVERIFY_FIELDS(finding, severity, standing, reason)
 };
 
-using Statistics = check::Summary;
+using Statistics = compare::Summary;
 
 // Where CaseData::keep put a tensor's dense elements, among the bytes of the rank that kept it.
 using DataOffset = int64_t;
@@ -49,7 +49,7 @@ struct Comparison {
     int64_t storage = ir::kNone;  // the compiler's number for it
     DataOffset data = kNotKept;
   };
-  using Errors = check::Difference::Errors;
+  using Errors = compare::Difference::Errors;
   int32_t rank = 0;
   int32_t launch = 0;
   bool against_golden = true;    // else against the first stage

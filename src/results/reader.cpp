@@ -8,8 +8,8 @@
 
 #include "base/error.h"
 #include "base/paths.h"
+#include "results/file_layout.h"
 #include "results/h5.h"
-#include "results/layout.h"
 #include "results/schema.h"
 #include "results/tables.h"
 

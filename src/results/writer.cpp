@@ -15,8 +15,8 @@
 
 #include "base/error.h"
 #include "fabric/mpi.h"
+#include "results/file_layout.h"
 #include "results/h5.h"
-#include "results/layout.h"
 #include "results/pending_file.h"
 #include "results/schema.h"
 #include "results/tables.h"

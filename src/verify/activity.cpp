@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "lang/print.h"
+#include "frontend/fv/print/print.h"
 
 namespace flowverify::verify {
 namespace {
@@ -70,10 +70,10 @@ void add_traffic(TrafficByLink& links, const results::Traffic& more) {
   sum.signals += more.signals;
 }
 
-std::vector<results::Traffic> traffic_of(const interp::Trace& trace) {
-  using Kind = interp::Event::Kind;
+std::vector<results::Traffic> traffic_of(const trace::Trace& trace) {
+  using Kind = trace::Event::Kind;
   TrafficByLink links;
-  for (const interp::Event& event : trace.events) {
+  for (const trace::Event& event : trace.events) {
     if (!event.finished || event.peer == ir::kNone) continue;
     if (event.kind == Kind::kPut) add_traffic(links, {trace.rank, event.peer, event.bytes, 1, 0});
     if (event.kind == Kind::kGet) add_traffic(links, {event.peer, trace.rank, event.bytes, 1, 0});
@@ -82,8 +82,8 @@ std::vector<results::Traffic> traffic_of(const interp::Trace& trace) {
   return mapped_values(std::move(links));
 }
 
-Timeline::Event::Kind timeline_kind(const interp::Event& event) {
-  using From = interp::Event::Kind;
+Timeline::Event::Kind timeline_kind(const trace::Event& event) {
+  using From = trace::Event::Kind;
   using To = Timeline::Event::Kind;
   const bool has_peer = event.peer != ir::kNone;  // a transfer to a peer that does not exist moves nothing
   switch (event.kind) {
@@ -96,22 +96,22 @@ Timeline::Event::Kind timeline_kind(const interp::Event& event) {
   }
 }
 
-Timeline::CounterUse::Kind timeline_kind(const interp::CounterUse& use) {
+Timeline::CounterUse::Kind timeline_kind(const trace::CounterUse& use) {
   using To = Timeline::CounterUse::Kind;
-  if (use.kind == interp::CounterUse::Kind::kAdd) return To::kAdd;
-  if (use.kind == interp::CounterUse::Kind::kSet) return To::kSet;
+  if (use.kind == trace::CounterUse::Kind::kAdd) return To::kAdd;
+  if (use.kind == trace::CounterUse::Kind::kSet) return To::kSet;
   return use.reset ? To::kWaitAndReset : To::kWait;
 }
 
-Timeline timeline_of(const interp::Trace& trace) {
+Timeline timeline_of(const trace::Trace& trace) {
   Timeline timeline{.after = {trace.edges.begin(), trace.edges.end()}};
   timeline.events.reserve(trace.events.size());
-  for (const interp::Event& event : trace.events) {
+  for (const trace::Event& event : trace.events) {
     timeline.events.push_back({timeline_kind(event), event.statement, event.peer,
                                static_cast<int32_t>(event.after_end), event.bytes, event.work});
   }
   timeline.counter_uses.reserve(trace.counter_uses.size());
-  for (const interp::CounterUse& use : trace.counter_uses) {
+  for (const trace::CounterUse& use : trace.counter_uses) {
     timeline.counter_uses.push_back({use.event, timeline_kind(use), use.memory.owner, use.memory.buffer,
                                      use.memory.instance, use.index, use.value});
   }
@@ -122,13 +122,8 @@ void note_body(const ir::Program& program, const ir::Block& block, const ir::Bod
                std::vector<const ir::Body*>& bodies) {
   for (const ir::StatementId id : block) {
     bodies[id] = &body;
-    const auto& action = program.statements[id].action;
-    if (const auto* loop = std::get_if<ir::For>(&action)) note_body(program, loop->body, body, bodies);
-    if (const auto* loop = std::get_if<ir::While>(&action)) note_body(program, loop->body, body, bodies);
-    if (const auto* branch = std::get_if<ir::If>(&action)) {
-      note_body(program, branch->then, body, bodies);
-      note_body(program, branch->otherwise, body, bodies);
-    }
+    for (const ir::Block* inner : ir::blocks_in(program.statements[id]))
+      note_body(program, *inner, body, bodies);
   }
 }
 
@@ -167,7 +162,7 @@ void record_activity(std::vector<Activity> ranks, results::Stage& stage) {
 void record_operations(const ir::Program& program, results::Stage& stage) {
   std::vector<const ir::Body*> bodies(program.statements.size());
   for (const ir::Body& body : program.bodies) note_body(program, body.block, body, bodies);
-  std::vector<std::string> texts = lang::statement_texts(program);
+  std::vector<std::string> texts = fv::statement_texts(program);
 
   stage.functions = program.provenance.functions;
   stage.operations.clear();

@@ -80,12 +80,12 @@ bool reads_window(const ir::Program& program, const ir::Statement& statement) {
 // Watches the bad stage run.
 class Detective final : public interp::Observer {
  public:
-  Detective(const ir::Program& program, Counterparts& good, interp::EventId wrote_wrong_element)
+  Detective(const ir::Program& program, Counterparts& good, trace::EventId wrote_wrong_element)
       : program_(program), good_(good), wrote_wrong_element_(wrote_wrong_element) {}
 
   bool wants(ir::StatementId) const override { return true; }
 
-  void saw(const interp::Step& step, const interp::Trace& so_far) override {
+  void saw(const interp::Step& step, const trace::Trace& so_far) override {
     Likeness likeness = good_.judge(step, so_far);
     const bool wrote_it = step.event == wrote_wrong_element_;
     std::optional<size_t> source;
@@ -122,12 +122,12 @@ class Detective final : public interp::Observer {
     const auto [entry, is_new] = marks.try_emplace(step.statement);
     const std::vector<View> values = values_of(step);
     if (values.empty() || (!is_new && match <= entry->second.match)) return;
-    entry->second = {step.statement, match, check::summarize(as_dense(values[0]).view)};
+    entry->second = {step.statement, match, compare::summarize(as_dense(values[0]).view)};
   }
 
   const ir::Program& program_;
   Counterparts& good_;
-  interp::EventId wrote_wrong_element_;
+  trace::EventId wrote_wrong_element_;
   Taint taint_;
   std::vector<Suspect> suspects_;
 };
@@ -143,17 +143,17 @@ struct Lead {
 
 Lead lead_to(const Execution& run, Lead::Kind kind, const Writer& step, const std::string& detail) {
   const ir::Program& program = *run.program;
-  const interp::Trace& trace = run.trace();
+  const trace::Trace& trace = run.trace();
   Lead lead{kind,
             step.event < std::ssize(trace.events) ? trace.events[step.event].round : 0,
             {.statement = step.statement,
              .site = site_of(program, trace, step.statement, step.scope),
              .detail = detail}};
-  const interp::ScopeId call = call_around(program, trace, step.scope);
+  const trace::ScopeId call = call_around(program, trace, step.scope);
   if (call == ir::kNone) return lead;
   lead.blame.body = body_called(program, trace, call).name;
   lead.blame.call = 0;
-  for (interp::ScopeId scope = 0; scope < call; ++scope) {
+  for (trace::ScopeId scope = 0; scope < call; ++scope) {
     if (call_around(program, trace, scope) == scope &&
         body_called(program, trace, scope).name == lead.blame.body) {
       ++lead.blame.call;
@@ -172,9 +172,9 @@ std::vector<Lead> leads_of(const Detective& detective, const Execution& run, con
   add(Lead::Kind::kPut, detective.behind_put);
   add(Lead::Kind::kDifference, detective.behind_difference);
 
-  const interp::Trace& trace = run.trace();
-  for (interp::EventId id = 0; id < std::ssize(trace.events) && site_of_finding.rank == trace.rank; ++id) {
-    const interp::Event& event = trace.events[id];
+  const trace::Trace& trace = run.trace();
+  for (trace::EventId id = 0; id < std::ssize(trace.events) && site_of_finding.rank == trace.rank; ++id) {
+    const trace::Event& event = trace.events[id];
     if (event.statement == ir::kNone ||
         run.program->statements[event.statement].where.line != site_of_finding.line)
       continue;
@@ -195,8 +195,8 @@ const Finding& first_error(const results::Stage& stage) {
 }
 
 // A call that went wrong is nearer the cause than the kernel's outputs are.
-interp::EventId writer_of_wrong_element(const std::vector<Mismatch>& mismatches) {
-  interp::EventId event = ir::kNone;
+trace::EventId writer_of_wrong_element(const std::vector<Mismatch>& mismatches) {
+  trace::EventId event = ir::kNone;
   for (const Mismatch& mismatch : mismatches) {
     if (mismatch.writer && (event == ir::kNone || mismatch.argument == ir::kNone))
       event = mismatch.writer->event;

@@ -6,10 +6,9 @@
 
 namespace flowverify::verify {
 
-const std::string& CallNames::of(const ir::Program& program, const interp::Trace& trace,
-                                 interp::ScopeId call) {
+const std::string& CallNames::of(const ir::Program& program, const trace::Trace& trace, trace::ScopeId call) {
   for (; scopes_seen_ < trace.scopes.size(); ++scopes_seen_) {
-    const auto scope = static_cast<interp::ScopeId>(scopes_seen_);
+    const auto scope = static_cast<trace::ScopeId>(scopes_seen_);
     if (call_around(program, trace, scope) != scope) continue;
     const std::string name =
         body_called(program, trace, scope).name + '\n' + describe_scope(program, trace, scope);
@@ -33,8 +32,8 @@ CallRecorder::CallRecorder(const ir::Program& program)
   }
 }
 
-void CallRecorder::saw(const interp::Step& step, const interp::Trace& so_far) {
-  const interp::ScopeId call = call_around(program_, so_far, step.scope);
+void CallRecorder::saw(const interp::Step& step, const trace::Trace& so_far) {
+  const trace::ScopeId call = call_around(program_, so_far, step.scope);
   if (call == ir::kNone) return;
   const std::vector<ir::Body::Output>& outputs = body_called(program_, so_far, call).outputs;
   for (const interp::Step::Result& result : step.results) {
@@ -45,10 +44,10 @@ void CallRecorder::saw(const interp::Step& step, const interp::Trace& so_far) {
   }
 }
 
-std::vector<CallOutput> CallRecorder::finish(const interp::Trace& trace) {
+std::vector<CallOutput> CallRecorder::finish(const trace::Trace& trace) {
   CallNames names;
   std::vector<CallOutput> outputs;
-  for (interp::ScopeId call = 0; call < std::ssize(trace.scopes); ++call) {
+  for (trace::ScopeId call = 0; call < std::ssize(trace.scopes); ++call) {
     if (call_around(program_, trace, call) != call) continue;
     const ir::Body& body = body_called(program_, trace, call);
     for (int32_t position = 0; position < std::ssize(body.outputs); ++position) {

@@ -17,17 +17,17 @@ namespace flowverify::verify {
 class CallNames {
  public:
   // `trace` is the same trace each time, and may have grown.
-  const std::string& of(const ir::Program& program, const interp::Trace& trace, interp::ScopeId call);
+  const std::string& of(const ir::Program& program, const trace::Trace& trace, trace::ScopeId call);
 
  private:
   size_t scopes_seen_ = 0;
-  std::unordered_map<interp::ScopeId, std::string> names_;
+  std::unordered_map<trace::ScopeId, std::string> names_;
   std::unordered_map<std::string, int64_t> repeats_;
 };
 
 struct CallOutput {
   std::string key;  // the same in every stage
-  interp::ScopeId call = ir::kNone;
+  trace::ScopeId call = ir::kNone;
   int32_t position = 0;  // among the body's outputs
   WriteLog log;
   Written written;
@@ -38,15 +38,15 @@ class CallRecorder final : public interp::Observer {
   explicit CallRecorder(const ir::Program& program);
 
   bool wants(ir::StatementId statement) const override { return wanted_[statement]; }
-  void saw(const interp::Step& step, const interp::Trace& so_far) override;
+  void saw(const interp::Step& step, const trace::Trace& so_far) override;
 
   // Each output of each call, written or not, in the order of the calls.
-  std::vector<CallOutput> finish(const interp::Trace& trace);
+  std::vector<CallOutput> finish(const trace::Trace& trace);
 
  private:
   const ir::Program& program_;
   std::vector<bool> wanted_;
-  std::map<std::pair<interp::ScopeId, int32_t>, WriteLog> logs_;  // by call and output
+  std::map<std::pair<trace::ScopeId, int32_t>, WriteLog> logs_;  // by call and output
 };
 
 }  // namespace flowverify::verify

@@ -1,6 +1,6 @@
 #include "verify/capture.h"
 
-#include "check/compare.h"
+#include "compare/compare.h"
 
 namespace flowverify::verify {
 namespace {
@@ -18,7 +18,7 @@ ir::BufferId buffer_read(const ir::Statement& statement, size_t position) {
 
 }  // namespace
 
-void Capturer::saw(const interp::Step& step, const interp::Trace& so_far) {
+void Capturer::saw(const interp::Step& step, const trace::Trace& so_far) {
   const results::Capture common{.rank = so_far.rank,
                                 .event = step.event,
                                 .statement = step.statement,
@@ -54,7 +54,7 @@ void Capturer::add(results::Capture row, const View& view, ir::BufferId buffer) 
   const Tensor dense = as_dense(view);
   row.type = view.type;
   row.shape.assign(view.shape.begin(), view.shape.end());
-  row.statistics = check::summarize(dense.view);
+  row.statistics = compare::summarize(dense.view);
   row.data = kept_.keep(dense.view);
   rows_.push_back(std::move(row));
 }

@@ -14,7 +14,7 @@ class Capturer final : public interp::Observer {
   Capturer(const ir::Program& program, results::CaseData& kept) : program_(program), kept_(kept) {}
 
   bool wants(ir::StatementId) const override { return true; }
-  void saw(const interp::Step& step, const interp::Trace& so_far) override;
+  void saw(const interp::Step& step, const trace::Trace& so_far) override;
 
   std::vector<results::Capture> take() { return std::move(rows_); }
 

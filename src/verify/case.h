@@ -11,8 +11,8 @@
 
 #include "base/bounds.h"
 #include "base/finding.h"
+#include "frontend/fv/compile.h"
 #include "ir/program.h"
-#include "lang/compile.h"
 #include "verify/random.h"
 
 namespace flowverify::verify {
@@ -59,7 +59,7 @@ struct Case {
   bool untried = false;   // it communicates, and fell to one rank
   int launches = 0;       // 0 for as many as the program says
   uint64_t seed = 0;
-  std::vector<lang::Parameter> parameters;
+  std::vector<fv::Parameter> parameters;
   std::vector<ir::Group> groups;
 
   std::string data;

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/limits.h"
-#include "pypto/recording.h"
+#include "frontend/pypto/recording.h"
 #include "verify/case_keys.h"
 
 namespace flowverify::verify {
@@ -49,7 +49,7 @@ std::vector<std::string> included_paths(const Field& item) {
 
 class CaseCollector {
  public:
-  explicit CaseCollector(const std::vector<lang::Parameter>& overrides) : overrides_(overrides) {}
+  explicit CaseCollector(const std::vector<fv::Parameter>& overrides) : overrides_(overrides) {}
 
   // `defaults` come from the files that include this path.
   void add_path(const fs::path& path, Draft defaults) {
@@ -145,7 +145,7 @@ class CaseCollector {
     if (spec.program.empty() == spec.recording.empty()) {
       refuse("{}: a case needs either a 'program' or a 'recording'", spec.file);
     }
-    for (const lang::Parameter& given : overrides_) {
+    for (const fv::Parameter& given : overrides_) {
       std::erase_if(draft.parameters, [&](const auto& values) { return values[0].name == given.name; });
     }
     std::vector<Case> combinations = sweep(draft);
@@ -153,7 +153,7 @@ class CaseCollector {
     for (Case& swept : combinations) cases_.emplace_back(std::move(swept)).sweep = number;
   }
 
-  const std::vector<lang::Parameter>& overrides_;
+  const std::vector<fv::Parameter>& overrides_;
   std::vector<Case> cases_;
   int sweeps_ = 0;
   std::set<fs::path> open_files_;
@@ -161,7 +161,7 @@ class CaseCollector {
 
 }  // namespace
 
-std::vector<Case> read_cases(const std::string& path, const std::vector<lang::Parameter>& overrides) {
+std::vector<Case> read_cases(const std::string& path, const std::vector<fv::Parameter>& overrides) {
   CaseCollector collector(overrides);
   collector.add_path(path, {});
   const bool too_many = collector.full();
@@ -196,7 +196,7 @@ std::string programs_as_toml(const Case& spec) {
   for (const std::string& stage : spec.stages) stages.push_back(stage);
   table.insert("stages", std::move(stages));
   toml::table parameters;
-  for (const lang::Parameter& parameter : spec.parameters) {
+  for (const fv::Parameter& parameter : spec.parameters) {
     std::visit([&](auto value) { parameters.insert_or_assign(parameter.name, value); }, parameter.value);
   }
   table.insert("params", std::move(parameters));

@@ -14,7 +14,7 @@ inline constexpr const char* kSuiteFile = "flowverify.toml";
 
 // The cases of a .fv file, a TOML file, a recording, or a folder that holds kSuiteFile. What cannot be read
 // gives a case with an `error`. The parameters in `overrides` are not swept.
-std::vector<Case> read_cases(const std::string& path, const std::vector<lang::Parameter>& overrides = {});
+std::vector<Case> read_cases(const std::string& path, const std::vector<fv::Parameter>& overrides = {});
 
 // A file of [[waiver]] tables. Throws InputError.
 std::vector<Waiver> read_waivers(const std::string& path);

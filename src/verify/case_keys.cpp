@@ -50,7 +50,7 @@ void add_parameters(const Field& table, Draft& draft) {
     std::erase_if(draft.parameters, [&](const auto& values) { return values[0].name == member.key(); });
     auto& values = draft.parameters.emplace_back();
     for (const Field& item : some_items(member)) {
-      lang::Parameter& parameter = values.emplace_back(lang::Parameter{item.key(), item.number()});
+      fv::Parameter& parameter = values.emplace_back(fv::Parameter{item.key(), item.number()});
       if (item.node().is_integer()) parameter.value = item.integer(-kMostInt - 1, kMostInt);
     }
   }
@@ -239,7 +239,7 @@ std::vector<Case> sweep(const Draft& draft) {
     return fmt::format("ranks={}", ranks);
   });
   for (const auto& values : draft.parameters) {
-    multiply(cases, values, [](Case& spec, const lang::Parameter& parameter) {
+    multiply(cases, values, [](Case& spec, const fv::Parameter& parameter) {
       spec.parameters.push_back(parameter);
       return std::visit([&](auto value) { return fmt::format("{}={}", parameter.name, value); },
                         parameter.value);

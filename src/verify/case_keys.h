@@ -14,7 +14,7 @@ namespace flowverify::verify {
 struct Draft {
   Case common;
   std::vector<int> ranks;
-  std::vector<std::vector<lang::Parameter>> parameters;  // the values of each
+  std::vector<std::vector<fv::Parameter>> parameters;  // the values of each
 };
 
 // Lays the table's keys over the draft. It leaves out those in `other_keys`, and refuses any other.

@@ -66,8 +66,8 @@ std::string command_for(const Case& spec, const Options& options) {
   command += " " + shell_quoted(as_path(spec.origin));
   if (!spec.selector.empty()) add("--case", as_pattern(spec.selector));
   if (!spec.asked_stages.empty()) add("--stages", fmt::to_string(fmt::join(spec.asked_stages, ",")));
-  for (const lang::Parameter& given : options.parameters) {
-    const auto is_given = [&](const lang::Parameter& own) { return own.name == given.name; };
+  for (const fv::Parameter& given : options.parameters) {
+    const auto is_given = [&](const fv::Parameter& own) { return own.name == given.name; };
     if (std::none_of(spec.parameters.begin(), spec.parameters.end(), is_given)) continue;
     const auto* real = std::get_if<double>(&given.value);
     add("--param", real != nullptr ? fmt::format("{}={:#}", given.name, *real)
@@ -76,7 +76,7 @@ std::string command_for(const Case& spec, const Options& options) {
   if (options.seed) add("--seed", std::to_string(*options.seed));
   if (options.launches > 0) add("--launches", std::to_string(options.launches));
   if (!options.waivers.empty()) add("--waivers", options.waivers);
-  if (options.rule == check::Rule::kPypto) add("--compare", "pypto");
+  if (options.rule == compare::Rule::kPypto) add("--compare", "pypto");
   if (options.max_steps != limits::kDefaultSteps) add("--max-steps", std::to_string(options.max_steps));
   if (options.protocol_only) command += " --protocol-only";
   if (options.warnings_as_errors) command += " --warnings-as-errors";

@@ -36,9 +36,9 @@ size_t hash_of(const View& dense, int32_t kind, int32_t peer) {
 }
 
 // One bound for all elements, since a tile is held against many places of a larger tensor.
-check::Tolerance tolerance_between(const Plan& plan, const ir::Program& program, DType a, DType b,
-                                   double magnitude) {
-  const check::Tolerance inner = inner_tolerance(plan, program, size_of(a) < size_of(b) ? a : b);
+compare::Tolerance tolerance_between(const Plan& plan, const ir::Program& program, DType a, DType b,
+                                     double magnitude) {
+  const compare::Tolerance inner = inner_tolerance(plan, program, size_of(a) < size_of(b) ? a : b);
   return {inner.rtol, inner.atol + inner.share * magnitude};
 }
 
@@ -75,8 +75,8 @@ Counterparts::Side::Side(const ir::Program& program) : program(program) {
   }
 }
 
-std::string Counterparts::Side::call_of(const interp::Step& step, const interp::Trace& so_far) {
-  const interp::ScopeId call = call_around(program, so_far, step.scope);
+std::string Counterparts::Side::call_of(const interp::Step& step, const trace::Trace& so_far) {
+  const trace::ScopeId call = call_around(program, so_far, step.scope);
   return call != ir::kNone ? names_.of(program, so_far, call) : std::to_string(launch_of(so_far, step.scope));
 }
 
@@ -97,7 +97,7 @@ int64_t Counterparts::shelf_key(const ir::Program& program, ir::StatementId stat
   return same_source_ ? program.statements[statement].where.line : kind_of(program.statements[statement]);
 }
 
-void Counterparts::saw(const interp::Step& step, const interp::Trace& so_far) {
+void Counterparts::saw(const interp::Step& step, const trace::Trace& so_far) {
   CallValues& call = calls_[earlier_.call_of(step, so_far)];
   const std::vector<View> values = values_of(step);
   for (size_t i = 0; i < values.size(); ++i) {
@@ -112,7 +112,7 @@ void Counterparts::saw(const interp::Step& step, const interp::Trace& so_far) {
   }
 }
 
-Likeness Counterparts::judge(const interp::Step& step, const interp::Trace& so_far) {
+Likeness Counterparts::judge(const interp::Step& step, const trace::Trace& so_far) {
   CallValues& call = calls_[later_.call_of(step, so_far)];
   const std::vector<View> values = values_of(step);
   Likeness worst;
@@ -137,14 +137,14 @@ Likeness Counterparts::judge_value(CallValues& call, const Known& value, ir::Sta
       return {Kind::kDiffers,
               fmt::format("its peer is rank {}, and was rank {}", value.peer, twin->second.peer)};
     }
-    const check::Difference difference = check::compare(
+    const compare::Difference difference = compare::compare(
         {got, want,
-         tolerance_between(plan_, later_.program, got.type, want.type, check::summarize(want).mean_abs)});
+         tolerance_between(plan_, later_.program, got.type, want.type, compare::summarize(want).mean_abs)});
     if (difference.passes()) return {};
-    return {
-        Kind::kDiffers,
-        fmt::format("{} is {}, and was {}", element_name("its result", got.shape, difference.worst),
-                    check::element_text(got, difference.worst), check::element_text(want, difference.worst))};
+    return {Kind::kDiffers,
+            fmt::format("{} is {}, and was {}", element_name("its result", got.shape, difference.worst),
+                        compare::element_text(got, difference.worst),
+                        compare::element_text(want, difference.worst))};
   }
   if (only_moves(value.kind)) return {Kind::kMoved};
   if (got.count() == 0 || call.hashes.contains(hash_of(got, value.kind, value.peer))) return {};
@@ -160,7 +160,7 @@ Likeness Counterparts::judge_value(CallValues& call, const Known& value, ir::Sta
 
 bool Counterparts::is_tile_of_any(Shelf& shelf, const Known& value) const {
   const View& tile = value.values.view;
-  const check::Summary summary = check::summarize(tile);
+  const compare::Summary summary = compare::summarize(tile);
   const double corner = load_double(tile.data, tile.type);
   int tries = 0;
   for (size_t passed = 0; passed < shelf.known.size() && ++tries < kMostTries; ++passed) {
@@ -168,7 +168,7 @@ bool Counterparts::is_tile_of_any(Shelf& shelf, const Known& value) const {
     View whole = shelf.known[position].values.view;
     if (whole.count() == tile.count()) whole = dense_view(whole.data, whole.type, tile.shape);
     if (shelf.known[position].peer != value.peer || !could_hold(whole.shape, tile.shape)) continue;
-    const check::Tolerance tolerance =
+    const compare::Tolerance tolerance =
         tolerance_between(plan_, later_.program, tile.type, whole.type, summary.mean_abs);
     Dims offset = Dims::filled(tile.shape.size(), 0);
     do {
@@ -177,7 +177,7 @@ bool Counterparts::is_tile_of_any(Shelf& shelf, const Known& value) const {
       if (std::abs(load_double(part.data, part.type) - corner) >
           2 * (tolerance.atol + tolerance.rtol * std::abs(corner)))
         continue;
-      if (!check::passes({tile, clone(part).view, tolerance})) continue;
+      if (!compare::passes({tile, clone(part).view, tolerance})) continue;
       shelf.cursor = position;
       return true;
     } while (++tries < kMostTries && next_tile(offset, tile.shape, whole.shape));

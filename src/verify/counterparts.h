@@ -36,9 +36,9 @@ class Counterparts final : public interp::Observer {
   Counterparts(const Plan& plan, const ir::Program& earlier, const ir::Program& later);
 
   bool wants(ir::StatementId) const override { return true; }
-  void saw(const interp::Step& step, const interp::Trace& so_far) override;
+  void saw(const interp::Step& step, const trace::Trace& so_far) override;
 
-  Likeness judge(const interp::Step& step, const interp::Trace& so_far);
+  Likeness judge(const interp::Step& step, const trace::Trace& so_far);
 
  private:
   // A compiler's name for a result: its tensor, and its operation too if that tensor has several writers.
@@ -48,7 +48,7 @@ class Counterparts final : public interp::Observer {
   class Side {
    public:
     explicit Side(const ir::Program& program);
-    std::string call_of(const interp::Step& step, const interp::Trace& so_far);
+    std::string call_of(const interp::Step& step, const trace::Trace& so_far);
     std::optional<Identity> identity_of(ir::StatementId statement, size_t result) const;
     const ir::Program& program;
 

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
-#include "check/compare.h"
+#include "compare/compare.h"
 #include "kernels/cast.h"
 #include "tensor/tensor_file.h"
 #include "verify/agreement.h"
@@ -36,11 +36,11 @@ Tensor load_input(const OpenFile& from, const StoredTensor& stored, const Plan::
   // NumPy has no type for most narrow floats, so a wider file is welcome if it holds the very same numbers.
   Tensor converted = uninitialized_tensor(argument.type, shape);
   kernels::cast(given.view, converted.view);
-  const check::Difference lost = check::compare({converted.view, given.view});
+  const compare::Difference lost = compare::compare({converted.view, given.view});
   if (!lost.passes()) {
     refuse("{}: the input '{}' is {}, but the kernel takes {}, which cannot hold its {}", from.path,
            argument.name, name_of(given.view.type), name_of(argument.type),
-           check::element_text(given.view, lost.worst));
+           compare::element_text(given.view, lost.worst));
   }
   return converted;
 }
@@ -112,8 +112,8 @@ class LaunchLoader {
 };
 
 // A reference that goes wrong by itself is a fault of the case, not of the kernel.
-void refuse_faulty_reference(const interp::Trace& trace) {
-  for (const interp::Fault& fault : trace.faults) {
+void refuse_faulty_reference(const trace::Trace& trace) {
+  for (const trace::Fault& fault : trace.faults) {
     if (severity_of(fault.kind) != Severity::kError) continue;
     const Site site = fault.sites.empty() ? Site{} : fault.sites.front();
     refuse("{}:{}: the reference is faulty ({}): {}", site.file, site.line, name_of(fault.kind),
@@ -142,9 +142,9 @@ void add_reference_goldens(const Plan& plan, fabric::Fabric& fabric, int64_t max
   }
   const Launches results = arguments_for(reference, data.inputs);
   const interp::Outcome outcome = interp::run(reference, results, fabric, {.max_steps = max_steps});
-  const interp::Trace& trace = outcome.trace;
+  const trace::Trace& trace = outcome.trace;
   on_every_rank(fabric, [&] { refuse_faulty_reference(trace); });
-  if (trace.ending != interp::Ending::kFinished) {
+  if (trace.ending != trace::Ending::kFinished) {
     data.why_no_reference = "the reference was stopped";
     if (!trace.faults.empty()) data.why_no_reference += ": " + trace.faults.front().message;
     return;

@@ -6,19 +6,19 @@
 #include <cmath>
 #include <map>
 
-#include "check/gauge.h"
-#include "check/widening.h"
+#include "compare/gauge.h"
+#include "compare/widening.h"
 #include "verify/mismatch.h"
 
 namespace flowverify::verify {
 namespace {
 
 // Zeros and constants may be padding, and -inf a mask, so none of those is counted for either side.
-bool overflows(const View& golden, const check::Magnitudes& magnitudes) {
+bool overflows(const View& golden, const compare::Magnitudes& magnitudes) {
   int64_t lost = 0, computed = 0;
-  check::Chunk chunk;
-  for (int64_t first = 0; first < golden.count(); first += check::kChunk) {
-    for (const double value : check::widen(golden, first, chunk)) {
+  compare::Chunk chunk;
+  for (int64_t first = 0; first < golden.count(); first += compare::kChunk) {
+    for (const double value : compare::widen(golden, first, chunk)) {
       lost += std::isnan(value) || (std::isinf(value) && value > 0) ? 1 : 0;
       computed += std::isfinite(value) && value != 0 && !magnitudes.is_mask(value) ? 1 : 0;
     }
@@ -31,27 +31,28 @@ const View kZeros;  // stands for a tensor of them
 // Whether a kernel that computes nothing would pass, if it left `idle` in each element that should be
 // computed. Masks, NaNs and infinities are easy to get right, and say nothing of the tolerance, so it has
 // those.
-bool passes_idle(const Pairing& pairing, const View& idle, check::Gauge& gauge) {
+bool passes_idle(const Pairing& pairing, const View& idle, compare::Gauge& gauge) {
   const View& want = pairing.want;
   const auto left_at = [&](int64_t index) {
-    return idle.data == nullptr ? 0 : check::double_at(idle, index);
+    return idle.data == nullptr ? 0 : compare::double_at(idle, index);
   };
   std::vector<int64_t> computed;
-  const bool may_pass = check::all_pairs(pairing.start, want, [&](int64_t index, double start, double value) {
-    if (value == start || !std::isfinite(value) || gauge.magnitudes().is_mask(value)) return true;
-    const double left = left_at(index);
-    if (left == value) return true;
-    computed.push_back(index);
-    const double error = std::abs(left - value);
-    return std::isfinite(error) && !gauge.fails(error, gauge.allowed(index, left, value, error));
-  });
+  const bool may_pass =
+      compare::all_pairs(pairing.start, want, [&](int64_t index, double start, double value) {
+        if (value == start || !std::isfinite(value) || gauge.magnitudes().is_mask(value)) return true;
+        const double left = left_at(index);
+        if (left == value) return true;
+        computed.push_back(index);
+        const double error = std::abs(left - value);
+        return std::isfinite(error) && !gauge.fails(error, gauge.allowed(index, left, value, error));
+      });
   if (!may_pass || computed.empty()) return false;
 
   const Tensor got = uninitialized_tensor(pairing.got.type, want.shape);
   kernels::cast(want, got.view);
   for (const int64_t index : computed)
-    store_double(check::address_of(got.view, index), got.view.type, left_at(index));
-  return check::passes({got.view, want, pairing.tolerance, {}, pairing.start});
+    store_double(compare::address_of(got.view, index), got.view.type, left_at(index));
+  return compare::passes({got.view, want, pairing.tolerance, {}, pairing.start});
 }
 
 std::vector<int> ranks_where(const std::vector<Evidence>& ranks, bool Evidence::*flag) {
@@ -103,15 +104,15 @@ void Evidence::add(const Evidence& of_next_launch) {
   stored |= of_next_launch.stored;
 }
 
-Evidence weigh(const View& start, const Golden& golden, const check::Tolerance& tolerance) {
+Evidence weigh(const View& start, const Golden& golden, const compare::Tolerance& tolerance) {
   const View& want = golden.values.view;
-  const check::Summary summary = check::summarize(want);
+  const compare::Summary summary = compare::summarize(want);
   const Pairing as_started{start, want, tolerance, {}, start};
-  check::Gauge gauge(as_started, summary);
-  const bool start_fails = !check::passes(as_started);
+  compare::Gauge gauge(as_started, summary);
+  const bool start_fails = !compare::passes(as_started);
   // Integers must be equal, so their comparison sees every change.
   const bool is_blind = is_float(start.type) &&
-                        ((!start_fails && !check::passes({start, want})) ||
+                        ((!start_fails && !compare::passes({start, want})) ||
                          passes_idle(as_started, start, gauge) || passes_idle(as_started, kZeros, gauge));
   return {.elements = golden.written.count(),
           .non_finite = summary.non_finite,

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "check/tolerance.h"
+#include "compare/tolerance.h"
 #include "tensor/view.h"
 #include "verify/data.h"
 
@@ -28,7 +28,7 @@ struct Evidence {
 };
 
 // `start` is the output before the launch. It leaves the argument, the rank and `stored` to the caller.
-Evidence weigh(const View& start, const Golden& golden, const check::Tolerance& tolerance);
+Evidence weigh(const View& start, const Golden& golden, const compare::Tolerance& tolerance);
 
 // Why the comparisons of all outputs and ranks together prove nothing of some output, or nothing at all.
 // It is empty if they do prove something. `names` are those of the arguments.

@@ -14,7 +14,7 @@ class ObserverList final : public interp::Observer {
                        [&](auto* one) { return one->wants(statement); });
   }
 
-  void saw(const interp::Step& step, const interp::Trace& so_far) override {
+  void saw(const interp::Step& step, const trace::Trace& so_far) override {
     for (interp::Observer* one : observers_) {
       if (one->wants(step.statement)) one->saw(step, so_far);
     }
@@ -45,8 +45,8 @@ std::vector<const ir::Region*> regions_written(const ir::Statement& statement) {
   return regions;
 }
 
-interp::ScopeId call_around(const ir::Program& program, const interp::Trace& trace, interp::ScopeId scope) {
-  interp::ScopeId outermost = ir::kNone;
+trace::ScopeId call_around(const ir::Program& program, const trace::Trace& trace, trace::ScopeId scope) {
+  trace::ScopeId outermost = ir::kNone;
   for (; scope != ir::kNone; scope = trace.scopes[scope].parent) {
     const ir::StatementId statement = trace.scopes[scope].statement;
     if (statement != ir::kNone && std::holds_alternative<ir::Call>(program.statements[statement].action)) {
@@ -56,11 +56,11 @@ interp::ScopeId call_around(const ir::Program& program, const interp::Trace& tra
   return outermost;
 }
 
-const ir::Body& body_called(const ir::Program& program, const interp::Trace& trace, interp::ScopeId call) {
+const ir::Body& body_called(const ir::Program& program, const trace::Trace& trace, trace::ScopeId call) {
   return program.bodies[std::get<ir::Call>(program.statements[trace.scopes[call].statement].action).body];
 }
 
-int launch_of(const interp::Trace& trace, interp::ScopeId scope) {
+int launch_of(const trace::Trace& trace, trace::ScopeId scope) {
   while (trace.scopes[scope].parent != ir::kNone) scope = trace.scopes[scope].parent;
   return static_cast<int>(trace.scopes[scope].index);
 }

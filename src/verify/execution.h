@@ -17,8 +17,8 @@ struct Execution {
   Launches arguments;  // as the run left them
   interp::Outcome outcome;
 
-  const interp::Trace& trace() const { return outcome.trace; }
-  bool finished() const { return trace().ending == interp::Ending::kFinished; }
+  const trace::Trace& trace() const { return outcome.trace; }
+  bool finished() const { return trace().ending == trace::Ending::kFinished; }
 };
 
 // Runs programs on a case's inputs. A program gives the same events each time, so a second run may look
@@ -36,8 +36,8 @@ struct Executor {
 std::vector<const ir::Region*> regions_written(const ir::Statement& statement);
 
 // The scope of the outermost Call around a scope, or ir::kNone.
-interp::ScopeId call_around(const ir::Program& program, const interp::Trace& trace, interp::ScopeId scope);
-const ir::Body& body_called(const ir::Program& program, const interp::Trace& trace, interp::ScopeId call);
-int launch_of(const interp::Trace& trace, interp::ScopeId scope);
+trace::ScopeId call_around(const ir::Program& program, const trace::Trace& trace, trace::ScopeId scope);
+const ir::Body& body_called(const ir::Program& program, const trace::Trace& trace, trace::ScopeId call);
+int launch_of(const trace::Trace& trace, trace::ScopeId scope);
 
 }  // namespace flowverify::verify

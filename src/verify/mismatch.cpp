@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "check/widening.h"
+#include "compare/widening.h"
 
 namespace flowverify::verify {
 namespace {
@@ -23,7 +23,7 @@ class WriterFinder final : public interp::Observer {
 
   bool wants(ir::StatementId) const override { return !watched_.empty(); }
 
-  void saw(const interp::Step& step, const interp::Trace&) override {
+  void saw(const interp::Step& step, const trace::Trace&) override {
     for (const interp::Step::Result& result : step.results) {
       auto argument = watched_.upper_bound(result.view.data);
       if (argument == watched_.begin()) continue;
@@ -98,7 +98,7 @@ void name_writers(const Execution& run, const Launches& arguments, const WriterF
   for (const auto& [launch, pairing] : mismatch.wrong) {
     const View& argument = arguments[launch][mismatch.argument].view;
     std::set<ir::StatementId> seen;
-    check::for_each_wrong(pairing, [&](const check::WrongElement& wrong) {
+    compare::for_each_wrong(pairing, [&](const compare::WrongElement& wrong) {
       const Writer* writer = finder.writer_of(argument, wrong.index);
       if (!seen.insert(writer != nullptr ? writer->statement : ir::kNone).second) return;
       if (writer != nullptr || mismatch.writer)
@@ -124,7 +124,7 @@ std::string element_name(const std::string& tensor, const Dims& shape, int64_t e
   return shape.empty() ? tensor : tensor + to_string(unravel(element, shape));
 }
 
-Finding describe_mismatch(const Pairing& pairing, const check::Difference& difference,
+Finding describe_mismatch(const Pairing& pairing, const compare::Difference& difference,
                           const std::string& subject, const std::string& reference) {
   const View& got = pairing.got;
   const bool unwritten = pairing.is_unwritten(difference.worst);
@@ -144,26 +144,26 @@ Finding describe_mismatch(const Pairing& pairing, const check::Difference& diffe
   if (got.count() < 4 && pairing.tolerance.share > 0 && !unwritten)
     notes.emplace_back(
         "help: so few elements cannot show a sum that cancels; if this is one, give an `atol`");
-  if (unwritten && check::double_at(pairing.want, difference.worst) == 0)
+  if (unwritten && compare::double_at(pairing.want, difference.worst) == 0)
     notes.emplace_back(
         "help: write the zeros too; or, if the host zeroes this output, give it those zeros as an input");
   return {.kind = FindingKind::kMismatch,
           .message = fmt::format("{} is {}, but {} has {}", subject,
-                                 unwritten ? "left unwritten" : check::element_text(got, difference.worst),
-                                 reference, check::element_text(pairing.want, difference.worst)),
+                                 unwritten ? "left unwritten" : compare::element_text(got, difference.worst),
+                                 reference, compare::element_text(pairing.want, difference.worst)),
           .notes = std::move(notes),
-          .error_map = check::map_errors(pairing)};
+          .error_map = compare::map_errors(pairing)};
 }
 
-Finding describe_whole_mismatch(const Pairing& pairing, const check::Difference& difference,
+Finding describe_whole_mismatch(const Pairing& pairing, const compare::Difference& difference,
                                 const std::string& tensor, const std::string& where,
                                 const std::string& reference) {
   const View& got = pairing.got;
-  Finding finding{.kind = FindingKind::kMismatch, .error_map = check::map_errors(pairing)};
+  Finding finding{.kind = FindingKind::kMismatch, .error_map = compare::map_errors(pairing)};
   const std::string example =
       fmt::format("{} is {}, and {} has {}", element_name(tensor, got.shape, difference.worst),
-                  check::element_text(got, difference.worst), reference,
-                  check::element_text(pairing.want, difference.worst));
+                  compare::element_text(got, difference.worst), reference,
+                  compare::element_text(pairing.want, difference.worst));
   if (!difference.lean) {
     finding.message =
         fmt::format("the overall error of {} {} is {:.3g} roundings of {}, but rms = {:g} is allowed", tensor,
@@ -172,7 +172,7 @@ Finding describe_whole_mismatch(const Pairing& pairing, const check::Difference&
     return finding;
   }
   constexpr std::array<std::string_view, 4> kDirections{"away from zero", "toward zero", "up", "down"};
-  const check::Lean& lean = *difference.lean;
+  const compare::Lean& lean = *difference.lean;
   const std::string part = lean.first == 0 && lean.last == got.count() - 1
                                ? tensor
                                : fmt::format("{} to {}", element_name(tensor, got.shape, lean.first),

@@ -7,13 +7,13 @@
 
 #include "base/bytes.h"
 #include "base/finding.h"
-#include "check/compare.h"
+#include "compare/compare.h"
 #include "verify/execution.h"
 #include "verify/written.h"
 
 namespace flowverify::verify {
 
-using check::Pairing;
+using compare::Pairing;
 
 // A tensor that is wrong on one rank. The finding tells of the first launch in which it is.
 struct Mismatch {
@@ -36,11 +36,11 @@ struct Mismatch {
 std::string element_name(const std::string& tensor, const Dims& shape, int64_t element);
 
 // "`subject` is 1.5, but `reference` has 2", with how many elements are wrong and where. It has no site yet.
-Finding describe_mismatch(const Pairing& pairing, const check::Difference& difference,
+Finding describe_mismatch(const Pairing& pairing, const compare::Difference& difference,
                           const std::string& subject, const std::string& reference);
 
 // The same for a tensor whose elements each pass, but whose errors together do not. `where` is "on rank 3".
-Finding describe_whole_mismatch(const Pairing& pairing, const check::Difference& difference,
+Finding describe_whole_mismatch(const Pairing& pairing, const compare::Difference& difference,
                                 const std::string& tensor, const std::string& where,
                                 const std::string& reference);
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/limits.h"
-#include "check/tolerance.h"
-#include "lang/compile.h"
+#include "compare/tolerance.h"
+#include "frontend/fv/compile.h"
 
 namespace flowverify::verify {
 
@@ -21,12 +21,12 @@ struct Options {
   std::vector<std::string> paths;
   std::vector<std::string> cases;  // patterns for their names; none for all
   std::vector<std::string> stages{kAllStages};
-  std::vector<lang::Parameter> parameters;
+  std::vector<fv::Parameter> parameters;
   std::optional<uint64_t> seed;
   int launches = 0;  // 0 if not given
   std::string waivers;
   Capture capture = Capture::kOutputs;
-  check::Rule rule = check::Rule::kEveryElement;
+  compare::Rule rule = compare::Rule::kEveryElement;
   bool protocol_only = false;
   bool warnings_as_errors = false;
   int64_t max_steps = limits::kDefaultSteps;

@@ -27,7 +27,7 @@ Mismatch& add_mismatch(Mismatch mismatch, const std::string& tensor, Compared& c
   return compared.mismatches.emplace_back(std::move(mismatch));
 }
 
-void record_difference(const check::Difference& difference, results::Comparison& row) {
+void record_difference(const compare::Difference& difference, results::Comparison& row) {
   row.match = difference.passes() ? results::Match::kPass : results::Match::kFail;
   row.failures = difference.failures;
   row.warnings = difference.warnings;
@@ -78,7 +78,7 @@ bool must_write_all(const Execution& run, const CallOutput& call) {
 }
 
 // An element that `want` has and `got` was never given is wrong, though it may hold the right zero by chance.
-Pairing pairing_of(const Golden& got, const Golden& want, const check::Tolerance& tolerance,
+Pairing pairing_of(const Golden& got, const Golden& want, const compare::Tolerance& tolerance,
                    const View& start) {
   Pairing pairing{got.values.view, want.values.view, tolerance, {}, start};
   const int64_t count = pairing.got.count();
@@ -141,15 +141,16 @@ View OutputChecker::start_of(const results::Comparison& row) const {
 
 void OutputChecker::check_at_baseline(const Golden& got, const results::Comparison& row, Compared& compared) {
   BaselineOutput& baseline = outputs_[row.launch][row.position].emplace(BaselineOutput{got});
-  const check::Tolerance tolerance = plan_.tolerance_of(row.position);
+  const compare::Tolerance tolerance = plan_.tolerance_of(row.position);
   if (const std::optional<Golden>& golden = data_.goldens[row.launch][row.position]) {
     const Pairing pairing = pairing_of(got, *golden, tolerance, start_of(row));
-    baseline.from_golden = check::compare(pairing);
+    baseline.from_golden = compare::compare(pairing);
     return judge_argument(row, *golden, pairing, *baseline.from_golden, false, compared);
   }
   const View& values = got.values.view;
   compared.without_golden.push_back(row.position);
-  add_row(row, {values, {}, tolerance}, {.got = check::summarize(values), .atol = tolerance.atol}, compared);
+  add_row(row, {values, {}, tolerance}, {.got = compare::summarize(values), .atol = tolerance.atol},
+          compared);
   compared.rows.back().match = results::Match::kNotCompared;
 }
 
@@ -160,28 +161,29 @@ void OutputChecker::check_after_baseline(const Golden& got, results::Comparison 
     baseline = BaselineOutput{{input, {input.view.count(), true}}};
   }
   const std::optional<Golden>& golden = data_.goldens[row.launch][row.position];
-  const check::Tolerance tolerance = plan_.tolerance_of(row.position);
+  const compare::Tolerance tolerance = plan_.tolerance_of(row.position);
   // Two stages that each round soundly may be further from each other than either is from the golden.
   const Pairing with_baseline =
       pairing_of(got, baseline->left, golden ? tolerance.for_elements_only() : tolerance, start_of(row));
   const bool unchanged = with_baseline.unwritten.view.data == nullptr &&
                          got.written.count() == baseline->left.written.count() &&
-                         check::same_bits(with_baseline.got, with_baseline.want);
+                         compare::same_bits(with_baseline.got, with_baseline.want);
   if (golden) {
     const Pairing pairing = pairing_of(got, *golden, tolerance, start_of(row));
     const bool inherited = baseline->from_golden && !baseline->from_golden->passes();
     judge_argument(row, *golden, pairing,
-                   unchanged && baseline->from_golden ? *baseline->from_golden : check::compare(pairing),
+                   unchanged && baseline->from_golden ? *baseline->from_golden : compare::compare(pairing),
                    inherited, compared);
   }
-  if (unchanged && !baseline->from_itself) baseline->from_itself = check::compare(with_baseline);
+  if (unchanged && !baseline->from_itself) baseline->from_itself = compare::compare(with_baseline);
   row.against_golden = false;
   judge_argument(row, baseline->left, with_baseline,
-                 unchanged ? *baseline->from_itself : check::compare(with_baseline), false, compared);
+                 unchanged ? *baseline->from_itself : compare::compare(with_baseline), false, compared);
 }
 
 void OutputChecker::judge_argument(const results::Comparison& row, const Golden& want, const Pairing& pairing,
-                                   const check::Difference& difference, bool inherited, Compared& compared) {
+                                   const compare::Difference& difference, bool inherited,
+                                   Compared& compared) {
   add_row(row, pairing, difference, compared);
   if (difference.passes()) return;
   Mismatch* mismatch = mismatch_of(compared, row.position, inherited);
@@ -238,9 +240,9 @@ void OutputChecker::check_call(const Execution& run, CallOutput& call, BaselineC
 
   const Pairing pairing{shaped(got, shape), shaped(want, shape),
                         inner_tolerance(plan_, *baseline_program_, type)};
-  const bool unchanged = !left_out && check::same_bits(pairing.got, pairing.want);
-  if (unchanged && !baseline.from_itself) baseline.from_itself = check::compare(pairing);
-  check::Difference difference = unchanged ? *baseline.from_itself : check::compare(pairing);
+  const bool unchanged = !left_out && compare::same_bits(pairing.got, pairing.want);
+  if (unchanged && !baseline.from_itself) baseline.from_itself = compare::compare(pairing);
+  compare::Difference difference = unchanged ? *baseline.from_itself : compare::compare(pairing);
   const bool values_differ = !difference.passes();
   if (left_out && must_write_all(run, call)) {
     difference.failures += baseline.written.values.view.count() - pairing.got.count();
@@ -269,14 +271,14 @@ void OutputChecker::check_call(const Execution& run, CallOutput& call, BaselineC
 }
 
 void OutputChecker::add_row(results::Comparison row, const Pairing& pairing,
-                            const check::Difference& difference, Compared& compared) {
+                            const compare::Difference& difference, Compared& compared) {
   row.type = pairing.got.type;
   row.shape.assign(pairing.got.shape.begin(), pairing.got.shape.end());
   row.rtol = pairing.tolerance.rtol;
   row.atol_fixed = pairing.tolerance.atol;
   row.atol_share = pairing.tolerance.share;
   if (is_float(row.type) && pairing.want.data != nullptr) row.rms = difference.rms;
-  row.pypto_rule = plan_.rule == check::Rule::kPypto;
+  row.pypto_rule = plan_.rule == compare::Rule::kPypto;
   record_difference(difference, row);
   const bool is_wrong_output = !difference.passes() && row.body.empty();
   if (options_.capture == Capture::kAll || (is_wrong_output && options_.capture != Capture::kNone)) {

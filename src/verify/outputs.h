@@ -43,14 +43,14 @@ class OutputChecker {
   // Most passes leave an output bit for bit as it was, so what was measured of it is kept.
   struct BaselineOutput {
     Golden left;  // by the baseline
-    std::optional<check::Difference> from_golden;
-    std::optional<check::Difference> from_itself;
+    std::optional<compare::Difference> from_golden;
+    std::optional<compare::Difference> from_itself;
     std::optional<Evidence> evidence;  // of the golden, or else of `left`
   };
   struct BaselineCall {
     Dims buffer_shape;
     Written written;
-    std::optional<check::Difference> from_itself;
+    std::optional<compare::Difference> from_itself;
   };
 
   View start_of(const results::Comparison& row) const;  // as a Pairing takes it
@@ -59,11 +59,11 @@ class OutputChecker {
   void check_at_baseline(const Golden& got, const results::Comparison& row, Compared& compared);
   void check_after_baseline(const Golden& got, results::Comparison row, Compared& compared);
   void judge_argument(const results::Comparison& row, const Golden& want, const Pairing& pairing,
-                      const check::Difference& difference, bool inherited, Compared& compared);
+                      const compare::Difference& difference, bool inherited, Compared& compared);
   void add_evidence(const Execution& run, const results::Comparison& row, Compared& compared);
 
   void check_call(const Execution& run, CallOutput& call, BaselineCall& baseline, Compared& compared);
-  void add_row(results::Comparison row, const Pairing& pairing, const check::Difference& difference,
+  void add_row(results::Comparison row, const Pairing& pairing, const compare::Difference& difference,
                Compared& compared);
 
   const Plan& plan_;

@@ -49,12 +49,12 @@ std::vector<Plan::Stage> stages_asked(const Case& spec, const std::vector<std::s
   return stages;
 }
 
-double quantity_of(const InputSpec::Quantity& quantity, const Case& spec, const lang::Compiled& compiled) {
+double quantity_of(const InputSpec::Quantity& quantity, const Case& spec, const fv::Compiled& compiled) {
   if (const auto* number = std::get_if<double>(&quantity)) return *number;
   const auto& name = std::get<std::string>(quantity);
   if (name == "ranks") return spec.ranks;
   std::vector<std::string_view> names{"ranks"};
-  for (const lang::Parameter& parameter : compiled.parameters) {
+  for (const fv::Parameter& parameter : compiled.parameters) {
     if (parameter.name == name)
       return std::visit([](auto v) { return static_cast<double>(v); }, parameter.value);
     names.push_back(parameter.name);
@@ -63,12 +63,12 @@ double quantity_of(const InputSpec::Quantity& quantity, const Case& spec, const 
          did_you_mean(name, names));
 }
 
-void plan_input(const Case& spec, const lang::Compiled& compiled, Plan::Argument& argument) {
+void plan_input(const Case& spec, const fv::Compiled& compiled, Plan::Argument& argument) {
   argument.start = spec.data.empty() ? Start::kRandom : Start::kData;
   argument.distribution = default_distribution(argument.type);
-  for (const lang::InputHint& hint : compiled.inputs) {
+  for (const fv::InputHint& hint : compiled.inputs) {
     if (hint.argument != argument.name) continue;
-    const bool normal = hint.distribution == lang::InputHint::Distribution::kNormal;
+    const bool normal = hint.distribution == fv::InputHint::Distribution::kNormal;
     argument.distribution = {normal ? Distribution::Kind::kNormal : Distribution::Kind::kUniform, hint.a,
                              hint.b};
   }
@@ -92,7 +92,7 @@ void plan_input(const Case& spec, const lang::Compiled& compiled, Plan::Argument
   }
 }
 
-Plan::Argument plan_written_argument(const Case& spec, const lang::Compiled& compiled, size_t position) {
+Plan::Argument plan_written_argument(const Case& spec, const fv::Compiled& compiled, size_t position) {
   const ir::Argument& declared = compiled.kernel.arguments[position];
   Plan::Argument argument{.name = declared.name,
                           .type = compiled.kernel.buffers[declared.buffer].type,
@@ -105,7 +105,7 @@ Plan::Argument plan_written_argument(const Case& spec, const lang::Compiled& com
            argument.name);
   }
   for (const std::string& key : {std::string(), argument.name}) {
-    for (const lang::ToleranceHint& hint : compiled.tolerances) {
+    for (const fv::ToleranceHint& hint : compiled.tolerances) {
       if (hint.argument == key) argument.bounds.override_with(hint.bounds);
     }
   }
@@ -115,12 +115,12 @@ Plan::Argument plan_written_argument(const Case& spec, const lang::Compiled& com
 OpenCase open_written(const Case& spec) {
   std::vector<CompiledFile> files = compile_stages(spec, read_program_file);
   const std::set<std::string> declared = parameters_declared(files);
-  for (const lang::Parameter& given : spec.parameters) {
+  for (const fv::Parameter& given : spec.parameters) {
     if (declared.contains(given.name)) continue;
     refuse("{}: [params] names '{}', which is no parameter of {}{}", spec.file, given.name, spec.program,
            did_you_mean(given.name, {declared.begin(), declared.end()}));
   }
-  lang::Compiled& first = files[0].compiled;
+  fv::Compiled& first = files[0].compiled;
   Plan plan{.launches = spec.launches > 0 ? spec.launches : first.launches,
             .tries_later_launches = spec.launches == 0 && !first.says_launches,
             .stages = stages_asked(spec, stage_names(spec))};
@@ -180,7 +180,7 @@ OpenCase open_recorded(const Case& spec) {
 
 }  // namespace
 
-OpenCase open_case(const Case& spec, check::Rule rule) {
+OpenCase open_case(const Case& spec, compare::Rule rule) {
   OpenCase opened = spec.recording.empty() ? open_written(spec) : open_recorded(spec);
   Plan& plan = opened.plan;
   refuse_unknown_arguments(spec, plan);

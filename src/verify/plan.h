@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/bytes.h"
-#include "check/tolerance.h"
+#include "compare/tolerance.h"
 #include "ir/program.h"
 #include "verify/case.h"
 #include "verify/stages.h"
@@ -50,13 +50,13 @@ struct Plan {
   std::vector<std::string> data;  // by launch, unless it is reused, and then rank; or none
   std::optional<ir::Program> reference;
   std::vector<Stage> stages;  // those asked for
-  check::Rule rule = check::Rule::kEveryElement;
+  compare::Rule rule = compare::Rule::kEveryElement;
   int analysts = 1;  // how many ranks share the analysis
   FLOWVERIFY_FIELDS(launches, reuse, tries_later_launches, seed, protocol_only, arguments, data, reference,
                     stages, rule, analysts)
 
-  check::Tolerance tolerance_of(size_t argument) const {
-    return check::tolerance_for(arguments[argument].type, arguments[argument].bounds, rule);
+  compare::Tolerance tolerance_of(size_t argument) const {
+    return compare::tolerance_for(arguments[argument].type, arguments[argument].bounds, rule);
   }
 };
 
@@ -66,7 +66,7 @@ struct OpenCase {
 };
 
 // Reads what one rank reads for all. The case must have its number of ranks. Throws InputError.
-OpenCase open_case(const Case& spec, check::Rule rule);
+OpenCase open_case(const Case& spec, compare::Rule rule);
 
 // A common shape has ir::kUnknownSize where the ranks' shapes differ.
 bool fits(const Dims& shape, const Dims& common);

@@ -18,7 +18,7 @@ std::optional<int> allowed_above(const Requirements& requirements, int count) {
 
 void note_fall(const Requirements& requirements, int offered, Case& spec) {
   spec.ranks_offered = offered;
-  spec.untried = spec.ranks == 1 && lang::is_meant_for_several_ranks(requirements.text, requirements.file);
+  spec.untried = spec.ranks == 1 && fv::is_meant_for_several_ranks(requirements.text, requirements.file);
   spec.why_fewer = fmt::format("it ran on {} of {} ranks, since the file requires {}", spec.ranks, offered,
                                requirements.unmet_on(offered).value_or(""));
   if (!spec.untried) return;
@@ -30,9 +30,9 @@ void note_fall(const Requirements& requirements, int offered, Case& spec) {
 }  // namespace
 
 std::optional<std::string> Requirements::unmet_on(int ranks) const {
-  lang::Options on_these = options;
+  fv::Options on_these = options;
   on_these.ranks = ranks;
-  return lang::unmet_requirement(text, file, on_these);
+  return fv::unmet_requirement(text, file, on_these);
 }
 
 int ranks_of_groups(const Case& spec) {

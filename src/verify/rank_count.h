@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "lang/compile.h"
+#include "frontend/fv/compile.h"
 #include "verify/case.h"
 
 namespace flowverify::verify {
@@ -14,7 +14,7 @@ namespace flowverify::verify {
 struct Requirements {
   const std::string& text;
   const std::string& file;
-  lang::Options options;
+  fv::Options options;
 
   std::optional<std::string> unmet_on(int ranks) const;  // the first that does not hold, as it is written
 };

@@ -5,7 +5,7 @@
 #include <deque>
 #include <stdexcept>
 
-#include "check/compare.h"
+#include "compare/compare.h"
 #include "verify/capture.h"
 #include "verify/execution.h"
 #include "verify/replay_kit.h"
@@ -67,9 +67,9 @@ class Tally {
     bool same = now.type == row.type &&
                 std::equal(now.shape.begin(), now.shape.end(), row.shape.begin(), row.shape.end());
     if (same && data != results::kNotKept) {
-      same = check::same_bits(now, reader_.tensor(case_index_, rank_, data, row.type, row.shape).view);
+      same = compare::same_bits(now, reader_.tensor(case_index_, rank_, data, row.type, row.shape).view);
     } else if (same) {
-      same = encode(check::summarize(now)) == encode(statistics);
+      same = encode(compare::summarize(now)) == encode(statistics);
     }
     ++replayed_.compared;
     replayed_.same += same ? 1 : 0;
@@ -102,7 +102,7 @@ class CaptureChecker final : public interp::Observer {
 
   bool wants(ir::StatementId) const override { return !stored_.empty(); }
 
-  void saw(const interp::Step& step, const interp::Trace& so_far) override {
+  void saw(const interp::Step& step, const trace::Trace& so_far) override {
     const Site site = site_of(program_, so_far, step.statement, step.scope);
     const std::string place = fmt::format("{}:{} ({})", site.file, site.line, site.context);
     for (const View& input : step.inputs) check_next(input, "an input at " + place);

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "lang/print.h"
+#include "frontend/fv/print/print.h"
 #include "verify/activity.h"
 #include "verify/agreement.h"
 #include "verify/blame.h"
@@ -176,8 +176,8 @@ class CaseRun {
     results::Stage& good = result_.stages[last_good_index_];
     results::Stage& previous = result_.stages.back().same_as == good.name ? result_.stages.back() : good;
     result_.blame->last_good_stage = previous.name;
-    good.listing = lang::print(*last_good_);
-    bad.result.listing = lang::print(*bad.run.program);
+    good.listing = fv::print(*last_good_);
+    bad.result.listing = fv::print(*bad.run.program);
   }
 
   void keep_for_replay() {

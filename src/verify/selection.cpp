@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/suggest.h"
-#include "pypto/recording.h"
+#include "frontend/pypto/recording.h"
 #include "verify/case_file.h"
 #include "verify/rank_count.h"
 #include "verify/stages.h"
@@ -76,7 +76,7 @@ class Selector {
 
   void refuse_unused_options() const {
     for (const std::string& stage : options_.stages) require_known("stage", stage, stages_);
-    for (const lang::Parameter& given : options_.parameters)
+    for (const fv::Parameter& given : options_.parameters)
       require_known("parameter", given.name, parameters_);
   }
 
@@ -106,7 +106,7 @@ class Selector {
 
     const Names declared = parameters_declared(compile_stages(overridden, read_program_file));
     parameters_.insert(declared.begin(), declared.end());
-    for (const lang::Parameter& given : options_.parameters) {
+    for (const fv::Parameter& given : options_.parameters) {
       if (declared.contains(given.name)) spec.parameters.push_back(given);
     }
     return stage_names(spec);

@@ -94,7 +94,7 @@ CheckedStage StageChecker::check(const std::string& name, const std::shared_ptr<
     find_writers(executor_, stage.run, mismatches);
   }
   if (fabric.rank() < plan_.analysts) {
-    const auto decoded = decode_each<interp::Trace>(std::exchange(traces, {}));
+    const auto decoded = decode_each<trace::Trace>(std::exchange(traces, {}));
     report.causes = check::analyse(*program, decoded, {fabric.rank(), plan_.analysts});
   }
 

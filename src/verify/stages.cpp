@@ -101,21 +101,21 @@ std::vector<std::string> stage_names(const pypto::Recording& recording) {
 
 std::string read_program_file(const std::string& path) { return read_text(path, limits::kTextBytes); }
 
-lang::Options compile_options(const Case& written) {
-  lang::Options options{.ranks = written.ranks, .groups = written.groups};
-  for (const lang::Parameter& parameter : written.parameters) {
-    std::erase_if(options.parameters, [&](const lang::Parameter& old) { return old.name == parameter.name; });
+fv::Options compile_options(const Case& written) {
+  fv::Options options{.ranks = written.ranks, .groups = written.groups};
+  for (const fv::Parameter& parameter : written.parameters) {
+    std::erase_if(options.parameters, [&](const fv::Parameter& old) { return old.name == parameter.name; });
     options.parameters.push_back(parameter);
   }
   return options;
 }
 
 std::vector<CompiledFile> compile_stages(const Case& written, const ReadFile& read) {
-  const lang::Options options = compile_options(written);
+  const fv::Options options = compile_options(written);
   std::vector<CompiledFile> files;
   const auto add = [&](const std::string& path) {
     std::string text = read(path);
-    lang::Compiled compiled = lang::compile(text, path, options);
+    fv::Compiled compiled = fv::compile(text, path, options);
     files.push_back({path, std::move(text), std::move(compiled)});
   };
   add(written.program);
@@ -137,7 +137,7 @@ std::vector<CompiledFile> compile_stages(const Case& written, const ReadFile& re
 std::set<std::string> parameters_declared(const std::vector<CompiledFile>& files) {
   std::set<std::string> names;
   for (const CompiledFile& file : files) {
-    for (const lang::Parameter& parameter : file.compiled.parameters) names.insert(parameter.name);
+    for (const fv::Parameter& parameter : file.compiled.parameters) names.insert(parameter.name);
   }
   return names;
 }

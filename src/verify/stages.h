@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "frontend/fv/compile.h"
+#include "frontend/pypto/recording.h"
 #include "ir/program.h"
-#include "lang/compile.h"
-#include "pypto/recording.h"
 #include "results/model.h"
 #include "verify/case.h"
 
@@ -42,11 +42,11 @@ std::string read_program_file(const std::string& path);
 struct CompiledFile {
   std::string path;
   std::string text;
-  lang::Compiled compiled;
+  fv::Compiled compiled;
 };
 
 // Of two parameters with one name, the later holds.
-lang::Options compile_options(const Case& written);
+fv::Options compile_options(const Case& written);
 
 // One for each stage. Refuses a stage whose arguments are not those of the first.
 std::vector<CompiledFile> compile_stages(const Case& written, const ReadFile& read);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "interp/run.h"
-#include "interp/written.h"
+#include "interp/written_elements.h"
 #include "tensor/view.h"
 
 namespace flowverify::verify {
@@ -23,9 +23,9 @@ struct Stretch {
 
 // One run of a statement.
 struct Writer {
-  interp::EventId event = ir::kNone;
+  trace::EventId event = ir::kNone;
   ir::StatementId statement = ir::kNone;
-  interp::ScopeId scope = ir::kNone;
+  trace::ScopeId scope = ir::kNone;
 };
 
 struct Written {

@@ -1,4 +1,4 @@
-#include "check/boxes.h"
+#include "check/rules/boxes.h"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 namespace flowverify::check {
 namespace {
 
-using interp::Interval;
+using trace::Interval;
 
 std::vector<int64_t> elements_of(const Interval& interval) {
   std::vector<int64_t> elements(interval.extent);
@@ -46,7 +46,7 @@ TEST(BoxTree, FindsJustTheOverlappingBoxesTouchedSince) {
   std::vector<std::array<Interval, 2>> sides(300);
   for (auto& box : sides) box = {random_interval(random), random_interval(random)};
   BoxTree tree({sides.begin(), sides.end()});
-  for (int32_t id = 0; id < 300; ++id) tree.touch(id, interp::Access::Mode::kRead, id);
+  for (int32_t id = 0; id < 300; ++id) tree.touch(id, trace::Access::Mode::kRead, id);
 
   for (int32_t since = -1; since < 300; since += 7) {
     const std::array near{random_interval(random), random_interval(random)};

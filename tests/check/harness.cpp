@@ -5,13 +5,13 @@
 #include <algorithm>
 
 #include "check/analysis.h"
-#include "lang/compile.h"
+#include "frontend/fv/compile.h"
 
 namespace flowverify::check {
 
 Traced run_text(std::string_view text, int ranks) {
-  lang::Compiled compiled = lang::compile(text, "test.fv", {.ranks = ranks});
-  Traced run{std::move(compiled.kernel), std::vector<interp::Trace>(ranks)};
+  fv::Compiled compiled = fv::compile(text, "test.fv", {.ranks = ranks});
+  Traced run{std::move(compiled.kernel), std::vector<trace::Trace>(ranks)};
   const std::vector<interp::Arguments> launches(compiled.launches);
   fabric::run_in_process(ranks, [&](fabric::Fabric& fabric) {
     run.traces[fabric.rank()] = interp::run(run.program, launches, fabric).trace;
@@ -19,10 +19,10 @@ Traced run_text(std::string_view text, int ranks) {
   return run;
 }
 
-std::vector<Finding> findings_of(const ir::Program& program, std::span<const interp::Trace> traces,
+std::vector<Finding> findings_of(const ir::Program& program, std::span<const trace::Trace> traces,
                                  int shares) {
-  std::vector<interp::Trace> condensed;
-  for (const interp::Trace& trace : traces) condensed.push_back(condense(trace));
+  std::vector<trace::Trace> condensed;
+  for (const trace::Trace& trace : traces) condensed.push_back(condense(trace));
   std::vector<Partial> partials;
   for (int share = shares - 1; share >= 0; --share)
     partials.push_back(analyse(program, condensed, {share, shares}));

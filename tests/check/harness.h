@@ -15,13 +15,13 @@ namespace flowverify::check {
 
 struct Traced {
   ir::Program program;
-  std::vector<interp::Trace> traces;
+  std::vector<trace::Trace> traces;
 };
 
 // The kernel must have no arguments.
 Traced run_text(std::string_view text, int ranks);
 
-std::vector<Finding> findings_of(const ir::Program& program, std::span<const interp::Trace> traces,
+std::vector<Finding> findings_of(const ir::Program& program, std::span<const trace::Trace> traces,
                                  int shares = 1);
 std::vector<Finding> findings_of(std::string_view text, int ranks);
 

@@ -7,13 +7,13 @@
 namespace flowverify::judge {
 namespace {
 
-using interp::Access;
-using interp::CounterUse;
+using trace::Access;
+using trace::CounterUse;
 
 struct Job {
   int inputs = 0;
   std::vector<int> dependants;
-  std::vector<std::pair<const Access*, std::span<const interp::Interval>>> accesses;
+  std::vector<std::pair<const Access*, std::span<const trace::Interval>>> accesses;
   const CounterUse* use = nullptr;
   int counter = 0;
 
@@ -31,10 +31,10 @@ struct Job {
   }
 };
 
-std::vector<Job> jobs_of(std::span<const interp::Trace> traces) {
+std::vector<Job> jobs_of(std::span<const trace::Trace> traces) {
   std::vector<Job> jobs;
-  std::map<std::pair<interp::Memory, int64_t>, int> counters;
-  for (const interp::Trace& trace : traces) {
+  std::map<std::pair<trace::Memory, int64_t>, int> counters;
+  for (const trace::Trace& trace : traces) {
     const int first = static_cast<int>(jobs.size());
     jobs.resize(first + trace.events.size());
     for (int event = 0; event < std::ssize(trace.events); ++event) {
@@ -101,7 +101,7 @@ class Device {
   std::map<int, int64_t> levels_;
 };
 
-bool share_an_index(const interp::Interval& a, const interp::Interval& b) {
+bool share_an_index(const trace::Interval& a, const trace::Interval& b) {
   for (int64_t i = 0; i < a.extent; ++i) {
     const int64_t distance = a.offset + i * a.step - b.offset;
     if (distance >= 0 && distance % b.step == 0 && distance / b.step < b.extent) return true;
@@ -124,7 +124,7 @@ bool order_matters(const Job& a, const Job& b) {
 
 }  // namespace
 
-bool survives_every_hold(std::span<const interp::Trace> traces) {
+bool survives_every_hold(std::span<const trace::Trace> traces) {
   const std::vector<Job> jobs = jobs_of(traces);
   std::map<int, std::vector<bool>> done_without;
   for (int held = 0; held < std::ssize(jobs); ++held) {

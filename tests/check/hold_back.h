@@ -5,11 +5,11 @@
 
 #include <span>
 
-#include "interp/trace.h"
+#include "trace/trace.h"
 
 namespace flowverify::judge {
 
 // Whether no such schedule hangs, races or lets the order of two uses of a counter matter.
-bool survives_every_hold(std::span<const interp::Trace> traces);
+bool survives_every_hold(std::span<const trace::Trace> traces);
 
 }  // namespace flowverify::judge

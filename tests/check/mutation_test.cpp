@@ -76,12 +76,12 @@ std::vector<Mutant> mutants_of(ir::Program program) {
 }
 
 struct Result {
-  std::vector<interp::Trace> traces;
+  std::vector<trace::Trace> traces;
   std::vector<std::string> tensors;  // each rank's, end to end
 };
 
 Result run_on(const ir::Program& program, std::span<const verify::Launches> inputs) {
-  Result result{std::vector<interp::Trace>(inputs.size()), std::vector<std::string>(inputs.size())};
+  Result result{std::vector<trace::Trace>(inputs.size()), std::vector<std::string>(inputs.size())};
   fabric::run_in_process(program.ranks, [&](fabric::Fabric& fabric) {
     const verify::Launches launches = verify::arguments_for(program, inputs[fabric.rank()]);
     result.traces[fabric.rank()] = interp::run(program, launches, fabric).trace;
@@ -101,7 +101,7 @@ struct Tally {
 };
 
 void mutate(const verify::Case& spec, Tally& tally) {
-  const verify::OpenCase open = verify::open_case(spec, Rule::kEveryElement);
+  const verify::OpenCase open = verify::open_case(spec, compare::Rule::kEveryElement);
   const ir::Program program = open.stages->advance_to(0).value_or(ir::Program{});
   std::vector<verify::Launches> inputs(spec.ranks);
   fabric::run_in_process(spec.ranks, [&](fabric::Fabric& fabric) {
@@ -116,8 +116,8 @@ void mutate(const verify::Case& spec, Tally& tally) {
     const Result result = run_on(mutant.program, inputs);
     const std::vector<Finding> findings = findings_of(mutant.program, result.traces);
     const bool ran_cleanly =
-        std::all_of(result.traces.begin(), result.traces.end(), [](const interp::Trace& trace) {
-          return trace.ending == interp::Ending::kFinished && trace.faults.empty();
+        std::all_of(result.traces.begin(), result.traces.end(), [](const trace::Trace& trace) {
+          return trace.ending == trace::Ending::kFinished && trace.faults.empty();
         });
     const bool sound = ran_cleanly && judge::survives_every_hold(result.traces);
     EXPECT_EQ(has_error(findings), !sound) << mutant.change << "\n" << to_text(findings);

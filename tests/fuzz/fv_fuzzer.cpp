@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "frontend/fv/compile.h"
+#include "frontend/fv/print/print.h"
 #include "interp/run.h"
-#include "lang/compile.h"
-#include "lang/print.h"
 
 namespace flowverify {
 namespace {
@@ -28,7 +28,7 @@ bool is_small(const ir::Program& program) {
 }
 
 void print_and_run(const ir::Program& program) {
-  lang::print(program);
+  fv::print(program);
   if (!is_small(program)) return;
   fabric::run_in_process(kFuzzRanks, [&](fabric::Fabric& fabric) {
     interp::Arguments arguments;
@@ -44,9 +44,9 @@ void print_and_run(const ir::Program& program) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace flowverify;
-  lang::Compiled compiled;
+  fv::Compiled compiled;
   try {
-    compiled = lang::compile({reinterpret_cast<const char*>(data), size}, "fuzz.fv", {.ranks = kFuzzRanks});
+    compiled = fv::compile({reinterpret_cast<const char*>(data), size}, "fuzz.fv", {.ranks = kFuzzRanks});
   } catch (const InputError&) {
     return 0;
   }

@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 #include "check/analysis.h"
+#include "frontend/pypto/recording.h"
 #include "interp/run.h"
-#include "pypto/recording.h"
 
 namespace flowverify {
 namespace {
@@ -55,7 +55,7 @@ bool is_small(const ir::Program& program) {
 }
 
 void run_program(const ir::Program& program, const std::vector<ir::TensorType>& types) {
-  std::vector<interp::Trace> traces(program.ranks);
+  std::vector<trace::Trace> traces(program.ranks);
   fabric::run_in_process(program.ranks, [&](fabric::Fabric& fabric) {
     interp::Arguments arguments;
     for (const ir::TensorType& type : types) arguments.push_back(zero_tensor(type.type, type.shape));

@@ -4,15 +4,15 @@
 #include <vector>
 
 #include "fabric/fabric.h"
+#include "frontend/fv/compile.h"
 #include "interp/run.h"
-#include "lang/compile.h"
 
 namespace flowverify::interp {
 
 // A .fv kernel that has run, with zeros for all its arguments.
 struct Ran {
   Ran(const std::string& text, int ranks, const Options& options = {})
-      : program(lang::compile(text, "test.fv", {.ranks = ranks}).kernel), arguments(ranks), traces(ranks) {
+      : program(fv::compile(text, "test.fv", {.ranks = ranks}).kernel), arguments(ranks), traces(ranks) {
     fabric::run_in_process(ranks, [&](fabric::Fabric& fabric) {
       Arguments& mine = arguments[fabric.rank()];
       for (const ir::Argument& argument : program.arguments) {

@@ -1,4 +1,4 @@
-#include "interp/written.h"
+#include "interp/written_elements.h"
 
 #include <gtest/gtest.h>
 

@@ -5,8 +5,8 @@
 
 #include "report/diff.h"
 #include "report/escape.h"
-#include "report/formats.h"
 #include "report/terminal.h"
+#include "report/writers.h"
 
 namespace flowverify::report {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "results/file_layout.h"
 #include "results/h5.h"
-#include "results/layout.h"
 #include "results/reader.h"
 #include "results/schema.h"
 #include "results/tables.h"

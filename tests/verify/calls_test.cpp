@@ -14,7 +14,7 @@ using ::testing::IsEmpty;
 std::shared_ptr<const ir::Program> call_of(const std::string& code, const std::string& sizes) {
   const std::string text = "kernel k(in x: f32[4, 4096], out y: f32[1]) {\n  t = empty(f32[" + sizes +
                            "])\n  " + code + "\n  y[:] = 1\n}";
-  ir::Program program = lang::compile(text, "k.fv", {}).kernel;
+  ir::Program program = fv::compile(text, "k.fv", {}).kernel;
   const auto t = std::find_if(program.buffers.begin(), program.buffers.end(),
                               [](const ir::Buffer& one) { return one.name == "t"; });
   program.bodies.push_back(

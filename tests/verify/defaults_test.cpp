@@ -129,7 +129,8 @@ TEST_F(Defaults, ProtocolOnlyNeedsNoGoldenThatCouldFail) {
 }
 
 TEST_F(Defaults, PyptosRuleIsUncheckedOnValuesBelowItsTolerance) {
-  EXPECT_EQ(run(kShift, "inputs.x.high = 1e-4", {.rule = check::Rule::kPypto}).verdict, Verdict::kUnchecked);
+  EXPECT_EQ(run(kShift, "inputs.x.high = 1e-4", {.rule = compare::Rule::kPypto}).verdict,
+            Verdict::kUnchecked);
   EXPECT_EQ(run(kShift, "inputs.x.high = 1e-4").verdict, Verdict::kPass);
 }
 

@@ -32,10 +32,10 @@ TEST_P(ProgramFile, FindsJustWhatItExpects) {
   const results::Case result = run_on(std::max(ranks, 1), options).cases.at(0);
   ASSERT_EQ(result.input_error, "");
 
-  const auto expectations = lang::compile(read_program_file(path), path, {.ranks = ranks}).expected;
+  const auto expectations = fv::compile(read_program_file(path), path, {.ranks = ranks}).expected;
   std::vector<FindingKind> expected_kinds;
   expected_kinds.reserve(expectations.size());
-  for (const lang::Expectation& expected : expectations) expected_kinds.push_back(expected.kind);
+  for (const fv::Expectation& expected : expectations) expected_kinds.push_back(expected.kind);
   std::set<std::pair<std::string_view, int>> found;
   for (const results::Judged& judged : result.stages.at(0).findings) {
     const Finding& finding = judged.finding;
@@ -46,7 +46,7 @@ TEST_P(ProgramFile, FindsJustWhatItExpects) {
     found.emplace(name_of(finding.kind), 0);
     for (const Site& site : finding.sites) found.emplace(name_of(finding.kind), site.line);
   }
-  for (const lang::Expectation& expected : expectations) {
+  for (const fv::Expectation& expected : expectations) {
     EXPECT_THAT(found, ::testing::Contains(std::pair(name_of(expected.kind), expected.line)));
   }
 }

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "check/compare.h"
+#include "compare/compare.h"
 
 namespace flowverify::verify {
 namespace {
@@ -29,7 +29,7 @@ TEST(Random, EveryTypeHasADefaultThatVariesAndIsFinite) {
   for (const DType type : all_dtypes()) {
     const Distribution distribution = default_distribution(type);
     EXPECT_EQ(objection_to(distribution, type, {5000}), std::nullopt) << name_of(type);
-    const check::Summary summary = check::summarize(random_tensor(type, {5000}, distribution, 1).view);
+    const compare::Summary summary = compare::summarize(random_tensor(type, {5000}, distribution, 1).view);
     EXPECT_LT(summary.min, summary.max) << name_of(type);
     EXPECT_EQ(summary.non_finite, 0) << name_of(type);
   }
@@ -37,7 +37,7 @@ TEST(Random, EveryTypeHasADefaultThatVariesAndIsFinite) {
 
 TEST(Random, DistributionsHaveTheirMoments) {
   const auto summary = [](DType type, Distribution distribution) {
-    return check::summarize(random_tensor(type, {100'000}, distribution, 2).view);
+    return compare::summarize(random_tensor(type, {100'000}, distribution, 2).view);
   };
   EXPECT_NEAR(summary(DType::kF32, {Shape::kNormal, 5, 2}).mean, 5, 0.03);
   EXPECT_NEAR(summary(DType::kF32, {Shape::kNormal, 0, 2}).mean_abs, 2 * 0.798, 0.03);

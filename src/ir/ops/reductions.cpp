@@ -2,9 +2,9 @@
 #include "ir/ops/rules.h"
 #include "kernels/elementwise.h"
 #include "kernels/lanes.h"
-#include "kernels/order.h"
 #include "kernels/reduce.h"
 #include "kernels/scan.h"
+#include "kernels/sorting.h"
 
 namespace flowverify::ir {
 namespace {

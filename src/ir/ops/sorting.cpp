@@ -1,8 +1,8 @@
+#include "kernels/sorting.h"
 #include "ir/ops/families.h"
 #include "ir/ops/rules.h"
 #include "kernels/cast.h"
 #include "kernels/indexing.h"
-#include "kernels/order.h"
 
 namespace flowverify::ir {
 namespace {

@@ -1,0 +1,204 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "check/rules/deadlock.h"
+
+namespace flowverify::check {
+namespace {
+
+constexpr size_t kStallsListed = 8;
+
+class DeadlockMessage {
+ public:
+  DeadlockMessage(const Describer& describer, std::span<const Stall> stalls)
+      : describer_(describer), stalls_(stalls), picture_(describer) {}
+
+  Finding tell(std::span<const int32_t> root, std::span<const int32_t> others) {
+    const Stall& first = stalls_[root.front()];
+    finding_.message =
+        fmt::format("rank {} waits for ever {}: {}", first.wait->rank, object_of(first), verdict(root));
+    for (const int32_t stall : root.first(std::min(root.size(), kStallsListed))) tell_root(stalls_[stall]);
+    if (root.size() > kStallsListed) {
+      note(fmt::format("and so on through {} more waits, back to rank {}", root.size() - kStallsListed,
+                       first.wait->rank));
+    }
+    tell_others(others);
+    finding_.diagram = picture_.finish();
+    return std::move(finding_);
+  }
+
+ private:
+  void note(std::string text) { finding_.notes.push_back(std::move(text)); }
+  int line_of(ir::StatementId statement) const {
+    return describer_.program().statements[statement].where.line;
+  }
+  static bool at_barrier(const Stall& stall) { return stall.counter->memory.buffer == trace::kBarrierBuffer; }
+  static std::string_view sends(const Stall& stall) { return at_barrier(stall) ? "barrier" : "signal"; }
+
+  void cite(Site site) {
+    const auto same = [&](const Site& other) {
+      return other.rank == site.rank && other.line == site.line && other.file == site.file;
+    };
+    if (std::none_of(finding_.sites.begin(), finding_.sites.end(), same))
+      finding_.sites.push_back(std::move(site));
+  }
+
+  std::string object_of(const Stall& stall) const {
+    if (at_barrier(stall)) return "at a barrier";
+    return fmt::format("for {} {} {}", describer_.counter(stall.counter->memory, stall.counter->index),
+                       stall.wait->kind == Use::Kind::kWaitEqual ? "==" : ">=", stall.wait->value);
+  }
+
+  std::string state_of(const Stall& stall) const {
+    const std::string wait = describer_.whose(stall.wait->ref());
+    if (at_barrier(stall))
+      return fmt::format("{} has {} of {} ranks", wait, stall.counter->level(), stall.wait->value);
+    return fmt::format("{} has {} = {} and needs {}", wait,
+                       describer_.counter(stall.counter->memory, stall.counter->index),
+                       stall.counter->level(), stall.wait->value);
+  }
+
+  std::string verdict(std::span<const int32_t> root) const {
+    const Stall& first = stalls_[root.front()];
+    if (first.behind != ir::kNone) {
+      std::vector<int32_t> ranks;
+      for (const int32_t stall : root) ranks.push_back(stalls_[stall].wait->rank);
+      const bool alone = std::count(ranks.begin(), ranks.end(), ranks.front()) == std::ssize(ranks);
+      return alone ? "it would send the signal itself, but only later"
+                   : describe_ranks(ranks) + " wait for each other";
+    }
+    if (first.unsent) {
+      return fmt::format("rank {} {} the {} on line {}", first.unsent->rank,
+                         first.unsent->bypass != nullptr ? "skips" : "never reaches", sends(first),
+                         line_of(first.unsent->signal));
+    }
+    if (at_barrier(first))
+      return fmt::format("only {} of {} ranks come to it", first.counter->level(), first.wait->value);
+    return fmt::format("the counter stays at {}, and the rest is never sent", first.counter->level());
+  }
+
+  void tell_root(const Stall& stall) {
+    const int wait = picture_.step(stall.wait->ref());
+    picture_.blame(wait,
+                   fmt::format("{} (has {})", describer_.label(stall.wait->ref()), stall.counter->level()));
+    cite(describer_.site(stall.wait->ref()));
+    note(state_of(stall));
+    if (stall.behind == ir::kNone) tell_history(stall);
+    if (stall.pending != nullptr) {
+      tell_held(stall, wait, describer_.site(stall.pending->ref()), picture_.step(stall.pending->ref()));
+    } else if (stall.unsent && stall.unsent->bypass == nullptr) {
+      const Site signal = describer_.site(stall.unsent->rank, stall.unsent->signal, ir::kNone);
+      tell_held(stall, wait, signal,
+                picture_.absent_step(signal, fmt::format("{} (not reached)", sends(stall))));
+    } else if (stall.unsent) {
+      tell_skipped(stall, wait);
+    }
+  }
+
+  void tell_held(const Stall& stall, int wait, const Site& signal, int step) {
+    cite(signal);
+    picture_.link(step, wait, Diagram::Link::kBlocked);
+    if (stall.behind == ir::kNone) return;
+    const EventRef holder = stalls_[stall.behind].wait->ref();
+    picture_.link(picture_.step(holder), step, Diagram::Link::kOrder);
+    finding_.notes.back() +=
+        fmt::format("; rank {}'s {} on line {} comes only after its {} on line {}", signal.rank, sends(stall),
+                    signal.line, describer_.noun(holder), describer_.where(holder).line);
+  }
+
+  void tell_skipped(const Stall& stall, int wait) {
+    const Unsent& unsent = *stall.unsent;
+    const Site branch = describer_.site(unsent.rank, unsent.branch, unsent.bypass->scope);
+    const Site signal = describer_.site(unsent.rank, unsent.signal, unsent.bypass->scope);
+    const std::string reason = why_skipped(unsent);
+    cite(branch);
+    cite(signal);
+    note(fmt::format("rank {} does not reach the {} on line {}, since {}{}", unsent.rank, sends(stall),
+                     signal.line, reason,
+                     branch.context.empty() ? "" : fmt::format(" ({})", branch.context)));
+    note(fmt::format("help: {} on every path, even with nothing to send",
+                     at_barrier(stall) ? "come to the barrier" : "signal"));
+    const int from = picture_.absent_step(branch, reason);
+    const int step = picture_.absent_step(signal, fmt::format("{} (skipped)", sends(stall)));
+    picture_.blame(from);
+    picture_.link(step, wait, Diagram::Link::kBlocked);
+  }
+
+  std::string why_skipped(const Unsent& unsent) const {
+    const ir::StatementId at = unsent.bypass->statement;
+    const auto& action = describer_.program().statements[at].action;
+    if (const auto* jump = std::get_if<ir::Jump>(&action)) {
+      constexpr std::array kJumps{"break", "continue", "return"};
+      return fmt::format("it takes the `{}` on line {}", kJumps[static_cast<size_t>(jump->kind)],
+                         line_of(at));
+    }
+    // A recording does not say where its loops and branches are.
+    const std::string place = line_of(at) == 0 ? "around it" : fmt::format("at line {}", line_of(at));
+    if (!std::holds_alternative<ir::If>(action)) return fmt::format("the loop {} runs no iteration", place);
+    return fmt::format("the condition of the branch {} is {}", place, unsent.bypass->condition);
+  }
+
+  // What the counter did get, and what has taken any of it away.
+  void tell_history(const Stall& stall) {
+    const Counter& counter = *stall.counter;
+    std::vector<int32_t> senders;
+    for (const auto& [rank, sent] : sent_by_rank(counter)) senders.push_back(rank);
+    if (!senders.empty()) {
+      note(at_barrier(stall) ? describe_ranks(senders) + " came to it"
+                             : "it has had signals from " + describe_ranks(senders));
+    }
+    const Epoch& lowering = counter.epochs[counter.epochs.back().generation];
+    if (lowering.top < lowering.base) {
+      const EventRef by = lowering.uses.front().ref();
+      cite(describer_.site(by));
+      note(fmt::format("{} lowered it from {} to {}", describer_.whose(by), lowering.base, lowering.top));
+      picture_.step(by);
+    }
+    size_t drawn = 0;
+    for (auto use = counter.uses.rbegin(); use != counter.uses.rend() && drawn < kStallsListed; ++use) {
+      if (describer_.graph().event(use->ref()).kind != trace::Event::Kind::kSignal) continue;
+      ++drawn;
+      if (use->node >= (lowering.top < lowering.base ? lowering.uses.front().node : 0)) {
+        picture_.link(use->ref(), stall.wait->ref(), Diagram::Link::kSignal);
+      }
+    }
+  }
+
+  // A note for each of the first few, and then one for each line.
+  void tell_others(std::span<const int32_t> others) {
+    std::map<int64_t, std::vector<const Stall*>> by_line;
+    for (const int32_t stall : others)
+      by_line[line_key(describer_.where(stalls_[stall].wait->ref()))].push_back(&stalls_[stall]);
+    for (const auto& [line, stalls] : by_line) {
+      const Site site = describer_.site(stalls.front()->wait->ref());
+      const auto same_line = [&](const Site& other) {
+        return other.line == site.line && other.file == site.file;
+      };
+      if (std::none_of(finding_.sites.begin(), finding_.sites.end(), same_line)) cite(site);
+      const size_t listed = stalls.size() <= kStallsListed ? stalls.size() : kStallsListed / 2;
+      for (const Stall* stall : std::span(stalls).first(listed)) note("also stuck: " + state_of(*stall));
+      std::vector<int32_t> ranks;
+      for (const Stall* stall : std::span(stalls).subspan(listed)) ranks.push_back(stall->wait->rank);
+      if (!ranks.empty()) {
+        note(fmt::format("also stuck: {} more waits on line {}, on {}", ranks.size(), site.line,
+                         describe_ranks(ranks)));
+      }
+    }
+  }
+
+  const Describer& describer_;
+  std::span<const Stall> stalls_;
+  DiagramBuilder picture_;
+  Finding finding_;
+};
+
+}  // namespace
+
+Finding tell_deadlock(const Describer& describer, std::span<const Stall> stalls,
+                      std::span<const int32_t> root, std::span<const int32_t> others) {
+  return DeadlockMessage(describer, stalls).tell(root, others);
+}
+
+}  // namespace flowverify::check

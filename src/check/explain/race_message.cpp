@@ -1,0 +1,356 @@
+// Says why two accesses race: the signals and waits that were probably meant to order them, and where that
+// chain breaks.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <compare>
+#include <optional>
+#include <set>
+
+#include "check/rules/races.h"
+
+namespace flowverify::check {
+namespace {
+
+using Link = Diagram::Link;
+
+// How many nodes or touches one search looks at. Anything further off would not help the reader.
+constexpr size_t kHorizon = 2048;
+
+struct Hop {
+  Node signal = 0;
+  Node wait = 0;
+};
+
+std::vector<trace::Scope> scopes_around(const EventGraph& graph, Node node) {
+  const trace::Trace& trace = graph.traces()[graph.rank(node)];
+  std::vector<trace::Scope> scopes;
+  for (auto id = graph.event(node).scope; id != ir::kNone; id = trace.scopes[id].parent) {
+    scopes.insert(scopes.begin(), trace.scopes[id]);
+  }
+  return scopes;
+}
+
+// How the iterations of two nodes compare, in the launches and loops that are around both.
+std::strong_ordering compare_iterations(const EventGraph& graph, Node a, Node b) {
+  const auto around_a = scopes_around(graph, a);
+  const auto around_b = scopes_around(graph, b);
+  for (size_t i = 0; i < std::min(around_a.size(), around_b.size()); ++i) {
+    if (around_a[i].statement != around_b[i].statement) break;
+    if (around_a[i].index != around_b[i].index) return around_a[i].index <=> around_b[i].index;
+  }
+  return std::strong_ordering::equal;
+}
+
+// Whether `a` would come first if both were on one rank.
+bool earlier_in_program(const Describer& describer, Node a, Node b) {
+  const EventGraph& graph = describer.graph();
+  if (const auto order = compare_iterations(graph, a, b); std::is_neq(order)) return std::is_lt(order);
+  return describer.where(graph.ref(a)).line <= describer.where(graph.ref(b)).line;
+}
+
+// Whether the read already follows a write of the elements that it shares with `write`.
+bool has_its_data(Order& order, std::span<const Touch> touches, const Touch& read, const Touch& write) {
+  const auto before = touches.first(&read - touches.data());
+  const auto near = before.last(std::min(before.size(), kHorizon));
+  return std::any_of(near.begin(), near.end(), [&](const Touch& touch) {
+    return !touch.reads() && overlap(touch.box, read.box) && overlap(touch.box, write.box) &&
+           order.has_path(touch.node, read.node, kHorizon);
+  });
+}
+
+// Whether the author most likely meant `a` to come before `b`.
+bool meant_first(const Describer& describer, Order& order, std::span<const Touch> touches, const Touch& a,
+                 const Touch& b) {
+  const EventGraph& graph = order.graph();
+  const bool one_rank = graph.rank(a.node) == graph.rank(b.node);
+  if (one_rank && describer.program().order == ir::Order::kSequential) {
+    return graph.ref(a.node).event < graph.ref(b.node).event;
+  }
+  if (a.reads()) return earlier_in_program(describer, a.node, b.node) && has_its_data(order, touches, a, b);
+  if (b.reads()) return !meant_first(describer, order, touches, b, a);
+  return earlier_in_program(describer, a.node, b.node);
+}
+
+class RaceMessage {
+ public:
+  RaceMessage(const Describer& describer, Order& order, const trace::Memory& memory, const Touch& first,
+              const Touch& second)
+      : describer_(describer),
+        order_(order),
+        graph_(order.graph()),
+        memory_(memory),
+        first_(first),
+        second_(second),
+        picture_(describer) {}
+
+  Finding tell() {
+    finding_.message = headline();
+    finding_.sites = {describer_.site(ref(second_.node)), describer_.site(ref(first_.node))};
+    for (const Touch* touch : {&first_, &second_}) {
+      const EventRef event = ref(touch->node);
+      picture_.blame(picture_.step(event),
+                     fmt::format("{} {}", describer_.noun(event), describer_.elements(memory_, touch->box)));
+    }
+    if (rank(first_.node) == rank(second_.node) &&
+        (is_sequential() || (!sent_signal() && chain_to_second().empty()))) {
+      tell_one_rank();
+    } else {
+      tell_two_ranks();
+    }
+    finding_.diagram = picture_.finish();
+    return std::move(finding_);
+  }
+
+ private:
+  EventRef ref(Node node) const { return graph_.ref(node); }
+  int32_t rank(Node node) const { return graph_.rank(node); }
+  std::string the(Node node) const { return describer_.the(ref(node)); }
+  std::string whose(Node node) const { return describer_.whose(ref(node)); }
+  std::string_view noun(Node node) const { return describer_.noun(ref(node)); }
+  bool is_sequential() const { return describer_.program().order == ir::Order::kSequential; }
+  void link(Node from, Node to, Link link) { picture_.link(ref(from), ref(to), link); }
+  void note(std::string text) { finding_.notes.push_back(std::move(text)); }
+
+  std::string headline() const {
+    constexpr std::array kVerbs{"read", "overwrite", "add to"};
+    constexpr std::array kUnderWay{"reading", "writing", "adding to"};
+    std::vector<trace::Interval> shared;
+    for (size_t d = 0; d < first_.box.size(); ++d)
+      shared.push_back(*intersection(first_.box[d], second_.box[d]));
+    const int32_t actor = rank(second_.node);
+    return fmt::format("rank {} may {} {}{} while {} is still {} it", actor,
+                       kVerbs[static_cast<size_t>(second_.mode)], describer_.elements(memory_, shared),
+                       memory_.owner == actor ? "" : fmt::format(" on rank {}", memory_.owner),
+                       rank(first_.node) == actor ? fmt::format("its own {}", noun(first_.node))
+                                                  : fmt::format("rank {}", rank(first_.node)),
+                       kUnderWay[static_cast<size_t>(first_.mode)]);
+  }
+
+  void tell_one_rank() {
+    link(first_.node, second_.node, Link::kMissing);
+    note(fmt::format("{} does not follow {}", the(second_.node), the(first_.node)));
+    note(remedy(second_.node));
+  }
+
+  void tell_two_ranks() {
+    const std::vector<Hop> heard = chain_to_second();
+    if (!heard.empty() && tell_if_wait_is_weak(heard)) return;
+    // A signal that precedes the access, when another follows it, belongs to an earlier step.
+    const std::optional<Hop> sent = sent_signal();
+    if (!heard.empty() && (!sent || issued_after_first(heard.front().signal))) {
+      tell_chain(heard);
+    } else if (sent) {
+      tell_unused(*sent);
+    } else {
+      link(first_.node, second_.node, Link::kMissing);
+      note(fmt::format("rank {} waits for no signal from rank {} before {}", rank(second_.node),
+                       rank(first_.node), the(second_.node)));
+      note(add_handshake());
+    }
+  }
+
+  void tell_unused(Hop sent) {
+    link(first_.node, sent.signal, Link::kOrder);
+    link(sent.signal, sent.wait, Link::kSignal);
+    link(sent.wait, second_.node, Link::kMissing);
+    note(fmt::format("{} follows the {} and releases {}, but the {} does not follow that", the(sent.signal),
+                     noun(first_.node), whose(sent.wait), noun(second_.node)));
+    note(fmt::format("help: make the {} {} that {}", noun(second_.node),
+                     is_sequential() ? "come after" : "depend on", noun(sent.wait)));
+  }
+
+  void draw_chain(std::span<const Hop> hops) {
+    for (size_t i = 0; i < hops.size(); ++i) {
+      link(hops[i].signal, hops[i].wait, Link::kSignal);
+      link(hops[i].wait, i + 1 < hops.size() ? hops[i + 1].signal : second_.node, Link::kOrder);
+    }
+  }
+
+  void tell_chain(std::span<const Hop> hops) {
+    draw_chain(hops);
+    link(first_.node, hops.front().signal, Link::kMissing);
+    for (size_t i = hops.size(); i-- > 0;) {
+      note(fmt::format("{} is released by {}, which {}",
+                       i + 1 == hops.size() ? the(hops[i].wait) : whose(hops[i].wait), whose(hops[i].signal),
+                       i > 0 ? "follows " + the(hops[i - 1].wait)
+                             : fmt::format("does not follow the {}", noun(first_.node))));
+    }
+    note(remedy(hops.front().signal));
+  }
+
+  // A wait that counts a signal which does follow the first access, but can do without it.
+  bool tell_if_wait_is_weak(std::vector<Hop> hops) {
+    const Node wait = hops.front().wait;
+    const Quorum& quorum = *quorum_of_wait(wait);
+    if (!quorum.needs_counting()) return false;
+    const size_t taken = gate_of_wait(wait).arrived;
+    const size_t skipped = taken - std::min(taken, kHorizon);
+    const auto nearby =
+        quorum.signals.subspan(skipped, std::min(quorum.signals.size() - skipped, 2 * kHorizon));
+    const auto follows = [&](Node node, const Quorum::Signal& signal) {
+      return order_.has_path(node, signal.node, kHorizon);
+    };
+    const auto meant = std::find_if(nearby.begin(), nearby.end(), [&](const Quorum::Signal& signal) {
+      return rank(signal.node) == rank(first_.node) && follows(first_.node, signal);
+    });
+    if (meant == nearby.end() || in_later_iteration(meant->node) || follows(wait, *meant)) return false;
+
+    const auto can_stand_in = [&](const Quorum::Signal& signal) {
+      return !follows(first_.node, signal) && !follows(wait, signal);
+    };
+    auto other = std::find_if(nearby.begin() + (taken - skipped), nearby.end(), can_stand_in);
+    if (other == nearby.end()) other = nearby.begin() + (taken - skipped) - 1;
+    if (!can_stand_in(*other)) return false;
+
+    link(first_.node, meant->node, Link::kOrder);
+    link(meant->node, wait, Link::kMissing);
+    hops.front().signal = other->node;
+    draw_chain(hops);
+    note(fmt::format("{} follows the {}, but {} can finish without it", whose(meant->node), noun(first_.node),
+                     whose(wait)));
+    note(fmt::format("`{}` can be released by {} instead", describer_.label(ref(wait)), whose(other->node)));
+    note(
+        "help: wait for a value that only the right signals can give, or give each sender and round its own "
+        "counter");
+    return true;
+  }
+
+  // These two are for nodes on the rank of the first access.
+  bool issued_after_first(Node node) const { return ref(node).event > ref(first_.node).event; }
+  bool in_later_iteration(Node node) const {
+    return std::is_gt(compare_iterations(graph_, node, first_.node));
+  }
+
+  std::string add_handshake() const {
+    return fmt::format(
+        "help: signal after the {} and wait for that before the {}, or put a barrier between them",
+        noun(first_.node), noun(second_.node));
+  }
+
+  // How to make `later`, on the rank of the first access, follow it.
+  std::string remedy(Node later) const {
+    const std::string_view access = noun(first_.node);
+    const trace::Event& event = graph_.event(first_.node);
+    const trace::Event& next = graph_.event(later);
+    if (is_async(describer_.program(), event) && issued_after_first(later)) {
+      const bool fence_serves = event.kind == trace::Event::Kind::kPut && next.peer == event.peer &&
+                                next.kind != trace::Event::Kind::kGet && memory_.owner == event.peer;
+      return fmt::format("help: the {} is async, so put {} between it and {}", access,
+                         fence_serves ? "a `fence` or a `quiet`" : "a `quiet` (a `fence` is not enough)",
+                         the(later));
+    }
+    // A signal from before a read, or from an earlier iteration, has another job to do.
+    const bool is_for_it = noun(later) != "barrier" &&
+                           std::is_eq(compare_iterations(graph_, later, first_.node)) &&
+                           !(first_.reads() && is_sequential());
+    if (later != second_.node && !is_for_it) return add_handshake();
+    return fmt::format("help: make {} {} the {}", the(later), is_sequential() ? "come after" : "depend on",
+                       access);
+  }
+
+  const Quorum::Gate& gate_of_wait(Node wait) const {
+    const auto earlier = order_.predecessors(wait);
+    return order_.quorums().gate(
+        *std::find_if(earlier.begin(), earlier.end(), [&](Node node) { return graph_.is_gate(node); }));
+  }
+
+  const Quorum* quorum_of_wait(Node node) const {
+    if (graph_.event(node).kind != trace::Event::Kind::kWait) return nullptr;
+    for (const Node earlier : order_.predecessors(node)) {
+      if (graph_.is_gate(earlier)) return &order_.quorums().all()[order_.quorums().quorum_of(earlier)];
+    }
+    return nullptr;
+  }
+
+  // The chain with fewest hops, then the latest, from a signal of the first rank to the second access.
+  std::vector<Hop> chain_to_second() const {
+    struct Trail {
+      Node end = 0;
+      std::vector<Hop> hops;
+    };
+    std::vector<Trail> trails{{second_.node, {}}};
+    std::set<Node> seen;
+    for (size_t i = 0; i < trails.size() && seen.size() < kHorizon; ++i) {
+      std::set<Node> pending{trails[i].end};
+      while (!pending.empty() && seen.size() < kHorizon) {
+        const Node node = pending.extract(std::prev(pending.end())).value();
+        if (!seen.insert(node).second) continue;
+        for (const Node earlier : order_.predecessors(node)) {
+          if (!graph_.is_gate(earlier) && rank(earlier) == rank(node)) pending.insert(earlier);
+        }
+        for (const Node signal : senders(node)) {
+          Trail trail{signal, trails[i].hops};
+          trail.hops.insert(trail.hops.begin(), {signal, node});
+          if (rank(signal) == rank(first_.node)) return trail.hops;
+          if (trails.size() < kHorizon) trails.push_back(std::move(trail));
+        }
+      }
+    }
+    return {};
+  }
+
+  // If `node` is a wait, each rank's last signal that it took in the run, or else its first that it could
+  // have.
+  std::vector<Node> senders(Node node) const {
+    const Quorum* quorum = quorum_of_wait(node);
+    if (quorum == nullptr) return {};
+    std::set<int32_t> ranks;
+    std::vector<Node> signals;
+    const auto offer = [&](const Quorum::Signal& signal) {
+      if (ranks.insert(rank(signal.node)).second) signals.push_back(signal.node);
+    };
+    const auto taken = quorum->signals.first(gate_of_wait(node).arrived);
+    std::for_each_n(taken.rbegin(), std::min(taken.size(), kHorizon), offer);
+    if (quorum->needs_counting()) {
+      const auto spare = quorum->signals.subspan(taken.size());
+      std::for_each_n(spare.begin(), std::min(spare.size(), kHorizon), offer);
+    }
+    return signals;
+  }
+
+  // The nearest signal to the second rank that follows the first access, with the wait that it is for.
+  std::optional<Hop> sent_signal() const {
+    const Quorums& quorums = order_.quorums();
+    const auto by_event = [&](Node a, Node b) { return ref(a).event < ref(b).event; };
+    std::set<Node, decltype(by_event)> pending({first_.node}, by_event);
+    for (size_t steps = 0; !pending.empty() && steps < kHorizon; ++steps) {
+      const Node node = pending.extract(pending.begin()).value();
+      if (in_later_iteration(node)) continue;
+      if (quorums.quorum_of(node) != ir::kNone && graph_.event(node).peer == rank(second_.node)) {
+        const Quorum& quorum = quorums.all()[quorums.quorum_of(node)];
+        const auto gate =
+            std::partition_point(quorum.gates.begin(), quorum.gates.end(), [&](const Quorum::Gate& other) {
+              return other.arrived <= &quorums.signal(node) - quorum.signals.data();
+            });
+        if (gate != quorum.gates.end()) return Hop{node, wait_of(gate->node)};
+      }
+      for (const Node later : order_.successors(node)) {
+        if (!graph_.is_gate(later) && rank(later) == rank(node)) pending.insert(later);
+      }
+    }
+    return std::nullopt;
+  }
+
+  const Describer& describer_;
+  Order& order_;
+  const EventGraph& graph_;
+  trace::Memory memory_;
+  const Touch& first_;
+  const Touch& second_;
+  DiagramBuilder picture_;
+  Finding finding_;
+};
+
+}  // namespace
+
+Finding explain_race(const Describer& describer, Order& order, const Cluster& cluster, const Touch& earlier,
+                     const Touch& later) {
+  const bool as_run = meant_first(describer, order, cluster.touches, earlier, later);
+  return RaceMessage(describer, order, cluster.memory, as_run ? earlier : later, as_run ? later : earlier)
+      .tell();
+}
+
+}  // namespace flowverify::check

@@ -1,0 +1,256 @@
+#include "check/explain/unsent_signals.h"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+namespace flowverify::check {
+namespace {
+
+using Known = std::optional<int64_t>;
+
+int64_t barrier_family(int32_t group) { return trace::kBarrierBuffer - group; }
+
+bool is_loop(const ir::Statement& statement) {
+  return std::holds_alternative<ir::For>(statement.action) ||
+         std::holds_alternative<ir::While>(statement.action);
+}
+
+std::vector<const ir::Block*> blocks_in(const ir::Program& program, const ir::Statement& statement) {
+  if (const auto* loop = std::get_if<ir::For>(&statement.action)) return {&loop->body};
+  if (const auto* loop = std::get_if<ir::While>(&statement.action)) return {&loop->body};
+  if (const auto* branch = std::get_if<ir::If>(&statement.action)) return {&branch->then, &branch->otherwise};
+  if (const auto* call = std::get_if<ir::Call>(&statement.action)) return {&program.bodies[call->body].block};
+  return {};
+}
+
+const std::vector<int32_t>& part_with(const ir::Group& group, int32_t rank) {
+  return *std::find_if(group.parts.begin(), group.parts.end(), [&](const std::vector<int32_t>& part) {
+    return std::find(part.begin(), part.end(), rank) != part.end();
+  });
+}
+
+}  // namespace
+
+// Evaluates what follows from a rank's number and some loop indices.
+class UnsentSignals::PartialEvaluator {
+ public:
+  PartialEvaluator(const ir::Program& program, std::span<const ir::ExprId> definitions,
+                   const trace::Trace& trace, trace::ScopeId scope)
+      : program_(program), definitions_(definitions), rank_(trace.rank) {
+    for (; scope != ir::kNone; scope = trace.scopes[scope].parent) {
+      const trace::Scope& around = trace.scopes[scope];
+      if (around.statement == ir::kNone) {
+        launch_ = around.index;
+      } else if (const auto* loop = std::get_if<ir::For>(&program.statements[around.statement].action)) {
+        indices_.emplace(loop->index, around.index);
+      }
+    }
+  }
+
+  Known operator()(ir::ExprId id, int depth = 0) {
+    if (id == ir::kNone || depth > limits::kNesting) return std::nullopt;
+    if (const auto [memo, fresh] = values_.try_emplace(id); !fresh) return memo->second;
+    const Known value = compute(program_.exprs[id], depth + 1);
+    return values_[id] = value;
+  }
+
+ private:
+  Known compute(const ir::Expr& expr, int depth) {
+    const auto operand = [&](ir::ExprId id) { return (*this)(id, depth); };
+    switch (expr.kind) {
+      case ir::ExprKind::kConstant: return expr.value;
+      case ir::ExprKind::kLaunch: return launch_;
+      case ir::ExprKind::kNarrow: return operand(expr.a);
+      case ir::ExprKind::kScalar:
+        return indices_.contains(expr.value) ? indices_[expr.value] : operand(definitions_[expr.value]);
+      case ir::ExprKind::kRank: {
+        const std::vector<int32_t>& part = part_with(program_.groups[expr.value], rank_);
+        return std::find(part.begin(), part.end(), rank_) - part.begin();
+      }
+      case ir::ExprKind::kDim:
+      case ir::ExprKind::kLoad:
+      case ir::ExprKind::kList: return std::nullopt;
+      default: break;
+    }
+    const Known a = operand(expr.a);
+    if (!a) return std::nullopt;
+    if (expr.kind == ir::ExprKind::kNot) return *a == 0;
+    if (expr.kind == ir::ExprKind::kSelect) return operand(*a != 0 ? expr.b : expr.c);
+    const Known b = operand(expr.b);
+    return b ? ir::apply(expr.kind, *a, *b) : std::nullopt;
+  }
+
+  const ir::Program& program_;
+  std::span<const ir::ExprId> definitions_;
+  int32_t rank_;
+  Known launch_;
+  std::map<int64_t, int64_t> indices_;
+  std::unordered_map<ir::ExprId, Known> values_;
+};
+
+// Goes through code that one rank did not run, and files the signals in it.
+class UnsentSignals::Search {
+ public:
+  Search(UnsentSignals& senders, const trace::Trace& trace, const trace::Bypass* bypass)
+      : senders_(senders),
+        program_(senders.program_),
+        value_(program_, senders.definitions_, trace, bypass != nullptr ? bypass->scope : ir::kNone),
+        unsent_{.rank = trace.rank, .bypass = bypass} {}
+
+  void beyond(ir::StatementId stopped_at) {
+    // A rank that stands at a barrier has sent its signals.
+    if (!std::holds_alternative<ir::Barrier>(program_.statements[stopped_at].action)) visit(stopped_at);
+    visit_rest(stopped_at, std::nullopt);
+  }
+
+  void skipped() {
+    const ir::StatementId at = unsent_.bypass->statement;
+    const ir::Statement& statement = program_.statements[at];
+    const auto* jump = std::get_if<ir::Jump>(&statement.action);
+    const ir::StatementId parent = senders_.places_[at].parent;
+    const bool guarded = jump != nullptr && parent != ir::kNone &&
+                         std::holds_alternative<ir::If>(program_.statements[parent].action);
+    unsent_.branch = guarded ? parent : at;
+    unsent_.steered_by_data = !is_decided(program_.statements[unsent_.branch]);
+    if (jump != nullptr) {
+      visit_rest(at, jump->kind);
+    } else if (const auto* branch = std::get_if<ir::If>(&statement.action)) {
+      visit(unsent_.bypass->condition ? branch->otherwise : branch->then);
+    } else {
+      visit(*blocks_in(program_, statement).front());
+    }
+  }
+
+ private:
+  bool is_decided(const ir::Statement& statement) {
+    if (const auto* branch = std::get_if<ir::If>(&statement.action))
+      return value_(branch->condition).has_value();
+    if (const auto* loop = std::get_if<ir::For>(&statement.action))
+      return value_(loop->begin) && value_(loop->end);
+    return std::holds_alternative<ir::Jump>(statement.action);
+  }
+
+  // All that follows a statement, up to where a jump from it would land.
+  void visit_rest(ir::StatementId at, std::optional<ir::Jump::Kind> jump) {
+    while (at != ir::kNone) {
+      const Place& place = senders_.places_[at];
+      visit(std::span(*place.block).subspan(place.position + 1));
+      at = place.parent;
+      if (at == ir::kNone) return;
+      const ir::Statement& parent = program_.statements[at];
+      if (jump && std::holds_alternative<ir::Call>(parent.action)) return;
+      if (!is_loop(parent)) continue;
+      if (jump == ir::Jump::Kind::kContinue) return;
+      visit(*place.block);
+      if (jump == ir::Jump::Kind::kBreak) return;
+    }
+  }
+
+  void visit(std::span<const ir::StatementId> block) {
+    for (const ir::StatementId id : block) visit(id);
+  }
+
+  void visit(ir::StatementId id) {
+    if (!visited_.insert(id).second) return;
+    const ir::Statement& statement = program_.statements[id];
+    if (const auto* signal = std::get_if<ir::Signal>(&statement.action)) {
+      const ir::BufferId buffer = signal->counters.buffer;
+      file(id, senders_.family(buffer), program_.buffers[buffer].group, value_(signal->peer),
+           index_of(signal->counters));
+    } else if (const auto* barrier = std::get_if<ir::Barrier>(&statement.action)) {
+      file(id, barrier_family(barrier->group), barrier->group, std::nullopt, std::nullopt);
+    } else if (const auto* branch = std::get_if<ir::If>(&statement.action);
+               branch && value_(branch->condition)) {
+      visit(*value_(branch->condition) != 0 ? branch->then : branch->otherwise);
+    } else {
+      for (const ir::Block* block : blocks_in(program_, statement)) visit(*block);
+    }
+  }
+
+  Known index_of(const ir::Region& region) {
+    const std::vector<int64_t>& shape = senders_.describer_.counter_shape(region.buffer);
+    if (region.axes.empty() || region.axes.size() != shape.size()) return std::nullopt;
+    int64_t index = 0;
+    for (size_t d = 0; d < shape.size(); ++d) {
+      const Known offset = value_(region.axes[d].offset);
+      const bool single = region.axes[d].extent == ir::kNone || value_(region.axes[d].extent) == 1;
+      if (!single || !offset || *offset < 0 || *offset >= shape[d]) return std::nullopt;
+      index = index * shape[d] + *offset;
+    }
+    return index;
+  }
+
+  void file(ir::StatementId signal, int64_t family, int32_t group, Known peer, Known index) {
+    unsent_.signal = signal;
+    const std::vector<int32_t>& part = part_with(program_.groups[group], unsent_.rank);
+    for (int64_t position = 0; position < std::ssize(part); ++position) {
+      if (peer.value_or(position) != position) continue;
+      auto& suspects = senders_.unsent_[{family, part[position], index.value_or(ir::kNone)}];
+      const auto [known, fresh] = suspects.try_emplace({unsent_.rank, unsent_.bypass != nullptr}, unsent_);
+      if (!fresh && unsent_.steered_by_data && !known->second.steered_by_data) known->second = unsent_;
+    }
+  }
+
+  UnsentSignals& senders_;
+  const ir::Program& program_;
+  PartialEvaluator value_;
+  Unsent unsent_;
+  std::set<ir::StatementId> visited_;
+};
+
+UnsentSignals::UnsentSignals(const Describer& describer)
+    : describer_(describer),
+      program_(describer.program()),
+      places_(program_.statements.size()),
+      definitions_(program_.scalars.size(), ir::kNone),
+      aliased_(program_.buffers.size()) {
+  outline(program_.main, ir::kNone);
+  std::iota(aliased_.begin(), aliased_.end(), 0);
+  std::vector<int> assignments(program_.scalars.size());
+  for (const ir::Statement& statement : program_.statements) {
+    if (const auto* assign = std::get_if<ir::Assign>(&statement.action)) {
+      definitions_[assign->scalar] = ++assignments[assign->scalar] == 1 ? assign->value : ir::kNone;
+    } else if (const auto* alias = std::get_if<ir::Alias>(&statement.action)) {
+      const auto [first, second] = std::minmax({family(alias->buffer), family(alias->from)});
+      aliased_[second] = first;
+    }
+  }
+  for (const trace::Trace& trace : describer.graph().traces()) {
+    if (trace.stopped_at != ir::kNone) Search(*this, trace, nullptr).beyond(trace.stopped_at);
+    for (const trace::Bypass& bypass : trace.bypasses) Search(*this, trace, &bypass).skipped();
+  }
+}
+
+void UnsentSignals::outline(const ir::Block& block, ir::StatementId parent) {
+  for (size_t position = 0; position < block.size(); ++position) {
+    const ir::StatementId id = block[position];
+    if (places_[id].block != nullptr) return;
+    places_[id] = {parent, &block, position};
+    for (const ir::Block* inner : blocks_in(program_, program_.statements[id])) outline(*inner, id);
+  }
+}
+
+ir::BufferId UnsentSignals::family(ir::BufferId buffer) const {
+  while (aliased_[buffer] != buffer) buffer = aliased_[buffer];
+  return buffer;
+}
+
+std::vector<Unsent> UnsentSignals::unsent_to(const Counter& counter) const {
+  const trace::Memory& memory = counter.memory;
+  const int64_t name =
+      memory.buffer == trace::kBarrierBuffer ? barrier_family(memory.instance) : family(memory.buffer);
+  std::map<std::pair<int32_t, bool>, Unsent> suspects;
+  for (const int64_t index : {counter.index, int64_t{ir::kNone}}) {
+    const auto found = unsent_.find({name, memory.owner, index});
+    if (found != unsent_.end()) suspects.insert(found->second.begin(), found->second.end());
+  }
+  std::vector<Unsent> result;
+  result.reserve(suspects.size());
+  for (const auto& [key, unsent] : suspects) result.push_back(unsent);
+  return result;
+}
+
+}  // namespace flowverify::check

@@ -1,0 +1,71 @@
+#pragma once
+
+// All ranks' finished events as the nodes of one graph, numbered in the order in which the run took them.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "trace/trace.h"
+
+namespace flowverify::check {
+
+using Node = int32_t;
+
+// `to` starts only when `from` has finished. It is always the greater.
+struct Edge {
+  Node from = 0;
+  Node to = 0;
+};
+
+struct EventRef {
+  int32_t rank = 0;
+  trace::EventId event = 0;
+};
+
+// A wait is two nodes. The first, its gate, stands for the counter having the value, wherever the waiting
+// rank is by then.
+inline Node gate_of(Node wait) { return wait - 1; }
+inline Node wait_of(Node gate) { return gate + 1; }
+
+// Whether the event is part of a transfer that its rank does not wait for.
+bool is_async(const ir::Program& program, const trace::Event& event);
+
+class EventGraph {
+ public:
+  explicit EventGraph(std::span<const trace::Trace> traces);
+
+  Node size() const { return static_cast<Node>(events_.size()); }
+  std::span<const trace::Trace> traces() const { return traces_; }
+  std::span<const Edge> local_edges() const { return edges_; }
+
+  EventRef ref(Node node) const { return events_[node]; }
+  int32_t rank(Node node) const { return events_[node].rank; }
+  const trace::Event& event(EventRef ref) const { return traces_[ref.rank].events[ref.event]; }
+  const trace::Event& event(Node node) const { return event(ref(node)); }
+  Node node(EventRef ref) const { return nodes_[ref.rank][ref.event]; }  // kNone if it did not finish
+  bool is_gate(Node node) const { return this->node(ref(node)) != node; }
+
+ private:
+  std::span<const trace::Trace> traces_;
+  Bulk<EventRef> events_;
+  std::vector<Bulk<Node>> nodes_;
+  Bulk<Edge> edges_;
+};
+
+// For each node, a list of others in rising order.
+class Adjacency {
+ public:
+  static Adjacency predecessors(Node size, std::span<const Edge> edges, std::span<const Edge> more);
+  Adjacency reversed() const;
+
+  std::span<const Node> operator[](Node node) const {
+    return {nodes_.data() + starts_[node], nodes_.data() + starts_[node + 1]};
+  }
+
+ private:
+  Bulk<uint32_t> starts_;
+  Bulk<Node> nodes_;
+};
+
+}  // namespace flowverify::check

@@ -1,0 +1,139 @@
+#include "check/order/quorums.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace flowverify::check {
+namespace {
+
+// Fills in `arrived` and `has_spare`.
+void count_arrived(std::span<const Quorum::Signal> signals, std::span<Quorum::Gate> gates) {
+  int32_t arrived = 0;
+  int64_t sum = 0;
+  int64_t lightest = INT64_MAX;
+  for (Quorum::Gate& gate : gates) {
+    for (; sum < gate.need; ++arrived) {
+      sum += signals[arrived].weight;
+      lightest = std::min(lightest, signals[arrived].weight);
+    }
+    gate.arrived = arrived;
+    gate.has_spare = sum - lightest >= gate.need;
+  }
+}
+
+Quorum::Form form_of(const Quorum& quorum, const Chains& chains, bool has_reset) {
+  const bool has_spare = std::any_of(quorum.gates.begin(), quorum.gates.end(),
+                                     [](const Quorum::Gate& gate) { return gate.has_spare; });
+  if (!has_spare && quorum.gates.front().arrived == std::ssize(quorum.signals)) return Quorum::Form::kPlain;
+  const auto breaks_nesting = [&](const Quorum::Signal& a, const Quorum::Signal& b) {
+    return !chains.starts_no_later(a.node, b.node);
+  };
+  // A reset also follows its own gate, which the chains know nothing of.
+  if (!has_reset && std::adjacent_find(quorum.signals.begin(), quorum.signals.end(), breaks_nesting) ==
+                        quorum.signals.end())
+    return Quorum::Form::kNested;
+  return has_spare ? Quorum::Form::kCounted : Quorum::Form::kSupposed;
+}
+
+// Signals that an earlier gate took need no edge, since the later signals follow them.
+void link_in_turn(const Quorum& quorum, Bulk<Edge>& edges) {
+  int32_t first = 0;
+  int32_t last = 0;
+  for (const Quorum::Gate& gate : quorum.gates) {
+    if (gate.arrived != last) first = std::exchange(last, gate.arrived);
+    for (int32_t i = first; i < last; ++i) edges.push_back({quorum.signals[i].node, gate.node});
+  }
+}
+
+void link_counted(const Quorum& quorum, const Chains& chains, Bulk<Edge>& edges) {
+  for (const Quorum::Gate& gate : quorum.gates) {
+    if (gate.arrived == std::ssize(quorum.signals) && !gate.has_spare) {
+      for (const Quorum::Signal& signal : quorum.signals) edges.push_back({signal.node, gate.node});
+    } else if (quorum.form == Quorum::Form::kNested) {
+      for (const Node cause : chains.predecessors(quorum.signals[gate.arrived - 1].node))
+        edges.push_back({cause, gate.node});
+    }
+  }
+}
+
+}  // namespace
+
+Quorums::Quorums(const EventGraph& graph, const Counters& counters, const Chains& chains)
+    : chains_(chains), places_(graph.size()) {
+  size_t most = 0;
+  for (const Counter& counter : counters) most += counter.uses.size();
+  signals_.reserve(most);
+  gates_.reserve(most);
+
+  std::vector<const Use*> waits;
+  for (const Counter& counter : counters) {
+    if (counter.outlier != nullptr) {
+      serialise(counter);
+      continue;
+    }
+    waits.clear();
+    for (const Use& use : counter.uses) {
+      if (use.waits() && use.opening > 0) waits.push_back(&use);
+    }
+    const auto key = [&](const Use* use) {
+      return std::tuple(use->opening, counter.epochs[use->opening].sets ? 0 : use->value, use->node);
+    };
+    if (!std::ranges::is_sorted(waits, {}, key)) std::ranges::sort(waits, {}, key);
+    for (auto first = waits.begin(); first != waits.end();) {
+      const int32_t opening = (*first)->opening;
+      const auto last =
+          std::find_if(first, waits.end(), [&](const Use* use) { return use->opening != opening; });
+      add(counter.epochs[opening], {first, last});
+      first = last;
+    }
+  }
+}
+
+void Quorums::add(const Epoch& epoch, std::span<const Use* const> waits) {
+  const auto quorum = static_cast<int32_t>(quorums_.size());
+  const size_t first_signal = signals_.size();
+  bool has_reset = false;
+  for (const Use& use : epoch.uses) {
+    if (use.waits()) continue;
+    has_reset = has_reset || use.source->reset;
+    places_[use.node] = {quorum, static_cast<int32_t>(signals_.size())};
+    signals_.push_back({use.node, epoch.sets ? 1 : use.value});
+  }
+  const size_t first_gate = gates_.size();
+  for (const Use* wait : waits) {
+    const int64_t need = epoch.sets ? 1 : wait->value - epoch.base;
+    if (gates_.size() == first_gate || gates_.back().need != need) {
+      places_[gate_of(wait->node)] = {quorum, static_cast<int32_t>(gates_.size()), true};
+      gates_.push_back({.node = gate_of(wait->node), .need = need});
+    }
+    fixed_edges_.push_back({gates_.back().node, wait->node});
+  }
+  const auto signals = std::span(signals_).subspan(first_signal);
+  const auto gates = std::span(gates_).subspan(first_gate);
+  count_arrived(signals, gates);
+  quorums_.push_back({signals, gates});
+  quorums_.back().form = form_of(quorums_.back(), chains_, has_reset);
+}
+
+// Keeps the run's order of all uses. That leaves out schedules, so any race that remains is a real one.
+void Quorums::serialise(const Counter& counter) {
+  for (size_t i = 1; i < counter.uses.size(); ++i) {
+    const Edge edge{counter.uses[i - 1].node, counter.uses[i].node};
+    if (edge.from != edge.to) fixed_edges_.push_back(edge);
+  }
+}
+
+Bulk<Edge> Quorums::edges() const {
+  Bulk<Edge> edges = fixed_edges_;
+  for (const Quorum& quorum : quorums_) {
+    if (quorum.needs_counting()) {
+      link_counted(quorum, chains_, edges);
+    } else {
+      link_in_turn(quorum, edges);
+    }
+  }
+  return edges;
+}
+
+}  // namespace flowverify::check

@@ -1,0 +1,114 @@
+#include "check/order/simulation.h"
+
+#include <algorithm>
+
+namespace flowverify::check {
+
+Simulation::Simulation(Node size, const Adjacency& predecessors, const Adjacency& successors,
+                       const Quorums& quorums)
+    : predecessors_(predecessors),
+      successors_(successors),
+      quorums_(quorums),
+      landed_before_(size),
+      tallies_(quorums.all().size()),
+      blockers_(size),
+      stamps_(size) {
+  for (const Quorum& quorum : quorums.all()) {
+    int64_t sum = 0;
+    for (const Quorum::Signal& signal : quorum.signals) {
+      landed_before_[signal.node] = sum;
+      sum += signal.weight;
+    }
+  }
+}
+
+bool Simulation::finishes(Node target, std::span<const Node> held) {
+  begin(held);
+  while (!finished(target) && next_ < std::ssize(blockers_)) visit_next();
+  return finished(target);
+}
+
+Bulk<int32_t> Simulation::releases_needed(std::span<const Node> chain) {
+  begin(chain);
+  std::fill_n(stamps_.begin(), first_, 0);
+  while (next_ < std::ssize(blockers_)) visit_next();
+  for (const Node node : chain) {
+    ++released_;
+    unblock(node);
+    finish_ready();
+  }
+  return stamps_;
+}
+
+void Simulation::begin(std::span<const Node> held) {
+  ++simulation_;
+  held_ = held;
+  first_ = next_ = held.front();
+  released_ = 0;
+}
+
+void Simulation::visit_next() {
+  const Node node = next_;
+  int32_t blockers = 0;
+  for (const Node earlier : predecessors_[node]) blockers += finished(earlier) ? 0 : 1;
+  if (!held_.empty() && held_.front() == node) {
+    held_ = held_.subspan(1);
+    ++blockers;
+  }
+  const int32_t quorum = counted_quorum(node);
+  if (quorum != ir::kNone && quorums_.is_gate(node) && tally(quorum).landed < quorums_.gate(node).need)
+    ++blockers;
+  blockers_[node] = blockers;
+  ++next_;
+  if (blockers > 0) return;
+  ready_.push_back(node);
+  finish_ready();
+}
+
+// A node that has not been visited counts its blockers then.
+void Simulation::unblock(Node node) {
+  if (node < next_ && --blockers_[node] == 0) ready_.push_back(node);
+}
+
+void Simulation::finish_ready() {
+  while (!ready_.empty()) {
+    const Node node = ready_.back();
+    ready_.pop_back();
+    stamps_[node] = released_;
+    for (const Node later : successors_[node]) {
+      if (later >= next_) break;
+      unblock(later);
+    }
+    const int32_t quorum = counted_quorum(node);
+    if (quorum != ir::kNone && !quorums_.is_gate(node)) count(node, quorum);
+  }
+}
+
+void Simulation::count(Node signal, int32_t quorum) {
+  const auto gates = quorums_.all()[quorum].gates;
+  Tally& now = tally(quorum);
+  now.landed += quorums_.signal(signal).weight;
+  while (now.open < gates.size() && gates[now.open].need <= now.landed) unblock(gates[now.open++].node);
+}
+
+int32_t Simulation::counted_quorum(Node node) const {
+  const int32_t quorum = quorums_.quorum_of(node);
+  return quorum != ir::kNone && quorums_.all()[quorum].needs_counting() ? quorum : ir::kNone;
+}
+
+Simulation::Tally& Simulation::tally(int32_t quorum) {
+  Tally& now = tallies_[quorum];
+  if (now.simulation == simulation_) return now;
+  const Quorum& whole = quorums_.all()[quorum];
+  const auto pending =
+      std::partition_point(whole.signals.begin(), whole.signals.end(),
+                           [&](const Quorum::Signal& signal) { return signal.node < first_; });
+  now.simulation = simulation_;
+  now.landed = pending == whole.signals.end() ? INT64_MAX : landed_before_[pending->node];
+  now.open = std::partition_point(whole.gates.begin(), whole.gates.end(),
+                                  [&](const Quorum::Gate& gate) { return gate.need <= now.landed; }) -
+             whole.gates.begin();
+  return now;
+}
+
+}  // namespace flowverify::check

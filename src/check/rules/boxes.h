@@ -1,0 +1,73 @@
+#pragma once
+
+// Strided boxes, and a tree that finds the ones near a box.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "trace/trace.h"
+
+namespace flowverify::check {
+
+// Boxes that meet in a function have the same number of dimensions.
+using Box = std::span<const trace::Interval>;
+
+inline int64_t last_of(const trace::Interval& interval) {
+  return interval.offset + (interval.extent - 1) * interval.step;
+}
+std::optional<trace::Interval> intersection(const trace::Interval& a, const trace::Interval& b);
+bool overlap(Box a, Box b);
+bool covers(Box outer, Box inner);
+
+// A fixed set of boxes, each with the time at which it was last touched in each mode.
+class BoxTree {
+ public:
+  using Times = std::array<int32_t, 3>;  // by trace::Access::Mode; -1 is never
+
+  explicit BoxTree(std::vector<Box> boxes);
+
+  Box box(int32_t id) const { return boxes_[id]; }
+  const Times& times(int32_t id) const { return nodes_[leaves_[id]].times; }
+  void touch(int32_t id, trace::Access::Mode mode, int32_t time);
+
+  // Calls `visit` with each box that overlaps `near` and for whose times `age` is above `since`, roughly from
+  // the highest down. `age` must not fall when a time rises, and `visit` may raise `since`.
+  template <class Age, class Visit>
+  void find(Box near, const int32_t& since, const Age& age, const Visit& visit, int32_t at = 0) const {
+    const TreeNode& node = nodes_[at];
+    if (age(node.times) <= since || !hull_meets(at, near)) return;
+    if (node.second == ir::kNone) {
+      if (overlap(boxes_[node.box], near)) visit(node.box);
+      return;
+    }
+    const bool first_is_newer = age(nodes_[at + 1].times) > age(nodes_[node.second].times);
+    find(near, since, age, visit, first_is_newer ? at + 1 : node.second);
+    find(near, since, age, visit, first_is_newer ? node.second : at + 1);
+  }
+
+ private:
+  struct TreeNode {
+    Times times{-1, -1, -1};  // the latest below it
+    int32_t parent = ir::kNone;
+    int32_t second = ir::kNone;  // child; the first comes right after its parent
+    int32_t box = ir::kNone;     // of a leaf
+  };
+  struct Bounds {
+    int64_t first = 0;
+    int64_t last = 0;
+  };
+  int32_t build(std::span<int32_t> ids, int32_t parent);
+  size_t split_axis(std::span<const int32_t> ids) const;
+  bool hull_meets(int32_t at, Box near) const;
+
+  std::vector<Box> boxes_;
+  size_t dimensions_;
+  std::vector<TreeNode> nodes_;
+  std::vector<Bounds> hulls_;  // for each node and dimension
+  std::vector<int32_t> leaves_;
+};
+
+}  // namespace flowverify::check

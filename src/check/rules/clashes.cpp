@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <utility>
+
+#include "check/rules/waits.h"
+
+namespace flowverify::check {
+namespace {
+
+using Uses = std::vector<const Use*>;
+
+Uses signals_in(std::span<const Use> uses) {
+  Uses signals;
+  for (const Use& use : uses) {
+    if (!use.waits()) signals.push_back(&use);
+  }
+  return signals;
+}
+
+bool may_satisfy(const Epoch& epoch, const Use& wait) {
+  if (epoch.sets || wait.kind == Use::Kind::kWaitAtLeast) return wait.satisfied_by(epoch.top);
+  return epoch.base < wait.value && wait.value <= epoch.top;
+}
+
+class ClashSearch {
+ public:
+  ClashSearch(Order& order, const Counter& counter) : order_(order), counter_(counter) {}
+
+  std::optional<Clash> run() {
+    for (const Epoch& epoch : counter_.epochs) {
+      if (auto clash = enter(epoch)) return clash;
+      for (const Use& use : epoch.uses) {
+        if (auto clash = use.waits() ? pass_wait(use) : pass_signal(use)) return clash;
+      }
+    }
+    for (const Use& use : counter_.unfinished) {
+      if (!is_stuck(order_.graph(), counter_, use)) continue;
+      if (auto clash = why_stuck(use)) return clash;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<Clash> unordered(Clash::Kind kind, const Uses& earlier, const Use& later) {
+    const auto found = std::find_if(earlier.rbegin(), earlier.rend(), [&](const Use* use) {
+      return !order_.happens_before(use->node, later.node);
+    });
+    if (found == earlier.rend()) return std::nullopt;
+    return Clash{kind, *found, &later};
+  }
+
+  // An epoch's signals must follow those of the one before, and every wait whose value they take away.
+  std::optional<Clash> enter(const Epoch& epoch) {
+    if (counter_.epochs.size() == 1) return std::nullopt;
+    Uses ended;
+    if (epoch.sets && epoch.top != epoch.base) ended = std::exchange(exact_, {});
+    if (epoch.top < epoch.base) {
+      const auto lasts = [&](const Use* wait) { return wait->satisfied_by(epoch.top); };
+      const auto rest = std::stable_partition(at_least_.begin(), at_least_.end(), lasts);
+      ended.insert(ended.end(), rest, at_least_.end());
+      at_least_.erase(rest, at_least_.end());
+    }
+    const Uses previous = std::exchange(signals_, signals_in(epoch.uses));
+    for (const Use* signal : signals_) {
+      if (auto clash = unordered(Clash::Kind::kOvertaken, ended, *signal)) return clash;
+      if (auto clash = unordered(Clash::Kind::kSignals, previous, *signal)) return clash;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Clash> pass_signal(const Use& signal) {
+    if (signal.kind == Use::Kind::kSet) return std::nullopt;
+    return unordered(Clash::Kind::kOvertaken, exact_, signal);
+  }
+
+  std::optional<Clash> pass_wait(const Use& wait) {
+    if (wait.kind == Use::Kind::kWaitAtLeast) {
+      at_least_.push_back(&wait);
+    } else {
+      // A wait for a higher value follows a signal that follows the earlier waits, so it stands for them.
+      if (!exact_.empty() && exact_.back()->value != wait.value) exact_.clear();
+      exact_.push_back(&wait);
+    }
+    return starts_too_early(wait, wait.opening);
+  }
+
+  std::optional<Clash> why_stuck(const Use& wait) {
+    if (wait.kind == Use::Kind::kWaitEqual && counter_.level() > wait.value && !counter_.uses.empty()) {
+      const auto below = std::find_if(counter_.uses.rbegin(), counter_.uses.rend(),
+                                      [&](const Use& use) { return use.level <= wait.value; });
+      return Clash{Clash::Kind::kOvershot, &wait, &*below.base()};
+    }
+    return starts_too_early(wait, static_cast<int32_t>(counter_.epochs.size()));
+  }
+
+  // A wait must not start while an epoch before `opening` can still satisfy it.
+  std::optional<Clash> starts_too_early(const Use& wait, int32_t opening) {
+    std::optional<Clash> clash;
+    for (int32_t stale = opening - 1; stale >= 0 && counter_.epochs[stale].peak >= wait.value; --stale) {
+      if (!may_satisfy(counter_.epochs[stale], wait)) continue;
+      const Uses removers = signals_in(counter_.epochs[stale + 1].uses);
+      if (starts_after_one(wait, removers)) break;
+      clash = starts_within(counter_.epochs[stale], wait, removers);
+      if (clash->kind == Clash::Kind::kStale) break;
+    }
+    return clash;
+  }
+
+  Clash starts_within(const Epoch& epoch, const Use& wait, const Uses& removers) {
+    if (wait.satisfied_by(epoch.top)) return Clash{Clash::Kind::kStale, removers.front(), &wait};
+
+    // Only a sum of some of the epoch's adds can be its value. The run shows one way at most.
+    const auto equal = std::find_if(epoch.uses.begin(), epoch.uses.end(),
+                                    [&](const Use& use) { return use.level == wait.value; });
+    if (equal != epoch.uses.end()) {
+      const Uses rest = signals_in({equal + 1, epoch.uses.end()});
+      if (!starts_after_one(wait, rest)) return Clash{Clash::Kind::kStale, rest.front(), &wait};
+    }
+    return Clash{Clash::Kind::kUndecided, removers.front(), &wait};
+  }
+
+  bool starts_after_one(const Use& wait, const Uses& signals) {
+    std::vector<Node> held;
+    for (const Use* signal : signals) held.push_back(signal->node);
+    const EventGraph& graph = order_.graph();
+    const auto after = graph.traces()[wait.rank].after(wait.source->event);
+    return std::any_of(after.begin(), after.end(), [&](trace::EventId event) {
+      return order_.one_happens_before(held, graph.node({wait.rank, event}));
+    });
+  }
+
+  Order& order_;
+  const Counter& counter_;
+  Uses signals_;   // of the epoch
+  Uses at_least_;  // waits whose value still holds
+  Uses exact_;     // waits for the last value that any asked to be exact
+};
+
+}  // namespace
+
+std::optional<Clash> find_clash(Order& order, const Counter& counter) {
+  if (counter.outlier != nullptr) return std::nullopt;
+  return ClashSearch(order, counter).run();
+}
+
+}  // namespace flowverify::check

@@ -1,0 +1,193 @@
+#include "check/rules/deadlock.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "check/rules/waits.h"
+
+namespace flowverify::check {
+namespace {
+
+// Of several suspects, the most likely is a rank that took a branch on data, then one that has sent little.
+const Unsent* likeliest(const Counter& counter, std::span<const Unsent> suspects, bool skipped) {
+  std::map<int32_t, int64_t> sent = sent_by_rank(counter);
+  const auto innocence = [&](const Unsent& unsent) {
+    return std::tuple(!unsent.steered_by_data, sent[unsent.rank], unsent.rank == counter.memory.owner);
+  };
+  const Unsent* best = nullptr;
+  for (const Unsent& unsent : suspects) {
+    if ((unsent.bypass != nullptr) != skipped) continue;
+    // A rank that by design sends nothing to itself is no suspect.
+    const bool by_design = skipped && !unsent.steered_by_data && unsent.rank == counter.memory.owner;
+    if (counter.memory.buffer == trace::kBarrierBuffer ? sent[unsent.rank] > 0 : by_design) continue;
+    if (best == nullptr || innocence(unsent) < innocence(*best)) best = &unsent;
+  }
+  return best;
+}
+
+class Stalls {
+ public:
+  Stalls(const Describer& describer, Order& order, const Counters& counters) : graph_(order.graph()) {
+    for (const Counter& counter : counters) {
+      for (const Use& use : counter.unfinished) {
+        if (is_stuck(graph_, counter, use)) all.push_back({&counter, &use});
+      }
+    }
+    find_holders();
+    const UnsentSignals senders(describer);
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (i > 0 && all[i - 1].counter == all[i].counter) {
+        const Use* wait = all[i].wait;
+        (all[i] = all[i - 1]).wait = wait;
+      } else {
+        const auto clash = find_clash(order, *all[i].counter);
+        all[i].ambiguous = clash && clash->kind != Clash::Kind::kUndecided;
+        if (!all[i].ambiguous) find_reason(all[i], senders);
+      }
+    }
+  }
+
+  // The stalls that are stuck by themselves or in a cycle, each such root followed by those behind it.
+  struct Knot {
+    std::vector<int32_t> root;
+    std::vector<int32_t> victims;
+  };
+  std::vector<Knot> knots() const {
+    constexpr int32_t kOnPath = -2;
+    std::vector<Knot> result;
+    std::vector<int32_t> knot_of(all.size(), ir::kNone);
+    for (int32_t start = 0; start < std::ssize(all); ++start) {
+      std::vector<int32_t> path;
+      int32_t at = start;
+      for (; at != ir::kNone && knot_of[at] == ir::kNone; at = all[at].behind) {
+        knot_of[at] = kOnPath;
+        path.push_back(at);
+      }
+      const bool fresh = at == ir::kNone || knot_of[at] == kOnPath;
+      const auto root = !fresh            ? path.end()
+                        : at == ir::kNone ? path.end() - 1
+                                          : std::find(path.begin(), path.end(), at);
+      if (fresh) result.push_back({.root = {root, path.end()}});
+      const int32_t knot = fresh ? static_cast<int32_t>(result.size()) - 1 : knot_of[at];
+      result[knot].victims.insert(result[knot].victims.end(), path.begin(), root);
+      for (const int32_t stall : path) knot_of[stall] = knot;
+    }
+    return result;
+  }
+
+  std::vector<Stall> all;  // by rank
+
+ private:
+  void find_holders() {
+    for (const trace::Trace& trace : graph_.traces()) holders_.emplace_back(trace.events.size(), ir::kNone);
+    for (int32_t i = 0; i < std::ssize(all); ++i) holders_[all[i].wait->rank][all[i].wait->source->event] = i;
+    for (size_t rank = 0; rank < holders_.size(); ++rank) {
+      std::vector<int32_t>& holders = holders_[rank];
+      for (trace::EventId event = 0; event < std::ssize(holders); ++event) {
+        for (const trace::EventId earlier : graph_.traces()[rank].after(event)) {
+          if (holders[event] == ir::kNone) holders[event] = holders[earlier];
+        }
+      }
+    }
+  }
+
+  int32_t first_stall_on(int32_t rank) const {
+    const auto found = std::partition_point(all.begin(), all.end(),
+                                            [&](const Stall& stall) { return stall.wait->rank < rank; });
+    return found != all.end() && found->wait->rank == rank ? static_cast<int32_t>(found - all.begin())
+                                                           : ir::kNone;
+  }
+
+  // A signal that is held back, if those are enough to release the wait.
+  static const Use* pending_signal(const Stall& stall) {
+    const Use* chosen = nullptr;
+    int64_t level = stall.counter->level();
+    for (const Use& use : stall.counter->unfinished) {
+      if (use.waits() || (use.value == 0 && stall.wait->value != 0)) continue;
+      level = use.kind == Use::Kind::kAdd ? level + use.value : std::max(level, use.value);
+      if (chosen == nullptr || chosen->rank == stall.wait->rank) chosen = &use;
+    }
+    return level >= stall.wait->value ? chosen : nullptr;
+  }
+
+  void find_reason(Stall& stall, const UnsentSignals& senders) const {
+    const std::vector<Unsent> suspects = senders.unsent_to(*stall.counter);
+    const Unsent* skipped = likeliest(*stall.counter, suspects, true);
+    const Unsent* ahead = likeliest(*stall.counter, suspects, false);
+    stall.pending = pending_signal(stall);
+    if (stall.pending != nullptr) {
+      stall.behind = holders_[stall.pending->rank][stall.pending->source->event];
+    } else if (skipped != nullptr && (ahead == nullptr || skipped->steered_by_data)) {
+      stall.unsent = *skipped;
+    } else if (ahead != nullptr) {
+      stall.unsent = *ahead;
+      stall.behind = first_stall_on(ahead->rank);
+    }
+  }
+
+  const EventGraph& graph_;
+  std::vector<std::vector<int32_t>> holders_;  // for each rank and event, a stall that it is or follows
+};
+
+std::vector<int64_t> lines_at_fault(const Describer& describer, std::span<const Stall> stalls,
+                                    std::span<const int32_t> root) {
+  const Stall& first = stalls[root.front()];
+  if (first.unsent && first.unsent->bypass != nullptr) {
+    return {ir::kNone, line_key(describer.program().statements[first.unsent->signal].where)};
+  }
+  std::vector<int64_t> lines;
+  for (const int32_t stall : root) lines.push_back(line_key(describer.where(stalls[stall].wait->ref())));
+  std::sort(lines.begin(), lines.end());
+  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
+  return lines;
+}
+
+// A run that is stuck must never pass, even with no wait to blame.
+Finding stuck_without_a_wait(const Describer& describer) {
+  Finding finding{.message = "no rank can move, though none is at a wait"};
+  for (const trace::Trace& trace : describer.graph().traces()) {
+    if (trace.stopped_at != ir::kNone)
+      finding.sites.push_back(describer.site(trace.rank, trace.stopped_at, ir::kNone));
+  }
+  return finding;
+}
+
+}  // namespace
+
+std::map<int32_t, int64_t> sent_by_rank(const Counter& counter) {
+  std::map<int32_t, int64_t> sent;
+  for (const Use& use : counter.uses) {
+    if (use.waits() || use.source->reset || use.value == 0) continue;
+    sent[use.rank] += use.kind == Use::Kind::kAdd ? use.value : 1;
+  }
+  return sent;
+}
+
+void explain_deadlock(const Describer& describer, Order& order, const Counters& counters, Causes& causes) {
+  const Stalls stalls(describer, order, counters);
+  const RankPair once{0, ir::kNone};  // the finding lists its ranks itself
+  if (stalls.all.empty()) {
+    causes.add(FindingKind::kDeadlock, {}, 0, once, [&] { return stuck_without_a_wait(describer); });
+  }
+  struct Group {
+    size_t root = 0;  // how many of `stuck` are the first knot's root
+    std::vector<int32_t> stuck;
+  };
+  std::map<std::vector<int64_t>, Group> groups;
+  for (const Stalls::Knot& knot : stalls.knots()) {
+    if (stalls.all[knot.root.front()].ambiguous) continue;
+    Group& group = groups[lines_at_fault(describer, stalls.all, knot.root)];
+    if (group.stuck.empty()) group.root = knot.root.size();
+    for (const auto* part : {&knot.root, &knot.victims})
+      group.stuck.insert(group.stuck.end(), part->begin(), part->end());
+  }
+  for (const auto& entry : groups) {
+    const Group& group = entry.second;
+    causes.add(FindingKind::kDeadlock, entry.first, 0, once, [&] {
+      const std::span stuck(group.stuck);
+      return tell_deadlock(describer, stalls.all, stuck.first(group.root), stuck.subspan(group.root));
+    });
+  }
+}
+
+}  // namespace flowverify::check

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+
+#include "check/causes.h"
+#include "check/explain/describer.h"
+#include "check/explain/unsent_signals.h"
+#include "check/order/epochs.h"
+#include "check/order/happens_before.h"
+
+namespace flowverify::check {
+
+// A stuck wait, and the likeliest reason for it.
+struct Stall {
+  const Counter* counter = nullptr;
+  const Use* wait = nullptr;
+  bool ambiguous = false;
+  int32_t behind = ir::kNone;    // the stall that holds back its signal
+  const Use* pending = nullptr;  // that signal, if it has an event
+  std::optional<Unsent> unsent;  // or else; with a bypass, it is behind nothing
+};
+
+// For each rank, what it has added to the counter in the run, or how often it has set it.
+std::map<int32_t, int64_t> sent_by_rank(const Counter& counter);
+
+// For a stuck run. Follows each stuck wait to the cycle or the missing signal behind it, and adds a cause for
+// each of those. A wait that is stuck because it is ambiguous is left to `check_counters`.
+void explain_deadlock(const Describer& describer, Order& order, const Counters& counters, Causes& causes);
+
+// `root` is a cycle of stalls, or one that is behind none. `others` are stuck for the same cause.
+Finding tell_deadlock(const Describer& describer, std::span<const Stall> stalls,
+                      std::span<const int32_t> root, std::span<const int32_t> others);
+
+}  // namespace flowverify::check

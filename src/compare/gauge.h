@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "compare/compare.h"
+#include "compare/magnitude.h"
+
+namespace flowverify::compare {
+
+// Measures each pair of elements of a pairing, which must outlive it, against its tolerance.
+class Gauge {
+ public:
+  Gauge(const Pairing& pairing, const Summary& want);
+
+  // |got - want|: 0 for equal infinities and for two NaNs, and infinite for any other pair that holds one,
+  // and for an element that was not written.
+  double error(int64_t index, double got, double want) const;
+
+  // What the element may be off by. It leaves out the golden's magnitude if `error` is allowed without that.
+  double allowed(int64_t index, double got, double want, double error);
+
+  // The part of an element's tolerance that does not depend on its own value, and that of a usual element.
+  double atol_at(int64_t index);
+  double usual_atol();
+
+  // Under PyPTO's rule an error that is past the tolerance, but not far past it, is only a warning.
+  bool only_warns() const { return symmetric_; }
+  bool fails(double error, double allowed) const;
+
+  Magnitudes& magnitudes();
+
+  // The error as a multiple of what is allowed. Where nothing is, it still grows with the error.
+  static double excess(double error, double allowed) { return allowed > 0 ? error / allowed : 2 + error; }
+
+ private:
+  const Pairing& pairing_;
+  Tolerance tolerance_;
+  bool symmetric_;
+  bool wide_integers_;
+  double largest_;
+  std::optional<Magnitudes> magnitudes_;
+};
+
+}  // namespace flowverify::compare

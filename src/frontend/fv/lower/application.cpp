@@ -1,0 +1,180 @@
+#include "frontend/fv/lower/application.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "frontend/fv/lower/scalars.h"
+#include "frontend/fv/lower/views.h"
+
+namespace flowverify::fv {
+namespace {
+
+using Role = ir::InputInfo::Role;
+
+Role role_of(const ir::Operation& operation, size_t input) {
+  return operation.inputs[std::min(input, operation.inputs.size() - 1)].role;
+}
+
+bool is_weak_float(const Value& value) {
+  return value.as<Real>() != nullptr || (value.as<Box>() != nullptr && value.as<Box>()->weak);
+}
+
+struct ValueType {
+  DType type = DType::kF64;
+  bool weak = false;
+};
+
+// Tensors decide. Numbers matter only when they are floats among integers, or when there is nothing else.
+ValueType common_type(const Application& application) {
+  const ir::Operation& operation = ir::operation(application.operation);
+  std::optional<DType> strong;
+  std::optional<DType> scalars;
+  bool has_real = false;
+  bool has_integer = false;
+  const auto widen = [](std::optional<DType>& all, DType one) { all = promote(all.value_or(one), one); };
+  for (size_t i = 0; i < application.inputs.size(); ++i) {
+    if (role_of(operation, i) != Role::kValue) continue;
+    const Value& input = application.inputs[i];
+    if (is_weak_float(input)) {
+      has_real = true;
+    } else if (const auto* scalar = input.as<Scalar>()) {
+      has_integer |= scalar->type != DType::kBool;
+      if (scalar->type) widen(scalars, *scalar->type);
+    } else {
+      widen(strong, input.as<Box>() ? input.as<Box>()->type : input.as<ir::Number>()->type);
+    }
+  }
+  if (!strong && application.type && (!has_real || is_float(*application.type))) return {*application.type};
+  if (!strong && has_real) return {DType::kF64, true};
+  if (has_real && !is_float(*strong)) return {DType::kF32};
+  const DType type = strong.value_or(scalars.value_or(DType::kI64));
+  return {type == DType::kBool && has_integer ? DType::kI32 : type};
+}
+
+DType type_for(const Value& input, Role role, DType values) {
+  if (role == Role::kValue) return values;
+  if (const auto* number = input.as<ir::Number>()) return number->type;
+  if (const auto* box = input.as<Box>()) return box->type;
+  if (role == Role::kCondition) return DType::kBool;
+  if (input.as<Real>()) return DType::kF32;
+  return input.as<Scalar>()->type.value_or(DType::kI64);
+}
+
+// Runs an operation on constants now, so that parameters and shapes can use it.
+Value fold(Builder& builder, const Application& application, std::span<const ir::TensorType> types,
+           DType result_type) {
+  using Element = std::array<std::byte, sizeof(double)>;
+  std::vector<Element> elements(types.size() + 1);
+  std::vector<View> inputs;
+  for (size_t i = 0; i < types.size(); ++i) {
+    const Value& input = application.inputs[i];
+    inputs.push_back(dense_view(elements[i].data(), types[i].type, {}));
+    if (const auto* real = input.as<Real>()) {
+      store_double(inputs[i].data, types[i].type, real->value);
+    } else {
+      store_int(inputs[i].data, types[i].type, *builder.known(input.as<Scalar>()->expr));
+    }
+  }
+  const View result = dense_view(elements.back().data(), result_type, {});
+  ir::operation(application.operation).run({inputs, {&result, 1}, application.attributes});
+  if (is_float(result_type)) return Real{load_double(result.data, result_type)};
+  return Scalar{builder.constant(load_int(result.data, result_type)),
+                result_type == DType::kI64 ? std::nullopt : std::optional(result_type)};
+}
+
+std::vector<ir::TensorType> input_types(const Builder& builder, const Application& application,
+                                        DType values) {
+  std::vector<ir::TensorType> types;
+  for (const Value& input : application.inputs) {
+    const auto* box = input.as<Box>();
+    // With its result's type given, an operation converts its inputs itself.
+    const bool keeps_type = (application.type || !builder.infers_types) && (box || input.as<ir::Number>());
+    const Role role = keeps_type ? Role::kOther : role_of(ir::operation(application.operation), types.size());
+    types.push_back({type_for(input, role, values), box ? known_sizes(builder, box->shape) : Dims{}});
+  }
+  return types;
+}
+
+std::vector<ir::OutputType> output_types(const Builder& builder, const Application& application,
+                                         std::span<const ir::TensorType> inputs) {
+  const ir::Operation& operation = ir::operation(application.operation);
+  std::vector<ir::OutputType> outputs(operation.outputs);
+  outputs[0].type = application.type;
+  if (application.shape) {
+    require_fits(builder, DType::kBool, *application.shape);
+    outputs[0].shape = known_sizes(builder, *application.shape);
+  }
+  try {
+    operation.infer(inputs, application.attributes, outputs);
+  } catch (const ir::OperandError& error) {
+    refuse("{}: {}", operation.name, error.what());
+  }
+  return outputs;
+}
+
+Shape shape_from(Builder& builder, const Dims& sizes) {
+  Shape shape;
+  for (const int64_t size : sizes)
+    shape.push_back(size == ir::kUnknownSize ? ir::kNone : builder.constant(size));
+  return shape;
+}
+
+void note_if_view(const Builder& builder, const Application& application, Box& result) {
+  const Box* operand = application.inputs.empty() ? nullptr : application.inputs[0].as<Box>();
+  if (operand == nullptr) return;
+  const std::string_view name = ir::operation(application.operation).name;
+  if (name == "transpose") note_transposed(builder, result, *operand, application.attributes);
+  if (name == "reshape" || name == "bitcast") note_reshaped(builder, result, *operand);
+}
+
+}  // namespace
+
+Application application_of(std::string_view operation, std::vector<Value> inputs) {
+  const ir::OperationId id = ir::operation_named(operation).value();
+  return {.operation = id, .inputs = std::move(inputs), .attributes = ir::attributes_of(ir::operation(id))};
+}
+
+ir::Operand as_operand(Builder& builder, const Value& value, DType type) {
+  if (const auto* real = value.as<Real>()) return ir::Number{.type = type, .literal = real->value};
+  if (const auto* scalar = value.as<Scalar>()) {
+    return ir::Number{type,
+                      type == DType::kBool ? as_truth(builder, value) : narrow(builder, scalar->expr, type)};
+  }
+  if (const auto* number = value.as<ir::Number>(); number && number->type == type) return *number;
+  return cast(builder, value, type).as<Box>()->region;
+}
+
+Value apply(Builder& builder, Application application, const Destination* destination) {
+  for (Value& input : application.inputs) {
+    if (!input.as<Scalar>() && !input.as<Real>() && !input.as<ir::Number>()) input = as_box(builder, input);
+  }
+  const ValueType values = common_type(application);
+  const std::vector<ir::TensorType> inputs = input_types(builder, application, values.type);
+  const std::vector<ir::OutputType> outputs = output_types(builder, application, inputs);
+  const bool constant = std::all_of(application.inputs.begin(), application.inputs.end(),
+                                    [&](const Value& input) { return constant_number(builder, input); });
+  if (constant && !application.type && outputs.size() == 1 && outputs[0].shape->empty()) {
+    return fold(builder, application, inputs, *outputs[0].type);
+  }
+
+  ir::Compute compute{.operation = application.operation, .attributes = application.attributes};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    compute.inputs.push_back(as_operand(builder, application.inputs[i], inputs[i].type));
+  }
+  List results;
+  for (const ir::OutputType& output : outputs) {
+    const bool given = results.items.empty() && application.shape;
+    Box box =
+        result_box(builder, *output.type, given ? *application.shape : shape_from(builder, *output.shape),
+                   outputs.size() == 1 ? destination : nullptr);
+    box.weak = values.weak && box.type == DType::kF64 && !application.type;
+    note_if_view(builder, application, box);
+    compute.outputs.push_back(box.region);
+    results.add(std::move(box));
+  }
+  builder.emit(std::move(compute));
+  return outputs.size() == 1 ? std::move(results.items[0]) : Value(std::move(results));
+}
+
+}  // namespace flowverify::fv

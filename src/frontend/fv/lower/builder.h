@@ -1,0 +1,76 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "frontend/fv/lower/value.h"
+#include "ir/program.h"
+
+namespace flowverify::fv {
+
+// Appends to a program. In dataflow order it also adds the tokens that make a read of a local tensor depend
+// on its earlier writes. Like the free functions that take it, it refuses with a bare cause, to which its
+// caller adds the place.
+class Builder {
+ public:
+  using Action = decltype(ir::Statement::action);
+
+  // What every statement emitted for the current source statement gets.
+  struct Context {
+    int line = 0;
+    std::vector<ir::TokenId> after;
+    std::vector<ir::TokenId> gives;
+  };
+
+  ir::Program program;
+  Context context;
+  bool infers_types = true;  // false in the explicit form, which spells out every conversion and check
+  bool may_frame = true;     // false if some async transfer might use a buffer, which then cannot have frames
+
+  bool dataflow() const { return program.order == ir::Order::kDataflow; }
+  bool follows_views() const { return !may_frame && infers_types && !dataflow(); }  // see views.h
+
+  ir::ExprId make(ir::Expr node);
+  ir::ExprId constant(int64_t value) { return make({.value = value}); }
+  ir::ExprId binary(ir::ExprKind kind, ir::ExprId a, ir::ExprId b) { return make({kind, a, b}); }
+  ir::ExprId select(ir::ExprId condition, ir::ExprId then, ir::ExprId otherwise);
+  ir::ExprId dim(ir::BufferId buffer, size_t axis);
+  std::optional<int64_t> known(ir::ExprId expr) const { return program.exprs.constant_value(expr); }
+  bool reads_tensor(ir::ExprId expr) const { return facts_[expr].reads_tensor; }
+
+  ir::ScalarId new_scalar(std::string_view name);
+  ir::TokenId new_token() { return program.tokens++; }
+
+  // A tracked buffer has a token, which its writers give and its readers follow.
+  ir::BufferId new_buffer(ir::Buffer buffer, bool tracked);
+  ir::TokenId token_of(ir::BufferId buffer) const { return tokens_[buffer]; }  // or kNone
+  const ir::Buffer& buffer_of(const Box& box) const { return program.buffers[box.region.buffer]; }
+  bool is_local(const Box& box) const { return buffer_of(box).kind == ir::Buffer::Kind::kLocal; }
+
+  void emit(Action action);
+  void rebind(ir::TokenId token, std::vector<ir::TokenId> from);
+
+  // Emits into `block` while `fill` runs.
+  template <class Fill>
+  void into(ir::Block& block, Fill&& fill) {
+    std::swap(program.main, block);
+    fill();
+    std::swap(program.main, block);
+  }
+
+ private:
+  struct Facts {
+    int size = 1;  // as a tree, which is what evaluation costs
+    bool reads_tensor = false;
+  };
+  struct Uses;
+
+  void append(ir::Statement statement);
+
+  std::vector<Facts> facts_;         // for each expression
+  std::vector<ir::TokenId> tokens_;  // for each buffer
+};
+
+}  // namespace flowverify::fv

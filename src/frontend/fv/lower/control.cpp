@@ -1,0 +1,156 @@
+// Branches, loops and jumps.
+
+#include "frontend/fv/lower/lowering.h"
+#include "frontend/fv/lower/scalars.h"
+#include "frontend/fv/lower/views.h"
+
+namespace flowverify::fv {
+namespace {
+
+void collect_names(const Node& target, std::vector<const Node*>& names) {
+  if (target.kind == Node::Kind::kName) names.push_back(&target);
+  if (target.kind != Node::Kind::kList) return;
+  for (const Node& part : target.parts) collect_names(part, names);
+}
+
+}  // namespace
+
+// A variable that a loop or branch assigns can no longer be a constant or a view.
+void Lowering::store_assigned(const Clauses& list) {
+  for (const Clause& clause : list) {
+    std::vector<const Node*> names;
+    if (clause.kind == Clause::Kind::kAssign || clause.kind == Clause::Kind::kUpdate) {
+      collect_names(clause.parts[0], names);
+    }
+    for (const Node* name : names) {
+      Variable* variable = scopes_.find(name->text);
+      if (!variable) continue;
+      const auto* tensor = variable->value.as<Box>();
+      if (clause.kind == Clause::Kind::kUpdate && tensor && !tensor->shape.empty()) continue;
+      located(name->at, [&] { give_storage(builder, name->text, *variable); });
+    }
+    store_assigned(clause.body);
+    store_assigned(clause.otherwise);
+  }
+}
+
+Lowering::Branch Lowering::nested(Position at, const Clauses& list, const std::function<void()>& prologue) {
+  Branch result;
+  scopes_.push();
+  builder.into(result.block, [&] {
+    if (prologue) prologue();
+    result.falls_through = clauses(list);
+  });
+  result.scope = scopes_.pop();
+  for (const auto& entry : result.scope) activation_.expired[entry.first] = at;
+  return result;
+}
+
+// A name outlives an `if` when every path that goes on has assigned it.
+void Lowering::keep_common_names(Branch& then, Branch& otherwise) {
+  if (!then.falls_through || !otherwise.falls_through) {
+    for (auto& [name, variable] : (then.falls_through ? then : otherwise).scope) scopes_.bind(name, variable);
+    return;
+  }
+  for (const auto& [name, first] : then.scope) {
+    const auto second = otherwise.scope.find(name);
+    if (second == otherwise.scope.end() || first.hold == Variable::Hold::kPinned ||
+        second->second.hold == Variable::Hold::kPinned) {
+      continue;
+    }
+    auto common = meet(builder, name, {{&then.block, first.value}, {&otherwise.block, second->second.value}});
+    if (!common) continue;
+    set_source(*common, Box::Source::kView);
+    scopes_.bind(name, {*common, common->as<List>() ? Variable::Hold::kBorrowed : Variable::Hold::kOwned});
+  }
+}
+
+bool Lowering::branch(const Clause& clause) {
+  const ir::ExprId condition = truth(clause.parts[0]);
+  if (const auto known = builder.known(condition); known && clause.after.empty() && !is_explicit()) {
+    return clauses(*known != 0 ? clause.body : clause.otherwise);
+  }
+  store_assigned(clause.body);
+  store_assigned(clause.otherwise);
+  Branch then = nested(clause.at, clause.body);
+  Branch otherwise = nested(clause.at, clause.otherwise);
+  keep_common_names(then, otherwise);
+  builder.emit(ir::If{condition, std::move(then.block), std::move(otherwise.block)});
+  return then.falls_through || otherwise.falls_through;
+}
+
+void Lowering::counted_loop(const Clause& clause) {
+  const Node& name = clause.parts[0];
+  ir::For loop{.begin = clause.parts[1].given() ? integer(clause.parts[1]) : builder.constant(0),
+               .end = integer(clause.parts[2]),
+               .step = clause.parts[3].given() ? integer(clause.parts[3]) : builder.constant(1),
+               .barrier = clause.barrier};
+  if (builder.known(loop.step) == 0) fail(clause.parts[3].at, "the step of a loop cannot be 0");
+  loop.index = is_explicit() ? explicit_scalar(name) : builder.new_scalar(name.text);
+  store_assigned(clause.body);
+  ++activation_.loops;
+  loop.body =
+      nested(clause.at, clause.body, [&] {
+        if (is_explicit()) return;
+        scopes_.bind(name.text, {Scalar{builder.make({.kind = ir::ExprKind::kScalar, .value = loop.index})}});
+      }).block;
+  --activation_.loops;
+  builder.emit(std::move(loop));
+}
+
+void Lowering::while_loop(const Clause& clause) {
+  store_assigned(clause.body);
+  ir::While loop;
+  ++activation_.loops;
+  loop.body = nested(clause.at, clause.body, [&] {
+                loop.condition = truth(clause.parts[0]);
+                if (builder.program.main.empty()) return;
+                // The condition takes statements, so each iteration starts with them.
+                ir::If leave{builder.make({ir::ExprKind::kNot, loop.condition})};
+                builder.into(leave.then, [&] { builder.emit(ir::Jump{ir::Jump::Kind::kBreak}); });
+                builder.emit(std::move(leave));
+                loop.condition = builder.constant(1);
+              }).block;
+  --activation_.loops;
+  builder.emit(std::move(loop));
+}
+
+void Lowering::jump(const Clause& clause) {
+  if (clause.kind != Clause::Kind::kReturn) {
+    const bool is_break = clause.kind == Clause::Kind::kBreak;
+    if (activation_.loops == 0) refuse("'{}' is outside any loop", is_break ? "break" : "continue");
+    return builder.emit(ir::Jump{is_break ? ir::Jump::Kind::kBreak : ir::Jump::Kind::kContinue});
+  }
+  const Node& result = clause.parts[0];
+  if (result.given() && !activation_.inlined)
+    fail(result.at, "a kernel returns no value; it writes its outputs");
+  Value returned = result.given() ? value(result) : Nothing{};
+  builder.emit(ir::Jump{ir::Jump::Kind::kReturn});
+  activation_.returns.push_back({builder.program.main.back(), std::move(returned)});
+}
+
+Value Lowering::choose(Position at, ir::ExprId condition, const std::function<Value()>& then,
+                       const std::function<Value()>& otherwise) {
+  if (const auto known = builder.known(condition)) return *known != 0 ? then() : otherwise();
+  const auto first_own = static_cast<ir::BufferId>(builder.program.buffers.size());
+  ir::If branch{condition};
+  std::vector<Path> paths{{&branch.then}, {&branch.otherwise}};
+  builder.into(branch.then, [&] { paths[0].value = then(); });
+  builder.into(branch.otherwise, [&] { paths[1].value = otherwise(); });
+  if (branch.then.empty() && branch.otherwise.empty() && is_scalar(builder, paths[0].value) &&
+      is_scalar(builder, paths[1].value)) {
+    const Scalar a = as_scalar(builder, paths[0].value);
+    const Scalar b = as_scalar(builder, paths[1].value);
+    return Scalar{builder.select(condition, a.expr, b.expr), common_scalar_type(a.type, b.type)};
+  }
+  auto result = meet(builder, "choice", paths);
+  if (!result) {
+    fail(at, "one side is {} and the other is {}", describe(builder, paths[0].value),
+         describe(builder, paths[1].value));
+  }
+  builder.emit(std::move(branch));
+  for (const Path& path : paths) note_candidate(builder, *result, path.value, first_own);
+  return *result;
+}
+
+}  // namespace flowverify::fv

@@ -1,0 +1,98 @@
+// The form that `print` writes, in which one statement is one ir::Statement. Variables belong to the whole
+// kernel, sizes are left to the run, and nothing depends on anything but what `after` and `gives` say.
+
+#include <algorithm>
+
+#include "frontend/fv/lower/lowering.h"
+#include "frontend/fv/lower/scalars.h"
+
+namespace flowverify::fv {
+
+ir::BufferId Lowering::explicit_buffer(std::string_view name, ir::Buffer buffer, size_t dimensions) {
+  ir::BufferId id = ir::kNone;
+  if (const Variable* variable = scopes_.find(name)) {
+    const auto* old = variable->value.as<Box>();
+    const ir::Buffer* same = old ? &builder.buffer_of(*old) : nullptr;
+    if (!same || same->kind != buffer.kind || same->type != buffer.type || same->group != buffer.group) {
+      refuse("'{}' is already {}", name, describe(builder, variable->value));
+    }
+    id = old->region.buffer;
+  } else {
+    id = builder.new_buffer(std::move(buffer), false);
+  }
+  scopes_.bind_for_function(name,
+                            {whole_box(builder, id, Shape(dimensions, ir::kNone)), Variable::Hold::kPinned});
+  return id;
+}
+
+ir::ScalarId Lowering::explicit_scalar(const Node& name) {
+  if (const Variable* variable = assignable(name)) {
+    if (variable->hold != Variable::Hold::kOwned || !variable->value.as<Scalar>()) {
+      fail(name.at, "'{}' is no scalar variable", name.text);
+    }
+    return static_cast<ir::ScalarId>(builder.program.exprs[variable->value.as<Scalar>()->expr].value);
+  }
+  const ir::ScalarId id = builder.new_scalar(name.text);
+  const Scalar scalar{builder.make({.kind = ir::ExprKind::kScalar, .value = id})};
+  scopes_.bind_for_function(name.text, {scalar, Variable::Hold::kOwned});
+  return id;
+}
+
+Token Lowering::explicit_token(const Node& node) {
+  if (!is_explicit())
+    fail(node.at, "'gives' and '$' are for kernels marked 'explicit'; write 't = put(...)'");
+  if (node.kind != Node::Kind::kToken) fail(node.at, "expected a token such as $1");
+  const auto [entry, added] = explicit_tokens_.try_emplace(node.text);
+  if (added) entry->second = builder.new_token();
+  return {entry->second};
+}
+
+void Lowering::explicit_rebind(const Node& target, const Node& source) {
+  std::vector<ir::TokenId> from;
+  add_tokens(source, from);
+  add_tokens(target, builder.context.gives);
+  builder.context.after = std::move(from);
+  builder.emit(ir::Rebind{});
+}
+
+void Lowering::explicit_declare(const Clause& clause) {
+  const Node& name = clause.parts[0];
+  const Node& source = clause.parts[2];
+  const TypeName declared = type(clause.parts[1]);
+  const Shape sizes = declared.shape.value_or(Shape{});
+  require_fits(builder, declared.type, sizes);
+  ir::Declare declare{.buffer = explicit_buffer(
+                          name.text, {.name = std::string(name.text), .type = declared.type}, sizes.size())};
+  if (std::find(sizes.begin(), sizes.end(), ir::kNone) == sizes.end()) declare.shape = sizes;
+  if (declare.shape && source.kind == Node::Kind::kInteger && source.text == "0")
+    declare.fill = ir::kZeroFill;
+  builder.emit(declare);
+  if (source.given() && !declare.fill) assign(name, source);
+}
+
+void Lowering::explicit_alias(const Clause& clause) {
+  if (!is_explicit()) refuse("'alias' is for kernels marked 'explicit'");
+  const Box from = box(clause.parts[1]);
+  ir::Buffer buffer = builder.buffer_of(from);
+  buffer.name = clause.parts[0].text;
+  builder.emit(ir::Alias{explicit_buffer(clause.parts[0].text, std::move(buffer), from.shape.size()),
+                         from.region.buffer});
+}
+
+void Lowering::explicit_call(const Clause& clause) {
+  if (!is_explicit()) refuse("'call' is for kernels marked 'explicit'; write '{}(...)'", clause.text);
+  if (clause.has_body) {
+    const int loops = std::exchange(activation_.loops, 0);
+    ir::Body body{.name = std::string(clause.text), .block = nested(clause.at, clause.body).block};
+    activation_.loops = loops;
+    if (!explicit_bodies_.try_emplace(clause.text, builder.program.bodies.size()).second) {
+      refuse("the body '{}' is defined twice", clause.text);
+    }
+    builder.program.bodies.push_back(std::move(body));
+  }
+  const auto found = explicit_bodies_.find(clause.text);
+  if (found == explicit_bodies_.end()) refuse("the first call of '{}' must give its body", clause.text);
+  builder.emit(ir::Call{found->second});
+}
+
+}  // namespace flowverify::fv

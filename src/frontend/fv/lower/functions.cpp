@@ -1,0 +1,147 @@
+// Calls of the file's own functions, which are inlined.
+
+#include <algorithm>
+
+#include "frontend/fv/lower/built_in_call.h"
+#include "frontend/fv/lower/lowering.h"
+#include "frontend/fv/lower/scalars.h"
+#include "frontend/fv/lower/views.h"
+
+namespace flowverify::fv {
+namespace {
+
+// The blocks that a statement holds.
+std::vector<ir::Block*> blocks_of(ir::Statement& statement) {
+  if (auto* loop = std::get_if<ir::For>(&statement.action)) return {&loop->body};
+  if (auto* loop = std::get_if<ir::While>(&statement.action)) return {&loop->body};
+  if (auto* branch = std::get_if<ir::If>(&statement.action)) return {&branch->then, &branch->otherwise};
+  return {};
+}
+
+}  // namespace
+
+// Tensors are passed by reference, and all else by value.
+Variable Lowering::pass(const Function::Formal& formal, const Node& argument) {
+  Value given = value(argument);
+  auto* tensor = std::get_if<Box>(&given);
+  if (formal.type.given()) {
+    const TypeName declared = type(formal.type);
+    if (!declared.shape && is_scalar(builder, given) && is_integer(declared.type)) {
+      return hold(builder, formal.name,
+                  Scalar{narrow(builder, as_scalar(builder, given).expr, declared.type), declared.type});
+    }
+    const auto matches = [&](ir::ExprId want, ir::ExprId have) {
+      return !builder.known(want) || !builder.known(have) || want == have;
+    };
+    const bool fits =
+        tensor ? tensor->type == declared.type &&
+                     (!declared.shape || std::equal(declared.shape->begin(), declared.shape->end(),
+                                                    tensor->shape.begin(), tensor->shape.end(), matches))
+               : !declared.shape && is_float(declared.type);
+    if (!fits) {
+      fail(argument.at, "'{}' must be {}, but this is {}", formal.name,
+           declared.shape ? describe(builder, declared.type, *declared.shape) : name_of(declared.type),
+           describe(builder, given));
+    }
+  }
+  if (given.as<Nothing>()) return {};
+  const bool element =
+      tensor && !formal.type.given() && !tensor->region.axes.empty() && is_scalar(builder, given);
+  // A conversion gives a value, even where the type leaves it nothing to do.
+  const bool converted = argument.kind == Node::Kind::kCall && dtype_named(argument.text);
+  if (!tensor || element || converted) return hold(builder, formal.name, given);
+  if (tensor->source == Box::Source::kFresh) {
+    Variable held = hold(builder, formal.name, given);
+    std::get<Box>(held.value).viewed = tensor->viewed;
+    return held;
+  }
+
+  // The callee may change a tensor that the bounds were read from.
+  std::map<ir::ExprId, ir::ExprId> pinned;
+  const auto pin = [&](ir::ExprId& expr) {
+    if (expr == ir::kNone || !builder.reads_tensor(expr) ||
+        builder.program.exprs[expr].kind == ir::ExprKind::kDim) {
+      return;
+    }
+    if (!pinned.contains(expr))
+      pinned[expr] = as_scalar(builder, hold(builder, "bound", Scalar{expr}).value).expr;
+    expr = pinned[expr];
+  };
+  for (ir::Axis& axis : tensor->region.axes) {
+    for (ir::ExprId* expr : {&axis.offset, &axis.extent, &axis.step}) pin(*expr);
+  }
+  std::for_each(tensor->shape.begin(), tensor->shape.end(), pin);
+  return {given};
+}
+
+Value Lowering::inline_call(const Node& node, const Function& function) {
+  Call call(*this, node);
+  std::vector<Variable> arguments;
+  arguments.reserve(function.formals.size());
+  for (const Function::Formal& formal : function.formals)
+    arguments.push_back(pass(formal, call.need(formal.name)));
+  call.finish();
+
+  Activation caller = std::exchange(activation_, {.inlined = true, .context = builder.context});
+  const size_t outer = scopes_.enter_function();
+  for (size_t i = 0; i < arguments.size(); ++i)
+    scopes_.bind(function.formals[i].name, std::move(arguments[i]));
+  const auto first_statement = static_cast<ir::StatementId>(builder.program.statements.size());
+  const auto first_buffer = static_cast<ir::BufferId>(builder.program.buffers.size());
+  ir::Block body;
+  bool falls_through = true;
+  try {
+    builder.into(body, [&] { falls_through = clauses(function.body); });
+  } catch (const SourceError& error) {
+    if (caller.inlined) throw;
+    fail(error.at, "{} (in the call of '{}' on line {})", error.what(), function.name, node.at.line);
+  }
+  Value result = finish_call(function, std::move(body), falls_through, first_statement, first_buffer);
+  scopes_.leave_function(outer);
+  activation_ = std::move(caller);
+
+  auto* tensor = std::get_if<Box>(&result);
+  if (tensor && tensor->region.buffer >= first_buffer && builder.is_local(*tensor) &&
+      tensor->region.axes.empty() && tensor->region.frame.empty()) {
+    tensor->source = Box::Source::kFresh;
+  }
+  return result;
+}
+
+// A function that returns only at its end becomes plain statements. Any other needs a Call to leave.
+Value Lowering::finish_call(const Function& function, ir::Block body, bool falls_through,
+                            ir::StatementId first, ir::BufferId first_buffer) {
+  ir::Program& program = builder.program;
+  const std::vector<Return>& returns = activation_.returns;
+  if (returns.empty() || (returns.size() == 1 && returns[0].jump == body.back())) {
+    if (!returns.empty()) {
+      body.pop_back();
+      program.statements.pop_back();
+    }
+    program.main.insert(program.main.end(), body.begin(), body.end());
+    return returns.empty() ? Nothing{} : returns[0].value;
+  }
+
+  std::map<ir::StatementId, ir::Block> handovers;
+  std::vector<Path> paths;
+  paths.reserve(returns.size() + 1);
+  for (const Return& one : returns) paths.push_back({&handovers[one.jump], one.value});
+  if (falls_through) paths.push_back({&body, Nothing{}});
+  auto result = meet(builder, function.name, paths);
+  if (!result) fail(function.at, "'{}' must return the same kind of value on every path", function.name);
+  for (const Path& path : paths) note_candidate(builder, *result, path.value, first_buffer);
+
+  const auto splice = [&](ir::Block& block) {
+    const auto found = block.empty() ? handovers.end() : handovers.find(block.back());
+    if (found != handovers.end()) block.insert(block.end() - 1, found->second.begin(), found->second.end());
+  };
+  splice(body);
+  for (size_t id = first; id < program.statements.size(); ++id) {
+    for (ir::Block* block : blocks_of(program.statements[id])) splice(*block);
+  }
+  program.bodies.push_back({.name = std::string(function.name), .block = std::move(body)});
+  builder.emit(ir::Call{static_cast<int32_t>(program.bodies.size() - 1)});
+  return *result;
+}
+
+}  // namespace flowverify::fv

@@ -1,0 +1,147 @@
+#pragma once
+
+// Checks a file's tree and turns it into a program, in one pass. The members are spread over lower_*.cpp.
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "frontend/fv/compile.h"
+#include "frontend/fv/lower/builder.h"
+#include "frontend/fv/lower/names.h"
+#include "frontend/fv/lower/slicing.h"
+#include "frontend/fv/read/syntax.h"
+
+namespace flowverify::fv {
+
+// Runs `work`, and gives a place to any refusal that has none yet.
+template <class Work>
+auto located(Position at, Work&& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw SourceError(at, error.what());
+  }
+}
+
+class Lowering {
+ public:
+  Lowering(const File& file, const std::string& path, const Options& options);
+
+  // Reads the settings into `compiled`, up to the first `require` that is not met, which it returns.
+  const Setting* settle(Compiled& compiled);
+
+  // Call one of these, once, after `settle`.
+  ir::Program kernel();
+  ir::Program reference(std::vector<bool>& written);
+
+  // What built-in functions need.
+  Builder builder;
+  Value value(const Node& node, const Destination* destination = nullptr);
+  ir::ExprId integer(const Node& node);
+  double number(const Node& node, std::string_view what);  // a constant
+  Shape shape(const Node& node);                           // a list of integers, or one
+  TypeName type(const Node& node);
+  int32_t group(const Node& node);  // the world if omitted
+  Box box(const Node& node);        // which may be counters
+  Box target(const Node& node);     // to be written
+  void add_tokens(const Node& node, std::vector<ir::TokenId>& tokens);
+  Token effect(const Node& call, Builder::Action action);  // emits it
+  bool in_reference() const { return in_reference_; }
+  bool is_explicit() const { return file_.is_explicit && !in_reference_; }
+
+ private:
+  struct Return {
+    ir::StatementId jump = ir::kNone;
+    Value value;
+  };
+  // The kernel, or one inlined call.
+  struct Activation {
+    bool inlined = false;
+    int loops = 0;
+    Builder::Context context;  // of the call
+    std::vector<Return> returns;
+    std::map<std::string_view, Position> expired;  // names whose block has ended, and that block
+  };
+  struct Branch {
+    ir::Block block;
+    Scopes::Scope scope;
+    bool falls_through = true;
+  };
+
+  // lower_file.cpp
+  void define(Position at, std::string_view name, Value value);
+  void parameter(const Setting& setting, Compiled& compiled);
+  void declare_group(const Setting& setting);
+  std::vector<std::vector<int32_t>> partition(const Node& node);
+  InputHint input_hint(const Setting& setting);
+  ToleranceHint tolerance_hint(const Setting& setting);
+  void declare_argument(const Function::Formal& formal);
+  ir::Program program(const Clauses& body);
+
+  // lower_statements.cpp; a bool says whether control can reach the end
+  bool clauses(const Clauses& list);
+  bool clause(const Clause& clause);
+  bool dispatch(const Clause& clause);
+  void assign(const Node& target, const Node& source);
+  void assign_value(const Node& target, Value result);
+  void update(const Clause& clause);
+  void declare(const Clause& clause);
+  ir::Fill first_value(const Node& node, DType type);
+  void declare_shared(const Clause& clause);
+  void require_writable(const Box& box);
+  Variable* assignable(const Node& name);
+
+  // lower_control.cpp
+  bool branch(const Clause& clause);
+  void counted_loop(const Clause& clause);
+  void while_loop(const Clause& clause);
+  void jump(const Clause& clause);
+  void store_assigned(const Clauses& list);
+  Branch nested(Position at, const Clauses& list, const std::function<void()>& prologue = {});
+  void keep_common_names(Branch& then, Branch& otherwise);
+  Value choose(Position at, ir::ExprId condition, const std::function<Value()>& then,
+               const std::function<Value()>& otherwise);
+
+  // lower_functions.cpp
+  Value inline_call(const Node& call, const Function& function);
+  Variable pass(const Function::Formal& formal, const Node& argument);
+  Value finish_call(const Function& function, ir::Block body, bool falls_through, ir::StatementId first,
+                    ir::BufferId first_buffer);
+
+  // lower_expressions.cpp
+  Value evaluate(const Node& node, const Destination* destination);
+  Value named(const Node& node, const Destination* destination);
+  Value binary(const Node& node, const Destination* destination);
+  Value member(const Node& node, const Destination* destination);
+  Value subscripted(const Node& node);
+  Value call(const Node& node, bool async, const Destination* destination);
+  Index index(const Node& node);
+  ir::ExprId truth(const Node& node);
+  [[noreturn]] void unknown_name(const Node& node);
+
+  // lower_explicit.cpp
+  ir::BufferId explicit_buffer(std::string_view name, ir::Buffer buffer, size_t dimensions);
+  ir::ScalarId explicit_scalar(const Node& name);
+  void explicit_declare(const Clause& clause);
+  void explicit_alias(const Clause& clause);
+  void explicit_call(const Clause& clause);
+  void explicit_rebind(const Node& target, const Node& source);
+  Token explicit_token(const Node& node);
+
+  const File& file_;
+  const Options& options_;
+  std::map<std::string_view, const Function*> functions_;
+  Scopes scopes_;
+  Activation activation_;
+  const Node* discarded_ = nullptr;  // the call that is a whole statement, whose token nobody wants
+  bool in_reference_ = false;
+  std::vector<bool> written_;  // for each argument
+  std::map<std::string_view, ir::TokenId> explicit_tokens_;
+  std::map<std::string_view, int32_t> explicit_bodies_;
+};
+
+}  // namespace flowverify::fv

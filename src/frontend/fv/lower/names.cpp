@@ -1,0 +1,248 @@
+#include "frontend/fv/lower/names.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "frontend/fv/lower/scalars.h"
+
+namespace flowverify::fv {
+namespace {
+
+Scalar scalar_variable(Builder& builder, ir::ScalarId id, std::optional<DType> type) {
+  return {builder.make({.kind = ir::ExprKind::kScalar, .value = id}), type};
+}
+
+Box owned_box(Builder& builder, std::string_view name, const Value& value) {
+  const auto* given = value.as<Box>();
+  Box box = given && given->source == Box::Source::kFresh ? *given : copy_of(builder, value);
+  box.source = Box::Source::kView;
+  box.viewed = nullptr;
+  if (std::string& old = builder.program.buffers[box.region.buffer].name; old.empty()) old = name;
+  return box;
+}
+
+Value stored(Builder& builder, std::string_view name, const Value& value) {
+  if (const auto* token = value.as<Token>()) {
+    const Token copy{builder.new_token()};
+    builder.rebind(copy.id, {token->id});
+    return copy;
+  }
+  // In dataflow order an Assign that reads a tensor would stop control, so such a scalar stays a tensor.
+  const auto* scalar = value.as<Scalar>();
+  if (!scalar || (builder.dataflow() && builder.reads_tensor(scalar->expr))) {
+    return owned_box(builder, name, value);
+  }
+  const ir::ScalarId id = builder.new_scalar(name);
+  builder.emit(ir::Assign{id, scalar->expr});
+  return scalar_variable(builder, id, scalar->type);
+}
+
+void overwrite_box(Builder& builder, std::string_view name, const Box& old, const Value& value) {
+  const auto* box = value.as<Box>();
+  if (box && box->source == Box::Source::kDelivered) return;
+  const Dims want = known_sizes(builder, old.shape);
+  Shape shape = old.shape;
+  if (box) {
+    const Dims have = known_sizes(builder, box->shape);
+    const auto agree = [](int64_t a, int64_t b) { return a == b || std::min(a, b) == ir::kUnknownSize; };
+    const bool converts = old.weak || box->weak || (is_scalar(builder, old) && is_scalar(builder, value));
+    if ((box->type != old.type && !converts) ||
+        !std::equal(have.begin(), have.end(), want.begin(), want.end(), agree)) {
+      refuse("'{}' is {} outside this block, so it cannot become {} inside it", name,
+             describe(builder, old.type, old.shape), describe(builder, box->type, box->shape));
+    }
+    for (int axis = 0; axis < want.size(); ++axis) {
+      if (want[axis] == ir::kUnknownSize) shape[axis] = valid_sizes(builder, box->shape)[axis];
+    }
+  }
+  // In dataflow order, new storage keeps the statement from waiting for readers of the old.
+  if (!builder.dataflow() && shape == old.shape) return store(builder, old, value);
+
+  const bool adopt =
+      box && box->source == Box::Source::kFresh && box->type == old.type && box->shape == shape;
+  const Box next = adopt ? *box : temporary(builder, old.type, shape);
+  if (!adopt) store(builder, next, value);
+  if (std::string& label = builder.program.buffers[next.region.buffer].name; label.empty()) label = name;
+  builder.emit(ir::Alias{old.region.buffer, next.region.buffer});
+}
+
+template <class Test>
+bool on_all_paths(const std::vector<Path>& paths, Test test) {
+  return std::all_of(paths.begin(), paths.end(), [&](const Path& path) { return test(path.value); });
+}
+
+Value meet_scalars(Builder& builder, std::string_view name, const std::vector<Path>& paths) {
+  const ir::ScalarId id = builder.new_scalar(name);
+  std::optional<DType> type;
+  for (const Path& path : paths) {
+    builder.into(*path.block, [&] {
+      const Scalar scalar = as_scalar(builder, path.value);
+      builder.emit(ir::Assign{id, scalar.expr});
+      type = &path == paths.data() ? scalar.type : common_scalar_type(type, scalar.type);
+    });
+  }
+  return scalar_variable(builder, id, type);
+}
+
+std::optional<Value> meet_boxes(Builder& builder, std::string_view name, const std::vector<Path>& paths) {
+  const Box* model = nullptr;
+  for (const Path& path : paths) {
+    const auto* box = path.value.as<Box>();
+    if (box && builder.buffer_of(*box).kind == ir::Buffer::Kind::kCounters) return std::nullopt;
+    if (box && (!model || model->weak)) model = box;
+  }
+  const bool weak = !model || model->weak;
+  const DType type = weak ? DType::kF64 : model->type;
+  Shape shape = model ? model->shape : Shape{};
+  const bool alike = on_all_paths(paths, [&](const Value& value) {
+    const auto* box = value.as<Box>();
+    if (!box) return shape.empty() && (value.as<Scalar>() || value.as<Real>() || value.as<ir::Number>());
+    return (box->type == type || box->weak) && box->shape.size() == shape.size();
+  });
+  if (!alike) return std::nullopt;
+
+  const ir::BufferId buffer = builder.new_buffer({.name = std::string(name), .type = type}, true);
+  for (const Path& path : paths) {
+    builder.into(*path.block, [&] {
+      const Box box = owned_box(builder, name, cast(builder, path.value, type));
+      builder.emit(ir::Alias{buffer, box.region.buffer});
+      for (size_t axis = 0; axis < shape.size(); ++axis) {
+        if (shape[axis] != box.shape[axis]) shape[axis] = ir::kNone;
+      }
+    });
+  }
+  Box result = whole_box(builder, buffer, shape);
+  result.source = Box::Source::kFresh;
+  result.weak = weak;
+  return result;
+}
+
+std::optional<Value> meet_lists(Builder& builder, std::string_view name, const std::vector<Path>& paths) {
+  const size_t size = paths[0].value.as<List>()->items.size();
+  if (!on_all_paths(paths, [&](const Value& value) { return value.as<List>()->items.size() == size; })) {
+    return std::nullopt;
+  }
+  List result;
+  for (size_t i = 0; i < size; ++i) {
+    std::vector<Path> items;
+    items.reserve(paths.size());
+    for (const Path& path : paths) items.push_back({path.block, path.value.as<List>()->items[i]});
+    const auto item = meet(builder, name, items);
+    if (!item) return std::nullopt;
+    result.add(*item);
+  }
+  return result;
+}
+
+}  // namespace
+
+Variable* Scopes::find(std::string_view name) {
+  for (size_t i = scopes_.size(); i-- > function_;) {
+    if (const auto found = scopes_[i].find(name); found != scopes_[i].end()) return &found->second;
+  }
+  const auto found = scopes_[0].find(name);
+  return found == scopes_[0].end() ? nullptr : &found->second;
+}
+
+void Scopes::bind_for_function(std::string_view name, Variable variable) {
+  scopes_[function_][name] = std::move(variable);
+}
+
+std::vector<std::string_view> Scopes::names() const {
+  std::vector<std::string_view> names;
+  for (size_t i = 0; i < scopes_.size(); i = std::max(i + 1, function_)) {
+    for (const auto& entry : scopes_[i]) names.push_back(entry.first);
+  }
+  return names;
+}
+
+Scopes::Scope Scopes::pop() {
+  Scope scope = std::move(scopes_.back());
+  scopes_.pop_back();
+  return scope;
+}
+
+size_t Scopes::enter_function() {
+  push();
+  return std::exchange(function_, scopes_.size() - 1);
+}
+
+void Scopes::leave_function(size_t caller) {
+  pop();
+  function_ = caller;
+}
+
+Variable hold(Builder& builder, std::string_view name, const Value& value) {
+  if (value.as<Nothing>()) refuse("this gives no value to assign to '{}'", name);
+  if (const auto* list = value.as<List>()) {
+    List copy;
+    for (const Value& item : list->items) copy.add(hold(builder, name, item).value);
+    return {copy};
+  }
+  if (const auto* type = value.as<TypeName>(); type && type->shape) {
+    TypeName copy = *type;
+    for (ir::ExprId& size : *copy.shape) {
+      if (size != ir::kNone) size = as_scalar(builder, hold(builder, name, Scalar{size}).value).expr;
+    }
+    return {copy};
+  }
+  const auto* scalar = value.as<Scalar>();
+  const bool varies = value.as<Box>() || value.as<Token>() || value.as<ir::Number>() ||
+                      (scalar && !builder.known(scalar->expr));
+  return varies ? Variable{stored(builder, name, value), Variable::Hold::kOwned} : Variable{value};
+}
+
+void give_storage(Builder& builder, std::string_view name, Variable& variable) {
+  if (variable.hold != Variable::Hold::kBorrowed) return;
+  if (variable.value.as<TypeName>() || variable.value.as<GroupName>() || variable.value.as<Nothing>()) {
+    refuse("'{}' is {}, which a loop or branch cannot assign", name, describe(builder, variable.value));
+  }
+  variable.value = stored(builder, name, variable.value);
+  variable.hold = Variable::Hold::kOwned;
+}
+
+void overwrite(Builder& builder, std::string_view name, const Variable& variable, const Value& value) {
+  if (const auto* box = variable.value.as<Box>()) {
+    if (value.as<Real>() && !is_float(box->type)) {
+      refuse("'{}' holds integers outside this block, so it cannot become {} inside it", name,
+             describe(builder, value));
+    }
+    return overwrite_box(builder, name, *box, value);
+  }
+  if (variable.value.as<Token>() && value.as<Token>()) {
+    return builder.rebind(variable.value.as<Token>()->id, {value.as<Token>()->id});
+  }
+  const auto* old = variable.value.as<Scalar>();
+  if (!old || !is_scalar(builder, value)) {
+    refuse("'{}' is {} outside this block, so it cannot become {} inside it{}", name,
+           old ? "an integer" : "a token", describe(builder, value),
+           old ? "; start it as 0.0 or with zeros()" : "");
+  }
+  const Scalar next = as_scalar(builder, value);
+  if (old->type == DType::kBool && next.type != DType::kBool && builder.known(next.expr) != 0 &&
+      builder.known(next.expr) != 1) {
+    refuse("'{}' is true or false outside this block, so it cannot become an integer inside it", name);
+  }
+  const auto id = static_cast<ir::ScalarId>(builder.program.exprs[old->expr].value);
+  builder.emit(ir::Assign{id, narrow(builder, next.expr, old->type.value_or(DType::kI64))});
+}
+
+std::optional<Value> meet(Builder& builder, std::string_view name, const std::vector<Path>& paths) {
+  if (on_all_paths(paths, [](const Value& value) { return value.as<Nothing>(); })) return Nothing{};
+  if (on_all_paths(paths, [](const Value& value) { return value.as<List>(); })) {
+    return meet_lists(builder, name, paths);
+  }
+  if (on_all_paths(paths, [](const Value& value) { return value.as<Token>(); })) {
+    const Token token{builder.new_token()};
+    for (const Path& path : paths) {
+      builder.into(*path.block, [&] { builder.rebind(token.id, {path.value.as<Token>()->id}); });
+    }
+    return token;
+  }
+  const bool scalars = on_all_paths(paths, [&](const Value& value) {
+    return builder.dataflow() ? value.as<Scalar>() != nullptr : is_scalar(builder, value);
+  });
+  return scalars ? meet_scalars(builder, name, paths) : meet_boxes(builder, name, paths);
+}
+
+}  // namespace flowverify::fv

@@ -1,0 +1,178 @@
+#include "frontend/fv/lower/scalars.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "frontend/fv/lower/tensors.h"
+
+namespace flowverify::fv {
+namespace {
+
+using enum ir::ExprKind;
+
+// A sum of multiples of expressions. The term under kNone is the constant.
+class LinearForm {
+ public:
+  explicit LinearForm(const ir::Exprs& exprs) : exprs_(exprs) {}
+
+  // False if a coefficient overflows.
+  bool add(ir::ExprId id, std::optional<int64_t> factor) {
+    if (!factor) return false;
+    const ir::Expr& node = exprs_[id];
+    if (node.kind == kAdd) return add(node.a, factor) && add(node.b, factor);
+    if (node.kind == kSub) return add(node.a, factor) && add(node.b, ir::apply(kMul, *factor, -1));
+    if (node.kind == kMul) {
+      if (const auto a = exprs_.constant_value(node.a)) return add(node.b, ir::apply(kMul, *factor, *a));
+      if (const auto b = exprs_.constant_value(node.b)) return add(node.a, ir::apply(kMul, *factor, *b));
+    }
+    if (node.kind == kConstant) factor = ir::apply(kMul, *factor, node.value);
+    int64_t& total = terms[node.kind == kConstant ? ir::kNone : id];
+    return factor && !__builtin_add_overflow(total, *factor, &total);
+  }
+
+  std::map<ir::ExprId, int64_t> terms;
+
+ private:
+  const ir::Exprs& exprs_;
+};
+
+std::optional<DType> arithmetic_type(std::optional<DType> a, std::optional<DType> b) {
+  if (a == DType::kBool) a.reset();
+  if (b == DType::kBool) b.reset();
+  if (!a && !b) return std::nullopt;
+  const DType type = promote(a.value_or(b.value_or(DType::kI64)), b.value_or(a.value_or(DType::kI64)));
+  return size_of(type) < size_of(DType::kI32) ? DType::kI32 : type;
+}
+
+}  // namespace
+
+std::string describe(const Builder& builder, DType type, const Shape& shape) {
+  std::string sizes;
+  for (const ir::ExprId size : shape) {
+    if (!sizes.empty()) sizes += ", ";
+    const auto known = builder.known(size);
+    sizes += known ? std::to_string(*known) : "?";
+  }
+  return fmt::format("{}[{}]", name_of(type), sizes);
+}
+
+std::string describe(const Builder& builder, const Value& value) {
+  if (const auto* box = value.as<Box>()) {
+    const ir::Buffer& buffer = builder.buffer_of(*box);
+    if (buffer.kind == ir::Buffer::Kind::kCounters) return fmt::format("the counter '{}'", buffer.name);
+    const std::string type = describe(builder, box->type, box->shape);
+    return builder.is_local(*box) ? "a tensor " + type
+                                  : fmt::format("{} of the window '{}'", type, buffer.name);
+  }
+  if (const auto* scalar = value.as<Scalar>()) {
+    const auto known = builder.known(scalar->expr);
+    return known ? fmt::format("the integer {}", *known) : "an integer that only a run can tell";
+  }
+  if (const auto* real = value.as<Real>()) return fmt::format("the float {}", real->value);
+  if (const auto* number = value.as<ir::Number>()) return fmt::format("an {} number", name_of(number->type));
+  if (const auto* type = value.as<TypeName>()) return fmt::format("the type {}", name_of(type->type));
+  if (const auto* list = value.as<List>()) return fmt::format("a list of {}", list->items.size());
+  if (value.as<GroupName>()) return "a group";
+  return value.as<Token>() ? "a token" : "nothing";
+}
+
+bool is_scalar(const Builder& builder, const Value& value) {
+  const auto* box = value.as<Box>();
+  if (!box) return value.as<Scalar>() != nullptr;
+  return box->shape.empty() && !is_float(box->type) &&
+         builder.buffer_of(*box).kind != ir::Buffer::Kind::kCounters;
+}
+
+Scalar as_scalar(Builder& builder, const Value& value) {
+  if (const auto* scalar = value.as<Scalar>()) return *scalar;
+  if (value.as<Box>()) require_data(builder, *value.as<Box>());
+  if (!is_scalar(builder, value)) refuse("expected an integer, but this is {}", describe(builder, value));
+  Box box = *value.as<Box>();
+  if (!box.region.frame.empty()) box = copy_of(builder, box);
+  ir::ExprId list = ir::kNone;
+  for (size_t i = box.region.axes.size(); i-- > 0;)
+    list = builder.binary(kList, box.region.axes[i].offset, list);
+  return {builder.make({.kind = kLoad, .a = list, .value = box.region.buffer}), box.type};
+}
+
+int64_t as_constant(Builder& builder, const Value& value, std::string_view what) {
+  const auto* scalar = value.as<Scalar>();
+  const auto known = scalar ? builder.known(scalar->expr) : std::nullopt;
+  if (!known) refuse("{} must be a constant integer, but this is {}", what, describe(builder, value));
+  return *known;
+}
+
+std::optional<double> constant_number(const Builder& builder, const Value& value) {
+  if (const auto* real = value.as<Real>()) return real->value;
+  const auto* scalar = value.as<Scalar>();
+  if (const auto known = scalar ? builder.known(scalar->expr) : std::nullopt) return *known;
+  return std::nullopt;
+}
+
+Shape as_shape(Builder& builder, const Value& value) {
+  const auto* list = value.as<List>();
+  if (!list) return {as_scalar(builder, value).expr};
+  Shape shape;
+  for (const Value& item : list->items) shape.push_back(as_scalar(builder, item).expr);
+  return shape;
+}
+
+Shape valid_sizes(Builder& builder, Shape extents) {
+  for (ir::ExprId& size : extents) {
+    if (builder.program.exprs[size].kind != kDim) size = builder.binary(kMax, size, builder.constant(0));
+  }
+  return extents;
+}
+
+ir::ExprId as_truth(Builder& builder, const Value& value) {
+  if (const auto* box = value.as<Box>(); box && !box->shape.empty()) {
+    require_data(builder, *box);
+    refuse("a condition is one value, but this is {}; use any() or all()", describe(builder, value));
+  }
+  const Scalar scalar = as_scalar(builder, value);
+  return scalar.type == DType::kBool ? scalar.expr
+                                     : builder.binary(kNotEqual, scalar.expr, builder.constant(0));
+}
+
+ir::ExprId narrow(Builder& builder, ir::ExprId expr, DType type) {
+  if (!is_integer(type) || type == DType::kI64) return expr;
+  const ir::Expr node = builder.program.exprs[expr];
+  if (node.kind == kNarrow && node.value == static_cast<int64_t>(type)) return expr;
+  if (node.kind == kLoad && builder.program.buffers[node.value].type == type) return expr;
+  if (node.kind == kConstant && (node.value >= 0 || is_signed(type))) {
+    std::array<std::byte, sizeof(int64_t)> element{};
+    store_int(element.data(), type, node.value);
+    if (load_int(element.data(), type) == node.value) return expr;
+  }
+  return builder.make({.kind = kNarrow, .a = expr, .value = static_cast<int64_t>(type)});
+}
+
+std::optional<DType> common_scalar_type(std::optional<DType> a, std::optional<DType> b) {
+  return a == b ? a : arithmetic_type(a, b);
+}
+
+Scalar combine(Builder& builder, ir::ExprKind kind, const Scalar& a, const Scalar& b) {
+  const ir::ExprId result = builder.binary(kind, a.expr, b.expr);
+  const bool both_truths = a.type == DType::kBool && b.type == DType::kBool;
+  if ((kind >= kEqual && kind <= kOr) || (both_truths && kind >= kBitAnd && kind <= kBitXor)) {
+    return {result, DType::kBool};
+  }
+  const auto type = builder.infers_types ? arithmetic_type(a.type, b.type) : std::nullopt;
+  return {type ? narrow(builder, result, *type) : result, type};
+}
+
+ir::ExprId difference(Builder& builder, ir::ExprId end, ir::ExprId begin) {
+  LinearForm form(builder.program.exprs);
+  if (!form.add(end, 1) || !form.add(begin, -1)) return builder.binary(kSub, end, begin);
+  const size_t terms = form.terms.size();
+  std::erase_if(form.terms, [](const auto& term) { return term.second == 0; });
+  if (form.terms.size() == terms && !builder.known(end)) return builder.binary(kSub, end, begin);
+  ir::ExprId sum = builder.constant(0);
+  for (const auto& [term, factor] : form.terms) {
+    const ir::ExprId times = builder.constant(factor);
+    sum = builder.binary(kAdd, sum, term == ir::kNone ? times : builder.binary(kMul, term, times));
+  }
+  return sum;
+}
+
+}  // namespace flowverify::fv

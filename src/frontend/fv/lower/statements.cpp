@@ -1,0 +1,272 @@
+// Assignments and declarations.
+
+#include <algorithm>
+#include <cmath>
+
+#include "frontend/fv/lower/lowering.h"
+#include "frontend/fv/lower/operators.h"
+#include "frontend/fv/lower/scalars.h"
+#include "frontend/fv/lower/views.h"
+
+namespace flowverify::fv {
+
+bool Lowering::clauses(const Clauses& list) {
+  return std::all_of(list.begin(), list.end(), [&](const Clause& one) { return clause(one); });
+}
+
+bool Lowering::clause(const Clause& clause) {
+  Builder::Context outer = std::exchange(builder.context, activation_.context);
+  builder.context.line = clause.at.line;
+  const bool falls_through = located(clause.at, [&] {
+    std::vector<ir::TokenId> after = builder.context.after;
+    for (const Node& node : clause.after) add_tokens(node, after);
+    builder.context.after = std::move(after);
+    for (const Node& node : clause.gives) builder.context.gives.push_back(explicit_token(node).id);
+    return dispatch(clause);
+  });
+  builder.context = std::move(outer);
+  return falls_through;
+}
+
+bool Lowering::dispatch(const Clause& clause) {
+  switch (clause.kind) {
+    case Clause::Kind::kEvaluate: {
+      const Node& node = clause.parts[0];
+      discarded_ = node.kind == Node::Kind::kAsync ? node.parts.data() : &node;
+      const bool acts = discarded_->kind == Node::Kind::kCall &&
+                        (discarded_->text == "get" || functions_.contains(discarded_->text));
+      const Value result = value(node);
+      if (!acts && !result.as<Token>() && !result.as<Nothing>()) {
+        refuse("this gives {}, which is not assigned to anything", describe(builder, result));
+      }
+      break;
+    }
+    case Clause::Kind::kAssign: assign(clause.parts[0], clause.parts[1]); break;
+    case Clause::Kind::kUpdate: update(clause); break;
+    case Clause::Kind::kDeclare: is_explicit() ? explicit_declare(clause) : declare(clause); break;
+    case Clause::Kind::kWindow:
+    case Clause::Kind::kCounter: declare_shared(clause); break;
+    case Clause::Kind::kAlias: explicit_alias(clause); break;
+    case Clause::Kind::kCall: explicit_call(clause); break;
+    case Clause::Kind::kIf: return branch(clause);
+    case Clause::Kind::kFor: counted_loop(clause); break;
+    case Clause::Kind::kWhile: while_loop(clause); break;
+    case Clause::Kind::kBreak:
+    case Clause::Kind::kContinue:
+    case Clause::Kind::kReturn: jump(clause); return false;
+  }
+  return true;
+}
+
+void Lowering::add_tokens(const Node& node, std::vector<ir::TokenId>& tokens) {
+  if (node.kind == Node::Kind::kList) {
+    for (const Node& part : node.parts) add_tokens(part, tokens);
+    return;
+  }
+  const Value result = value(node);
+  const auto* tensor = result.as<Box>();
+  if (const auto* token = result.as<Token>()) {
+    tokens.push_back(token->id);
+  } else if (tensor && builder.is_local(*tensor) && !is_explicit()) {
+    tokens.push_back(builder.token_of(tensor->region.buffer));
+  } else {
+    fail(node.at, "expected a token or a local tensor, but this is {}", describe(builder, result));
+  }
+}
+
+Token Lowering::effect(const Node& call, Builder::Action action) {
+  const Token token{builder.dataflow() && &call != discarded_ ? builder.new_token() : ir::kNone};
+  builder.rebind(token.id, {});
+  builder.context.gives.push_back(token.id);
+  builder.emit(std::move(action));
+  builder.context.gives.pop_back();
+  return token;
+}
+
+void Lowering::require_writable(const Box& box) {
+  if (is_explicit()) return;
+  if (!box.region.frame.empty()) refuse("a reshaped tensor cannot be written to");
+  // Arguments are the first buffers.
+  const auto& arguments = builder.program.arguments;
+  if (box.region.buffer >= std::ssize(arguments)) return;
+  const ir::Argument& argument = arguments[box.region.buffer];
+  if (argument.role == ir::Argument::Role::kIn) {
+    refuse("'{}' is an input; declare it 'inout' to change it", argument.name);
+  }
+  written_[box.region.buffer] = true;
+}
+
+Box Lowering::target(const Node& node) {
+  const Node* root = &node;
+  for (; root->kind == Node::Kind::kSubscript; root = root->parts.data()) {
+    for (const Node& part : root->parts) {
+      if (part.is_name("None") || part.is_name("newaxis"))
+        fail(part.at, "a destination cannot have a new axis");
+    }
+  }
+  if (root->kind != Node::Kind::kName && !(is_explicit() && root->text == "view")) {
+    fail(node.at, "a destination is a tensor's name, or a slice of one");
+  }
+  const ir::BufferId named = box(*root).region.buffer;
+  Box result = box(node);
+  if (result.region.buffer != named) {
+    fail(node.at, "a destination cannot be picked by a tensor of indices; use a loop or index_put");
+  }
+  located(node.at, [&] { require_writable(result); });
+  return result;
+}
+
+Variable* Lowering::assignable(const Node& name) {
+  Variable* variable = scopes_.find(name.text);
+  if (variable && variable->hold == Variable::Hold::kFixed)
+    fail(name.at, "'{}' cannot be assigned", name.text);
+  return variable;
+}
+
+void Lowering::assign(const Node& target, const Node& source) {
+  const bool several = target.kind == Node::Kind::kList && !target.parts.empty();
+  if ((several ? target.parts[0] : target).kind == Node::Kind::kToken) return explicit_rebind(target, source);
+  if (several) return assign_value(target, value(source));
+  const Variable* variable = target.kind == Node::Kind::kName ? assignable(target) : nullptr;
+  if (target.kind != Node::Kind::kName || (variable && variable->hold == Variable::Hold::kPinned)) {
+    const Destination destination{this->target(target), true};
+    require_data(builder, destination.box);
+    return store(builder, destination.box, value(source, &destination));
+  }
+  std::optional<Destination> storage;
+  if (variable && variable->hold == Variable::Hold::kOwned && variable->value.as<Box>() &&
+      !builder.dataflow()) {
+    storage = {*variable->value.as<Box>()};
+  }
+  assign_value(target, value(source, storage ? &*storage : nullptr));
+}
+
+void Lowering::assign_value(const Node& target, Value result) {
+  if (target.kind == Node::Kind::kList) {
+    const auto* list = result.as<List>();
+    if (!list || list->items.size() != target.parts.size()) {
+      refuse("cannot assign {} to {} names", describe(builder, result), target.parts.size());
+    }
+    // All are read before any is written, so that `a, b = b, a` swaps.
+    Value copies = hold(builder, "", result).value;
+    set_source(copies, Box::Source::kFresh);
+    for (size_t i = 0; i < target.parts.size(); ++i)
+      assign_value(target.parts[i], copies.as<List>()->items[i]);
+    return;
+  }
+
+  Variable* variable = target.kind == Node::Kind::kName ? assignable(target) : nullptr;
+  if (target.kind != Node::Kind::kName || (variable && variable->hold == Variable::Hold::kPinned)) {
+    return store(builder, this->target(target), result);
+  }
+  if (variable) forget_views(variable->value);
+  if (is_explicit()) {
+    const ir::ExprId expr = as_scalar(builder, result).expr;
+    return builder.emit(ir::Assign{explicit_scalar(target), expr});
+  }
+  const auto declared = variable ? variable->declared : std::nullopt;
+  if (declared) result = convert(builder, result, *declared);
+  if (variable && !scopes_.is_innermost(target.text))
+    return overwrite(builder, target.text, *variable, result);
+
+  // A tensor keeps its storage while it keeps its type, which matters to async transfers.
+  const Box* old = variable && variable->hold == Variable::Hold::kOwned ? variable->value.as<Box>() : nullptr;
+  const Box* next = result.as<Box>();
+  if (old && next && !builder.dataflow() && old->type == next->type && old->shape == next->shape) {
+    store(builder, *old, result);
+    std::get<Box>(variable->value).weak = next->weak;
+    return;
+  }
+  Variable held = hold(builder, target.text, result);
+  held.declared = declared;
+  scopes_.bind(target.text, std::move(held));
+}
+
+void Lowering::update(const Clause& clause) {
+  const Node& place = clause.parts[0];
+  const Value old = place.kind == Node::Kind::kName ? value(place) : target(place);
+  const Variable* variable = place.kind == Node::Kind::kName ? assignable(place) : nullptr;
+  if (place.kind == Node::Kind::kName && !variable) fail(place.at, "'{}' is no variable", place.text);
+  const Value operand = value(clause.parts[1]);
+  if (old.as<Token>() && operand.as<Token>() && clause.text == "+") {
+    return builder.rebind(old.as<Token>()->id, {old.as<Token>()->id, operand.as<Token>()->id});
+  }
+  const auto* tensor = old.as<Box>();
+  if (variable && variable->hold != Variable::Hold::kPinned && (!tensor || tensor->shape.empty())) {
+    return assign_value(place, binary_operator(builder, clause.text, old, operand));
+  }
+  require_writable(*tensor);
+  const Destination destination{*tensor, true};
+  store(builder, *tensor, binary_operator(builder, clause.text, old, operand, &destination));
+}
+
+void Lowering::declare(const Clause& clause) {
+  const Node& name = clause.parts[0];
+  const Node& source = clause.parts[2];
+  if (assignable(name)) fail(name.at, "'{}' is already defined", name.text);
+  const TypeName declared = type(clause.parts[1]);
+  Value first;
+  if (declared.shape || !source.given()) {
+    const Destination storage{temporary(builder, declared.type, sized(declared)), true};
+    if (source.given()) store(builder, storage.box, value(source, &storage));
+    first = storage.box;
+  } else {
+    first = convert(builder, value(source), declared.type);
+  }
+  Variable held = hold(builder, name.text, first);
+  held.declared = declared.type;
+  scopes_.bind(name.text, std::move(held));
+}
+
+// A float is rounded like any other number. A constant that would become another value is refused.
+ir::Fill Lowering::first_value(const Node& node, DType type) {
+  const double given = number(node, "a window's first value");
+  if (given == 0 && !std::signbit(given)) return ir::kZeroFill;
+  uint64_t bits = 0;
+  auto* element = reinterpret_cast<std::byte*>(&bits);
+  const Value constant = value(node);
+  const auto* whole = constant.as<Scalar>();
+  if (whole && !is_float(type)) {
+    store_int(element, type, *builder.known(whole->expr));  // a double could not hold every i64
+  } else {
+    store_double(element, type, given);
+  }
+  const double held = load_double(element, type);
+  const bool rounds = is_float(type) && std::isfinite(given) && std::isfinite(held) && held != 0 &&
+                      (std::abs(given) <= largest_value(type) || bits_of(type) > 4);
+  if (!rounds && held != given && !(std::isnan(held) && std::isnan(given)))
+    fail(node.at, "{} cannot hold {}", name_of(type), given);
+  return bits;
+}
+
+void Lowering::declare_shared(const Clause& clause) {
+  if (in_reference_) refuse("a reference has no windows or counters; it uses collectives such as all_gather");
+  const bool counters = clause.kind == Clause::Kind::kCounter;
+  const bool indexed = clause.parts[0].kind == Node::Kind::kSubscript;
+  const Node& name = indexed ? clause.parts[0].parts[0] : clause.parts[0];
+  if (name.kind != Node::Kind::kName) fail(name.at, "expected 'counter name' or 'counter name[size]'");
+  if (assignable(name) && !is_explicit()) fail(name.at, "'{}' is already defined", name.text);
+
+  const TypeName declared = counters ? TypeName{DType::kI64} : type(clause.parts[1]);
+  Shape sizes = sized(declared);
+  for (size_t i = 1; i < clause.parts[0].parts.size(); ++i)
+    sizes.push_back(integer(clause.parts[0].parts[i]));
+  for (const ir::ExprId size : sizes) as_constant(builder, Scalar{size}, "a size that all ranks share");
+  require_fits(builder, declared.type, sizes);
+  const ir::Fill fill =
+      counters || !clause.parts[2].given() ? std::nullopt : first_value(clause.parts[2], declared.type);
+
+  ir::Buffer buffer{std::string(name.text),
+                    counters ? ir::Buffer::Kind::kCounters : ir::Buffer::Kind::kWindow, declared.type,
+                    group(clause.parts.back())};
+  ir::BufferId id = ir::kNone;
+  if (is_explicit()) {
+    id = explicit_buffer(name.text, std::move(buffer), sizes.size());
+  } else {
+    id = builder.new_buffer(std::move(buffer), false);
+    scopes_.bind(name.text, {whole_box(builder, id, sizes), Variable::Hold::kPinned});
+  }
+  builder.emit(ir::Declare{id, sizes, fill});
+}
+
+}  // namespace flowverify::fv

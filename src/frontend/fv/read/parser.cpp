@@ -1,0 +1,313 @@
+// The grammar of statements and files.
+
+#include <algorithm>
+#include <array>
+
+#include "base/suggest.h"
+#include "frontend/fv/read/expression_parser.h"
+#include "frontend/fv/read/syntax.h"
+
+namespace flowverify::fv {
+namespace {
+
+constexpr size_t kMaxFormals = 1000;
+
+// In the order of Setting::Kind.
+constexpr auto kSettingWords =
+    std::to_array<std::string_view>({"param", "require", "group", "launches", "input", "tolerance"});
+
+constexpr auto kUpdateSymbols =
+    std::to_array<std::string_view>({"+=", "-=", "*=", "/=", "//=", "%=", "&=", "|=", "^=", "<<=", ">>="});
+
+class Parser : ExpressionParser {
+ public:
+  using ExpressionParser::ExpressionParser;
+
+  File run() && {
+    for (skip_separators(); peek().kind != Lexeme::Kind::kEnd; skip_separators()) item();
+    if (file_.kernel.name.empty()) fail(peek().at, "the file has no kernel");
+    file_.uses_async = uses_async_;
+    return std::move(file_);
+  }
+
+ private:
+  void skip_separators() {
+    while (peek().kind == Lexeme::Kind::kNewline || sees(";")) take();
+  }
+
+  bool at_statement_end() const {
+    return peek().kind == Lexeme::Kind::kNewline || peek().kind == Lexeme::Kind::kEnd || sees(";") ||
+           sees("}");
+  }
+
+  void end_statement() const {
+    if (!at_statement_end()) unexpected("the end of the statement");
+  }
+
+  // Words such as `counter` are keywords only before a name, so they can name variables too.
+  bool introduces(std::string_view word) {
+    return peek(1).kind == Lexeme::Kind::kName && !sees("after", 1) && accept(word);
+  }
+
+  void item() {
+    const Lexeme& first = peek();
+    if (const auto* word = std::find(kSettingWords.begin(), kSettingWords.end(), first.text);
+        word != kSettingWords.end()) {
+      take();
+      file_.settings.push_back(setting(static_cast<Setting::Kind>(word - kSettingWords.begin())));
+      end_statement();
+    } else if (accept("kernel")) {
+      if (!file_.kernel.name.empty()) fail(first.at, "a file has one kernel; a helper is written with 'fn'");
+      file_.kernel = function(true);
+    } else if (accept("fn") || accept("def")) {
+      file_.functions.push_back(function(false));
+    } else if (accept("reference")) {
+      if (file_.reference) fail(first.at, "a file has one reference");
+      file_.reference = Function{.at = first.at, .name = first.text, .body = block()};
+    } else if (!directive()) {
+      unknown_item();
+    }
+  }
+
+  [[noreturn]] void unknown_item() const {
+    const Lexeme& first = peek();
+    if (sees("window") || sees("counter")) fail(first.at, "a {} is declared inside the kernel", first.text);
+    if (sees("//")) fail(first.at, "a comment starts with '#'");
+    std::vector<std::string_view> known{"kernel", "reference", "fn", "order"};
+    known.insert(known.end(), kSettingWords.begin(), kSettingWords.end());
+    fail(first.at, "expected 'param', 'kernel', 'reference' or another declaration, but found '{}'{}",
+         first.text, did_you_mean(first.text, known));
+  }
+
+  // A line that says how to read the whole kernel.
+  bool directive() {
+    if (sees("explicit") && peek(1).kind == Lexeme::Kind::kNewline) {
+      take();
+      file_.is_explicit = true;
+      return true;
+    }
+    if (!introduces("order")) return false;
+    if (!sees("dataflow") && !sees("sequential")) unexpected("'dataflow' or 'sequential'");
+    file_.order = take().text == "dataflow" ? ir::Order::kDataflow : ir::Order::kSequential;
+    return true;
+  }
+
+  Setting setting(Setting::Kind kind) {
+    Setting line{.kind = kind, .at = peek().at};
+    switch (kind) {
+      case Setting::Kind::kRequire: {
+        const char* begin = peek().text.data();
+        line.value = expression();
+        line.name = {begin, previous().text.data() + previous().text.size()};
+        return line;
+      }
+      case Setting::Kind::kTolerance:
+        if (!sees("=", 1)) {
+          line.name = name().text;
+          expect(":");
+        }
+        do line.value.parts.push_back(argument());
+        while (accept(","));
+        return line;
+      case Setting::Kind::kLaunches: accept("="); break;
+      default:
+        line.name = name().text;
+        if (kind == Setting::Kind::kGroup && at_statement_end()) return line;
+        expect(kind == Setting::Kind::kInput ? ":" : "=");
+    }
+    line.value = expression();
+    return line;
+  }
+
+  Function function(bool is_kernel) {
+    Function result{.at = peek().at, .name = name().text};
+    if (accept("(")) {
+      while (!accept(")")) {
+        if (result.formals.size() == kMaxFormals) fail(peek().at, "there may be {} arguments", kMaxFormals);
+        result.formals.push_back(formal(is_kernel));
+        if (!sees(")") && !accept(",")) unexpected("',' or ')'");
+      }
+    }
+    if (is_kernel) directive();
+    result.body = block(is_kernel);
+    return result;
+  }
+
+  Function::Formal formal(bool is_kernel) {
+    Function::Formal result;
+    if (introduces("out")) {
+      result.role = ir::Argument::Role::kOut;
+    } else if (introduces("inout")) {
+      result.role = ir::Argument::Role::kInOut;
+    } else if (!introduces("in") && is_kernel) {
+      unexpected("'in', 'out' or 'inout'");
+    }
+    result.at = peek().at;
+    result.name = name().text;
+    if (is_kernel || sees(":")) {
+      expect(":");
+      result.type = expression();
+    }
+    return result;
+  }
+
+  Clauses block(bool is_kernel = false) {
+    skip_newlines();
+    const Position open = peek().at;
+    expect("{");
+    enter();
+    Clauses clauses;
+    for (skip_separators(); !accept("}"); skip_separators()) {
+      if (peek().kind == Lexeme::Kind::kEnd) fail(open, "this '{{' is never closed");
+      if (!is_kernel || !directive()) clauses.push_back(clause());
+    }
+    leave();
+    return clauses;
+  }
+
+  Clause clause() {
+    Clause result{.at = peek().at};
+    if (sees("barrier") && sees("for", 1)) result.barrier = accept("barrier");
+    if (accept("if")) {
+      branch(result);
+    } else if (accept("for")) {
+      counted_loop(result);
+    } else if (accept("while")) {
+      result.kind = Clause::Kind::kWhile;
+      result.parts.push_back(expression());
+      body(result);
+    } else if (introduces("call")) {
+      result.kind = Clause::Kind::kCall;
+      result.text = name().text;
+      dependencies(result);
+      result.has_body = sees("{");
+      if (result.has_body) result.body = block();
+    } else {
+      simple(result);
+      dependencies(result);
+      end_statement();
+    }
+    return result;
+  }
+
+  void dependencies(Clause& clause) {
+    const auto list = [&](std::vector<Node>& into) {
+      do into.push_back(expression());
+      while (accept(","));
+    };
+    if (accept("after")) list(clause.after);
+    if (accept("gives")) list(clause.gives);
+  }
+
+  void body(Clause& clause) {
+    dependencies(clause);
+    clause.body = block();
+  }
+
+  void branch(Clause& clause) {
+    clause.kind = Clause::Kind::kIf;
+    clause.parts.push_back(expression());
+    body(clause);
+    if (sees("else", 1) || sees("elif", 1)) skip_newlines();
+    const Position at = peek().at;
+    if (!sees("elif") && !accept("else")) return;
+    if (accept("elif") || accept("if")) {
+      enter();
+      branch(clause.otherwise.emplace_back(Clause{.at = at}));
+      leave();
+    } else {
+      clause.otherwise = block();
+    }
+  }
+
+  void counted_loop(Clause& clause) {
+    clause.kind = Clause::Kind::kFor;
+    clause.parts.push_back(name());
+    expect("in");
+    Node first = expression();
+    if (first.kind == Node::Kind::kCall && first.text == "range") {
+      if (first.parts.empty() || first.parts.size() > 3) fail(first.at, "range takes one to three integers");
+      if (first.parts.size() == 1) clause.parts.emplace_back();
+      std::move(first.parts.begin(), first.parts.end(), std::back_inserter(clause.parts));
+    } else {
+      clause.parts.push_back(std::move(first));
+      expect("..");
+      clause.parts.push_back(expression());
+      if (accept("step") || accept("by")) clause.parts.push_back(expression());
+    }
+    clause.parts.resize(4);
+    if (accept("barrier")) clause.barrier = true;
+    body(clause);
+  }
+
+  void simple(Clause& clause) {
+    if (sees("//")) fail(peek().at, "a comment starts with '#'");
+    if (sees("order") && peek(1).kind == Lexeme::Kind::kName) {
+      fail(peek().at, "the order is the whole kernel's, so it belongs at the top of the kernel");
+    }
+    if (sees("break") || sees("continue")) {
+      clause.kind = take().text == "break" ? Clause::Kind::kBreak : Clause::Kind::kContinue;
+    } else if (accept("return")) {
+      clause.kind = Clause::Kind::kReturn;
+      clause.parts.push_back(at_statement_end() ? Node{} : expressions());
+    } else if (introduces("window")) {
+      window(clause);
+    } else if (introduces("counter")) {
+      clause.kind = Clause::Kind::kCounter;
+      clause.parts.push_back(expression());
+      clause.parts.push_back(accept("in") ? name() : Node{});
+    } else if (introduces("alias")) {
+      clause.kind = Clause::Kind::kAlias;
+      clause.parts.push_back(name());
+      expect("=");
+      clause.parts.push_back(name());
+    } else {
+      assignment(clause);
+    }
+  }
+
+  void window(Clause& clause) {
+    clause.kind = Clause::Kind::kWindow;
+    clause.parts.resize(4);
+    clause.parts[0] = name();
+    expect(":");
+    clause.parts[1] = expression();
+    if (accept("in")) clause.parts[3] = name();
+    if (accept("=")) clause.parts[2] = expression();
+    if (!clause.parts[3].given() && accept("in")) clause.parts[3] = name();
+  }
+
+  void assignment(Clause& clause) {
+    clause.parts.push_back(expressions());
+    if (clause.parts[0].kind == Node::Kind::kName && accept(":")) {
+      clause.kind = Clause::Kind::kDeclare;
+      clause.parts.push_back(expression());
+      clause.parts.push_back(accept("=") ? expression() : Node{});
+      return;
+    }
+    if (accept("=")) {
+      clause.kind = Clause::Kind::kAssign;
+    } else if (std::find(kUpdateSymbols.begin(), kUpdateSymbols.end(), peek().text) != kUpdateSymbols.end()) {
+      clause.kind = Clause::Kind::kUpdate;
+      clause.text = take().text;
+      clause.text.remove_suffix(1);
+    } else {
+      return;
+    }
+    skip_newlines();
+    clause.parts.push_back(expressions());
+  }
+
+  File file_;
+};
+
+}  // namespace
+
+File parse(std::string_view text) {
+  Lexed lexed = lex(text);
+  File file = Parser(std::move(lexed.lexemes)).run();
+  file.expected = std::move(lexed.expected);
+  return file;
+}
+
+}  // namespace flowverify::fv

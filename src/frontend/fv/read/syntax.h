@@ -1,0 +1,119 @@
+#pragma once
+
+// The tree of a `.fv` file. Its strings point into the file's text.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "frontend/fv/compile.h"
+#include "frontend/fv/read/source.h"
+
+namespace flowverify::fv {
+
+// An expression.
+struct Node {
+  enum class Kind : uint8_t {
+    kOmitted,
+    kInteger,
+    kReal,
+    kName,
+    kString,
+    kToken,        // $text
+    kUnknown,      // ?
+    kEllipsis,     // ...
+    kUnary,        // text parts[0]
+    kBinary,       // parts[0] text parts[1]
+    kConditional,  // parts[1] if parts[0] else parts[2]
+    kCall,         // text(parts...); x.f(y) is f(x, y)
+    kAsync,        // async parts[0]
+    kKeyword,      // text = parts[0], among the parts of a call
+    kAt,           // parts[0] @ parts[1], in a put, get or signal
+    kSubscript,    // parts[0][parts[1]...]
+    kSlice,        // parts[0]:parts[1]:parts[2]
+    kMember,       // parts[0].text
+    kList,
+  };
+  Kind kind = Kind::kOmitted;
+  int16_t depth = 1;
+  Position at;
+  std::string_view text;
+  std::vector<Node> parts;
+
+  bool given() const { return kind != Kind::kOmitted; }
+  bool is_name(std::string_view name) const { return kind == Kind::kName && text == name; }
+};
+
+struct Clause;
+using Clauses = std::vector<Clause>;
+
+// A statement as written, which may become many ir::Statements. An absent part is kOmitted.
+struct Clause {
+  enum class Kind : uint8_t {
+    kEvaluate,  // value
+    kAssign,    // target, value
+    kUpdate,    // target, value, with the operator in `text`
+    kDeclare,   // name, type, value
+    kWindow,    // name, type, value, group
+    kCounter,   // name or subscript, group
+    kAlias,     // name, value
+    kIf,        // condition
+    kFor,       // name, begin, end, step
+    kWhile,     // condition
+    kCall,      // of the body named in `text`
+    kBreak,
+    kContinue,
+    kReturn,  // value
+  };
+  Kind kind = Kind::kEvaluate;
+  bool barrier = false;   // of a kFor
+  bool has_body = false;  // of a kCall
+  Position at;
+  std::string_view text;
+  std::vector<Node> parts;
+  std::vector<Node> after;
+  std::vector<Node> gives;
+  Clauses body;
+  Clauses otherwise;
+};
+
+// A line outside all blocks.
+struct Setting {
+  enum class Kind : uint8_t { kParam, kRequire, kGroup, kLaunches, kInput, kTolerance };
+  Kind kind = Kind::kParam;
+  Position at;
+  std::string_view name;  // of a kRequire, its condition as written
+  Node value;             // of a kTolerance, a list of keywords
+};
+
+struct Function {
+  struct Formal {
+    Position at;
+    std::string_view name;
+    ir::Argument::Role role = ir::Argument::Role::kIn;
+    Node type;
+  };
+  Position at;
+  std::string_view name;
+  std::vector<Formal> formals;
+  Clauses body;
+};
+
+struct File {
+  std::vector<Setting> settings;
+  std::vector<Function> functions;
+  Function kernel;
+  ir::Order order = ir::Order::kSequential;
+  bool is_explicit = false;  // the kernel is in the form that `print` writes
+  bool uses_async = false;
+  std::optional<Function> reference;
+  std::vector<Expectation> expected;
+};
+
+File parse(std::string_view text);
+
+// Refuses recursion, and a file that would be too long with its functions inlined.
+void check_inlining(const File& file);
+
+}  // namespace flowverify::fv

@@ -1,0 +1,223 @@
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "frontend/pypto/lower/body.h"
+#include "frontend/pypto/read/manifest.h"
+#include "frontend/pypto/recording.h"
+
+namespace flowverify::pypto {
+namespace {
+
+struct FirstLine {
+  std::string file;
+  int32_t number = 0;
+};
+using FirstLines = std::map<std::string, FirstLine, std::less<>>;
+
+// The first line of each body, in the file that its first operation is in.
+FirstLines first_lines(const Bodies& bodies) {
+  FirstLines lines;
+  for (const auto& [name, functions] : bodies) {
+    const Function& function = functions.back();
+    SourceLine first;
+    for (const Operation& operation : function.operations) {
+      const SourceLine& source = operation.source;
+      if (first.file == ir::kNone || (source.file == first.file && source.line < first.line)) first = source;
+    }
+    if (first.file != ir::kNone) lines[name] = {function.files[first.file], first.line};
+  }
+  return lines;
+}
+
+class ControlLowering {
+ public:
+  ControlLowering(Stage& stage, const Manifest& manifest, const Bodies& bodies, const FirstLines& lines)
+      : stage_(stage), manifest_(manifest), bodies_(bodies), leaves_(leaves_of(bodies)), lines_(lines) {
+    declare_indices(manifest.control);
+  }
+
+  void lower_steps(const std::vector<Step>& steps) {
+    for (const Step& step : steps) {
+      const auto cause = std::make_shared<Cause>(Cause{.line = line_of(step)});
+      stage_.builder.set_cause(cause);
+      stage_.builder.attempt([&] {
+        Action action = std::visit([&](const auto& each) { return Action(lowered(each)); }, step.action);
+        stage_.builder.set_cause(cause);
+        stage_.builder.steer(std::move(action));
+      });
+    }
+  }
+
+ private:
+  void declare_indices(const std::vector<Step>& steps) {
+    for (const Step& step : steps) {
+      if (const auto* loop = std::get_if<Step::Loop>(&step.action)) {
+        if (!stage_.loop_indices.contains(loop->index)) {
+          stage_.loop_indices[loop->index] = stage_.builder.scalar(loop->index);
+        }
+        declare_indices(loop->body);
+      } else if (const auto* branch = std::get_if<Step::Branch>(&step.action)) {
+        declare_indices(branch->then);
+        declare_indices(branch->otherwise);
+      }
+    }
+  }
+
+  // Loops and branches have no recorded line, so they take that of the first body in them.
+  Line line_of(const std::vector<Step>& steps) const {
+    for (const Step& step : steps) {
+      if (const Line line = line_of(step); !line.file.empty()) return line;
+    }
+    return {};
+  }
+
+  Line line_of(const Step& step) const {
+    if (const auto* loop = std::get_if<Step::Loop>(&step.action)) return line_of(loop->body);
+    if (const auto* branch = std::get_if<Step::Branch>(&step.action)) {
+      const Line line = line_of(branch->then);
+      return line.file.empty() ? line_of(branch->otherwise) : line;
+    }
+    const auto found = lines_.find(std::get<Step::Call>(step.action).body);
+    return found == lines_.end() ? Line() : Line{found->second.file, found->second.number};
+  }
+
+  ExprId value(TermId term) {
+    Symbols none;
+    return lower(stage_, manifest_.terms, term, none);
+  }
+
+  ir::Block block(const std::vector<Step>& steps) {
+    return stage_.builder.collect([&] { lower_steps(steps); });
+  }
+
+  ir::For lowered(const Step::Loop& loop) {
+    return {stage_.loop_indices.at(loop.index),
+            value(loop.begin),
+            value(loop.end),
+            value(loop.step),
+            loop.barrier,
+            block(loop.body)};
+  }
+
+  ir::If lowered(const Step::Branch& branch) {
+    return {value(branch.condition), block(branch.then), block(branch.otherwise)};
+  }
+
+  // A body is lowered at its first call, when the bodies before it have shown what its slots hold.
+  ir::Call lowered(const Step::Call& call) {
+    std::vector<ir::Body>& bodies = stage_.builder.program().bodies;
+    const auto [known, is_new] = numbers_.try_emplace(call.body, bodies.size());
+    if (is_new) {
+      const Line line = stage_.builder.cause()->line;
+      bodies.push_back(lower_body(stage_, call.body, bodies_.find(call.body)->second, leaves_, line));
+    }
+    return {known->second};
+  }
+
+  Stage& stage_;
+  const Manifest& manifest_;
+  const Bodies& bodies_;
+  Leaves leaves_;
+  const FirstLines& lines_;
+  std::map<std::string_view, int32_t> numbers_;
+};
+
+}  // namespace
+
+struct Importer::State {
+  Files files;
+  std::vector<ir::TensorType> arguments;
+  Manifest manifest;
+  size_t stages_read = 0;
+  Bodies bodies;
+  std::map<std::string, std::set<size_t>> stages_needed;  // by body
+  SlotRoles roles;
+  FirstLines lines;
+  std::set<std::string> strays;  // bodies that the first stage lacks, and so nothing calls
+
+  bool read_next_stage();
+  ir::Program lower_stage() const;
+};
+
+bool Importer::State::read_next_stage() {
+  const std::string& file = manifest.recording.stages.at(stages_read).file;
+  Bodies changed = parse_stage(files.read(file), shown_path(files, file));
+  for (auto& [name, functions] : changed) {
+    if (stages_read > 0 && !bodies.contains(name)) strays.insert(name);
+    std::set<size_t>& needed = stages_needed[name];
+    if (!inherit_target_offsets(bodies[name], functions)) needed.clear();
+    needed.insert(stages_read);
+    bodies[name] = std::move(functions);
+  }
+  if (stages_read++ > 0) return !changed.empty();
+
+  for (const std::string& name : manifest.bodies) {
+    if (!bodies.contains(name)) refuse("{}: the body '{}' is missing", shown_path(files, file), name);
+  }
+  roles = infer_slot_roles(manifest, arguments, bodies);
+  if (const auto misfit = argument_misfit(manifest, arguments, bodies))
+    refuse("{}: {}", shown_path(files, manifest.recording.data.front()), *misfit);
+  lines = first_lines(bodies);
+  return true;
+}
+
+ir::Program Importer::State::lower_stage() const {
+  const Recording& recording = manifest.recording;
+  ir::Program program{.name = recording.kernel,
+                      .ranks = recording.ranks,
+                      .order = ir::Order::kDataflow,
+                      .groups = recording.groups};
+  Builder builder(program);
+  Memory memory(builder);
+  Slots slots(builder, memory, recording, arguments, roles);
+  Stage stage{builder, memory, slots};
+
+  const ir::Block control =
+      builder.collect([&] { ControlLowering(stage, manifest, bodies, lines).lower_steps(manifest.control); });
+  slots.add_prologue();
+  program.main.insert(program.main.end(), control.begin(), control.end());
+  slots.add_epilogue();
+  if (program.files.empty()) program.files.emplace_back(kManifest);
+  for (const std::string& name : strays)
+    program.unsupported.push_back(
+        {fmt::format("the body {} is new since the first stage, and nothing calls it", name)});
+  return program;
+}
+
+Importer::Importer(Files files, std::vector<ir::TensorType> arguments) : state_(std::make_unique<State>()) {
+  state_->manifest = read_manifest(files);
+  state_->files = std::move(files);
+  state_->arguments = std::move(arguments);
+  if (state_->arguments.size() != state_->manifest.recording.arguments.size()) {
+    refuse("{}: its arguments are not those of its data", shown_path(state_->files, kManifest));
+  }
+}
+
+Importer::Importer(Importer&&) noexcept = default;
+Importer::~Importer() = default;
+
+bool Importer::advance_to(size_t stage) {
+  bool changed = false;
+  while (state_->stages_read <= stage) changed |= state_->read_next_stage();
+  return changed;
+}
+
+ir::Program Importer::program() const {
+  try {
+    return state_->lower_stage();
+  } catch (const InputError& error) {
+    const std::string& file = state_->manifest.recording.stages.at(state_->stages_read - 1).file;
+    refuse("{}: {}", shown_path(state_->files, file), error.what());
+  }
+}
+
+std::vector<std::string> Importer::files_needed() const {
+  std::set<size_t> stages = {0};  // it tells the roles of slots
+  for (const auto& [body, needed] : state_->stages_needed) stages.insert(needed.begin(), needed.end());
+  std::vector<std::string> files = {kManifest};
+  for (const size_t stage : stages) files.push_back(state_->manifest.recording.stages[stage].file);
+  return files;
+}
+
+}  // namespace flowverify::pypto

@@ -1,0 +1,112 @@
+#pragma once
+
+// Collects the statements of one program. Only what a statement uses enters the program, in the order of use,
+// so that two graphs which do the same give the same bytes.
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "frontend/pypto/lower/algebra.h"
+#include "ir/program.h"
+
+namespace flowverify::pypto {
+
+using Tokens = std::vector<ir::TokenId>;
+using Action = decltype(ir::Statement::action);
+
+void append(Tokens& tokens, const Tokens& more);
+
+// The graph is well formed, but cannot be right. This fails its stage.
+class GraphFault : public std::runtime_error {
+ public:
+  GraphFault(FindingKind kind, const std::string& message) : std::runtime_error(message), kind(kind) {}
+  FindingKind kind;
+};
+
+// For operands that do not fit their operation or each other.
+template <class... Args>
+[[noreturn]] void misfit(fmt::format_string<Args...> format, Args&&... args) {
+  throw GraphFault(FindingKind::kOutOfBounds, fmt::format(format, std::forward<Args>(args)...));
+}
+
+struct Line {
+  std::string_view file;
+  int32_t number = 0;
+};
+
+// What a statement came from.
+struct Cause {
+  Line line;
+  ir::Origin origin;
+  mutable bool billed = false;  // its cycles go to the first statement that does its work
+};
+using CausePtr = std::shared_ptr<const Cause>;
+
+class Builder {
+ public:
+  explicit Builder(ir::Program& program) : program_(program), block_(&program.main) {}
+
+  Algebra& algebra() { return algebra_; }
+  ir::Program& program() { return program_; }
+
+  // An empty name gets a number, and so does one that is taken.
+  ir::BufferId buffer(ir::Buffer buffer);
+  ir::ScalarId scalar(const std::string& name);
+  ir::TokenId token() { return program_.tokens++; }
+
+  // Whatever uses this load will come after these tokens.
+  void guard_load(ExprId load, Tokens after) { load_guards_[load] = std::move(after); }
+
+  const CausePtr& cause() const { return cause_; }
+  void set_cause(CausePtr cause) { cause_ = std::move(cause); }
+
+  void steer(Action action, Tokens after = {}, Tokens gives = {});
+  ir::TokenId work(Action action, Tokens after);
+  ir::TokenId compute(std::string_view operation, std::vector<ir::Operand> inputs,
+                      std::vector<ir::Region> outputs, Tokens after, const ir::Attributes& attributes = {});
+  // The same dependencies in a few tokens.
+  Tokens shortened(Tokens tokens);
+
+  // The statements that `fill` adds, as a block of their own.
+  ir::Block collect(const std::function<void()>& fill);
+  // Likewise, with the tokens that they give emptied first.
+  ir::Block collect_body(const std::function<void()>& fill);
+
+  // Runs `lower`, and turns what it finds wrong or unsupported into part of the program.
+  void attempt(const std::function<void()>& lower);
+  void unsupported(const std::string& what);
+
+  // Counts operations as they are inlined, and refuses too many.
+  void charge(size_t operations);
+
+ private:
+  struct Adopted {
+    ExprId id = ir::kNone;  // in the program
+    int64_t size = 0;       // as a tree
+    std::vector<ExprId> loads;
+  };
+  const Adopted& adopt(ExprId id);
+  ir::Location location();
+
+  ir::Program& program_;
+  Algebra algebra_;
+  ir::Block* block_;
+  CausePtr cause_ = std::make_shared<Cause>();
+  Tokens given_;  // in the body at hand
+  int64_t charged_ = 0;
+  std::unordered_map<ExprId, Adopted> adopted_;
+  std::unordered_map<ExprId, Tokens> load_guards_;
+  std::map<std::string, int32_t, std::less<>> files_;
+  std::set<std::string> buffer_names_;
+  std::set<std::string> unsupported_;
+};
+
+}  // namespace flowverify::pypto

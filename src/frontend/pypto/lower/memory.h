@@ -1,0 +1,105 @@
+#pragma once
+
+// The storage behind raw tensors. Most of a tiled graph only moves data about, so a move is noted rather than
+// made, and a read follows the notes back to where the data really is. Storage gets a buffer, and its moves
+// become copies, once a read cannot be proved to lie within one move or the source is about to change.
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "frontend/pypto/lower/builder.h"
+
+namespace flowverify::pypto {
+
+struct Box {
+  Extents offset;
+  Extents extent;
+  bool operator==(const Box&) const = default;
+};
+
+struct Storage;
+
+struct Slice {
+  Storage* storage = nullptr;
+  Extents frame;  // the shape that `box` addresses, unless that is the storage's own
+  Box box;
+
+  const Extents& bounds() const;
+  bool operator==(const Slice&) const = default;
+};
+
+struct Storage {
+  struct Move {
+    Box box;
+    Slice source;  // which has a buffer
+    bool transposed = false;
+    Tokens after;  // once it has been made, its own token
+    CausePtr cause;
+  };
+  struct Window {
+    int32_t group = 0;
+    int64_t counters = 0;  // in each row of a signal window; 0 for data
+    bool operator==(const Window&) const = default;
+  };
+
+  DType type = DType::kF32;
+  Extents shape;
+  std::string name;
+  std::optional<Window> window;
+  std::optional<bool> nz;  // of an argument: whether the device has it in that layout
+  ir::BufferId buffer = ir::kNone;
+  bool is_token = false;  // it has no value of its own, and reads as zeros
+  bool written = false;   // by a statement
+  std::vector<Move> moves;
+  std::vector<Storage*> borrowers;  // that may have moves from here still to make
+
+  ir::Buffer describe() const;
+};
+
+class Memory {
+ public:
+  explicit Memory(Builder& builder) : builder_(builder), algebra_(builder.algebra()) {}
+
+  Storage& create(DType type, Extents shape);  // with no buffer yet
+  Slice whole(Storage& storage);
+  Slice temporary(DType type, const Extents& extents);  // with a buffer that is large enough
+  static ir::Region region(const Slice& slice);         // of a slice that has a buffer
+
+  // Each of these takes what its operation depends on, and adds what it must depend on besides.
+
+  // The same data, in storage that has a buffer.
+  Slice read(const Slice& slice, Tokens& after);
+  // The data that a slice is the transpose of, if that has not been copied yet.
+  std::optional<Slice> read_before_transpose(const Slice& slice, Tokens& after);
+  // The part of a window that a slice is a view of, if it is one.
+  std::optional<Slice> window_behind(const Slice& slice);
+  // A slice's elements under other extents.
+  Slice reshape(const Slice& slice, const Extents& extents, Tokens& after);
+
+  // Between slices of one type. To transpose is to swap the first two axes.
+  void move(const Slice& from, const Slice& to, Tokens& after, bool transposed = false);
+  // Must come before a statement writes the storage.
+  void open_for_writing(Storage& storage);
+  void give_buffer(Storage& storage);
+
+  // Nothing will read this storage again.
+  static void release(Storage& storage) { storage.moves = {}; }
+
+ private:
+  bool may_overlap(const Box& a, const Box& b);
+  bool contains(const Storage& storage, const Storage::Move& move, const Box& box);
+  const Storage::Move* move_holding(const Slice& slice);
+  Slice source_of(const Storage::Move& move, Box box);
+  bool can_put_off(const Slice& to);
+  bool absorb(Storage::Move& earlier, const Storage::Move& later);
+  void put_off(Storage& storage, Storage::Move move);
+  ir::TokenId copy(const Slice& from, const Slice& to, bool transposed, Tokens after);
+
+  Builder& builder_;
+  Algebra& algebra_;
+  std::deque<Storage> storages_;
+};
+
+}  // namespace flowverify::pypto

@@ -1,0 +1,95 @@
+#include "frontend/pypto/lower/operations.h"
+
+#include <algorithm>
+#include <array>
+
+#include "frontend/pypto/lower/lowering.h"
+
+namespace flowverify::pypto {
+namespace {
+
+constexpr std::array<std::string_view, 20> kWithoutEffect = {
+    "SYNC_SRC",    "SYNC_DST",    "PHASE1",      "PHASE2",   "BAR.V",     "BAR.M",     "BAR.ALL",
+    "CV_SYNC_SRC", "CV_SYNC_DST", "OP_DUMP",     "UB_ALLOC", "L1_ALLOC",  "L0A_ALLOC", "L0B_ALLOC",
+    "L0C_ALLOC",   "L0AMX_ALLOC", "L0BMX_ALLOC", "BT_ALLOC", "FIX_ALLOC", "REG_ALLOC"};
+
+struct OpcodeRow {
+  ir::Pipe pipe = ir::Pipe::kScalar;
+  std::function<void(Lowering&)> lower;
+  std::span<const std::string_view> attributes;
+};
+
+const OpcodeRow* row_for(std::string_view opcode) {
+  static const auto kRows = [] {
+    std::unordered_map<std::string_view, OpcodeRow> rows;
+    const auto add = [&](auto table) {
+      for (const auto& row : table) rows.emplace(row.name, OpcodeRow{row.pipe, row.lower, row.attributes});
+    };
+    add(move_opcodes());
+    add(shmem_opcodes());
+    add(arithmetic_opcodes());
+    return rows;
+  }();
+  const auto found = kRows.find(opcode);
+  return found == kRows.end() ? nullptr : &found->second;
+}
+
+std::vector<ir::Origin::Tensor> origins_of(const Function& function, const std::vector<Magic>& tensors) {
+  std::vector<ir::Origin::Tensor> result;
+  for (const Magic magic : tensors) {
+    const LogicalTensor* tensor = function.tensor(magic);
+    result.push_back({magic, tensor == nullptr ? ir::kNone : function.raws[tensor->raw].magic});
+  }
+  return result;
+}
+
+}  // namespace
+
+bool has_no_effect(const Operation& operation) {
+  return std::find(kWithoutEffect.begin(), kWithoutEffect.end(), operation.opcode) != kWithoutEffect.end();
+}
+
+std::vector<std::string_view> structural_opcodes() {
+  std::vector<std::string_view> names = {"CALL"};
+  for (const StructuralOpcode& row : move_opcodes()) names.push_back(row.name);
+  for (const StructuralOpcode& row : shmem_opcodes()) names.push_back(row.name);
+  names.insert(names.end(), kWithoutEffect.begin(), kWithoutEffect.end());
+  return names;
+}
+
+CausePtr cause_of(const Part& part, const Operation& operation, Line otherwise) {
+  const Function& function = part.function;
+  const SourceLine& source = operation.source;
+  const OpcodeRow* row = row_for(operation.opcode);
+  return std::make_shared<Cause>(
+      Cause{.line = source.file == ir::kNone ? otherwise : Line{function.files[source.file], source.line},
+            .origin = {.opcode = operation.opcode,
+                       .id = operation.magic,
+                       .function = part.provenance,
+                       .pipe = row == nullptr ? ir::Pipe::kScalar : row->pipe,
+                       .cycles = operation.latency,
+                       .inputs = origins_of(function, operation.inputs),
+                       .outputs = origins_of(function, operation.outputs)}});
+}
+
+Tokens lower_operation(Part& part, const Operation& operation, Tokens after) {
+  Lowering lowering(part, operation, std::move(after));
+  Builder& builder = lowering.builder;
+  const OpcodeRow* row = row_for(operation.opcode);
+  if (row == nullptr) {
+    builder.unsupported(fmt::format("the opcode {}", operation.opcode));
+    return lowering.after;
+  }
+  for (const Attribute& attribute : operation.attributes) {
+    if (std::find(row->attributes.begin(), row->attributes.end(), attribute.name) == row->attributes.end()) {
+      builder.unsupported(fmt::format("the attribute {} of {}", attribute.name, operation.opcode));
+    }
+  }
+  builder.attempt([&] {
+    row->lower(lowering);
+    lowering.finish();
+  });
+  return lowering.after;
+}
+
+}  // namespace flowverify::pypto

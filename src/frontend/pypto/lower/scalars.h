@@ -1,0 +1,37 @@
+#pragma once
+
+// PyPTO's scalar expressions to the program's.
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "frontend/pypto/lower/slots.h"
+
+namespace flowverify::pypto {
+
+// What all of one stage's bodies share.
+struct Stage {
+  Builder& builder;
+  Memory& memory;
+  Slots& slots;
+  std::map<std::string, ir::ScalarId, std::less<>> loop_indices;
+};
+
+// The meaning of the symbols that belong to a function. Outside one, they have none.
+class Symbols {
+ public:
+  virtual ~Symbols() = default;
+  virtual ExprId parameter(int64_t position);
+  virtual ExprId first_element(PortRead port);
+  virtual std::optional<ExprId> valid_extent(Magic tensor, int64_t axis);
+};
+
+// Nothing if it needs the valid extent of a tensor that has none yet.
+std::optional<ExprId> lower_if_known(Stage& stage, const Terms& terms, TermId term, Symbols& symbols);
+ExprId lower(Stage& stage, const Terms& terms, TermId term, Symbols& symbols);
+
+// Refuses a group that the recording lacks.
+int32_t checked_group(Stage& stage, std::optional<int64_t> group);
+
+}  // namespace flowverify::pypto

@@ -1,0 +1,142 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "frontend/pypto/lower/slots.h"
+
+namespace flowverify::pypto {
+namespace {
+
+using Producers = std::unordered_multimap<Magic, const Operation*>;
+
+Producers producers_in(const Function& function) {
+  Producers producers;
+  for (const Operation& operation : function.operations) {
+    for (const Magic tensor : operation.outputs) producers.emplace(tensor, &operation);
+  }
+  return producers;
+}
+
+bool is_update(const Producers::value_type& entry) {
+  const Operation& operation = *entry.second;
+  return operation.attribute("dassemble") != nullptr || operation.opcode == "ASSEMBLE_SSA" ||
+         operation.opcode == "ATOMIC_RMW";
+}
+
+// The incast that an outcast is no more than another shape of: VIEW, RESHAPE in place, ASSEMBLE.
+const Port* reshaped_incast(const Function& function, const Producers& producers, Magic tensor) {
+  for (const std::string_view opcode : {"ASSEMBLE", "RESHAPE", "VIEW"}) {
+    if (producers.count(tensor) != 1) return nullptr;
+    const auto producer = producers.find(tensor);
+    const Operation& operation = *producer->second;
+    if (operation.opcode != opcode || operation.inputs.size() != 1 || is_update(*producer)) return nullptr;
+    const auto* flag = operation.value_of<int64_t>("op_attr_isInplace");
+    if (opcode == "RESHAPE" && (flag == nullptr || *flag == 0)) return nullptr;
+    tensor = operation.inputs[0];
+  }
+  const auto found = std::find_if(function.incasts.begin(), function.incasts.end(),
+                                  [&](const Port& incast) { return incast.tensor == tensor; });
+  return found == function.incasts.end() || found->slots.empty() ? nullptr : &*found;
+}
+
+// PyTorch lacks some types, and its integers then carry their bits: a byte holds two 4-bit elements.
+bool carries(DType stored, std::optional<DType> type) {
+  return type && is_integer(stored) && *type != stored &&
+         (bits_of(*type) == bits_of(stored) ? !(is_float(*type) && bits_of(*type) > 8) : bits_of(*type) == 4);
+}
+
+bool could_hold(const RawTensor& raw, const ir::TensorType& argument) {
+  return (element_type(raw.type) == argument.type || carries(argument.type, element_type(raw.type))) &&
+         std::equal(raw.shape.begin(), raw.shape.end(), argument.shape.begin(), argument.shape.end(),
+                    [](int64_t a, int64_t b) { return a == b || a < 0 || b < 0; });
+}
+
+// A kernel that rebinds an argument's name before it reads it can hide the slot from the recorder. Then the
+// slot is one that nothing writes, and the argument the only one without a slot that fits it.
+void adopt_orphan(int64_t slot, const RawTensor& raw, const Recording& recording,
+                  std::span<const ir::TensorType> arguments, SlotRoles& roles) {
+  std::vector<size_t> fitting;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (recording.arguments[i].slots.empty() && could_hold(raw, arguments[i])) fitting.push_back(i);
+  }
+  if (fitting.size() == 1) roles.arguments.emplace(slot, fitting[0]);
+}
+
+// What each slot is taken for where a body first names it.
+std::map<int64_t, const RawTensor*> first_held(const Manifest& manifest, const Bodies& first_stage) {
+  std::map<int64_t, const RawTensor*> held;
+  for (const std::string& name : manifest.bodies) {
+    const Function& function = first_stage.at(name).back();
+    for (const auto* ports : {&function.incasts, &function.outcasts}) {
+      for (const Port& port : *ports) {
+        const LogicalTensor* tensor = function.tensor(port.tensor);
+        if (tensor != nullptr && !port.slots.empty())
+          held.emplace(port.slots[0], &function.raws[tensor->raw]);
+      }
+    }
+  }
+  return held;
+}
+
+}  // namespace
+
+SlotRoles infer_slot_roles(const Manifest& manifest, std::span<const ir::TensorType> arguments,
+                           const Bodies& first_stage) {
+  SlotRoles roles;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    for (const int64_t slot : manifest.recording.arguments[i].slots) roles.arguments.emplace(slot, i);
+  }
+
+  std::map<int64_t, int> replaced;
+  std::vector<std::pair<int64_t, int64_t>> reshapes;  // a slot, and the slot that it is another shape of
+  for (const std::string& name : manifest.bodies) {
+    const Function& function = first_stage.at(name).back();
+    const Producers producers = producers_in(function);
+    for (const Port& outcast : function.outcasts) {
+      const auto [begin, end] = producers.equal_range(outcast.tensor);
+      const bool updates = std::any_of(begin, end, is_update);
+      const Port* source = reshaped_incast(function, producers, outcast.tensor);
+      for (const int64_t slot : outcast.slots) {
+        replaced[slot] += updates ? 0 : 1;
+        if (updates) roles.updated.emplace(name, slot);
+        if (source != nullptr) reshapes.emplace_back(slot, source->slots[0]);
+      }
+    }
+  }
+
+  for (const auto& [slot, raw] : first_held(manifest, first_stage)) {
+    if (!replaced.contains(slot)) adopt_orphan(slot, *raw, manifest.recording, arguments, roles);
+    const auto argument = roles.arguments.find(slot);
+    if (argument != roles.arguments.end() &&
+        carries(arguments[argument->second].type, element_type(raw->type))) {
+      roles.types.emplace(argument->second, *element_type(raw->type));
+    }
+  }
+  for (const auto& [slot, source] : reshapes) {
+    const auto argument = roles.arguments.find(source);
+    if (argument != roles.arguments.end() && replaced[slot] == 1)
+      roles.arguments.emplace(slot, argument->second);
+  }
+  return roles;
+}
+
+std::optional<std::string> argument_misfit(const Manifest& manifest,
+                                           std::span<const ir::TensorType> arguments,
+                                           const Bodies& first_stage) {
+  const std::map<int64_t, const RawTensor*> held = first_held(manifest, first_stage);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Recording::Argument& argument = manifest.recording.arguments[i];
+    const auto found = argument.slots.empty() ? held.end() : held.find(argument.slots.front());
+    if (found == held.end()) continue;
+    const RawTensor& raw = *found->second;
+    const std::optional<DType> type = element_type(raw.type);
+    // A tensor that is padded or packed has another shape in the graph.
+    if (!type || argument.nz || carries(arguments[i].type, type) || could_hold(raw, arguments[i])) continue;
+    if (type == arguments[i].type && raw.shape.size() != arguments[i].shape.size()) continue;
+    return fmt::format("'{}' is {}{}, but the kernel was compiled for {}{}", argument.name,
+                       name_of(arguments[i].type), to_string(arguments[i].shape), name_of(*type),
+                       to_string(raw.shape));
+  }
+  return std::nullopt;
+}
+
+}  // namespace flowverify::pypto

@@ -1,0 +1,236 @@
+#include "frontend/pypto/lower/slots.h"
+
+#include <algorithm>
+
+#include "frontend/pypto/lower/opcodes/table.h"
+
+namespace flowverify::pypto {
+namespace {
+
+// A fractal of the NZ layout.
+constexpr int64_t kFractalRows = 16;
+constexpr int64_t kFractalBits = 256;
+
+ExprId scalar_value(Algebra& algebra, ir::ScalarId scalar) {
+  return algebra.exprs().make({.kind = ir::ExprKind::kScalar, .value = scalar});
+}
+
+Extents shape_of_buffer(Algebra& algebra, ir::BufferId buffer, const Dims& declared) {
+  Extents shape;
+  for (int axis = 0; axis < declared.size(); ++axis) {
+    shape.push_back(declared[axis] < 0 ? algebra.exprs().dim(buffer, axis)
+                                       : algebra.constant(declared[axis]));
+  }
+  return shape;
+}
+
+}  // namespace
+
+Slots::Slots(Builder& builder, Memory& memory, const Recording& recording,
+             std::span<const ir::TensorType> arguments, const SlotRoles& roles)
+    : builder_(builder), memory_(memory), roles_(roles) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Dims& shape = arguments[i].shape;
+    Storage& given = memory.create(arguments[i].type, {});
+    given.name = recording.arguments[i].name;
+    given.buffer = builder.buffer(given.describe());
+    given.shape = shape_of_buffer(builder.algebra(), given.buffer, shape);
+    const auto role = recording.arguments[i].unwritten ? ir::Argument::Role::kOut : ir::Argument::Role::kIn;
+    builder.program().arguments.push_back({given.name, given.buffer, role, {shape.begin(), shape.end()}});
+    arguments_.push_back({&given});
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto type = roles.types.contains(i) ? std::optional(roles.types.at(i)) : std::nullopt;
+    arguments_[i].variable = &variables_.emplace_back(
+        Variable{.storage = &as_the_graph_has_it(*arguments_[i].given, type, recording.arguments[i].nz),
+                 .token = builder.token(),
+                 .is_argument = true,
+                 .declared = arguments[i].shape});
+    arguments_[i].variable->storage->nz = recording.arguments[i].nz;
+  }
+  for (const auto& [slot, argument] : roles.arguments) slots_[slot] = arguments_[argument].variable;
+}
+
+const Variable* Slots::argument_named(std::string_view name) const {
+  const auto found = std::find_if(arguments_.begin(), arguments_.end(),
+                                  [&](const Argument& argument) { return argument.given->name == name; });
+  return found == arguments_.end() ? nullptr : found->variable;
+}
+
+bool Slots::is_updated(const std::string& body, const Port& outcast) const {
+  return std::any_of(outcast.slots.begin(), outcast.slots.end(), [&](int64_t slot) {
+    return roles_.arguments.contains(slot) || roles_.updated.contains({body, slot});
+  });
+}
+
+Variable& Slots::create(int64_t slot, const Storage& like, const Dims& declared) {
+  Storage& storage = memory_.create(like.type, like.shape);
+  storage.window = like.window;
+  storage.name = storage.window ? like.name : fmt::format("slot{}", slot);
+  storage.buffer = builder_.buffer(storage.describe());
+  Variable& variable = variables_.emplace_back(Variable{.storage = &storage, .declared = declared});
+  const auto earlier = slots_.find(slot);
+  variable.token = earlier == slots_.end() ? builder_.token() : earlier->second->token;
+  if (!storage.window) {
+    storage.shape = shape_of_buffer(builder_.algebra(), storage.buffer, declared);
+    if (std::find(declared.begin(), declared.end(), -1) != declared.end()) {
+      variable.is_made = builder_.scalar(storage.name + "_is_made");
+    }
+  }
+  return *(slots_[slot] = &variable);
+}
+
+const Variable& Slots::open(const Port& port, const RawTensor& raw, const std::function<Extents()>& shape) {
+  if (port.slots.empty()) misfit("tensor {} crosses the edge of its body without a slot", port.tensor);
+  auto slot = std::find_if(port.slots.begin(), port.slots.end(),
+                           [&](int64_t each) { return roles_.arguments.contains(each); });
+  if (slot == port.slots.end()) slot = port.slots.begin();
+  const DType type = element_type(raw.type).value();
+  const Variable& variable =
+      slots_.contains(*slot) ? *slots_[*slot] : create(*slot, {.type = type}, raw.shape);
+  if (variable.storage->type != type) {
+    misfit("{} holds {}, and the graph takes it for {}", variable.storage->name,
+           name_of(variable.storage->type), name_of(type));
+  }
+
+  if (variable.is_made != ir::kNone && raw.shape.size() == variable.declared.size()) {
+    Algebra& algebra = builder_.algebra();
+    ir::Block make = builder_.collect([&] {
+      builder_.steer(ir::Declare{.buffer = variable.storage->buffer, .shape = shape()});
+      builder_.steer(ir::Assign{variable.is_made, algebra.constant(1)});
+    });
+    builder_.steer(
+        ir::If{.condition = scalar_value(algebra, variable.is_made), .otherwise = std::move(make)});
+  }
+  return variable;
+}
+
+Slice Slots::contents(const Variable& variable) {
+  Slice slice = memory_.whole(*variable.storage);
+  for (size_t i = 0; i < variable.origin.size(); ++i) {
+    slice.box.offset[i] = scalar_value(builder_.algebra(), variable.origin[i]);
+  }
+  return slice;
+}
+
+void Slots::depend(const Variable& variable, Tokens after) {
+  if (after != Tokens{variable.token}) builder_.steer(ir::Rebind{}, std::move(after), {variable.token});
+}
+
+void Slots::replace(int64_t slot, const RawTensor& raw, const Slice& contents, const Tokens& after) {
+  Algebra& algebra = builder_.algebra();
+  const Storage& storage = *contents.storage;
+  const bool is_view = contents.box.offset != algebra.zeros(contents.box.offset.size());
+  Dims declared = raw.shape;
+  if (declared.size() != std::ssize(storage.shape)) declared = Dims::filled(std::ssize(storage.shape), -1);
+
+  Variable* variable = slots_.contains(slot) ? slots_[slot] : nullptr;
+  const bool fits = variable != nullptr && variable->storage->type == storage.type &&
+                    variable->storage->window == storage.window && variable->declared == declared &&
+                    (!storage.window || variable->storage->shape == storage.shape);
+  if (!fits) {
+    variable = &create(
+        slot, {.type = storage.type, .shape = storage.shape, .name = storage.name, .window = storage.window},
+        declared);
+    for (size_t i = 0; is_view && i < storage.shape.size(); ++i) {
+      variable->origin.push_back(builder_.scalar(fmt::format("{}_offset{}", variable->storage->name, i)));
+    }
+  }
+  if (is_view && variable->origin.empty()) throw UnsupportedForm("a slot holds a window, then a view of one");
+
+  for (size_t i = 0; i < variable->origin.size(); ++i) {
+    builder_.steer(ir::Assign{variable->origin[i], contents.box.offset[i]});
+  }
+  builder_.steer(ir::Alias{.buffer = variable->storage->buffer, .from = storage.buffer});
+  if (variable->is_made != ir::kNone) builder_.steer(ir::Assign{variable->is_made, algebra.constant(1)});
+  depend(*variable, after);
+}
+
+void Slots::close(const Port& outcast, const RawTensor& raw, Storage& storage, const Variable* updated,
+                  const Tokens& after) {
+  const Slice all = memory_.whole(storage);
+  const Slice contents = memory_.window_behind(all).value_or(all);
+  if (updated != nullptr) depend(*updated, after);
+  for (const int64_t slot : outcast.slots) {
+    const auto held = slots_.find(slot);
+    if (held != slots_.end() && held->second == updated) continue;
+    if (held == slots_.end() || !held->second->is_argument) {
+      replace(slot, raw, contents, after);
+      continue;
+    }
+    const Variable& other = *held->second;
+    if (other.storage->type != storage.type || other.storage->shape.size() != storage.shape.size()) {
+      misfit("tensor {} does not fit {}", outcast.tensor, other.storage->name);
+    }
+    Tokens copied = after;
+    memory_.move(contents, {.storage = other.storage, .box = all.box}, copied);
+    copied.push_back(other.token);
+    depend(other, copied);
+  }
+}
+
+// A file has an NZ argument in row-major order like any other. The graph pads it to whole fractals.
+Storage& Slots::as_the_graph_has_it(Storage& given, std::optional<DType> type, bool nz) {
+  Algebra& algebra = builder_.algebra();
+  Extents shape = given.shape;
+  if (nz && shape.size() >= 2) {
+    const auto round_up = [&](ExprId& size, int64_t unit) {
+      const ExprId more = algebra.add(size, algebra.constant(unit - 1));
+      size = algebra.mul(algebra.exprs().binary(ir::ExprKind::kDiv, more, algebra.constant(unit)),
+                         algebra.constant(unit));
+    };
+    round_up(shape[shape.size() - 2], kFractalRows);
+    round_up(shape.back(), kFractalBits / bits_of(given.type));
+  }
+  if (type && !shape.empty())
+    shape.back() = algebra.mul(shape.back(), algebra.constant(bits_of(given.type) / bits_of(*type)));
+  if (!type && shape == given.shape) return given;
+
+  Storage& storage = memory_.create(type.value_or(given.type), std::move(shape));
+  storage.name = given.name + "_in_graph";
+  storage.buffer = builder_.buffer(storage.describe());
+  return storage;
+}
+
+void Slots::convert(const Argument& argument, bool back) {
+  Algebra& algebra = builder_.algebra();
+  Slice from = memory_.whole(*argument.given);
+  Slice to{.storage = argument.variable->storage, .box = from.box};
+  if (!to.box.extent.empty()) {
+    const ExprId packed = algebra.constant(bits_of(from.storage->type) / bits_of(to.storage->type));
+    to.box.extent.back() = algebra.mul(to.box.extent.back(), packed);
+  }
+  if (back) std::swap(from, to);
+  const char* operation = from.storage->type == to.storage->type ? "copy" : "bitcast";
+  depend(*argument.variable, {builder_.compute(operation, {Memory::region(from)}, {Memory::region(to)},
+                                               {argument.variable->token})});
+}
+
+void Slots::add_prologue() {
+  for (const Variable& variable : variables_) {
+    const Storage& storage = *variable.storage;
+    if (variable.is_made != ir::kNone) {
+      builder_.steer(ir::Assign{variable.is_made, builder_.algebra().constant(0)});
+    } else if (!variable.is_argument && !storage.window) {
+      builder_.steer(ir::Declare{.buffer = storage.buffer, .shape = storage.shape});
+    }
+  }
+  for (const Argument& argument : arguments_) {
+    const Storage& storage = *argument.variable->storage;
+    if (&storage == argument.given) continue;
+    builder_.steer(ir::Declare{.buffer = storage.buffer, .shape = storage.shape, .fill = ir::kZeroFill});
+    convert(argument, false);
+  }
+}
+
+void Slots::add_epilogue() {
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    const Argument& argument = arguments_[i];
+    if (!argument.variable->storage->written) continue;
+    ir::Argument::Role& role = builder_.program().arguments[i].role;
+    if (role == ir::Argument::Role::kIn) role = ir::Argument::Role::kInOut;
+    if (argument.variable->storage != argument.given) convert(argument, true);
+  }
+}
+
+}  // namespace flowverify::pypto

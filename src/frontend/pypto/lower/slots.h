@@ -1,0 +1,84 @@
+#pragma once
+
+// Slots carry tensors from one body to the next. Each becomes a buffer and a token of the whole program.
+
+#include <deque>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+
+#include "frontend/pypto/lower/memory.h"
+#include "frontend/pypto/read/graph.h"
+#include "frontend/pypto/read/manifest.h"
+
+namespace flowverify::pypto {
+
+// What PyPTO knows of its slots and does not dump. Only the first stage still shows it.
+struct SlotRoles {
+  std::map<int64_t, size_t> arguments;  // the slots that hold an argument, under any shape
+  std::map<size_t, DType> types;        // by argument, where the graph has another than the file
+  std::set<std::pair<std::string, int64_t>> updated;  // by a body, in part
+};
+
+SlotRoles infer_slot_roles(const Manifest& manifest, std::span<const ir::TensorType> arguments,
+                           const Bodies& first_stage);
+
+// Why the data's tensors are not those that the kernel was compiled for, if they are not.
+std::optional<std::string> argument_misfit(const Manifest& manifest,
+                                           std::span<const ir::TensorType> arguments,
+                                           const Bodies& first_stage);
+
+struct Variable {
+  Storage* storage = nullptr;
+  ir::TokenId token = ir::kNone;
+  bool is_argument = false;
+  Dims declared;                     // its shape, with -1 where only a run can tell
+  std::vector<ir::ScalarId> origin;  // in its window, if it is a view of one
+  ir::ScalarId is_made = ir::kNone;  // if its shape is not constant
+};
+
+class Slots {
+ public:
+  Slots(Builder& builder, Memory& memory, const Recording& recording,
+        std::span<const ir::TensorType> arguments, const SlotRoles& roles);
+
+  const Variable* argument_named(std::string_view name) const;
+
+  // Whether an outcast writes into what its slot already holds, rather than replacing it.
+  bool is_updated(const std::string& body, const Port& outcast) const;
+
+  // What the slots hold, to be read or updated. If nothing has been put there, it is an unwritten tensor.
+  const Variable& open(const Port& port, const RawTensor& raw, const std::function<Extents()>& shape);
+  // The part of its storage that the variable stands for.
+  Slice contents(const Variable& variable);
+
+  // Hands an outcast to all its slots. `updated` is the variable that it was written into, if any.
+  void close(const Port& outcast, const RawTensor& raw, Storage& storage, const Variable* updated,
+             const Tokens& after);
+
+  // What must run before the first body, and after the last.
+  void add_prologue();
+  void add_epilogue();
+
+ private:
+  struct Argument {
+    Storage* given = nullptr;  // not the variable's storage if the graph pads it or gives it another type
+    Variable* variable = nullptr;
+  };
+
+  Variable& create(int64_t slot, const Storage& like, const Dims& declared);
+  Storage& as_the_graph_has_it(Storage& given, std::optional<DType> type, bool nz);
+  void convert(const Argument& argument, bool back);
+  void depend(const Variable& variable, Tokens after);
+  void replace(int64_t slot, const RawTensor& raw, const Slice& contents, const Tokens& after);
+
+  Builder& builder_;
+  Memory& memory_;
+  const SlotRoles& roles_;
+  std::deque<Variable> variables_;
+  std::vector<Argument> arguments_;
+  std::map<int64_t, Variable*> slots_;
+};
+
+}  // namespace flowverify::pypto

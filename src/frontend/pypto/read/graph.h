@@ -1,0 +1,142 @@
+#pragma once
+
+// PyPTO's functions as a stage file holds them. Each is well formed, which is not to say that it is right.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "frontend/pypto/read/terms.h"
+#include "ir/expr.h"
+#include "tensor/dims.h"
+#include "tensor/dtype.h"
+
+namespace flowverify::pypto {
+
+using Magic = int64_t;  // PyPTO's name for an operation, a tensor or a raw tensor
+
+enum class MemoryKind : int64_t { kAccumulator = 4, kBiasTable = 12, kGlobal = 15, kNotChosen = 23 };
+enum class GraphType : int64_t { kTensor, kTile, kRoot, kLeaf };
+
+struct RawTensor {
+  Magic magic = 0;
+  std::optional<Magic> owner;  // the raw tensor whose memory it is, under another shape
+  int64_t type = 0;            // as PyPTO numbers them
+  Dims shape;                  // -1 where only a run can tell
+};
+
+struct LogicalTensor {
+  Magic magic = 0;
+  int32_t raw = 0;  // in Function::raws
+  MemoryKind memory = MemoryKind::kNotChosen;
+  Dims shape;
+  std::vector<TermId> offset;  // in the raw tensor
+  std::vector<TermId> valid;   // empty if it is not stated
+};
+
+// A number with an element type.
+struct Element {
+  int64_t type = 0;
+  std::variant<std::monostate, int64_t, double> value;
+};
+
+struct Attribute {
+  struct Expressions {
+    std::vector<TermId> terms;
+  };
+  std::string name;  // a member of an object is "object.member"
+  std::variant<std::monostate, int64_t, double, std::string, std::vector<int64_t>, std::vector<Element>,
+               Expressions>
+      value;
+};
+
+// Which part of its larger operand an operation moves.
+struct Placement {
+  bool in_output = false;  // else it is in the input
+  bool in_raw = false;     // the offset counts from the start of that operand's raw tensor, not from its own
+  MemoryKind memory = MemoryKind::kNotChosen;  // of the other operand
+  std::vector<TermId> offset;
+  std::vector<TermId> valid;  // empty if it is not stated
+};
+
+struct SourceLine {
+  int32_t file = ir::kNone;  // in Function::files
+  int32_t line = 0;
+};
+
+// The flag that one part of a mix leaf sets and another waits for.
+struct SyncFlag {
+  int64_t event = 0;
+  int64_t setter = 0;
+  int64_t waiter = 0;
+  auto operator<=>(const SyncFlag&) const = default;
+};
+
+struct Operation {
+  std::string opcode;
+  Magic magic = 0;
+  int64_t latency = 0;
+  SourceLine source;  // the user's, or the nearest such
+  std::vector<Magic> inputs;
+  std::vector<Magic> outputs;
+  std::vector<Magic> tokens_in;  // negative, so that none is a tensor's magic
+  std::vector<Magic> tokens_out;
+  std::vector<Attribute> attributes;  // less the scheduling hints
+  std::optional<Placement> placement;
+  std::optional<Dims> target_offset;  // of a copy within a core, if an earlier stage showed it
+  SyncFlag flag;
+  std::string callee;             // of a CALL, a hash
+  std::vector<TermId> arguments;  // likewise, the linear list
+  TermId first_term = 0;          // its expressions are the terms from here up to `end_term`
+  TermId end_term = 0;
+
+  const Attribute* attribute(std::string_view name) const;  // null if it is absent
+  template <class T>
+  const T* value_of(std::string_view name) const {  // null also if it has another type
+    const Attribute* found = attribute(name);
+    return found == nullptr ? nullptr : std::get_if<T>(&found->value);
+  }
+};
+
+// An incast or an outcast.
+struct Port {
+  Magic tensor = 0;
+  std::vector<int64_t> slots;
+};
+
+struct Function {
+  std::string name;
+  std::string hash;
+  Magic magic = 0;
+  int64_t function_type = 0;
+  GraphType graph_type = GraphType::kTensor;
+  std::vector<Operation> operations;
+  std::vector<LogicalTensor> tensors;  // sorted by magic
+  std::vector<RawTensor> raws;         // likewise
+  std::vector<Port> incasts;
+  std::vector<Port> outcasts;
+  std::vector<std::string> files;
+  Terms terms;
+
+  const LogicalTensor* tensor(Magic magic) const;  // null if there is none
+  const RawTensor* raw(Magic magic) const;
+};
+
+// By the name of a body: its leaves, if it has been split, and then its root.
+using Bodies = std::map<std::string, std::vector<Function>, std::less<>>;
+
+Bodies parse_stage(const std::string& text, const std::string& file);
+
+// A pass turns an assemble within a core into a copy whose target offset PyPTO does not dump. This takes it
+// from the body's earlier form, and tells whether there was any.
+bool inherit_target_offsets(const std::vector<Function>& earlier, std::vector<Function>& body);
+
+// Nothing for a type that this program lacks.
+std::optional<DType> element_type(int64_t number);
+
+}  // namespace flowverify::pypto

@@ -1,0 +1,188 @@
+#include "frontend/pypto/read/manifest.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <numeric>
+#include <set>
+
+#include "base/limits.h"
+#include "base/suggest.h"
+#include "frontend/pypto/read/json_value.h"
+
+namespace flowverify::pypto {
+namespace {
+
+constexpr std::string_view kFormat = "flowverify-recording";
+constexpr int64_t kVersion = 1;
+
+using Names = std::set<std::string_view>;
+
+std::string unique_name(const Json& json, Names& taken) {
+  const std::string_view name = json.text();
+  if (name.empty() || name == "." || name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
+    json.refuse(fmt::format("'{}' cannot be a name", name));
+  }
+  if (!taken.insert(name).second) json.refuse(fmt::format("'{}' comes twice", name));
+  return std::string(name);
+}
+
+// A recorder may add keys of its own, but a misspelt one would silently lose what it says.
+std::optional<Json> optional_key(const Json& json, std::string_view key) {
+  for (const Json& member : json.members()) {
+    const std::string hint = member.key() == key ? "" : did_you_mean(member.key(), {key});
+    if (!hint.empty()) member.refuse("unknown key" + hint);
+  }
+  return json.find(key);
+}
+
+Bounds tolerance_in(const Json& owner) {
+  Bounds bounds;
+  const auto tolerance = optional_key(owner, "tolerance");
+  if (!tolerance) return bounds;
+  for (const Json& member : tolerance->members()) {
+    std::optional<double>* bound = bounds.named(member.key());
+    if (bound == nullptr) member.refuse("unknown key; a tolerance has rtol, atol and rms");
+    if (member.number() < 0) tolerance->refuse("a tolerance cannot be negative");
+    *bound = member.number();
+  }
+  return bounds;
+}
+
+ir::Group parse_group(const Json& json, size_t index, int32_t ranks) {
+  ir::Group group{.name = fmt::format("group{}", index)};
+  std::vector<bool> seen(ranks);
+  for (const Json& part : json.items()) {
+    std::vector<int32_t>& members = group.parts.emplace_back();
+    for (const Json& member : part.items()) {
+      members.push_back(static_cast<int32_t>(member.integer(0, ranks - 1)));
+      if (seen[members.back()]) member.refuse(fmt::format("rank {} comes twice", members.back()));
+      seen[members.back()] = true;
+    }
+    if (members.empty()) part.refuse("a part needs a rank");
+  }
+  if (const auto missing = std::find(seen.begin(), seen.end(), false); missing != seen.end()) {
+    json.refuse(fmt::format("rank {} is in no part", missing - seen.begin()));
+  }
+  return group;
+}
+
+std::vector<Recording::Argument> parse_arguments(const Json& list) {
+  std::vector<Recording::Argument> arguments;
+  Names names;
+  for (const Json& json : list.items()) {
+    const auto unwritten = optional_key(json, "unwritten");
+    const auto format = optional_key(json, "format");
+    if (format && format->text() != "nz" && format->text() != "nd") format->refuse("expected 'nd' or 'nz'");
+    arguments.push_back({.name = unique_name(json["name"], names),
+                         .slots = json["slots"].integers(),
+                         .tolerance = tolerance_in(json),
+                         .unwritten = unwritten && unwritten->boolean(),
+                         .nz = format && format->text() == "nz"});
+  }
+  return arguments;
+}
+
+Recording parse_recording(const Json& json) {
+  if (const Json format = json["format"]; format.text() != kFormat) {
+    format.refuse(fmt::format("expected '{}'", kFormat));
+  }
+  if (const Json version = json["version"]; version.integer() != kVersion) {
+    version.refuse(fmt::format("this program reads version {}, not {}", kVersion, version.integer()));
+  }
+  Recording recording{.kernel = std::string(json["kernel"].text()),
+                      .ranks = static_cast<int32_t>(json["ranks"].integer(1, limits::kRanks)),
+                      .arguments = parse_arguments(json["arguments"]),
+                      .tolerance = tolerance_in(json)};
+
+  const Json data = json["data"];
+  for (const Json& file : data.items()) recording.data.emplace_back(file.text());
+  if (std::ssize(recording.data) != recording.ranks) {
+    data.refuse(fmt::format("there are {} files for {} ranks", recording.data.size(), recording.ranks));
+  }
+
+  const Json groups = json["groups"];
+  for (const Json& group : groups.items()) {
+    recording.groups.push_back(parse_group(group, recording.groups.size(), recording.ranks));
+  }
+
+  const Json stages = json["stages"];
+  Names names;
+  for (const Json& stage : stages.items()) {
+    recording.stages.push_back({unique_name(stage["name"], names), std::string(stage["file"].text())});
+  }
+  if (recording.stages.empty()) stages.refuse("a recording needs a stage");
+  return recording;
+}
+
+std::vector<Step> parse_steps(const Json& list, Manifest& manifest, Names& called, int depth) {
+  if (depth > limits::kNesting) list.refuse(fmt::format("it nests more than {} deep", limits::kNesting));
+  std::vector<Step> steps;
+  for (const Json& json : list.items()) {
+    const auto term = [&](std::string_view key) { return manifest.terms.parse(json[key]); };
+    const auto block = [&](std::string_view key) {
+      return parse_steps(json[key], manifest, called, depth + 1);
+    };
+    if (const auto index = json.find("for")) {
+      const auto barrier = optional_key(json, "barrier");
+      steps.push_back({Step::Loop{std::string(index->text()), term("begin"), term("end"), term("step"),
+                                  barrier && barrier->boolean(), block("body")}});
+    } else if (json.find("if")) {
+      steps.push_back({Step::Branch{term("if"), block("then"), block("else")}});
+    } else if (const auto body = json.find("call")) {
+      steps.push_back({Step::Call{std::string(body->text())}});
+      if (called.insert(body->text()).second) manifest.bodies.emplace_back(body->text());
+    } else {
+      json.refuse("expected 'for', 'if' or 'call'");
+    }
+  }
+  return steps;
+}
+
+// Recorders that had to state a tolerance filled in these for each output, and those of f32 for the
+// recording.
+Bounds filled_in_for(DType type) {
+  switch (type) {
+    case DType::kF64: return {1e-9, 1e-9};
+    case DType::kF32: return {1e-5, 1e-5};
+    case DType::kF16: return {2e-3, 2e-3};
+    case DType::kBF16: return {1.6e-2, 1.6e-2};
+    case DType::kE4M3: return {0.125, 2e-3};
+    case DType::kE5M2: return {0.25, 2e-3};
+    default: return {0, 0};
+  }
+}
+
+}  // namespace
+
+Bounds bounds_given(const Recording& recording, size_t argument, DType type) {
+  const Bounds& own = recording.arguments[argument].tolerance;
+  Bounds given = recording.tolerance;
+  given.override_with(own);
+  // Nobody chose such a bound, and under it small values would go unchecked.
+  for (const auto bound : {&Bounds::rtol, &Bounds::atol}) {
+    if (own.*bound == filled_in_for(type).*bound &&
+        recording.tolerance.*bound == filled_in_for(DType::kF32).*bound)
+      (given.*bound).reset();
+  }
+  return given;
+}
+
+std::string shown_path(const Files& files, const std::string& path) {
+  return (std::filesystem::path(files.folder) / path).string();
+}
+
+Manifest read_manifest(const Files& files) {
+  simdjson::dom::parser parser;
+  const std::string file = shown_path(files, kManifest);
+  const Json json = Json::parse(parser, files.read(kManifest), file);
+  Manifest manifest{.recording = parse_recording(json)};
+  Names called;
+  manifest.control = parse_steps(json["control"], manifest, called, 0);
+  return manifest;
+}
+
+Recording read_recording(const Files& files) { return read_manifest(files).recording; }
+
+}  // namespace flowverify::pypto

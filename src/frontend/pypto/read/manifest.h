@@ -1,0 +1,46 @@
+#pragma once
+
+// All of recording.json.
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "frontend/pypto/read/terms.h"
+#include "frontend/pypto/recording.h"
+
+namespace flowverify::pypto {
+
+struct Step {
+  struct Loop {
+    std::string index;
+    TermId begin = 0;
+    TermId end = 0;
+    TermId step = 0;
+    bool barrier = false;
+    std::vector<Step> body;
+  };
+  struct Branch {
+    TermId condition = 0;
+    std::vector<Step> then;
+    std::vector<Step> otherwise;
+  };
+  struct Call {
+    std::string body;
+  };
+  std::variant<Loop, Branch, Call> action;
+};
+
+struct Manifest {
+  Recording recording;
+  std::vector<Step> control;
+  std::vector<std::string> bodies;  // that `control` calls, each once, in the order of their first calls
+  Terms terms;
+};
+
+Manifest read_manifest(const Files& files);
+
+// A file of the recording, as messages name it.
+std::string shown_path(const Files& files, const std::string& path);
+
+}  // namespace flowverify::pypto

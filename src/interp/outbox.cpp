@@ -1,0 +1,174 @@
+#include "interp/outbox.h"
+
+#include <utility>
+
+#include "kernels/elementwise.h"
+
+namespace flowverify::interp {
+
+// Everything in a parcel is padded to 8 bytes, so that elements can be used where they arrive.
+// A parcel begins with the replies to gets, which have no header.
+struct Outbox::Header {
+  enum class Kind : int64_t { kPut, kPutAdd, kGet, kSignalAdd, kSignalSet };
+  Kind kind = Kind::kPut;
+  ir::BufferId buffer = ir::kNone;
+  int32_t instance = 0;
+  int64_t first = 0;   // element or counter
+  int64_t number = 0;  // of dimensions, whose sizes and strides follow; or a signal's value
+};
+
+namespace {
+
+constexpr int64_t kMaxRoundBytes = int64_t{256} << 20;
+
+size_t aligned(size_t bytes) { return (bytes + 7) / 8 * 8; }
+
+void write_elements(Bytes& out, const View& view) {
+  const size_t start = out.size();
+  const size_t bytes = view.count() * size_of(view.type);
+  const bool dense = is_dense(view);
+  if (dense) Encoder(out).raw(view.data, bytes);
+  out.resize(start + aligned(bytes));
+  if (!dense) copy_elements(view, dense_view(out.data() + start, view.type, view.shape));
+}
+
+View read_elements(Decoder& in, DType type, const Dims& shape) {
+  const std::byte* data = in.raw(aligned(shape.product() * size_of(type))).data();
+  return dense_view(const_cast<std::byte*>(data), type, shape);
+}
+
+void write_source(Bytes& out, const Source& source) {
+  Encoder(out).write(encode(source));
+  out.resize(aligned(out.size()));
+}
+
+std::span<const std::byte> read_source(Decoder& in) { return in.raw(aligned(in.read<size_t>())); }
+
+void write_value(Bytes& out, const Value& value) {
+  write_elements(out, value.view);
+  Encoder(out).write<int64_t>(value.unwritten ? 1 : 0);
+  if (!value.unwritten) return;
+  write_elements(out, value.unwritten.marks.view);
+  write_source(out, *value.unwritten.source);
+}
+
+Value read_value(Decoder& in, DType type, const Dims& shape) {
+  Value value{.view = read_elements(in, type, shape)};
+  if (in.read<int64_t>() == 0) return value;
+  value.unwritten.marks.view = read_elements(in, DType::kBool, shape);
+  value.unwritten.source = std::make_shared<Source>(decode<Source>(read_source(in)));
+  return value;
+}
+
+void write_dims(Bytes& out, const Dims& dims) {
+  Encoder(out).raw(dims.begin(), dims.size() * sizeof(int64_t));
+}
+
+Dims read_dims(Decoder& in, int64_t size) {
+  Dims dims;
+  while (dims.size() < size) dims.push_back(in.read<int64_t>());
+  return dims;
+}
+
+void add_into(Storage& window, const Elements& elements, const Value& value) {
+  kernels::add_into(value.view, window.view(elements));
+
+  // A sum is written only where both its terms are.
+  if (!value.unwritten) return;
+  Tensor marks = window.written.marks(elements);
+  for (int64_t i = 0; i < marks.view.count(); ++i) marks.view.data[i] |= value.unwritten.marks.view.data[i];
+  window.wrote(elements, {std::move(marks), value.unwritten.source});
+}
+
+}  // namespace
+
+Outbox::Outbox(Variables& variables, int rank, int ranks)
+    : variables_(variables), rank_(rank), parcels_(ranks) {}
+
+Bytes& Outbox::start(int peer, const Header& header) {
+  has_sent_ = true;
+  if (peer == rank_) {
+    Storage& window = variables_.window(header.buffer, header.instance);
+    if (!std::exchange(window.own_sends, true)) sent_to_self_.push_back(&window);
+  }
+  Encoder(parcels_[peer]).write(header);
+  return parcels_[peer];
+}
+
+void Outbox::put(int peer, const Storage& window, const Elements& elements, const Value& value, bool add) {
+  Bytes& out = start(peer, {add ? Header::Kind::kPutAdd : Header::Kind::kPut, window.id.buffer,
+                            window.id.instance, elements.first, elements.shape.size()});
+  write_dims(out, elements.shape);
+  write_dims(out, elements.strides);
+  write_value(out, value);
+  bytes_sent_ += value.view.count() * static_cast<int64_t>(size_of(value.view.type));
+}
+
+void Outbox::get(int peer, const Storage& window, const Elements& elements, const Source& if_unwritten,
+                 Receiver receiver) {
+  Bytes& out = start(peer, {Header::Kind::kGet, window.id.buffer, window.id.instance, elements.first,
+                            elements.shape.size()});
+  write_dims(out, elements.shape);
+  write_dims(out, elements.strides);
+  write_source(out, if_unwritten);
+  asked_.push_back({peer, window.type, elements.shape, std::move(receiver)});
+}
+
+void Outbox::signal(int peer, const Storage& counters, int64_t index, int64_t value, bool set) {
+  start(peer, {set ? Header::Kind::kSignalSet : Header::Kind::kSignalAdd, counters.id.buffer,
+               counters.id.instance, index, value});
+}
+
+bool Outbox::is_full() const { return bytes_sent_ > kMaxRoundBytes; }
+
+uint32_t Outbox::end_round(fabric::Fabric& fabric, uint32_t flags) {
+  fabric::Parcels arrived = std::exchange(parcels_, fabric::Parcels(parcels_.size()));
+  const uint32_t agreed = fabric.exchange(arrived, flags);
+  has_sent_ = false;
+  bytes_sent_ = 0;
+
+  std::vector<Decoder> parcels(arrived.begin(), arrived.end());
+  for (const Request& request : std::exchange(asked_before_, std::exchange(asked_, {}))) {
+    request.receiver(read_value(parcels[request.peer], request.type, request.shape));
+  }
+  for (int sender = 0; sender < std::ssize(parcels); ++sender) {
+    while (!parcels[sender].done()) land(sender, parcels[sender]);
+    arrived[sender] = Bytes();
+  }
+  for (Storage* window : std::exchange(sent_to_self_, {})) window->own_sends = false;
+  return agreed;
+}
+
+void Outbox::land(int sender, Decoder& parcel) {
+  const auto header = parcel.read<Header>();
+  Storage& window = variables_.window(header.buffer, header.instance);
+  if (header.kind == Header::Kind::kSignalAdd || header.kind == Header::Kind::kSignalSet) {
+    int64_t& counter = window.counters[header.first];
+    __builtin_add_overflow(header.kind == Header::Kind::kSignalSet ? 0 : counter, header.number, &counter);
+    return;
+  }
+
+  const Elements elements{header.first, read_dims(parcel, header.number), read_dims(parcel, header.number)};
+  if (header.kind == Header::Kind::kGet) {
+    const auto if_unwritten = read_source(parcel);
+    Value value{.view = window.view(elements)};
+    if (!window.written.covers(elements)) {
+      value.unwritten = {
+          window.written.marks(elements),
+          window.source ? window.source : std::make_shared<Source>(decode<Source>(if_unwritten))};
+    }
+    write_value(parcels_[sender], value);
+    has_sent_ = true;
+    return;
+  }
+
+  const Value value = read_value(parcel, window.type, elements.shape);
+  if (header.kind == Header::Kind::kPutAdd) {
+    add_into(window, elements, value);
+  } else {
+    copy_elements(value.view, window.view(elements, true));
+    window.wrote(elements, value.unwritten);
+  }
+}
+
+}  // namespace flowverify::interp

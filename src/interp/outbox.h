@@ -1,0 +1,61 @@
+#pragma once
+
+// What one rank sends in a round, and what it does with what arrives.
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "fabric/fabric.h"
+#include "interp/values.h"
+#include "interp/variables.h"
+
+namespace flowverify::interp {
+
+// A rank counts a put, a get or a signal as done once it is posted. That is safe because everything posted in
+// a round takes effect at its target before anything posted in the next, and because the rank leaves its own
+// storage alone while something of its own is on the way there.
+class Outbox {
+ public:
+  // Takes the fetched elements.
+  using Receiver = std::function<void(const Value&)>;
+
+  Outbox(Variables& variables, int rank, int ranks);
+
+  // `window` is this rank's copy of the window, which has the layout of the peer's.
+  void put(int peer, const Storage& window, const Elements& elements, const Value& value, bool add);
+  void get(int peer, const Storage& window, const Elements& elements, const Source& if_unwritten,
+           Receiver receiver);
+  void signal(int peer, const Storage& counters, int64_t index, int64_t value, bool set);
+
+  bool has_sent() const { return has_sent_; }
+  bool awaits_replies() const { return !asked_.empty() || !asked_before_.empty(); }
+  // So that a long loop of puts does not hold them all in memory.
+  bool is_full() const;
+
+  // Collective. Sends, and lands what arrives. Returns the bitwise or of all ranks' flags.
+  uint32_t end_round(fabric::Fabric& fabric, uint32_t flags);
+
+ private:
+  struct Header;
+  struct Request {
+    int peer = 0;
+    DType type = DType::kF32;
+    Dims shape;
+    Receiver receiver;
+  };
+
+  Bytes& start(int peer, const Header& header);
+  void land(int sender, Decoder& parcel);
+
+  Variables& variables_;
+  int rank_;
+  fabric::Parcels parcels_;
+  bool has_sent_ = false;
+  int64_t bytes_sent_ = 0;
+  std::vector<Storage*> sent_to_self_;
+  std::vector<Request> asked_;
+  std::vector<Request> asked_before_;  // in the last round, so their replies arrive at the end of this one
+};
+
+}  // namespace flowverify::interp

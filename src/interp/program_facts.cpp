@@ -1,0 +1,209 @@
+#include "interp/program_facts.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "tensor/view.h"
+
+namespace flowverify::interp {
+namespace {
+
+void add_once(std::vector<int32_t>& ids, int32_t id) {
+  if (std::find(ids.begin(), ids.end(), id) == ids.end()) ids.push_back(id);
+}
+
+class UseFinder {
+ public:
+  explicit UseFinder(const ir::Exprs& exprs) : exprs_(exprs), seen_in_(exprs.size(), 0) {}
+
+  Uses uses_of(const ir::Statement& statement) {
+    ++statements_;
+    uses_ = {};
+    std::visit([this](const auto& action) { visit(action); }, statement.action);
+    return std::move(uses_);
+  }
+
+ private:
+  enum class Role { kElsewhere, kRead, kWrite };
+
+  void visit(const ir::Compute& compute) {
+    for (const ir::Operand& input : compute.inputs) {
+      if (const auto* number = std::get_if<ir::Number>(&input)) {
+        expr(number->expr);
+      } else {
+        region(std::get<ir::Region>(input), Role::kRead);
+      }
+    }
+    for (const ir::Region& output : compute.outputs) region(output, Role::kWrite);
+  }
+  void visit(const ir::Transfer& transfer) {
+    const bool get = transfer.kind == ir::Transfer::Kind::kGet;
+    region(transfer.local, get ? Role::kElsewhere : Role::kRead);
+    if (get) add_once(uses_.written, transfer.local.buffer);
+    region(transfer.remote, Role::kElsewhere);
+    if (transfer.viewed) region(*transfer.viewed, Role::kElsewhere);
+    expr(transfer.peer);
+  }
+  void visit(const ir::Clear& clear) { region(clear.region, Role::kWrite); }
+  void visit(const ir::Signal& signal) {
+    region(signal.counters, Role::kElsewhere);
+    expr(signal.peer);
+    expr(signal.value);
+  }
+  void visit(const ir::Wait& wait) {
+    region(wait.counters, Role::kRead);
+    expr(wait.value);
+  }
+  void visit(const ir::Collective& collective) {
+    region(collective.input, Role::kRead);
+    region(collective.output, Role::kWrite);
+  }
+  void visit(const ir::Declare& declare) {
+    add_once(uses_.buffers, declare.buffer);
+    add_once(uses_.written, declare.buffer);
+    if (!declare.shape) return;
+    for (const ir::ExprId size : *declare.shape) expr(size);
+  }
+  void visit(const ir::Alias& alias) {
+    add_once(uses_.buffers, alias.buffer);
+    add_once(uses_.buffers, alias.from);
+  }
+  void visit(const ir::Assign& assign) { expr(assign.value); }
+  void visit(const ir::For& loop) {
+    for (const ir::ExprId bound : {loop.begin, loop.end, loop.step}) expr(bound);
+  }
+  void visit(const ir::While& loop) { expr(loop.condition); }
+  void visit(const ir::If& branch) { expr(branch.condition); }
+  template <class UsesNothing>
+  void visit(const UsesNothing& /*action*/) {}
+
+  void region(const ir::Region& region, Role role) {
+    add_once(uses_.buffers, region.buffer);
+    if (role != Role::kElsewhere) add_once(uses_.touched, region.buffer);
+    if (role == Role::kWrite) add_once(uses_.written, region.buffer);
+    for (const ir::Axis& axis : region.axes) {
+      for (const ir::ExprId part : {axis.offset, axis.extent, axis.step}) expr(part);
+    }
+    for (const ir::ExprId size : region.frame) expr(size);
+  }
+
+  void expr(ir::ExprId id) {
+    if (id == ir::kNone || std::exchange(seen_in_[id], statements_) == statements_) return;
+    const ir::Expr& node = exprs_[id];
+    const auto variable = static_cast<int32_t>(node.value);
+    if (node.kind == ir::ExprKind::kScalar) add_once(uses_.scalars, variable);
+    if (node.kind == ir::ExprKind::kLoad) add_once(uses_.touched, variable);
+    if (node.kind == ir::ExprKind::kLoad || node.kind == ir::ExprKind::kDim) {
+      add_once(uses_.buffers, variable);
+      uses_.reads_tensors = true;
+    }
+    for (const ir::ExprId operand : {node.a, node.b, node.c}) expr(operand);
+  }
+
+  const ir::Exprs& exprs_;
+  std::vector<int32_t> seen_in_;
+  int32_t statements_ = 0;
+  Uses uses_;
+};
+
+std::vector<const ir::Block*> blocks_of(const ir::Program& program) {
+  std::vector<const ir::Block*> blocks{&program.main};
+  for (const ir::Body& body : program.bodies) blocks.push_back(&body.block);
+  for (const ir::Statement& statement : program.statements) {
+    if (const auto* loop = std::get_if<ir::For>(&statement.action)) blocks.push_back(&loop->body);
+    if (const auto* loop = std::get_if<ir::While>(&statement.action)) blocks.push_back(&loop->body);
+    if (const auto* branch = std::get_if<ir::If>(&statement.action)) {
+      blocks.insert(blocks.end(), {&branch->then, &branch->otherwise});
+    }
+  }
+  return blocks;
+}
+
+// A buffer that one block declares and alone uses is dead after its last use there. Letting go of it
+// early keeps the temporaries of a long unrolled body in cache.
+void find_last_uses(const ir::Program& program, ProgramFacts& facts) {
+  struct Life {
+    const ir::Block* block = nullptr;
+    ir::StatementId last = ir::kNone;
+    bool confined = false;
+  };
+  std::vector<Life> lives(program.buffers.size());
+  for (const ir::Block* block : blocks_of(program)) {
+    for (const ir::StatementId id : *block) {
+      const auto& action = program.statements[id].action;
+      const auto* declare = std::get_if<ir::Declare>(&action);
+      for (const ir::BufferId buffer : facts.uses[id].buffers) {
+        Life& life = lives[buffer];
+        if (life.block == nullptr) life = {block, id, declare != nullptr && declare->buffer == buffer};
+        life.last = id;
+        life.confined &= life.block == block && !std::holds_alternative<ir::While>(action);
+      }
+    }
+  }
+  for (const ir::Argument& argument : program.arguments) lives[argument.buffer].confined = false;
+  for (ir::BufferId buffer = 0; buffer < std::ssize(lives); ++buffer) {
+    if (lives[buffer].confined) facts.uses[lives[buffer].last].last_used.push_back(buffer);
+  }
+}
+
+std::vector<bool> find_traced(const ir::Program& program) {
+  std::vector<bool> traced;
+  traced.reserve(program.buffers.size());
+  for (const ir::Buffer& buffer : program.buffers) traced.push_back(buffer.kind == ir::Buffer::Kind::kWindow);
+  if (program.order == ir::Order::kDataflow) return traced;
+
+  std::vector<ir::BufferId> queue;
+  std::vector<std::vector<ir::BufferId>> sources(program.buffers.size());
+  for (const ir::Statement& statement : program.statements) {
+    if (const auto* alias = std::get_if<ir::Alias>(&statement.action))
+      sources[alias->buffer].push_back(alias->from);
+    const auto* transfer = std::get_if<ir::Transfer>(&statement.action);
+    if (transfer == nullptr || !transfer->async) continue;
+    queue.push_back(transfer->local.buffer);
+    if (transfer->viewed) queue.push_back(transfer->viewed->buffer);
+  }
+  while (!queue.empty()) {
+    const ir::BufferId buffer = queue.back();
+    queue.pop_back();
+    if (traced[buffer]) continue;
+    traced[buffer] = true;
+    queue.insert(queue.end(), sources[buffer].begin(), sources[buffer].end());
+  }
+  return traced;
+}
+
+std::optional<WindowLayout> layout_of(const ir::Program& program, const ir::Declare& declare) {
+  if (!declare.shape || declare.shape->size() > limits::kDimensions) return std::nullopt;
+  WindowLayout layout{.fill = declare.fill};
+  for (const ir::ExprId size : *declare.shape)
+    layout.shape.push_back(program.exprs.constant_value(size).value_or(-1));
+  if (!checked_bytes(program.buffers[declare.buffer].type, layout.shape)) return std::nullopt;
+  return layout;
+}
+
+std::vector<std::optional<WindowLayout>> find_windows(const ir::Program& program) {
+  std::vector<std::optional<WindowLayout>> windows(program.buffers.size());
+  std::vector<bool> declared(program.buffers.size());
+  for (const ir::Statement& statement : program.statements) {
+    const auto* declare = std::get_if<ir::Declare>(&statement.action);
+    if (declare == nullptr || program.buffers[declare->buffer].kind == ir::Buffer::Kind::kLocal) continue;
+    const auto layout = layout_of(program, *declare);
+    auto& known = windows[declare->buffer];
+    known = !declared[declare->buffer] || known == layout ? layout : std::nullopt;
+    declared[declare->buffer] = true;
+  }
+  return windows;
+}
+
+}  // namespace
+
+ProgramFacts facts_of(const ir::Program& program) {
+  ProgramFacts facts{.traced = find_traced(program), .windows = find_windows(program)};
+  UseFinder finder(program.exprs);
+  facts.uses.reserve(program.statements.size());
+  for (const ir::Statement& statement : program.statements) facts.uses.push_back(finder.uses_of(statement));
+  find_last_uses(program, facts);
+  return facts;
+}
+
+}  // namespace flowverify::interp

@@ -1,0 +1,38 @@
+#pragma once
+
+// What the interpreter works out about a program once, before it runs it.
+
+#include <optional>
+#include <vector>
+
+#include "ir/program.h"
+#include "tensor/dims.h"
+
+namespace flowverify::interp {
+
+// The variables that one statement uses, without those of the statements inside it.
+struct Uses {
+  std::vector<ir::BufferId> buffers;  // all of them
+  std::vector<ir::BufferId> touched;  // whose elements on this rank it is sure to need at once
+  std::vector<ir::BufferId> written;
+  std::vector<ir::ScalarId> scalars;
+  bool reads_tensors = false;           // in its expressions
+  std::vector<ir::BufferId> last_used;  // local buffers that nothing needs after it
+};
+
+// All ranks must agree on a window without running its Declare, since a put can arrive before that.
+struct WindowLayout {
+  Dims shape;
+  ir::Fill fill;
+  bool operator==(const WindowLayout&) const = default;
+};
+
+struct ProgramFacts {
+  std::vector<Uses> uses;                            // by statement
+  std::vector<bool> traced;                          // by buffer
+  std::vector<std::optional<WindowLayout>> windows;  // by buffer; none if it has no one constant layout
+};
+
+ProgramFacts facts_of(const ir::Program& program);
+
+}  // namespace flowverify::interp

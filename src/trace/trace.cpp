@@ -1,0 +1,66 @@
+#include "trace/trace.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace flowverify::trace {
+
+std::string describe_scope(const ir::Program& program, const Trace& trace, ScopeId scope) {
+  std::vector<std::string> indices;
+  for (ScopeId id = scope; id != ir::kNone; id = trace.scopes[id].parent) {
+    const Scope& around = trace.scopes[id];
+    if (around.statement == ir::kNone) {
+      if (around.index > 0) indices.push_back(fmt::format("launch = {}", around.index));
+      continue;
+    }
+    const auto& action = program.statements[around.statement].action;
+    if (const auto* loop = std::get_if<ir::For>(&action)) {
+      indices.push_back(fmt::format("{} = {}", program.scalars[loop->index], around.index));
+    } else if (const auto* agents = std::get_if<ir::Parallel>(&action)) {
+      indices.push_back(fmt::format("{} = {}", program.scalars[agents->index], around.index));
+    } else if (std::holds_alternative<ir::While>(action)) {
+      indices.push_back(fmt::format("iteration {}", around.index));
+    }
+  }
+  std::reverse(indices.begin(), indices.end());
+  return fmt::to_string(fmt::join(indices, ", "));
+}
+
+std::string describe_agent(const ir::Program& program, const Trace& trace, ScopeId scope) {
+  std::vector<std::string> indices;
+  for (ScopeId id = scope; id != ir::kNone; id = trace.scopes[id].parent) {
+    const Scope& around = trace.scopes[id];
+    if (around.statement == ir::kNone) continue;
+    if (const auto* agents = std::get_if<ir::Parallel>(&program.statements[around.statement].action))
+      indices.insert(indices.begin(), fmt::format("{} = {}", program.scalars[agents->index], around.index));
+  }
+  return fmt::to_string(fmt::join(indices, ", "));
+}
+
+Site site_of(const ir::Program& program, const Trace& trace, ir::StatementId statement, ScopeId scope) {
+  const ir::Location where = statement == ir::kNone ? ir::Location{} : program.statements[statement].where;
+  return {.rank = trace.rank,
+          .file = program.files[where.file],
+          .line = where.line,
+          .context = describe_scope(program, trace, scope),
+          .agent = describe_agent(program, trace, scope)};
+}
+
+std::string describe_box(std::span<const Interval> box) {
+  std::vector<std::string> axes;
+  for (const Interval& axis : box) {
+    if (axis.extent == 1) {
+      axes.push_back(std::to_string(axis.offset));
+      continue;
+    }
+    // Unsigned, since a box that is out of bounds can be anywhere.
+    const auto end =
+        static_cast<int64_t>(axis.offset + static_cast<uint64_t>(axis.extent - 1) * axis.step + 1);
+    axes.push_back(axis.step == 1 ? fmt::format("{}:{}", axis.offset, end)
+                                  : fmt::format("{}:{}:{}", axis.offset, end, axis.step));
+  }
+  return fmt::format("[{}]", fmt::join(axes, ", "));
+}
+
+}  // namespace flowverify::trace

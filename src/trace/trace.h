@@ -1,0 +1,154 @@
+#pragma once
+
+// What one rank did, as a graph of events. It holds no order between ranks: `check` works that out from the
+// counters.
+
+#include <compare>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/bulk.h"
+#include "base/bytes.h"
+#include "base/finding.h"
+#include "ir/program.h"
+#include "tensor/dims.h"
+
+namespace flowverify::trace {
+
+using EventId = int32_t;
+using ScopeId = int32_t;
+
+// An agent is one thread of control. It is known by the scope in which a Parallel started it.
+using AgentId = ScopeId;
+inline constexpr AgentId kMainAgent = ir::kNone;  // runs all that is outside every Parallel
+
+// One iteration of a For or While, one agent of a Parallel, or one run of a Call. With no statement, it is
+// the launch numbered `index`.
+struct Scope {
+  ScopeId parent = ir::kNone;
+  ir::StatementId statement = ir::kNone;
+  int64_t index = 0;
+};
+
+// One indivisible step. A statement can be several: a signal is one for each counter and peer, and a join.
+// An event starts when all its `after` have finished. A put or a signal finishes when it lands, so an async
+// one is simply in no `after` until a fence, a quiet or the end of its launch.
+struct Event {
+  enum class Kind : uint8_t { kJoin, kLocal, kPut, kGet, kSignal, kWait };
+  Kind kind = Kind::kJoin;
+  bool finished = true;  // false only in a stuck run: a blocked wait, or something that it holds back
+  ir::StatementId statement = ir::kNone;
+  ScopeId scope = ir::kNone;
+  AgentId agent = kMainAgent;
+  int32_t peer = ir::kNone;  // of a put, get or signal, as a rank of the job
+  // Twice the round, plus 1 for a signal and what follows it in that round. Sorting all ranks' finished
+  // events by this, rank and id gives a schedule that a device can take, with each counter's uses as they
+  // took effect.
+  int32_t round = 0;
+  uint32_t after_end = 0;  // its `after` end here in Trace::edges, and begin where the previous event's end
+  int64_t bytes = 0;       // moved by a transfer, or written by a Compute
+  int64_t work = 0;        // multiply-adds of a matrix product
+};
+
+// A barrier is a signal to all and a wait, on a counter of its own: in this buffer, with the group as
+// its instance and the number of earlier barriers as its index.
+inline constexpr ir::BufferId kBarrierBuffer = -2;
+
+// One rank's copy of a window, or a local buffer.
+struct Memory {
+  ir::BufferId buffer = ir::kNone;  // as declared, whatever alias was used
+  int32_t instance = 0;             // how often its Declare had run before
+  int32_t owner = 0;                // a rank of the job
+  auto operator<=>(const Memory&) const = default;
+};
+
+// The elements offset + i * step, for i from 0 below extent, of one dimension.
+struct Interval {
+  int64_t offset = 0;
+  int64_t extent = 0;
+  int64_t step = 1;
+};
+
+// A box, never empty, of a window or of a local buffer that some async transfer uses.
+struct Access {
+  enum class Mode : uint8_t { kRead, kWrite, kAdd };
+  EventId event = 0;
+  Memory memory;
+  Mode mode = Mode::kRead;
+  uint8_t dimensions = 0;
+  uint32_t first_interval = 0;  // in Trace::intervals
+};
+
+// At most one for each event. A Clear of counters is a kSet to 0 in a kLocal event.
+struct CounterUse {
+  enum class Kind : uint8_t { kAdd, kSet, kWaitAtLeast, kWaitEqual };
+  EventId event = 0;
+  Memory memory;
+  int64_t index = 0;  // row-major in the shape of its Declare
+  Kind kind = Kind::kAdd;
+  bool reset = false;
+  int64_t value = 0;
+  int64_t seen = 0;  // what the counter held when a wait finished, or when the run got stuck
+};
+
+// Code that control passed by: the other side of an If, a loop that ran no iteration, or what follows a Jump.
+struct Bypass {
+  ir::StatementId statement = ir::kNone;
+  ScopeId scope = ir::kNone;
+  bool condition = false;  // of an If
+};
+
+// Something that one rank can tell is wrong by itself. Only a statement's first of each kind is kept.
+struct Fault {
+  FindingKind kind = FindingKind::kOutOfBounds;
+  std::string message;
+  std::vector<Site> sites;  // where it showed, then any other that explains it
+  ir::StatementId statement = ir::kNone;
+  int64_t repeats = 0;
+  FLOWVERIFY_FIELDS(kind, message, sites, statement, repeats)
+};
+
+enum class Ending : uint8_t {
+  kFinished,
+  kStuck,     // no rank could move, and some rank had not finished
+  kCutShort,  // some rank met a limit or could not go on, and has a Fault that says so
+};
+
+struct Trace {
+  int32_t rank = 0;
+  Ending ending = Ending::kFinished;  // the same on all ranks
+  Bulk<Event> events;                 // each comes after its `after`
+  Bulk<EventId> edges;
+  Bulk<Scope> scopes;
+  Bulk<Access> accesses;  // in the order of their events
+  Bulk<Interval> intervals;
+  Bulk<CounterUse> counter_uses;  // likewise
+  std::vector<Bypass> bypasses;   // the first 64 of each statement and condition
+  std::vector<Fault> faults;
+  // In a stuck run, the statement that control stands at, if any. What follows it has no events.
+  ir::StatementId stopped_at = ir::kNone;
+  FLOWVERIFY_FIELDS(rank, ending, events, edges, scopes, accesses, intervals, counter_uses, bypasses, faults,
+                    stopped_at)
+
+  std::span<const EventId> after(EventId event) const {
+    const uint32_t begin = event == 0 ? 0 : events[event - 1].after_end;
+    return std::span(edges).subspan(begin, events[event].after_end - begin);
+  }
+  std::span<const Interval> box(const Access& access) const {
+    return std::span(intervals).subspan(access.first_interval, access.dimensions);
+  }
+};
+
+// "launch = 1, peer = 3": the loop indices around a scope, outermost first.
+std::string describe_scope(const ir::Program& program, const Trace& trace, ScopeId scope);
+// "block = 3, warp = 0": the same for the Parallels alone. It is empty for the main agent. The agents of a
+// Parallel that runs several times have the same names each time.
+std::string describe_agent(const ir::Program& program, const Trace& trace, ScopeId scope);
+Site site_of(const ir::Program& program, const Trace& trace, ir::StatementId statement, ScopeId scope);
+
+// "[1, 0:8, 0:512:2]"
+std::string describe_box(std::span<const Interval> box);
+
+}  // namespace flowverify::trace

@@ -1,1 +1,0 @@
-target_link_libraries(pypto_test PRIVATE flowverify_check)
