@@ -13,6 +13,7 @@ inline constexpr int64_t kTensorBytes = int64_t{16} << 30;  // one tensor or win
 inline constexpr int64_t kStatements = 4'000'000;           // of one program, with its calls inlined
 inline constexpr int64_t kDefaultSteps = 5'000'000;         // of one rank in one stage; see interp::Options
 inline constexpr int kRanks = 65'536;
+inline constexpr int kLiveAgents = 65'536;  // of one rank, that have started and not ended
 inline constexpr int kLaunches = 1'000;  // of one case
 inline constexpr int kCases = 10'000;    // of one file, after its sweeps
 

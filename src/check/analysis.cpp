@@ -70,7 +70,7 @@ Partial analyse(const ir::Program& program, std::span<const trace::Trace> traces
   check_counters(describer, order, counters, share, causes);
   find_races(describer, order, share, causes);
   if (share.index == 0 && traces.front().ending == trace::Ending::kStuck) {
-    explain_deadlock(describer, order, counters, causes);
+    find_deadlocks(describer, order, counters, causes);
   }
   return causes.take();
 }

@@ -12,6 +12,11 @@ std::vector<bool> events_with_effects(const Trace& trace) {
   std::vector<bool> marked(trace.events.size());
   for (const trace::Access& access : trace.accesses) marked[access.event] = true;
   for (const trace::CounterUse& use : trace.counter_uses) marked[use.event] = true;
+  for (size_t event = 0; event < marked.size(); ++event) {
+    using enum trace::Event::Kind;
+    const trace::Event::Kind kind = trace.events[event].kind;
+    if (kind == kIssue || kind == kFence || kind == kQuiet) marked[event] = true;
+  }
   return marked;
 }
 
@@ -45,7 +50,7 @@ Trace condense(const Trace& trace) {
       .counter_uses = trace.counter_uses,
       .bypasses = trace.ending == trace::Ending::kStuck ? trace.bypasses : std::vector<trace::Bypass>(),
       .faults = trace.faults,
-      .stopped_at = trace.stopped_at};
+      .stops = trace.stops};
   result.events.reserve(trace.accesses.size() + trace.counter_uses.size());
 
   const std::vector<bool> has_effect = events_with_effects(trace);

@@ -1,17 +1,13 @@
 // Dataflow order: a statement that cannot run yet becomes a task, and control goes on past it.
 //
-// Only tokens order statements. But a local buffer must end up as program order would leave it, so a
-// statement also queues behind earlier tasks that use its local storage. That is no dependency: it leaves no
-// edge in the trace, and it is given up before it could make a deadlock.
-
-#include <fmt/core.h>
+// Only dependencies order statements. Two that use the same elements with none between them run in whichever
+// order they become ready, and `check` reports the race.
 
 #include <algorithm>
 #include <map>
 #include <queue>
 #include <utility>
 
-#include "interp/footprint.h"
 #include "interp/scheduler.h"
 
 namespace flowverify::interp {
@@ -21,16 +17,13 @@ namespace {
 constexpr EventId kNotYet = -2;
 
 struct Task {
+  Position position = 0;
   Work work;
   bool only_joins = false;
   Variables::Snapshot variables;
   std::vector<Position> inputs;
   int inputs_missing = 0;
-  int ahead_in_queue = 0;
   std::vector<Position> dependants;
-  std::vector<Position> behind_in_queue;
-  std::optional<Footprint> footprint;
-  ir::StatementId overtaken_by = ir::kNone;  // a later statement that has used the same elements
 };
 
 class Dataflow final : public Scheduler {
@@ -55,13 +48,8 @@ class Dataflow final : public Scheduler {
     if (!uses.reads_tensors) return &steering_;
     const std::vector<Position> inputs = inputs_of(moment);
     const auto is_pending = [&](Position position) { return events_[position] == kNotYet; };
-    if (std::any_of(inputs.begin(), inputs.end(), is_pending) || !has_landed(rank_, moment.statement))
+    if (std::any_of(inputs.begin(), inputs.end(), is_pending) || !has_operands(rank_, moment.statement))
       return nullptr;
-    const auto unshaped = [&](ir::BufferId buffer) {
-      const StoragePtr& storage = rank_.variables.binding(buffer);
-      return storage != nullptr && !storage->shaped && tasks_.contains(storage->last_writer);
-    };
-    if (std::any_of(uses.buffers.begin(), uses.buffers.end(), unshaped)) return nullptr;
     collect_events(inputs, steering_);
     return &steering_;
   }
@@ -102,29 +90,38 @@ class Dataflow final : public Scheduler {
     return true;
   }
 
-  void catch_up(bool out_of_order) override {
-    for (const Position position : std::exchange(blocked_, {})) ready_.push(position);
-    out_of_order_ = out_of_order;
-    if (out_of_order) {
-      for (const auto& [position, task] : tasks_) {
-        if (is_held_back(task)) ready_.push(position);
+  bool end_launch() override {
+    if (!tasks_.empty()) return false;
+    const Trace& trace = rank_.recorder.trace();
+    std::vector<EventId> finished;
+    if (floor_ != ir::kNone) finished.push_back(events_[floor_]);
+    for (EventId event = first_of_launch_; event < std::ssize(trace.events); ++event) {
+      if (trace.events[event].kind == Event::Kind::kSignal) {
+        const auto issued = trace.after(event);
+        finished.insert(finished.end(), issued.begin(), issued.end());
+      } else if (trace.events[event].kind != Event::Kind::kJoin) {
+        finished.push_back(event);
       }
     }
+    floor_ = finished_with(rank_.recorder.join(finished));
+    first_of_launch_ = static_cast<EventId>(trace.events.size());
+    for (std::vector<Position>& givers : tokens_) givers.clear();
+    return true;
+  }
+
+  void catch_up() override {
+    for (const Position position : std::exchange(blocked_, {})) ready_.push(position);
     while (!ready_.empty()) {
       const Position position = ready_.top();
-      while (!ready_.empty() && ready_.top() == position) ready_.pop();
-      if (events_[position] == kNotYet) resume(tasks_.at(position));
+      ready_.pop();
+      resume(tasks_.at(position));
     }
   }
 
-  bool holds_back_ready_work() const override {
-    return std::any_of(tasks_.begin(), tasks_.end(),
-                       [&](const auto& entry) { return is_held_back(entry.second); });
-  }
+  const Work::Waiting* waits_for_a_change() const override { return nullptr; }
 
   void describe_unfinished() override {
     for (auto& [position, task] : tasks_) {
-      if (events_[position] != kNotYet) continue;
       if (!task.work.waiting) collect_events(task.inputs, task.work.after);
       rank_.recorder.at(task.work.moment);
       swap_variables(task);
@@ -139,9 +136,6 @@ class Dataflow final : public Scheduler {
   const Uses& uses_of(const Task& task) const { return rank_.facts.uses[task.work.moment.statement]; }
   void swap_variables(Task& task) {
     if (!task.only_joins) rank_.variables.swap(uses_of(task), task.variables);
-  }
-  bool is_held_back(const Task& task) const {
-    return events_[task.work.position] == kNotYet && task.inputs_missing == 0 && task.ahead_in_queue > 0;
   }
 
   Position finished_with(EventId event) {
@@ -167,56 +161,34 @@ class Dataflow final : public Scheduler {
       shorten(token, moment);
       inputs.insert(inputs.end(), tokens_[token].begin(), tokens_[token].end());
     }
+    for (const ir::BufferId buffer : rank_.facts.uses[moment.statement].buffers) {
+      const StoragePtr& storage = rank_.variables.binding(buffer);
+      if (storage != nullptr && storage->maker != ir::kNone) inputs.push_back(storage->maker);
+    }
     return inputs;
   }
 
-  // Calls `visit(storage, written)` for the local storage that the statement at hand uses.
-  template <class Visit>
-  void for_each_local(const Uses& uses, Visit visit) {
-    for (const ir::BufferId buffer : uses.buffers) {
-      Storage* storage = rank_.variables.binding(buffer).get();
-      if (storage == nullptr || storage->shared) continue;
-      visit(*storage, std::find(uses.written.begin(), uses.written.end(), buffer) != uses.written.end());
+  // The first statement to write storage that has no shape yet is the one that makes it.
+  void note_as_maker(const Task& task) {
+    for (const ir::BufferId buffer : uses_of(task).written) {
+      const StoragePtr& storage = rank_.variables.binding(buffer);
+      if (storage != nullptr && !storage->shaped && storage->maker == ir::kNone) storage->maker = task.position;
     }
-  }
-
-  void queue_up(Task& task) {
-    const auto behind = [&](Position earlier) {
-      const auto found = tasks_.find(earlier);
-      if (found == tasks_.end()) return;
-      found->second.behind_in_queue.push_back(task.work.position);
-      ++task.ahead_in_queue;
-    };
-    for_each_local(uses_of(task), [&](Storage& storage, bool written) {
-      behind(storage.last_writer);
-      if (!written) return;
-      for (const Position reader : std::exchange(storage.readers, {})) behind(reader);
-    });
   }
 
   Position start(Moment moment, std::vector<Position> inputs, bool only_joins) {
     const Position position = finished_with(kNotYet);
-    Task task{.work = {.moment = moment, .position = position},
-              .only_joins = only_joins,
-              .inputs = std::move(inputs)};
+    Task task{
+        .position = position, .work = {.moment = moment}, .only_joins = only_joins, .inputs = std::move(inputs)};
     for (const Position input : task.inputs) {
       if (events_[input] != kNotYet) continue;
       tasks_.at(input).dependants.push_back(position);
       ++task.inputs_missing;
     }
-    if (!only_joins && !tasks_.empty()) queue_up(task);
-    if (task.inputs_missing == 0 && task.ahead_in_queue == 0 && attempt(task)) return position;
+    if (!only_joins) note_as_maker(task);
+    if (task.inputs_missing == 0 && attempt(task)) return position;
 
-    if (!only_joins) {
-      task.variables = rank_.variables.snapshot(uses_of(task));
-      for_each_local(uses_of(task), [&](Storage& storage, bool written) {
-        if (written) {
-          storage.last_writer = position;
-        } else {
-          storage.readers.push_back(position);
-        }
-      });
-    }
+    if (!only_joins) task.variables = rank_.variables.snapshot(uses_of(task));
     tasks_.emplace_hint(tasks_.end(), position, std::move(task));
     return position;
   }
@@ -227,82 +199,22 @@ class Dataflow final : public Scheduler {
     rank_.recorder.at(work.moment);
     const Progress progress = task.only_joins ? rank_.recorder.join(work.after) : perform(rank_, work);
     if (progress) {
-      events_[work.position] = *progress;
+      events_[task.position] = *progress;
     } else {
-      blocked_.push_back(work.position);
+      blocked_.push_back(task.position);
     }
     return progress.has_value();
   }
 
   void resume(Task& task) {
-    const bool overtakes = task.ahead_in_queue > 0;
-    if (overtakes && !footprint(task).shaped) return;
     swap_variables(task);
     const bool finished = attempt(task);
     swap_variables(task);
     if (!finished) return;
-    if (task.overtaken_by != ir::kNone) report_overtaking(task);
-    if (overtakes) note_overtaking(task);
-
     for (const Position position : task.dependants) {
-      Task& dependant = tasks_.at(position);
-      if (--dependant.inputs_missing == 0 && (dependant.ahead_in_queue == 0 || out_of_order_))
-        ready_.push(position);
+      if (--tasks_.at(position).inputs_missing == 0) ready_.push(position);
     }
-    if (!overtakes) retire(task.work.position);
-  }
-
-  // A task leaves the queue once it has run and all ahead of it have left.
-  void retire(Position first) {
-    std::vector<Position> leaving{first};
-    while (!leaving.empty()) {
-      const auto node = tasks_.extract(leaving.back());
-      leaving.pop_back();
-      for (const Position position : node.mapped().behind_in_queue) {
-        Task& next = tasks_.at(position);
-        if (--next.ahead_in_queue > 0) continue;
-        if (events_[position] != kNotYet) {
-          leaving.push_back(position);
-        } else if (next.inputs_missing == 0) {
-          ready_.push(position);
-        }
-      }
-    }
-  }
-
-  const Footprint& footprint(Task& task) {
-    if (!task.footprint || !task.footprint->exact) {
-      swap_variables(task);
-      task.footprint = footprint_of(rank_, task.work.moment, task.inputs_missing == 0);
-      swap_variables(task);
-    }
-    return *task.footprint;
-  }
-
-  void note_overtaking(const Task& later) {
-    const auto shares_storage = [&](const Task& earlier) {
-      const auto& ours = later.variables.buffers;
-      const auto& theirs = earlier.variables.buffers;
-      return std::find_first_of(ours.begin(), ours.end(), theirs.begin(), theirs.end()) != ours.end();
-    };
-    for (auto& [position, earlier] : tasks_) {
-      if (position >= later.work.position) return;
-      if (events_[position] == kNotYet && shares_storage(earlier) &&
-          conflict(footprint(earlier), *later.footprint)) {
-        earlier.overtaken_by = later.work.moment.statement;
-      }
-    }
-  }
-
-  void report_overtaking(const Task& task) {
-    rank_.recorder.at(task.work.moment);
-    const Site later = trace::site_of(rank_.program, rank_.recorder.trace(), task.overtaken_by, ir::kNone);
-    rank_.recorder.fault(
-        FindingKind::kUnsupported,
-        fmt::format("this can only run after line {}, which comes later and uses the same local "
-                    "elements; no dependency says which of the two should go first",
-                    later.line),
-        std::span(&later, 1));
+    tasks_.erase(Position{task.position});
   }
 
   Rank& rank_;
@@ -311,11 +223,11 @@ class Dataflow final : public Scheduler {
   std::vector<Position> gates_;  // what the statements around control have read, innermost last
   Position floor_ = ir::kNone;   // everything from here on depends on it
   Position settled_ = 0;
+  EventId first_of_launch_ = 0;
   std::vector<EventId> steering_;
   std::map<Position, Task> tasks_;
   std::priority_queue<Position, std::vector<Position>, std::greater<>> ready_;
   std::vector<Position> blocked_;  // tried in this round
-  bool out_of_order_ = false;
 };
 
 }  // namespace

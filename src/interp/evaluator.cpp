@@ -108,7 +108,7 @@ int64_t Evaluator::load(const ir::Expr& node) {
   const Place place = locate(buffer, frame, std::span(cuts).first(count));
   if (place.empty) return 0;
 
-  if (place.storage->traced && !recorder_.is_muted()) {
+  if (place.storage->traced && !recorder_.only_describes()) {
     *after_ = {recorder_.add({.kind = Event::Kind::kLocal}, *after_)};
     recorder_.access(after_->front(), place.storage->id, Access::Mode::kRead, place.box());
   }
@@ -140,9 +140,9 @@ Place Evaluator::place(const ir::Region& region) {
   const std::string& name = program_.buffers[region.buffer].name;
   const Dims frame = region.frame.empty() ? storage.shape : shape(region.frame);
   const bool reshaped = !(frame == storage.shape);
-  if (reshaped && (storage.traced || storage.shared)) {
+  if (reshaped && storage.shared) {
     recorder_.halt(FindingKind::kUnsupported,
-                   fmt::format("{} can race, so it cannot be reshaped in place", name));
+                   fmt::format("{} is a window, so it cannot be reshaped in place", name));
   }
   const auto too_small = [&] {
     recorder_.halt(FindingKind::kOutOfBounds, fmt::format("{}, of shape {}, is too small to be used as {}",
@@ -159,18 +159,6 @@ Place Evaluator::place(const ir::Region& region) {
   place.reshaped = reshaped;
   if (reshaped && !place.empty && last_of(place.inside) >= storage.shape.product()) too_small();
   return place;
-}
-
-std::optional<Place> Evaluator::glance(const ir::Region& region) {
-  std::optional<Place> found;
-  const bool was_muted = recorder_.mute(true);
-  try {
-    found = place(region);
-  } catch (const Halt&) {
-    found = std::nullopt;
-  }
-  recorder_.mute(was_muted);
-  return found;
 }
 
 Place Evaluator::locate(ir::BufferId buffer, const Dims& frame, std::span<const Cut> cuts) {

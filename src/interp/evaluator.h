@@ -26,10 +26,6 @@ class Evaluator {
   Dims shape(std::span<const ir::ExprId> sizes);
   Place place(const ir::Region& region);
 
-  // The same for a statement that is not running: nothing is recorded, and a place that would halt is
-  // missing.
-  std::optional<Place> glance(const ir::Region& region);
-
   // The place of an output, whose storage takes `shape` if it has none yet.
   Place place_or_shape(const ir::Region& region, const Dims& shape);
   bool is_unshaped(const ir::Region& region) { return !variables_.declared(region.buffer).shaped; }

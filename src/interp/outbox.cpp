@@ -82,15 +82,11 @@ void add_into(Storage& window, const Elements& elements, const Value& value) {
 
 }  // namespace
 
-Outbox::Outbox(Variables& variables, int rank, int ranks)
-    : variables_(variables), rank_(rank), parcels_(ranks) {}
+Outbox::Outbox(Variables& variables, Sleepers& sleepers, int ranks)
+    : variables_(variables), sleepers_(sleepers), parcels_(ranks) {}
 
 Bytes& Outbox::start(int peer, const Header& header) {
   has_sent_ = true;
-  if (peer == rank_) {
-    Storage& window = variables_.window(header.buffer, header.instance);
-    if (!std::exchange(window.own_sends, true)) sent_to_self_.push_back(&window);
-  }
   Encoder(parcels_[peer]).write(header);
   return parcels_[peer];
 }
@@ -135,7 +131,6 @@ uint32_t Outbox::end_round(fabric::Fabric& fabric, uint32_t flags) {
     while (!parcels[sender].done()) land(sender, parcels[sender]);
     arrived[sender] = Bytes();
   }
-  for (Storage* window : std::exchange(sent_to_self_, {})) window->own_sends = false;
   return agreed;
 }
 
@@ -143,8 +138,9 @@ void Outbox::land(int sender, Decoder& parcel) {
   const auto header = parcel.read<Header>();
   Storage& window = variables_.window(header.buffer, header.instance);
   if (header.kind == Header::Kind::kSignalAdd || header.kind == Header::Kind::kSignalSet) {
-    int64_t& counter = window.counters[header.first];
+    int64_t& counter = window.counters[header.first].value;
     __builtin_add_overflow(header.kind == Header::Kind::kSignalSet ? 0 : counter, header.number, &counter);
+    sleepers_.changed(window, header.first);
     return;
   }
 

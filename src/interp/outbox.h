@@ -7,20 +7,21 @@
 #include <vector>
 
 #include "fabric/fabric.h"
+#include "interp/sleepers.h"
 #include "interp/values.h"
 #include "interp/variables.h"
 
 namespace flowverify::interp {
 
-// A rank counts a put, a get or a signal as done once it is posted. That is safe because everything posted in
-// a round takes effect at its target before anything posted in the next, and because the rank leaves its own
-// storage alone while something of its own is on the way there.
+// An agent goes on from a put, a get or a signal as soon as it is in the outbox. That is safe for two
+// reasons. Everything sent in one round takes effect at its target before anything sent in the next. And an
+// agent leaves its rank's storage alone while a transfer that it follows is still on the way there.
 class Outbox {
  public:
   // Takes the fetched elements.
   using Receiver = std::function<void(const Value&)>;
 
-  Outbox(Variables& variables, int rank, int ranks);
+  Outbox(Variables& variables, Sleepers& sleepers, int ranks);
 
   // `window` is this rank's copy of the window, which has the layout of the peer's.
   void put(int peer, const Storage& window, const Elements& elements, const Value& value, bool add);
@@ -49,11 +50,10 @@ class Outbox {
   void land(int sender, Decoder& parcel);
 
   Variables& variables_;
-  int rank_;
+  Sleepers& sleepers_;
   fabric::Parcels parcels_;
   bool has_sent_ = false;
   int64_t bytes_sent_ = 0;
-  std::vector<Storage*> sent_to_self_;
   std::vector<Request> asked_;
   std::vector<Request> asked_before_;  // in the last round, so their replies arrive at the end of this one
 };

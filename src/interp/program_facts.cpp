@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "interp/sharing.h"
 #include "tensor/view.h"
 
 namespace flowverify::interp {
@@ -72,6 +73,9 @@ class UseFinder {
   void visit(const ir::For& loop) {
     for (const ir::ExprId bound : {loop.begin, loop.end, loop.step}) expr(bound);
   }
+  void visit(const ir::Parallel& agents) {
+    for (const ir::ExprId bound : {agents.begin, agents.end}) expr(bound);
+  }
   void visit(const ir::While& loop) { expr(loop.condition); }
   void visit(const ir::If& branch) { expr(branch.condition); }
   template <class UsesNothing>
@@ -110,11 +114,7 @@ std::vector<const ir::Block*> blocks_of(const ir::Program& program) {
   std::vector<const ir::Block*> blocks{&program.main};
   for (const ir::Body& body : program.bodies) blocks.push_back(&body.block);
   for (const ir::Statement& statement : program.statements) {
-    if (const auto* loop = std::get_if<ir::For>(&statement.action)) blocks.push_back(&loop->body);
-    if (const auto* loop = std::get_if<ir::While>(&statement.action)) blocks.push_back(&loop->body);
-    if (const auto* branch = std::get_if<ir::If>(&statement.action)) {
-      blocks.insert(blocks.end(), {&branch->then, &branch->otherwise});
-    }
+    for (const ir::Block* block : ir::blocks_in(statement)) blocks.push_back(block);
   }
   return blocks;
 }
@@ -146,32 +146,6 @@ void find_last_uses(const ir::Program& program, ProgramFacts& facts) {
   }
 }
 
-std::vector<bool> find_traced(const ir::Program& program) {
-  std::vector<bool> traced;
-  traced.reserve(program.buffers.size());
-  for (const ir::Buffer& buffer : program.buffers) traced.push_back(buffer.kind == ir::Buffer::Kind::kWindow);
-  if (program.order == ir::Order::kDataflow) return traced;
-
-  std::vector<ir::BufferId> queue;
-  std::vector<std::vector<ir::BufferId>> sources(program.buffers.size());
-  for (const ir::Statement& statement : program.statements) {
-    if (const auto* alias = std::get_if<ir::Alias>(&statement.action))
-      sources[alias->buffer].push_back(alias->from);
-    const auto* transfer = std::get_if<ir::Transfer>(&statement.action);
-    if (transfer == nullptr || !transfer->async) continue;
-    queue.push_back(transfer->local.buffer);
-    if (transfer->viewed) queue.push_back(transfer->viewed->buffer);
-  }
-  while (!queue.empty()) {
-    const ir::BufferId buffer = queue.back();
-    queue.pop_back();
-    if (traced[buffer]) continue;
-    traced[buffer] = true;
-    queue.insert(queue.end(), sources[buffer].begin(), sources[buffer].end());
-  }
-  return traced;
-}
-
 std::optional<WindowLayout> layout_of(const ir::Program& program, const ir::Declare& declare) {
   if (!declare.shape || declare.shape->size() > limits::kDimensions) return std::nullopt;
   WindowLayout layout{.fill = declare.fill};
@@ -198,11 +172,12 @@ std::vector<std::optional<WindowLayout>> find_windows(const ir::Program& program
 }  // namespace
 
 ProgramFacts facts_of(const ir::Program& program) {
-  ProgramFacts facts{.traced = find_traced(program), .windows = find_windows(program)};
+  ProgramFacts facts{.windows = find_windows(program)};
   UseFinder finder(program.exprs);
   facts.uses.reserve(program.statements.size());
   for (const ir::Statement& statement : program.statements) facts.uses.push_back(finder.uses_of(statement));
   find_last_uses(program, facts);
+  find_sharing(program, facts);
   return facts;
 }
 

@@ -1,18 +1,25 @@
 #include "interp/rank.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+
+#include "interp/reshaped_boxes.h"
 
 namespace flowverify::interp {
 namespace {
 
+EventId mark(Rank& rank, Event::Kind kind, std::span<const EventId> after) {
+  return rank.facts.flushes_cross_agents ? rank.recorder.add({.kind = kind}, after) : rank.recorder.join(after);
+}
+
 Progress perform(Rank& rank, Work& work, const ir::Fence& /*fence*/) {
-  rank.in_flight.fence(rank.recorder);
-  return rank.recorder.join(work.after);
+  rank.past->in_flight.fence(rank.recorder);
+  return mark(rank, Event::Kind::kFence, work.after);
 }
 
 Progress perform(Rank& rank, Work& work, const ir::Quiet& /*quiet*/) {
-  return rank.in_flight.quiet(work.after, rank.recorder);
+  return mark(rank, Event::Kind::kQuiet, std::array{rank.past->in_flight.quiet(work.after, rank.recorder)});
 }
 
 // Control has made the storage already; its shape may have had to wait for data.
@@ -44,7 +51,7 @@ Rank::Rank(const ir::Program& program, int number, const Options& options)
       recorder(program, number, options.max_steps),
       variables(program, facts, recorder),
       evaluator(program, variables, recorder),
-      outbox(variables, number, program.ranks),
+      outbox(variables, sleepers, program.ranks),
       barriers(program.groups.size()),
       observer(options.observer),
       observed(program.statements.size()),
@@ -54,17 +61,22 @@ Rank::Rank(const ir::Program& program, int number, const Options& options)
     observed[id] = observer->wants(id);
 }
 
-bool has_landed(Rank& rank, ir::StatementId statement) {
-  const std::vector<ir::BufferId>& touched = rank.facts.uses[statement].touched;
-  return std::none_of(touched.begin(), touched.end(), [&](ir::BufferId buffer) {
+bool has_landed(const Rank& rank, int32_t lands_by) {
+  return rank.recorder.round() >= std::min(lands_by, rank.past->lands_by);
+}
+
+bool has_operands(Rank& rank, ir::StatementId statement) {
+  return std::ranges::all_of(rank.facts.uses[statement].touched, [&](ir::BufferId buffer) {
     const StoragePtr& storage = rank.variables.binding(buffer);
-    return storage != nullptr && (storage->own_sends || storage->own_gets > 0);
+    return storage == nullptr || has_landed(rank, std::max(storage->puts_land_by, storage->gets_land_by));
   });
 }
 
+EventId issue_event(Rank& rank, const Work& work) { return mark(rank, Event::Kind::kIssue, work.after); }
+
 Progress perform(Rank& rank, Work& work) {
   const ir::StatementId id = work.moment.statement;
-  if (!has_landed(rank, id)) return kBlocked;
+  if (!work.waiting && !has_operands(rank, id)) return kBlocked;
   rank.recorder.at(work.moment);
   rank.evaluator.begin(work.after);
 
@@ -96,8 +108,10 @@ EventId describe_unfinished(Rank& rank, Work& work, bool operands_ready) {
 
 void trace_access(Rank& rank, EventId event, const Place& place, Access::Mode mode, int32_t owner) {
   if (!place.storage->traced || place.empty) return;
-  rank.recorder.access(event, {place.storage->id.buffer, place.storage->id.instance, owner}, mode,
-                       place.box());
+  const Memory memory{place.storage->id.buffer, place.storage->id.instance, owner};
+  if (!place.reshaped) return rank.recorder.access(event, memory, mode, place.box());
+  for_each_box(place.inside, place.storage->shape,
+               [&](std::span<const Interval> box) { rank.recorder.access(event, memory, mode, box); });
 }
 
 void observe(Rank& rank, const Work& work, EventId event, std::span<const View> inputs,
@@ -118,7 +132,7 @@ void observe(Rank& rank, const Work& work, EventId event, std::span<const View> 
     }
     results.push_back(result);
   }
-  rank.observer->saw({event, work.moment.statement, work.moment.scope, work.position, inputs, results},
+  rank.observer->saw({event, work.moment.statement, work.moment.scope, inputs, results},
                      rank.recorder.trace());
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "interp/evaluator.h"
-#include "interp/in_flight.h"
+#include "interp/past.h"
 #include "interp/outbox.h"
 #include "interp/program_facts.h"
 #include "interp/recorder.h"
@@ -38,7 +38,13 @@ struct Workbench {
   }
 };
 
-// Everything that the statements of one rank work on.
+// Elements of an output that an async get writes.
+struct OutputGet {
+  Memory memory;
+  std::vector<Interval> box;
+};
+
+// The memory of one rank, and all else that its agents share.
 struct Rank {
   Rank(const ir::Program& program, int number, const Options& options);
   Rank(const Rank&) = delete;
@@ -50,12 +56,15 @@ struct Rank {
   Recorder recorder;
   Variables variables;
   Evaluator evaluator;
+  Sleepers sleepers;
   Outbox outbox;
-  InFlight in_flight;
+  Past* past = nullptr;             // of the agent that is running
+  bool needs_another_round = false;  // although it may have sent nothing
   OutputWatch outputs;
+  std::vector<OutputGet> output_gets;  // of this launch
   std::vector<std::vector<ArgumentWrites>> writes;  // of each launch that has ended
   Workbench bench;
-  std::vector<int64_t> barriers;  // how many were reached, by group
+  std::vector<int64_t> barriers;  // how many were passed, by group
   std::optional<Meeting> meeting;
   Observer* observer;
   std::vector<bool> observed;        // by statement
@@ -71,9 +80,9 @@ struct Work {
     CounterUse use;
     std::vector<int64_t> indices;  // that have not been reached
     std::vector<EventId> reached;
+    bool only_for_a_change = false;  // so trying again is useless until one of those counters changes
   };
   Moment moment;
-  Position position = 0;
   std::vector<EventId> after;
   std::optional<Waiting> waiting;
 };
@@ -88,8 +97,13 @@ Progress perform(Rank& rank, Work& work);
 // Puts work that a stuck run never finished into the trace, and returns its event.
 EventId describe_unfinished(Rank& rank, Work& work, bool operands_ready);
 
-// Whether nothing that this rank sent is still on its way to the storage that a statement needs.
-bool has_landed(Rank& rank, ir::StatementId statement);
+// Whether the running agent may use storage whose transfers land by the given round.
+bool has_landed(const Rank& rank, int32_t lands_by);
+// The same for all the storage that a statement needs.
+bool has_operands(Rank& rank, ir::StatementId statement);
+
+// The event from which an agent goes on after it has issued a signal or an async transfer.
+EventId issue_event(Rank& rank, const Work& work);
 
 // Notes a place's access, if it can race. `owner` has the storage.
 void trace_access(Rank& rank, EventId event, const Place& place, Access::Mode mode, int32_t owner);

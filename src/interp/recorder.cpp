@@ -20,7 +20,7 @@ Recorder::Recorder(const ir::Program& program, int rank, int64_t max_steps)
   trace_.rank = rank;
 }
 
-Trace Recorder::finish(Ending ending, ir::StatementId stopped_at) {
+Trace Recorder::finish(Ending ending) {
   // Order worked out from part of a run proves nothing, and an endless loop's events are very many.
   if (ending == Ending::kCutShort) {
     return {.rank = trace_.rank,
@@ -29,7 +29,6 @@ Trace Recorder::finish(Ending ending, ir::StatementId stopped_at) {
             .faults = std::move(trace_.faults)};
   }
   trace_.ending = ending;
-  trace_.stopped_at = stopped_at;
   return std::move(trace_);
 }
 
@@ -53,7 +52,7 @@ EventId Recorder::add(Event event, std::span<const EventId> after) {
   event.finished = !describing_;
   event.statement = moment_.statement;
   event.scope = moment_.scope;
-
+  event.agent = agent_;
   event.after_end = static_cast<uint32_t>(trace_.edges.size());
   trace_.events.push_back(event);
   steps_ += event.bytes / kBytesInStep;
@@ -92,7 +91,7 @@ void Recorder::bypass(bool condition) {
 }
 
 void Recorder::fault(FindingKind kind, std::string message, std::span<const Site> related) {
-  if (muted_) return;
+  if (describing_) return;
   const auto [known, fresh] = faults_.try_emplace({moment_.statement, kind}, trace_.faults.size());
   if (!fresh) {
     ++trace_.faults[known->second].repeats;

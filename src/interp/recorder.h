@@ -20,35 +20,39 @@ struct Moment {
   ScopeId scope = ir::kNone;
 };
 
-// Writes one rank's trace. Events and faults belong to the moment given last.
+// Writes one rank's trace. Events and faults belong to the agent and the moment given last.
 class Recorder {
  public:
   Recorder(const ir::Program& program, int rank, int64_t max_steps);
 
   const Trace& trace() const { return trace_; }
-  Trace finish(Ending ending, ir::StatementId stopped_at);
+  Trace finish(Ending ending);
 
+  void as(AgentId agent) { agent_ = agent; }
   void at(Moment moment) { moment_ = moment; }
   Moment moment() const { return moment_; }
   Site site() const { return trace::site_of(program_, trace_, moment_.statement, moment_.scope); }
 
   ScopeId open_scope(Scope scope);
+  int32_t round() const { return round_; }
   void next_round();
 
   // From here on, events are those that a stuck run never finished, and faults are dropped.
-  void only_describe() { describing_ = muted_ = true; }
-  bool mute(bool muted) { return std::exchange(muted_, muted); }
-  bool is_muted() const { return muted_; }
+  void only_describe() { describing_ = true; }
+  bool only_describes() const { return describing_; }
 
   // `after` may hold kNone. What `event` says of its moment, round and edges is filled in here.
   EventId add(Event event, std::span<const EventId> after);
-  // What does must not look at a counter in this round, or two ranks could each miss the other's signal.
+  // Whether one of `after` follows a signal that was sent in this round, and so has not really landed yet.
+  // A statement that follows such an event must not look at a counter until the next round. Otherwise two
+  // ranks could each signal the other, quiet, and then both see that no signal had come.
   bool follows_unlanded_signal(std::span<const EventId> after) const;
   // An event that finishes when all of `events` have: one of them, if that will do.
   EventId join(std::span<const EventId> events);
   void access(EventId event, const Memory& memory, Access::Mode mode, std::span<const Interval> box);
   void use(const CounterUse& use) { trace_.counter_uses.push_back(use); }
   void bypass(bool condition);
+  void stop(const trace::Stop& stop) { trace_.stops.push_back(stop); }
 
   void fault(FindingKind kind, std::string message, std::span<const Site> related = {});
   [[noreturn]] void halt(FindingKind kind, std::string message);
@@ -59,12 +63,12 @@ class Recorder {
  private:
   const ir::Program& program_;
   Trace trace_;
+  AgentId agent_ = trace::kMainAgent;
   Moment moment_;
   int32_t round_ = 0;
   int64_t max_steps_;
   int64_t steps_ = 0;
   bool describing_ = false;
-  bool muted_ = false;
   std::map<std::pair<ir::StatementId, FindingKind>, size_t> faults_;
   std::map<std::pair<ir::StatementId, bool>, int> bypasses_;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-// Runs a program in rounds. In a round each rank goes as far as it can; then all that was sent lands, by
+// Runs a program in rounds. In a round each agent of each rank goes as far as it can; then all that was sent lands, by
 // source rank and program position. So the whole run, even a racy one, is one schedule that no timing can
 // change, and a round in which no rank moves is a deadlock.
 
@@ -33,7 +33,6 @@ struct Step {
   EventId event = 0;
   ir::StatementId statement = ir::kNone;
   ScopeId scope = ir::kNone;
-  int64_t position = 0;             // grows in program order, which dataflow order may run out of
   std::span<const View> inputs;     // after the step, so one that it overwrote in place shows the result
   std::span<const Result> results;  // a put has none
 };

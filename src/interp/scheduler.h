@@ -27,15 +27,19 @@ class Scheduler {
   // Makes all that follows depend on all that came before. False until that has finished.
   virtual bool settle() = 0;
 
-  // Runs what has become ready. `out_of_order` is a last resort; see `holds_back_ready_work`.
-  virtual void catch_up(bool out_of_order) = 0;
+  // Likewise for the end of a launch, except that signals and async transfers stay in flight.
+  virtual bool end_launch() = 0;
 
-  // Whether some statement has all it depends on, and waits only to use local storage in program order.
-  virtual bool holds_back_ready_work() const = 0;
+  // Runs the statements that were put off and have become ready.
+  virtual void catch_up() = 0;
+
+  // The wait that control stands at, if only a change of its counters can end it.
+  virtual const Work::Waiting* waits_for_a_change() const = 0;
 
   virtual void describe_unfinished() = 0;
 };
 
+// Each belongs to one agent, and may only be used while that agent runs.
 std::unique_ptr<Scheduler> sequential_scheduler(Rank& rank);
 std::unique_ptr<Scheduler> dataflow_scheduler(Rank& rank);
 

@@ -9,30 +9,37 @@ class Sequential final : public Scheduler {
   explicit Sequential(Rank& rank) : rank_(rank) {}
 
   bool issue(Moment moment) override {
-    work_.moment = moment;
+    if (!blocked_) {
+      work_.moment = moment;
+      work_.after = rank_.past->after;
+    }
     const Progress progress = perform(rank_, work_);
     blocked_ = !progress;
     if (blocked_) return false;
-    work_.after = {*progress};
+    rank_.past->after = {*progress};
     work_.waiting.reset();
-    ++work_.position;
     return true;
   }
 
   std::vector<EventId>* may_steer(Moment moment) override {
-    return has_landed(rank_, moment.statement) ? &work_.after : nullptr;
+    return has_operands(rank_, moment.statement) ? &rank_.past->after : nullptr;
   }
   void steered(Moment /*moment*/) override {}
   void leave() override {}
   void rebind(const ir::Statement& /*statement*/) override {}
 
   bool settle() override {
-    work_.after = {rank_.in_flight.quiet(work_.after, rank_.recorder)};
+    Past& past = *rank_.past;
+    past.after = {past.in_flight.quiet(past.after, rank_.recorder)};
     return true;
   }
 
-  void catch_up(bool /*out_of_order*/) override {}
-  bool holds_back_ready_work() const override { return false; }
+  bool end_launch() override { return true; }
+  void catch_up() override {}
+
+  const Work::Waiting* waits_for_a_change() const override {
+    return work_.waiting && work_.waiting->only_for_a_change ? &*work_.waiting : nullptr;
+  }
 
   void describe_unfinished() override {
     if (blocked_) interp::describe_unfinished(rank_, work_, true);

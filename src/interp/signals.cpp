@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "interp/rank.h"
@@ -34,7 +35,7 @@ EventId send_signal(Rank& rank, const Storage& counters, CounterUse use, int32_t
   rank.recorder.spend(1);
   rank.outbox.signal(peer, counters, use.index, use.value, use.kind == CounterUse::Kind::kSet);
   use.event = rank.recorder.add({.kind = Event::Kind::kSignal, .peer = peer},
-                                std::array{after, rank.in_flight.fence_before(peer)});
+                                std::array{after, rank.past->in_flight.fence_before(peer)});
   use.memory = {counters.id.buffer, counters.id.instance, peer};
   rank.recorder.use(use);
   return use.event;
@@ -44,9 +45,8 @@ void record_wait(Rank& rank, Work& work, int64_t index) {
   Work::Waiting& waiting = *work.waiting;
   CounterUse use = waiting.use;
   use.event = rank.recorder.add({.kind = Event::Kind::kWait}, work.after);
-  use.memory = waiting.counters->id;
   use.index = index;
-  use.seen = waiting.counters->counters[index];
+  use.seen = waiting.counters->counters[index].value;
   rank.recorder.use(use);
   waiting.reached.push_back(use.event);
 }
@@ -55,18 +55,32 @@ EventId end_of_waiting(Rank& rank, const Work& work) {
   return rank.recorder.join(work.waiting->reached.empty() ? work.after : work.waiting->reached);
 }
 
+// The change shows from the next round on, as a signal's does. So whenever one agent comes after another
+// through a counter, a round has ended between them, and all that the first one sent has left.
+void zero_counter(Rank& rank, Storage& counters, int64_t index) {
+  CounterState& counter = counters.counters[index];
+  if (counter.value == 0) return;
+  counter = {.zeroed_in = rank.recorder.round()};
+  rank.sleepers.changed(counters, index);
+  rank.needs_another_round = true;
+}
+
 Progress keep_waiting(Rank& rank, Work& work) {
-  if (rank.recorder.follows_unlanded_signal(work.after)) return kBlocked;
   Work::Waiting& waiting = *work.waiting;
+  waiting.only_for_a_change = !rank.recorder.follows_unlanded_signal(work.after);
+  if (!waiting.only_for_a_change) return kBlocked;
   const bool exact = waiting.use.kind == CounterUse::Kind::kWaitEqual;
   std::erase_if(waiting.indices, [&](int64_t index) {
-    int64_t& counter = waiting.counters->counters[index];
-    if (exact ? counter != waiting.use.value : counter < waiting.use.value) return false;
+    const CounterState& counter = waiting.counters->counters[index];
+    if (exact ? counter.value != waiting.use.value : counter.value < waiting.use.value) return false;
+    if (counter.zeroed_in == rank.recorder.round()) return waiting.only_for_a_change = false;
     record_wait(rank, work, index);
-    if (waiting.use.reset) counter = 0;
+    if (waiting.use.reset) zero_counter(rank, *waiting.counters, index);
     return true;
   });
   if (!waiting.indices.empty()) return kBlocked;
+  // The agent that released this one may have asked for a get in the last round.
+  rank.past->lands_by = std::max(rank.past->lands_by, rank.recorder.round() + 1);
   return end_of_waiting(rank, work);
 }
 
@@ -84,14 +98,14 @@ Progress perform(Rank& rank, Work& work, const ir::Signal& signal) {
     peers = {*peer};
   }
 
-  const EventId issued = rank.recorder.join(work.after);
+  const EventId issued = issue_event(rank, work);
   std::vector<EventId> landed;
   for (const int64_t index : indices_of(rank, place)) {
     use.index = index;
     for (const int32_t peer : peers) {
       const EventId event = send_signal(rank, *place.storage, use, peer, issued);
       if (rank.program.order == ir::Order::kSequential) {
-        rank.in_flight.add_put_or_signal(event, peer);
+        rank.past->in_flight.add_put_or_signal(event, peer);
       } else {
         landed.push_back(event);
       }
@@ -102,7 +116,7 @@ Progress perform(Rank& rank, Work& work, const ir::Signal& signal) {
 
 void start_waiting(Rank& rank, Work& work, const ir::Wait& wait) {
   const Place place = rank.evaluator.place(wait.counters);
-  const CounterUse use{.kind = wait.exact ? CounterUse::Kind::kWaitEqual : CounterUse::Kind::kWaitAtLeast,
+  const CounterUse use{.memory = place.storage->id, .kind = wait.exact ? CounterUse::Kind::kWaitEqual : CounterUse::Kind::kWaitAtLeast,
                        .reset = wait.reset,
                        .value = counter_value(rank, wait.value)};
   work.waiting = Work::Waiting{.counters = place.storage, .use = use, .indices = indices_of(rank, place)};
@@ -113,19 +127,29 @@ Progress perform(Rank& rank, Work& work, const ir::Wait& wait) {
   return keep_waiting(rank, work);
 }
 
+// The first rank of the part counts the arrivals, and then gives the others' copies of the counter the same
+// value. The trace shows only that they all wait for its counter.
 Progress perform(Rank& rank, Work& work, const ir::Barrier& barrier) {
+  const std::vector<int32_t>& part = rank.evaluator.part(barrier.group);
+  Storage& counters = rank.variables.window(trace::kBarrierBuffer, barrier.group);
+  int64_t& index = rank.barriers[barrier.group];
   if (!work.waiting) {
-    const std::vector<int32_t>& part = rank.evaluator.part(barrier.group);
-    Storage& counters = rank.variables.window(trace::kBarrierBuffer, barrier.group);
-    const int64_t index = rank.barriers[barrier.group]++;
-    work.after = {rank.in_flight.quiet(work.after, rank.recorder)};
-    for (const int32_t peer : part)
-      send_signal(rank, counters, {.index = index, .value = 1}, peer, work.after[0]);
+    work.after = {rank.past->in_flight.quiet(work.after, rank.recorder)};
+    send_signal(rank, counters, {.index = index, .value = 1}, part.front(), work.after[0]);
     work.waiting = Work::Waiting{.counters = &counters,
-                                 .use = {.kind = CounterUse::Kind::kWaitAtLeast, .value = std::ssize(part)},
+                                 .use = {.memory = {trace::kBarrierBuffer, barrier.group, part.front()},
+                                         .kind = CounterUse::Kind::kWaitAtLeast,
+                                         .value = std::ssize(part)},
                                  .indices = {index}};
   }
-  return keep_waiting(rank, work);
+  const Progress progress = keep_waiting(rank, work);
+  if (!progress) return kBlocked;
+  if (rank.number == part.front()) {
+    for (const int32_t peer : std::span(part).subspan(1))
+      rank.outbox.signal(peer, counters, index, std::ssize(part), true);
+  }
+  counters.counters.erase(index++);
+  return progress;
 }
 
 EventId describe_waiting(Rank& rank, Work& work) {
@@ -137,7 +161,7 @@ Progress clear_counters(Rank& rank, Work& work, const Place& place) {
   if (rank.recorder.follows_unlanded_signal(work.after)) return kBlocked;
   std::vector<EventId> cleared;
   for (const int64_t index : indices_of(rank, place)) {
-    place.storage->counters.erase(index);
+    zero_counter(rank, *place.storage, index);
     cleared.push_back(rank.recorder.add({.kind = Event::Kind::kLocal}, work.after));
     rank.recorder.use({.event = cleared.back(),
                        .memory = place.storage->id,

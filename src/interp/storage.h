@@ -12,7 +12,7 @@
 
 namespace flowverify::interp {
 
-// Counts the statements of one rank in program order.
+// Counts the statements that one rank has handed to its dataflow scheduler.
 using Position = int32_t;
 
 // Where never-written data was first picked up.
@@ -29,12 +29,16 @@ struct Unwritten {
   explicit operator bool() const { return source != nullptr; }
 };
 
+struct CounterState {
+  int64_t value = 0;
+  int32_t zeroed_in = ir::kNone;  // the last round in which its own rank cleared or reset it
+};
+
 // What one run of a Declare made, or one argument of one launch.
 struct Storage : std::enable_shared_from_this<Storage> {
   Memory id;
   DType type = DType::kF32;
   bool shaped = false;
-  bool awaits_shape = false;  // from its Declare, and not from whatever writes it first
   Dims shape;
   bool shared = false;  // a window, of data or of counters
   bool traced = false;  // its accesses can race
@@ -45,15 +49,14 @@ struct Storage : std::enable_shared_from_this<Storage> {
   Written written;
   bool was_stored_to = false;
   std::shared_ptr<const Source> source;  // of never-written data that was moved here
-  std::unordered_map<int64_t, int64_t> counters;
+  std::unordered_map<int64_t, CounterState> counters;  // by index
 
-  // What this rank has sent on its way here. Until that lands, the rank leaves this storage alone.
-  bool own_sends = false;
-  int own_gets = 0;
+  // The first rounds in which this rank's puts to its own copy, and its gets into this storage, have landed.
+  int32_t puts_land_by = 0;
+  int32_t gets_land_by = 0;
 
-  // In dataflow order, the latest statements to use this storage that had to wait.
-  Position last_writer = ir::kNone;
-  std::vector<Position> readers;
+  // In dataflow order, the statement that gives this storage its shape. All its other users depend on that.
+  Position maker = ir::kNone;
 
   void take_shape(const Dims& new_shape, ir::Fill fill);
 

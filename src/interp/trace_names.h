@@ -7,6 +7,7 @@
 namespace flowverify::interp {
 
 using trace::Access;
+using trace::AgentId;
 using trace::CounterUse;
 using trace::Ending;
 using trace::Event;

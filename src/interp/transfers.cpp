@@ -2,15 +2,27 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "interp/rank.h"
+#include "interp/reshaped_boxes.h"
 
 namespace flowverify::interp {
 namespace {
 
 bool is_async(const Rank& rank, const ir::Transfer& transfer) {
   return transfer.async && rank.program.order == ir::Order::kSequential;
+}
+
+EventId start_of(Rank& rank, const Work& work, const ir::Transfer& transfer) {
+  return is_async(rank, transfer) ? issue_event(rank, work) : rank.recorder.join(work.after);
+}
+
+// Notes that the running agent has sent something which reaches this rank's storage so many rounds from now.
+void expect_landing(Rank& rank, int32_t& lands_by, int32_t rounds) {
+  lands_by = rank.recorder.round() + rounds;
+  rank.past->lands_by = std::max(rank.past->lands_by, lands_by);
 }
 
 int64_t bytes_inside(const Place& place) {
@@ -30,22 +42,23 @@ void fit(Rank& rank, Value& value, const Place& to) {
 Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer) {
   const Place source = rank.evaluator.place(transfer.local);
   const Place target = rank.evaluator.place(transfer.remote);
-  if (peer == rank.number && target.storage->own_gets > 0) return kBlocked;
+  if (peer == rank.number && !has_landed(rank, target.storage->gets_land_by)) return kBlocked;
   const Place behind = transfer.viewed && !source.empty ? rank.evaluator.place(*transfer.viewed) : source;
   Value value = read(source, rank.evaluator, rank.recorder);
   fit(rank, value, target);
   const bool add = transfer.kind == ir::Transfer::Kind::kPutAdd;
   if (!target.empty) rank.outbox.put(peer, *target.storage, target.inside, inside_part(target, value), add);
+  if (peer == rank.number && !target.empty) expect_landing(rank, target.storage->puts_land_by, 1);
 
   // A fence orders the landing alone, so behind one the source is read in an event of its own.
-  const EventId issued = rank.recorder.join(work.after);
-  const EventId fence = rank.in_flight.fence_before(peer);
+  const EventId issued = start_of(rank, work, transfer);
+  const EventId fence = rank.past->in_flight.fence_before(peer);
   EventId fetched = issued;
   const auto trace_source = [&](EventId event) {
     trace_access(rank, event, source, Access::Mode::kRead, rank.number);
     if (behind.storage != source.storage) trace_access(rank, event, behind, Access::Mode::kRead, rank.number);
   };
-  if (fence != ir::kNone && source.storage->traced) {
+  if ((fence != ir::kNone || rank.facts.flushes_cross_agents) && source.storage->traced) {
     fetched = rank.recorder.add({.kind = Event::Kind::kLocal}, std::array{issued});
     trace_source(fetched);
   }
@@ -56,7 +69,7 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   observe(rank, work, landed, std::array{value.view}, {}, {});
 
   if (!is_async(rank, transfer)) return landed;
-  rank.in_flight.add_put_or_signal(landed, peer);
+  rank.past->in_flight.add_put_or_signal(landed, peer);
   return issued;
 }
 
@@ -76,14 +89,13 @@ void fetch(Rank& rank, const Work& work, EventId event, const Place& source, con
     store_fetched(rank, work, event, target, value);
     return;
   }
-  ++target.storage->own_gets;
+  expect_landing(rank, target.storage->gets_land_by, 2);
   const Source if_unwritten{fmt::format("{} on rank {}", rank.evaluator.describe(source), peer),
                             rank.recorder.site()};
   rank.outbox.get(peer, *source.storage, source.inside, if_unwritten,
                   [&rank, event, source, target, keep = target.storage->shared_from_this(),
-                   asked = Work{work.moment, work.position}](const Value& inside) {
-                    --keep->own_gets;
-                    store_fetched(rank, asked, event, target, padded_out(source, inside));
+                   asked = Work{work.moment}](const Value& inside) {
+                                        store_fetched(rank, asked, event, target, padded_out(source, inside));
                   });
 }
 
@@ -93,12 +105,13 @@ Progress get(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer,
   source.empty |= !peer_exists;
   // Replies land in the order asked, so only a get that lands at once must wait for earlier ones.
   const bool at_once = peer == rank.number || source.empty;
-  if (target.storage->own_sends || (at_once && target.storage->own_gets > 0)) return kBlocked;
-  if (peer == rank.number && (source.storage->own_sends || source.storage->own_gets > 0)) return kBlocked;
+  int32_t ready = std::max(target.storage->puts_land_by, at_once ? target.storage->gets_land_by : 0);
+  if (peer == rank.number) ready = std::max({ready, source.storage->puts_land_by, source.storage->gets_land_by});
+  if (!has_landed(rank, ready)) return kBlocked;
   Value outline{.view = dense_view(nullptr, source.storage->type, source.shape)};
   fit(rank, outline, target);
 
-  const EventId issued = rank.recorder.join(work.after);
+  const EventId issued = start_of(rank, work, transfer);
   const EventId landed = rank.recorder.add(
       {.kind = Event::Kind::kGet, .peer = peer, .bytes = bytes_inside(source)}, std::array{issued});
   trace_access(rank, landed, source, Access::Mode::kRead, peer);
@@ -106,7 +119,12 @@ Progress get(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer,
   fetch(rank, work, landed, source, target, peer);
 
   if (!is_async(rank, transfer)) return landed;
-  rank.in_flight.add_get(landed);
+  rank.past->in_flight.add_get(landed);
+  if (target.storage->output && !target.empty) {
+    for_each_box(target.inside, target.storage->shape, [&](std::span<const Interval> box) {
+      rank.output_gets.push_back({target.storage->id, {box.begin(), box.end()}});
+    });
+  }
   return issued;
 }
 

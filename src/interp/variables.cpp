@@ -8,14 +8,13 @@ Variables::Variables(const ir::Program& program, const ProgramFacts& facts, Reco
     : program_(program),
       facts_(facts),
       recorder_(recorder),
-      scalars_(program.scalars.size()),
-      buffers_(program.buffers.size()),
       instances_(program.buffers.size()) {}
 
 void Variables::begin_launch(int launch, const std::vector<Tensor>& arguments) {
   launch_ = launch;
+  scalars_.resize(program_.scalars.size());
+  buffers_.assign(program_.buffers.size(), nullptr);
   for (size_t id = 0; id < buffers_.size(); ++id) {
-    buffers_[id] = nullptr;
     if (program_.buffers[id].kind != ir::Buffer::Kind::kLocal) instances_[id] = 0;
   }
   arguments_.clear();
@@ -77,6 +76,11 @@ Variables::Snapshot Variables::snapshot(const Uses& uses) const {
   for (const ir::ScalarId id : uses.scalars) snapshot.scalars.push_back(scalars_[id]);
   for (const ir::BufferId id : uses.buffers) snapshot.buffers.push_back(buffers_[id]);
   return snapshot;
+}
+
+void Variables::swap(Snapshot& all) {
+  scalars_.swap(all.scalars);
+  buffers_.swap(all.buffers);
 }
 
 void Variables::swap(const Uses& uses, Snapshot& snapshot) {

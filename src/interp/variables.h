@@ -14,7 +14,7 @@ namespace flowverify::interp {
 // What one rank's scalar and buffer variables hold, and the windows that outlive them.
 class Variables {
  public:
-  // What some variables held once.
+  // What variables hold: all of them, by id, or just those of one statement's Uses.
   struct Snapshot {
     std::vector<int64_t> scalars;
     std::vector<StoragePtr> buffers;
@@ -39,8 +39,10 @@ class Variables {
   // This rank's copy of a window, which a peer may reach before its Declare has run here.
   Storage& window(ir::BufferId id, int32_t instance);
 
+  // A statement that runs late keeps a snapshot of what it uses, and each agent has one of everything. They
+  // swap it in to run, and swap again to put back what was there.
   Snapshot snapshot(const Uses& uses) const;
-  // Doing it twice undoes it.
+  void swap(Snapshot& all);
   void swap(const Uses& uses, Snapshot& snapshot);
 
  private:

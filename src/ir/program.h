@@ -50,7 +50,7 @@ struct Region {
   BufferId buffer = kNone;
   std::vector<Axis> axes;     // one for each dimension, or none for all of the buffer
   std::vector<ExprId> frame;  // if given, `axes` address the buffer's leading elements as this dense shape;
-                              // only for a local buffer that no async transfer uses
+                              // only for a local buffer
   FLOWVERIFY_FIELDS(buffer, axes, frame)
 };
 

@@ -6,6 +6,11 @@
 
 namespace flowverify::trace {
 
+const CounterUse* Trace::counter_use(EventId event) const {
+  const auto found = std::ranges::lower_bound(counter_uses, event, {}, &CounterUse::event);
+  return found != counter_uses.end() && found->event == event ? &*found : nullptr;
+}
+
 std::string describe_scope(const ir::Program& program, const Trace& trace, ScopeId scope) {
   std::vector<std::string> indices;
   for (ScopeId id = scope; id != ir::kNone; id = trace.scopes[id].parent) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// What one rank did, as a graph of events. It holds no order between ranks: `check` works that out from the
-// counters.
+// What one rank did, as a graph of events. Its edges are the order that the program gives by itself: from
+// statement to statement in an agent, through Parallel and Sync, and along tokens. The order that signals and
+// waits add is not in it, since `check` works that out from the uses of counters.
 
 #include <compare>
 #include <cstdint>
@@ -32,11 +33,23 @@ struct Scope {
   int64_t index = 0;
 };
 
-// One indivisible step. A statement can be several: a signal is one for each counter and peer, and a join.
-// An event starts when all its `after` have finished. A put or a signal finishes when it lands, so an async
-// one is simply in no `after` until a fence, a quiet or the end of its launch.
+// One indivisible step. A statement can be several: a signal is one for each counter and peer.
+// An event starts when all its `after` have finished. A put or a signal finishes when it lands. So one that
+// its agent does not wait for is in no event's `after` until a fence, a quiet or a barrier covers it.
 struct Event {
-  enum class Kind : uint8_t { kJoin, kLocal, kPut, kGet, kSignal, kWait };
+  enum class Kind : uint8_t {
+    kJoin,  // does nothing, and only stands for all its `after`
+    kLocal,
+    kPut,
+    kGet,
+    kSignal,
+    kWait,
+    // A fence or a quiet also covers what other agents of its rank have surely issued, and counters can make
+    // that sure. These three let `check` work it out, and only programs in which it can happen have them.
+    kIssue,  // comes just before the events of a signal or an async transfer, and the agent goes on from it
+    kFence,
+    kQuiet,
+  };
   Kind kind = Kind::kJoin;
   bool finished = true;  // false only in a stuck run: a blocked wait, or something that it holds back
   ir::StatementId statement = ir::kNone;
@@ -52,8 +65,9 @@ struct Event {
   int64_t work = 0;        // multiply-adds of a matrix product
 };
 
-// A barrier is a signal to all and a wait, on a counter of its own: in this buffer, with the group as
-// its instance and the number of earlier barriers as its index.
+// A barrier is a counter of its own, on the first rank of its part. Each rank of the part adds 1 to it and
+// waits until all have, so this is the one counter that other ranks than its owner wait for. It is in this
+// buffer, with the group as its instance and the number of earlier barriers as its index.
 inline constexpr ir::BufferId kBarrierBuffer = -2;
 
 // One rank's copy of a window, or a local buffer.
@@ -71,7 +85,8 @@ struct Interval {
   int64_t step = 1;
 };
 
-// A box, never empty, of a window or of a local buffer that some async transfer uses.
+// A box, never empty, of memory in which a race is possible. An access in an event with no statement is the
+// reading of an output as its launch ends.
 struct Access {
   enum class Mode : uint8_t { kRead, kWrite, kAdd };
   EventId event = 0;
@@ -98,6 +113,14 @@ struct Bypass {
   ir::StatementId statement = ir::kNone;
   ScopeId scope = ir::kNone;
   bool condition = false;  // of an If
+};
+
+// In a stuck run, where the control of one agent stands. What lies beyond has no events.
+struct Stop {
+  AgentId agent = kMainAgent;
+  ir::StatementId statement = ir::kNone;
+  ScopeId scope = ir::kNone;
+  AgentId absent = ir::kNone;  // at a Sync, an agent of the same Parallel that has ended, if any has
 };
 
 // Something that one rank can tell is wrong by itself. Only a statement's first of each kind is kept.
@@ -127,15 +150,15 @@ struct Trace {
   Bulk<CounterUse> counter_uses;  // likewise
   std::vector<Bypass> bypasses;   // the first 64 of each statement and condition
   std::vector<Fault> faults;
-  // In a stuck run, the statement that control stands at, if any. What follows it has no events.
-  ir::StatementId stopped_at = ir::kNone;
+  std::vector<Stop> stops;  // of the agents that do not merely wait for those that they started
   FLOWVERIFY_FIELDS(rank, ending, events, edges, scopes, accesses, intervals, counter_uses, bypasses, faults,
-                    stopped_at)
+                    stops)
 
   std::span<const EventId> after(EventId event) const {
     const uint32_t begin = event == 0 ? 0 : events[event - 1].after_end;
     return std::span(edges).subspan(begin, events[event].after_end - begin);
   }
+  const CounterUse* counter_use(EventId event) const;  // null if it has none
   std::span<const Interval> box(const Access& access) const {
     return std::span(intervals).subspan(access.first_interval, access.dimensions);
   }

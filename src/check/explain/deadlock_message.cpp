@@ -1,9 +1,11 @@
+#include "check/explain/deadlock_message.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "check/rules/deadlock.h"
+#include "check/explain/diagram_builder.h"
 
 namespace flowverify::check {
 namespace {
@@ -18,7 +20,7 @@ class DeadlockMessage {
   Finding tell(std::span<const int32_t> root, std::span<const int32_t> others) {
     const Stall& first = stalls_[root.front()];
     finding_.message =
-        fmt::format("rank {} waits for ever {}: {}", first.wait->rank, object_of(first), verdict(root));
+        fmt::format("{} waits for ever {}: {}", describer_.who(first.wait->ref()), object_of(first), verdict(root));
     for (const int32_t stall : root.first(std::min(root.size(), kStallsListed))) tell_root(stalls_[stall]);
     if (root.size() > kStallsListed) {
       note(fmt::format("and so on through {} more waits, back to rank {}", root.size() - kStallsListed,
@@ -39,7 +41,7 @@ class DeadlockMessage {
 
   void cite(Site site) {
     const auto same = [&](const Site& other) {
-      return other.rank == site.rank && other.line == site.line && other.file == site.file;
+      return other.rank == site.rank && other.agent == site.agent && other.line == site.line && other.file == site.file;
     };
     if (std::none_of(finding_.sites.begin(), finding_.sites.end(), same))
       finding_.sites.push_back(std::move(site));
@@ -66,8 +68,12 @@ class DeadlockMessage {
       std::vector<int32_t> ranks;
       for (const int32_t stall : root) ranks.push_back(stalls_[stall].wait->rank);
       const bool alone = std::count(ranks.begin(), ranks.end(), ranks.front()) == std::ssize(ranks);
-      return alone ? "it would send the signal itself, but only later"
-                   : describe_ranks(ranks) + " wait for each other";
+      if (!alone) return describe_ranks(ranks) + " wait for each other";
+      const auto agent_of = [&](const Stall& stall) { return describer_.graph().event(stall.wait->ref()).agent; };
+      const bool one_agent = std::ranges::all_of(root, [&](int32_t stall) {
+        return agent_of(stalls_[stall]) == agent_of(first) && (!first.unsent || first.unsent->agent == agent_of(first));
+      });
+      return one_agent ? "it would send the signal itself, but only later" : "the agents of its rank wait for each other";
     }
     if (first.unsent) {
       return fmt::format("rank {} {} the {} on line {}", first.unsent->rank,
@@ -89,7 +95,7 @@ class DeadlockMessage {
     if (stall.pending != nullptr) {
       tell_held(stall, wait, describer_.site(stall.pending->ref()), picture_.step(stall.pending->ref()));
     } else if (stall.unsent && stall.unsent->bypass == nullptr) {
-      const Site signal = describer_.site(stall.unsent->rank, stall.unsent->signal, ir::kNone);
+      const Site signal = describer_.site(stall.unsent->rank, stall.unsent->signal, stall.unsent->agent);
       tell_held(stall, wait, signal,
                 picture_.absent_step(signal, fmt::format("{} (not reached)", sends(stall))));
     } else if (stall.unsent) {
@@ -103,9 +109,11 @@ class DeadlockMessage {
     if (stall.behind == ir::kNone) return;
     const EventRef holder = stalls_[stall.behind].wait->ref();
     picture_.link(picture_.step(holder), step, Diagram::Link::kOrder);
+    const Site wait_site = describer_.site(holder);
+    const std::string whose = wait_site.agent == signal.agent ? "its" : name_of_agent(wait_site) + "'s";
     finding_.notes.back() +=
-        fmt::format("; rank {}'s {} on line {} comes only after its {} on line {}", signal.rank, sends(stall),
-                    signal.line, describer_.noun(holder), describer_.where(holder).line);
+        fmt::format("; {}'s {} on line {} comes only after {} {} on line {}", name_of_agent(signal), sends(stall),
+                    signal.line, whose, describer_.noun(holder), describer_.where(holder).line);
   }
 
   void tell_skipped(const Stall& stall, int wait) {
@@ -136,6 +144,7 @@ class DeadlockMessage {
     }
     // A recording does not say where its loops and branches are.
     const std::string place = line_of(at) == 0 ? "around it" : fmt::format("at line {}", line_of(at));
+    if (std::holds_alternative<ir::Parallel>(action)) return fmt::format("the `parallel` {} has no agent", place);
     if (!std::holds_alternative<ir::If>(action)) return fmt::format("the loop {} runs no iteration", place);
     return fmt::format("the condition of the branch {} is {}", place, unsent.bypass->condition);
   }
@@ -196,9 +205,34 @@ class DeadlockMessage {
 
 }  // namespace
 
-Finding tell_deadlock(const Describer& describer, std::span<const Stall> stalls,
+Finding explain_deadlock(const Describer& describer, std::span<const Stall> stalls,
                       std::span<const int32_t> root, std::span<const int32_t> others) {
   return DeadlockMessage(describer, stalls).tell(root, others);
+}
+
+Finding explain_missed_sync(const Describer& describer, int32_t rank, const trace::Stop& stop) {
+  const Site waiter = describer.site(rank, stop.statement, stop.scope);
+  const Site absent = describer.site(rank, describer.graph().traces()[rank].scopes[stop.absent].statement, stop.absent);
+  DiagramBuilder picture(describer);
+  const int sync = picture.absent_step(waiter, "sync");
+  const int end = picture.absent_step(absent, "ends with no sync");
+  picture.blame(sync);
+  picture.blame(end);
+  picture.link(end, sync, Diagram::Link::kBlocked);
+  return {.message = fmt::format("{} waits for ever at a sync: agent {} has ended without coming to it",
+                                 name_of_agent(waiter), absent.agent),
+          .sites = {waiter, absent},
+          .notes = {"help: every agent of a `parallel` must come to a `sync` equally often, on every path"},
+          .diagram = picture.finish()};
+}
+
+Finding explain_stuck_run(const Describer& describer) {
+  Finding finding{.message = "no rank can move, though none is at a wait"};
+  for (const trace::Trace& trace : describer.graph().traces()) {
+    if (!trace.stops.empty())
+      finding.sites.push_back(describer.site(trace.rank, trace.stops.front().statement, trace.stops.front().scope));
+  }
+  return finding;
 }
 
 }  // namespace flowverify::check

@@ -5,17 +5,11 @@
 #include <algorithm>
 
 namespace flowverify::check {
-namespace {
 
-// The first of `items`, which are in the order of their events, that belongs to this event.
-template <class Item>
-const Item* item_of(const Bulk<Item>& items, trace::EventId event) {
-  const auto found =
-      std::partition_point(items.begin(), items.end(), [&](const Item& item) { return item.event < event; });
-  return found != items.end() && found->event == event ? &*found : nullptr;
+std::string name_of_agent(const Site& site) {
+  return site.agent.empty() ? fmt::format("rank {}", site.rank)
+                            : fmt::format("rank {} (agent {})", site.rank, site.agent);
 }
-
-}  // namespace
 
 Describer::Describer(const ir::Program& program, const EventGraph& graph)
     : program_(program), graph_(graph), shapes_(program.buffers.size()) {
@@ -31,7 +25,8 @@ Describer::Describer(const ir::Program& program, const EventGraph& graph)
 }
 
 ir::Location Describer::where(EventRef event) const {
-  return program_.statements[graph_.event(event).statement].where;
+  const ir::StatementId statement = graph_.event(event).statement;
+  return statement == ir::kNone ? ir::Location{} : program_.statements[statement].where;
 }
 
 Site Describer::site(EventRef event) const {
@@ -42,7 +37,34 @@ Site Describer::site(int32_t rank, ir::StatementId statement, trace::ScopeId sco
   return trace::site_of(program_, graph_.traces()[rank], statement, scope);
 }
 
+std::vector<trace::Scope> Describer::scopes_around(EventRef event) const {
+  const trace::Trace& trace = graph_.traces()[event.rank];
+  std::vector<trace::Scope> scopes;
+  for (auto id = graph_.event(event).scope; id != ir::kNone; id = trace.scopes[id].parent)
+    scopes.push_back(trace.scopes[id]);
+  std::ranges::reverse(scopes);
+  return scopes;
+}
+
+bool Describer::is_agent(const trace::Scope& scope) const {
+  return scope.statement != ir::kNone &&
+         std::holds_alternative<ir::Parallel>(program_.statements[scope.statement].action);
+}
+
+bool Describer::in_one_thread(EventRef a, EventRef b) const {
+  if (a.rank != b.rank) return false;
+  if (graph_.event(a).agent == graph_.event(b).agent) return true;
+  const auto around_a = scopes_around(a);
+  const auto around_b = scopes_around(b);
+  const auto [in_a, in_b] = std::ranges::mismatch(around_a, around_b, [](const auto& x, const auto& y) {
+    return x.statement == y.statement && x.index == y.index;
+  });
+  return in_a == around_a.end() || in_b == around_b.end() || in_a->statement != in_b->statement ||
+         !is_agent(*in_a);
+}
+
 std::string_view Describer::noun(EventRef event) const {
+  if (graph_.event(event).statement == ir::kNone) return "end of the launch";
   const auto& action = program_.statements[graph_.event(event).statement].action;
   if (const auto* transfer = std::get_if<ir::Transfer>(&action)) {
     return transfer->kind == ir::Transfer::Kind::kGet ? "get" : "put";
@@ -51,13 +73,10 @@ std::string_view Describer::noun(EventRef event) const {
   if (std::holds_alternative<ir::Wait>(action)) return "wait";
   if (std::holds_alternative<ir::Barrier>(action)) return "barrier";
   if (std::holds_alternative<ir::Clear>(action)) return "clear";
-  const trace::Trace& trace = graph_.traces()[event.rank];
-  const trace::Access* const end = trace.accesses.data() + trace.accesses.size();
-  const trace::Access* access = item_of(trace.accesses, event.event);
-  for (; access != nullptr && access != end && access->event == event.event; ++access) {
-    if (access->mode != trace::Access::Mode::kRead) return "write";
-  }
-  return "read";
+  const auto accesses =
+      std::ranges::equal_range(graph_.traces()[event.rank].accesses, event.event, {}, &trace::Access::event);
+  const auto writes = [](const trace::Access& access) { return access.mode != trace::Access::Mode::kRead; };
+  return std::ranges::any_of(accesses, writes) ? "write" : "read";
 }
 
 std::string Describer::the(EventRef event) const {
@@ -72,7 +91,7 @@ std::string Describer::whose(EventRef event) const {
 
 std::string Describer::label(EventRef event) const {
   using Kind = trace::CounterUse::Kind;
-  const trace::CounterUse* use = counter_use(event);
+  const trace::CounterUse* use = graph_.traces()[event.rank].counter_use(event.event);
   if (use == nullptr) return std::string(noun(event));
   const bool signals = graph_.event(event).kind == trace::Event::Kind::kSignal;
   if (use->memory.buffer == trace::kBarrierBuffer) return signals ? "enter barrier" : "leave barrier";
@@ -98,10 +117,6 @@ std::string Describer::counter(const trace::Memory& memory, int64_t index) const
   return elements(memory, box);
 }
 
-const trace::CounterUse* Describer::counter_use(EventRef event) const {
-  return item_of(graph_.traces()[event.rank].counter_uses, event.event);
-}
-
 std::string describe_ranks(std::vector<int32_t> ranks) {
   std::sort(ranks.begin(), ranks.end());
   ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
@@ -112,48 +127,6 @@ std::string describe_ranks(std::vector<int32_t> ranks) {
     if (last > first) text += fmt::format("{}{}", last == first + 1 ? ", " : "-", ranks[last]);
   }
   return text;
-}
-
-int DiagramBuilder::step(EventRef event) {
-  if (const auto known = steps_.find({event.rank, event.event}); known != steps_.end()) return known->second;
-  diagram_.steps.push_back({describer_.site(event), describer_.label(event)});
-  return steps_.emplace(std::pair(event.rank, event.event), diagram_.steps.size() - 1)->second;
-}
-
-int DiagramBuilder::absent_step(Site site, std::string label) {
-  const int32_t rank = site.rank;
-  diagram_.steps.push_back({std::move(site), std::move(label)});
-  return steps_.emplace(std::pair(rank, INT32_MAX), diagram_.steps.size() - 1)->second;
-}
-
-void DiagramBuilder::blame(int step, std::string label) {
-  diagram_.steps[step].at_fault = true;
-  if (!label.empty()) diagram_.steps[step].label = std::move(label);
-}
-
-void DiagramBuilder::link(int from, int to, Diagram::Link link) {
-  const auto same = [&](const Diagram::Edge& edge) { return edge.from == from && edge.to == to; };
-  if (from != to && std::none_of(diagram_.edges.begin(), diagram_.edges.end(), same)) {
-    diagram_.edges.push_back({from, to, link});
-  }
-}
-
-void DiagramBuilder::link(EventRef from, EventRef to, Diagram::Link link) {
-  const int first = step(from);
-  this->link(first, step(to), link);
-}
-
-Diagram DiagramBuilder::finish() const {
-  Diagram sorted;
-  std::vector<int> positions(diagram_.steps.size());
-  for (const auto& [event, step] : steps_) {
-    positions[step] = static_cast<int>(sorted.steps.size());
-    sorted.steps.push_back(diagram_.steps[step]);
-  }
-  for (const Diagram::Edge& edge : diagram_.edges) {
-    sorted.edges.push_back({positions[edge.from], positions[edge.to], edge.link});
-  }
-  return sorted;
 }
 
 }  // namespace flowverify::check

@@ -1,8 +1,7 @@
 #pragma once
 
-// The words and pictures for events, as a program's author knows them.
+// The words for events, as a program's author knows them.
 
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +12,9 @@
 #include "ir/program.h"
 
 namespace flowverify::check {
+
+// "rank 1", or "rank 1 (agent block = 3)".
+std::string name_of_agent(const Site& site);
 
 class Describer {
  public:
@@ -25,6 +27,14 @@ class Describer {
   Site site(EventRef event) const;
   Site site(int32_t rank, ir::StatementId statement, trace::ScopeId scope) const;
 
+  // The launch, loop iterations, agents and calls around an event, outermost first.
+  std::vector<trace::Scope> scopes_around(EventRef event) const;
+  bool is_agent(const trace::Scope& scope) const;
+  int64_t launch_of(EventRef event) const { return scopes_around(event).front().index; }
+  // Whether two events are on one rank, and not in agents that run side by side.
+  bool in_one_thread(EventRef a, EventRef b) const;
+
+  std::string who(EventRef event) const { return name_of_agent(site(event)); }
   std::string_view noun(EventRef event) const;  // "put", "wait", "read"
   std::string the(EventRef event) const;        // "the put on line 11"
   std::string whose(EventRef event) const;      // "rank 1's put on line 11 (peer = 0)"
@@ -32,7 +42,6 @@ class Describer {
 
   std::string elements(const trace::Memory& memory, Box box) const;       // "inbox[1, 0:8]"
   std::string counter(const trace::Memory& memory, int64_t index) const;  // "arrived[1]"
-  const trace::CounterUse* counter_use(EventRef event) const;
   const std::vector<int64_t>& counter_shape(ir::BufferId buffer) const { return shapes_[buffer]; }
 
  private:
@@ -43,25 +52,5 @@ class Describer {
 
 // "rank 3", or "ranks 0-2, 5". There is at least one.
 std::string describe_ranks(std::vector<int32_t> ranks);
-
-// Builds a diagram from events named in any order.
-class DiagramBuilder {
- public:
-  explicit DiagramBuilder(const Describer& describer) : describer_(describer) {}
-
-  int step(EventRef event);
-  // Something that has no event, drawn after its rank's events.
-  int absent_step(Site site, std::string label);
-  void blame(int step, std::string label = {});
-  void link(int from, int to, Diagram::Link link);
-  void link(EventRef from, EventRef to, Diagram::Link link);
-
-  Diagram finish() const;
-
- private:
-  const Describer& describer_;
-  Diagram diagram_;
-  std::multimap<std::pair<int32_t, trace::EventId>, int> steps_;
-};
 
 }  // namespace flowverify::check

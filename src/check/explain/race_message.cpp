@@ -1,6 +1,8 @@
 // Says why two accesses race: the signals and waits that were probably meant to order them, and where that
 // chain breaks.
 
+#include "check/explain/race_message.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,7 +11,7 @@
 #include <optional>
 #include <set>
 
-#include "check/rules/races.h"
+#include "check/explain/diagram_builder.h"
 
 namespace flowverify::check {
 namespace {
@@ -24,22 +26,13 @@ struct Hop {
   Node wait = 0;
 };
 
-std::vector<trace::Scope> scopes_around(const EventGraph& graph, Node node) {
-  const trace::Trace& trace = graph.traces()[graph.rank(node)];
-  std::vector<trace::Scope> scopes;
-  for (auto id = graph.event(node).scope; id != ir::kNone; id = trace.scopes[id].parent) {
-    scopes.insert(scopes.begin(), trace.scopes[id]);
-  }
-  return scopes;
-}
-
 // How the iterations of two nodes compare, in the launches and loops that are around both.
-std::strong_ordering compare_iterations(const EventGraph& graph, Node a, Node b) {
-  const auto around_a = scopes_around(graph, a);
-  const auto around_b = scopes_around(graph, b);
+std::strong_ordering compare_iterations(const Describer& describer, Node a, Node b) {
+  const auto around_a = describer.scopes_around(describer.graph().ref(a));
+  const auto around_b = describer.scopes_around(describer.graph().ref(b));
   for (size_t i = 0; i < std::min(around_a.size(), around_b.size()); ++i) {
     if (around_a[i].statement != around_b[i].statement) break;
-    if (around_a[i].index != around_b[i].index) return around_a[i].index <=> around_b[i].index;
+    if (around_a[i].index != around_b[i].index && !describer.is_agent(around_a[i])) return around_a[i].index <=> around_b[i].index;
   }
   return std::strong_ordering::equal;
 }
@@ -47,7 +40,7 @@ std::strong_ordering compare_iterations(const EventGraph& graph, Node a, Node b)
 // Whether `a` would come first if both were on one rank.
 bool earlier_in_program(const Describer& describer, Node a, Node b) {
   const EventGraph& graph = describer.graph();
-  if (const auto order = compare_iterations(graph, a, b); std::is_neq(order)) return std::is_lt(order);
+  if (const auto order = compare_iterations(describer, a, b); std::is_neq(order)) return std::is_lt(order);
   return describer.where(graph.ref(a)).line <= describer.where(graph.ref(b)).line;
 }
 
@@ -57,7 +50,7 @@ bool has_its_data(Order& order, std::span<const Touch> touches, const Touch& rea
   const auto near = before.last(std::min(before.size(), kHorizon));
   return std::any_of(near.begin(), near.end(), [&](const Touch& touch) {
     return !touch.reads() && overlap(touch.box, read.box) && overlap(touch.box, write.box) &&
-           order.has_path(touch.node, read.node, kHorizon);
+           order.has_short_path(touch.node, read.node);
   });
 }
 
@@ -65,8 +58,7 @@ bool has_its_data(Order& order, std::span<const Touch> touches, const Touch& rea
 bool meant_first(const Describer& describer, Order& order, std::span<const Touch> touches, const Touch& a,
                  const Touch& b) {
   const EventGraph& graph = order.graph();
-  const bool one_rank = graph.rank(a.node) == graph.rank(b.node);
-  if (one_rank && describer.program().order == ir::Order::kSequential) {
+  if (describer.in_one_thread(graph.ref(a.node), graph.ref(b.node)) && describer.program().order == ir::Order::kSequential) {
     return graph.ref(a.node).event < graph.ref(b.node).event;
   }
   if (a.reads()) return earlier_in_program(describer, a.node, b.node) && has_its_data(order, touches, a, b);
@@ -94,8 +86,10 @@ class RaceMessage {
       picture_.blame(picture_.step(event),
                      fmt::format("{} {}", describer_.noun(event), describer_.elements(memory_, touch->box)));
     }
-    if (rank(first_.node) == rank(second_.node) &&
-        (is_sequential() || (!sent_signal() && chain_to_second().empty()))) {
+    if (graph_.event(second_.node).statement == ir::kNone) {
+      tell_end_of_launch();
+    } else if (rank(first_.node) == rank(second_.node) &&
+        ((is_sequential() && in_first_thread(second_.node)) || (!sent_signal() && chain_to_second().empty()))) {
       tell_one_rank();
     } else {
       tell_two_ranks();
@@ -111,6 +105,7 @@ class RaceMessage {
   std::string whose(Node node) const { return describer_.whose(ref(node)); }
   std::string_view noun(Node node) const { return describer_.noun(ref(node)); }
   bool is_sequential() const { return describer_.program().order == ir::Order::kSequential; }
+  bool in_first_thread(Node node) const { return describer_.in_one_thread(ref(first_.node), ref(node)); }
   void link(Node from, Node to, Link link) { picture_.link(ref(from), ref(to), link); }
   void note(std::string text) { finding_.notes.push_back(std::move(text)); }
 
@@ -121,12 +116,20 @@ class RaceMessage {
     for (size_t d = 0; d < first_.box.size(); ++d)
       shared.push_back(*intersection(first_.box[d], second_.box[d]));
     const int32_t actor = rank(second_.node);
-    return fmt::format("rank {} may {} {}{} while {} is still {} it", actor,
+    return fmt::format("{} may {} {}{} while {} is still {} it", describer_.who(ref(second_.node)),
                        kVerbs[static_cast<size_t>(second_.mode)], describer_.elements(memory_, shared),
                        memory_.owner == actor ? "" : fmt::format(" on rank {}", memory_.owner),
-                       rank(first_.node) == actor ? fmt::format("its own {}", noun(first_.node))
-                                                  : fmt::format("rank {}", rank(first_.node)),
+                       in_first_thread(second_.node) ? fmt::format("its own {}", noun(first_.node))
+                                                     : describer_.who(ref(first_.node)),
                        kUnderWay[static_cast<size_t>(first_.mode)]);
+  }
+
+  void tell_end_of_launch() {
+    link(first_.node, second_.node, Link::kMissing);
+    finding_.message = fmt::format("rank {} may end its launch while its get is still writing the output {}",
+                                   rank(first_.node), describer_.elements(memory_, first_.box));
+    finding_.sites.erase(finding_.sites.begin());
+    note("help: the get is async, and the end of a launch does not wait for it, so put a `quiet` after it");
   }
 
   void tell_one_rank() {
@@ -146,8 +149,8 @@ class RaceMessage {
       tell_unused(*sent);
     } else {
       link(first_.node, second_.node, Link::kMissing);
-      note(fmt::format("rank {} waits for no signal from rank {} before {}", rank(second_.node),
-                       rank(first_.node), the(second_.node)));
+      note(fmt::format("{} waits for no signal from {} before {}", describer_.who(ref(second_.node)),
+                       describer_.who(ref(first_.node)), the(second_.node)));
       note(add_handshake());
     }
   }
@@ -158,8 +161,11 @@ class RaceMessage {
     link(sent.wait, second_.node, Link::kMissing);
     note(fmt::format("{} follows the {} and releases {}, but the {} does not follow that", the(sent.signal),
                      noun(first_.node), whose(sent.wait), noun(second_.node)));
-    note(fmt::format("help: make the {} {} that {}", noun(second_.node),
-                     is_sequential() ? "come after" : "depend on", noun(sent.wait)));
+    note(fmt::format("help: make the {} {} that {}{}", noun(second_.node),
+                     is_sequential() ? "come after" : "depend on", noun(sent.wait),
+                     describer_.in_one_thread(ref(sent.wait), ref(second_.node))
+                         ? ""
+                         : ", which is in another agent; a `sync` between them would do"));
   }
 
   void draw_chain(std::span<const Hop> hops) {
@@ -191,7 +197,7 @@ class RaceMessage {
     const auto nearby =
         quorum.signals.subspan(skipped, std::min(quorum.signals.size() - skipped, 2 * kHorizon));
     const auto follows = [&](Node node, const Quorum::Signal& signal) {
-      return order_.has_path(node, signal.node, kHorizon);
+      return order_.has_short_path(node, signal.node);
     };
     const auto meant = std::find_if(nearby.begin(), nearby.end(), [&](const Quorum::Signal& signal) {
       return rank(signal.node) == rank(first_.node) && follows(first_.node, signal);
@@ -221,7 +227,7 @@ class RaceMessage {
   // These two are for nodes on the rank of the first access.
   bool issued_after_first(Node node) const { return ref(node).event > ref(first_.node).event; }
   bool in_later_iteration(Node node) const {
-    return std::is_gt(compare_iterations(graph_, node, first_.node));
+    return std::is_gt(compare_iterations(describer_, node, first_.node));
   }
 
   std::string add_handshake() const {
@@ -235,6 +241,11 @@ class RaceMessage {
     const std::string_view access = noun(first_.node);
     const trace::Event& event = graph_.event(first_.node);
     const trace::Event& next = graph_.event(later);
+    if (!in_first_thread(later)) {
+      return fmt::format(
+          "help: {} and the {} are in different agents, so put {}a `sync` between them, or a signal and a wait",
+          the(later), access, is_async(describer_.program(), event) ? "a `quiet` and then " : "");
+    }
     if (is_async(describer_.program(), event) && issued_after_first(later)) {
       const bool fence_serves = event.kind == trace::Event::Kind::kPut && next.peer == event.peer &&
                                 next.kind != trace::Event::Kind::kGet && memory_.owner == event.peer;
@@ -244,7 +255,7 @@ class RaceMessage {
     }
     // A signal from before a read, or from an earlier iteration, has another job to do.
     const bool is_for_it = noun(later) != "barrier" &&
-                           std::is_eq(compare_iterations(graph_, later, first_.node)) &&
+                           std::is_eq(compare_iterations(describer_, later, first_.node)) &&
                            !(first_.reads() && is_sequential());
     if (later != second_.node && !is_for_it) return add_handshake();
     return fmt::format("help: make {} {} the {}", the(later), is_sequential() ? "come after" : "depend on",
@@ -265,7 +276,8 @@ class RaceMessage {
     return nullptr;
   }
 
-  // The chain with fewest hops, then the latest, from a signal of the first rank to the second access.
+  // The chain with fewest hops, then the latest, from a signal of the first access's agent to the second
+  // access. Failing that, one from another agent of its rank.
   std::vector<Hop> chain_to_second() const {
     struct Trail {
       Node end = 0;
@@ -273,6 +285,7 @@ class RaceMessage {
     };
     std::vector<Trail> trails{{second_.node, {}}};
     std::set<Node> seen;
+    std::vector<Hop> from_other_agent;
     for (size_t i = 0; i < trails.size() && seen.size() < kHorizon; ++i) {
       std::set<Node> pending{trails[i].end};
       while (!pending.empty() && seen.size() < kHorizon) {
@@ -284,23 +297,25 @@ class RaceMessage {
         for (const Node signal : senders(node)) {
           Trail trail{signal, trails[i].hops};
           trail.hops.insert(trail.hops.begin(), {signal, node});
-          if (rank(signal) == rank(first_.node)) return trail.hops;
+          if (in_first_thread(signal)) return trail.hops;
+          if (from_other_agent.empty() && rank(signal) == rank(first_.node) && rank(signal) != rank(second_.node))
+            from_other_agent = trail.hops;
           if (trails.size() < kHorizon) trails.push_back(std::move(trail));
         }
       }
     }
-    return {};
+    return from_other_agent;
   }
 
-  // If `node` is a wait, each rank's last signal that it took in the run, or else its first that it could
+  // If `node` is a wait, each agent's last signal that it took in the run, or else its first that it could
   // have.
   std::vector<Node> senders(Node node) const {
     const Quorum* quorum = quorum_of_wait(node);
     if (quorum == nullptr) return {};
-    std::set<int32_t> ranks;
+    std::set<std::pair<int32_t, trace::AgentId>> agents;
     std::vector<Node> signals;
     const auto offer = [&](const Quorum::Signal& signal) {
-      if (ranks.insert(rank(signal.node)).second) signals.push_back(signal.node);
+      if (agents.emplace(rank(signal.node), graph_.event(signal.node).agent).second) signals.push_back(signal.node);
     };
     const auto taken = quorum->signals.first(gate_of_wait(node).arrived);
     std::for_each_n(taken.rbegin(), std::min(taken.size(), kHorizon), offer);
@@ -311,22 +326,29 @@ class RaceMessage {
     return signals;
   }
 
+  // If `node` is a signal, a wait that it helped to release on the rank of the second access. One in the same
+  // agent is best. Within one rank, no other will do.
+  Node wait_released_by(Node node) const {
+    const Quorums& quorums = order_.quorums();
+    if (quorums.quorum_of(node) == ir::kNone || graph_.event(node).kind != trace::Event::Kind::kSignal) return ir::kNone;
+    const Quorum::Gate* gate = quorums.all()[quorums.quorum_of(node)].gate_for(quorums.signal(node));
+    if (gate == nullptr) return ir::kNone;
+    Node on_its_rank = ir::kNone;
+    for (const Node wait : order_.successors(gate->node)) {
+      if (describer_.in_one_thread(ref(wait), ref(second_.node))) return wait;
+      if (on_its_rank == ir::kNone && rank(wait) == rank(second_.node)) on_its_rank = wait;
+    }
+    return rank(node) == rank(second_.node) ? ir::kNone : on_its_rank;
+  }
+
   // The nearest signal to the second rank that follows the first access, with the wait that it is for.
   std::optional<Hop> sent_signal() const {
-    const Quorums& quorums = order_.quorums();
     const auto by_event = [&](Node a, Node b) { return ref(a).event < ref(b).event; };
     std::set<Node, decltype(by_event)> pending({first_.node}, by_event);
     for (size_t steps = 0; !pending.empty() && steps < kHorizon; ++steps) {
       const Node node = pending.extract(pending.begin()).value();
       if (in_later_iteration(node)) continue;
-      if (quorums.quorum_of(node) != ir::kNone && graph_.event(node).peer == rank(second_.node)) {
-        const Quorum& quorum = quorums.all()[quorums.quorum_of(node)];
-        const auto gate =
-            std::partition_point(quorum.gates.begin(), quorum.gates.end(), [&](const Quorum::Gate& other) {
-              return other.arrived <= &quorums.signal(node) - quorum.signals.data();
-            });
-        if (gate != quorum.gates.end()) return Hop{node, wait_of(gate->node)};
-      }
+      if (const Node wait = wait_released_by(node); wait != ir::kNone) return Hop{node, wait};
       for (const Node later : order_.successors(node)) {
         if (!graph_.is_gate(later) && rank(later) == rank(node)) pending.insert(later);
       }

@@ -18,12 +18,9 @@ bool is_loop(const ir::Statement& statement) {
          std::holds_alternative<ir::While>(statement.action);
 }
 
-std::vector<const ir::Block*> blocks_in(const ir::Program& program, const ir::Statement& statement) {
-  if (const auto* loop = std::get_if<ir::For>(&statement.action)) return {&loop->body};
-  if (const auto* loop = std::get_if<ir::While>(&statement.action)) return {&loop->body};
-  if (const auto* branch = std::get_if<ir::If>(&statement.action)) return {&branch->then, &branch->otherwise};
+std::vector<const ir::Block*> blocks_run_by(const ir::Program& program, const ir::Statement& statement) {
   if (const auto* call = std::get_if<ir::Call>(&statement.action)) return {&program.bodies[call->body].block};
-  return {};
+  return ir::blocks_in(statement);
 }
 
 const std::vector<int32_t>& part_with(const ir::Group& group, int32_t rank) {
@@ -46,6 +43,9 @@ class UnsentSignals::PartialEvaluator {
         launch_ = around.index;
       } else if (const auto* loop = std::get_if<ir::For>(&program.statements[around.statement].action)) {
         indices_.emplace(loop->index, around.index);
+      } else if (const auto* agents = std::get_if<ir::Parallel>(&program.statements[around.statement].action)) {
+        indices_.emplace(agents->index, around.index);
+        agent_indices_.insert(agents->index);
       }
     }
   }
@@ -57,6 +57,9 @@ class UnsentSignals::PartialEvaluator {
     return values_[id] = value;
   }
 
+  // Whether any value so far has depended on which agent asks.
+  bool used_an_agent_index() const { return used_an_agent_index_; }
+
  private:
   Known compute(const ir::Expr& expr, int depth) {
     const auto operand = [&](ir::ExprId id) { return (*this)(id, depth); };
@@ -65,6 +68,7 @@ class UnsentSignals::PartialEvaluator {
       case ir::ExprKind::kLaunch: return launch_;
       case ir::ExprKind::kNarrow: return operand(expr.a);
       case ir::ExprKind::kScalar:
+        used_an_agent_index_ |= agent_indices_.contains(expr.value);
         return indices_.contains(expr.value) ? indices_[expr.value] : operand(definitions_[expr.value]);
       case ir::ExprKind::kRank: {
         const std::vector<int32_t>& part = part_with(program_.groups[expr.value], rank_);
@@ -88,6 +92,8 @@ class UnsentSignals::PartialEvaluator {
   int32_t rank_;
   Known launch_;
   std::map<int64_t, int64_t> indices_;
+  std::set<int64_t> agent_indices_;
+  bool used_an_agent_index_ = false;
   std::unordered_map<ir::ExprId, Known> values_;
 };
 
@@ -100,7 +106,9 @@ class UnsentSignals::Search {
         value_(program_, senders.definitions_, trace, bypass != nullptr ? bypass->scope : ir::kNone),
         unsent_{.rank = trace.rank, .bypass = bypass} {}
 
-  void beyond(ir::StatementId stopped_at) {
+  void beyond(const trace::Stop& stop) {
+    const ir::StatementId stopped_at = stop.statement;
+    unsent_.agent = stop.agent;
     // A rank that stands at a barrier has sent its signals.
     if (!std::holds_alternative<ir::Barrier>(program_.statements[stopped_at].action)) visit(stopped_at);
     visit_rest(stopped_at, std::nullopt);
@@ -115,12 +123,14 @@ class UnsentSignals::Search {
                          std::holds_alternative<ir::If>(program_.statements[parent].action);
     unsent_.branch = guarded ? parent : at;
     unsent_.steered_by_data = !is_decided(program_.statements[unsent_.branch]);
+    // Such a branch shares out the work, so some other agent takes its other side.
+    if (!unsent_.steered_by_data && value_.used_an_agent_index()) return;
     if (jump != nullptr) {
       visit_rest(at, jump->kind);
     } else if (const auto* branch = std::get_if<ir::If>(&statement.action)) {
       visit(unsent_.bypass->condition ? branch->otherwise : branch->then);
     } else {
-      visit(*blocks_in(program_, statement).front());
+      visit(*blocks_run_by(program_, statement).front());
     }
   }
 
@@ -130,6 +140,8 @@ class UnsentSignals::Search {
       return value_(branch->condition).has_value();
     if (const auto* loop = std::get_if<ir::For>(&statement.action))
       return value_(loop->begin) && value_(loop->end);
+    if (const auto* agents = std::get_if<ir::Parallel>(&statement.action))
+      return value_(agents->begin) && value_(agents->end);
     return std::holds_alternative<ir::Jump>(statement.action);
   }
 
@@ -161,12 +173,12 @@ class UnsentSignals::Search {
       file(id, senders_.family(buffer), program_.buffers[buffer].group, value_(signal->peer),
            index_of(signal->counters));
     } else if (const auto* barrier = std::get_if<ir::Barrier>(&statement.action)) {
-      file(id, barrier_family(barrier->group), barrier->group, std::nullopt, std::nullopt);
+      file(id, barrier_family(barrier->group), barrier->group, 0, std::nullopt);
     } else if (const auto* branch = std::get_if<ir::If>(&statement.action);
                branch && value_(branch->condition)) {
       visit(*value_(branch->condition) != 0 ? branch->then : branch->otherwise);
     } else {
-      for (const ir::Block* block : blocks_in(program_, statement)) visit(*block);
+      for (const ir::Block* block : blocks_run_by(program_, statement)) visit(*block);
     }
   }
 
@@ -219,7 +231,10 @@ UnsentSignals::UnsentSignals(const Describer& describer)
     }
   }
   for (const trace::Trace& trace : describer.graph().traces()) {
-    if (trace.stopped_at != ir::kNone) Search(*this, trace, nullptr).beyond(trace.stopped_at);
+    std::set<ir::StatementId> stopped_at;
+    for (const trace::Stop& stop : trace.stops) {
+      if (stopped_at.insert(stop.statement).second) Search(*this, trace, nullptr).beyond(stop);
+    }
     for (const trace::Bypass& bypass : trace.bypasses) Search(*this, trace, &bypass).skipped();
   }
 }
@@ -229,7 +244,7 @@ void UnsentSignals::outline(const ir::Block& block, ir::StatementId parent) {
     const ir::StatementId id = block[position];
     if (places_[id].block != nullptr) return;
     places_[id] = {parent, &block, position};
-    for (const ir::Block* inner : blocks_in(program_, program_.statements[id])) outline(*inner, id);
+    for (const ir::Block* inner : blocks_run_by(program_, program_.statements[id])) outline(*inner, id);
   }
 }
 

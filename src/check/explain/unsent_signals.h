@@ -15,9 +15,10 @@ namespace flowverify::check {
 
 struct Unsent {
   int32_t rank = 0;
+  trace::AgentId agent = trace::kMainAgent;  // that stopped short of it, unless it was skipped
   ir::StatementId signal = ir::kNone;  // or barrier
   const trace::Bypass* bypass =
-      nullptr;                         // that skipped it; without one, it lies beyond where the rank stopped
+      nullptr;                         // that skipped it; without one, it lies beyond where an agent stopped
   ir::StatementId branch = ir::kNone;  // the bypass's own statement, or the If around a Jump
   bool steered_by_data = false;        // the branch depends on more than the rank and loop indices
 };
@@ -26,7 +27,7 @@ class UnsentSignals {
  public:
   explicit UnsentSignals(const Describer& describer);
 
-  // At most one that was skipped and one that lies ahead for each rank.
+  // For each rank, at most one that was skipped and one that lies ahead.
   std::vector<Unsent> unsent_to(const Counter& counter) const;
 
  private:

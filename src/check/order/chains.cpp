@@ -5,58 +5,50 @@
 namespace flowverify::check {
 namespace {
 
-bool blocks_its_rank(const ir::Program& program, const trace::Event& event) {
+// Most weight goes to events that block their agent, and the rest to those with many edges, which are the
+// dearest to search through.
+int64_t weight_of(const ir::Program& program, const trace::Event& event, size_t edges) {
   using Kind = trace::Event::Kind;
-  if (event.kind == Kind::kJoin || event.kind == Kind::kSignal) return false;
-  return !is_async(program, event);
-}
-
-// The weight of the heaviest path that starts at each node. Most weight goes to events that block, and the
-// rest to those with many edges, which are the dearest to search through.
-Bulk<int64_t> path_weights(const ir::Program& program, const EventGraph& graph, const Adjacency& predecessors,
-                           const Adjacency& successors) {
+  const bool blocks = event.kind != Kind::kJoin && event.kind != Kind::kSignal && !is_async(program, event);
   const int64_t blocking = program.order == ir::Order::kSequential ? int64_t{1} << 30 : 2;
-  Bulk<int64_t> weights(graph.size());
-  for (Node node = graph.size() - 1; node >= 0; --node) {
-    if (graph.is_gate(node)) continue;
-    for (const Node later : successors[node]) weights[node] = std::max(weights[node], weights[later]);
-    weights[node] += 1 + std::ssize(predecessors[node]) + std::ssize(successors[node]);
-    if (blocks_its_rank(program, graph.event(node))) weights[node] += blocking;
-  }
-  return weights;
+  return 1 + static_cast<int64_t>(edges) + (blocks ? blocking : 0);
 }
 
 }  // namespace
 
+// Each node proposes to go on with the successor from which the heaviest path starts. Of several that propose
+// to one successor, the one at which the heaviest path ends is accepted.
 Chains::Chains(const ir::Program& program, const EventGraph& graph)
-    : predecessors_(Adjacency::predecessors(graph.size(), graph.local_edges(), {})),
-      links_(graph.size()),
-      spines_(graph.traces().size()) {
-  const Adjacency successors = predecessors_.reversed();
-  const Bulk<int64_t> weights = path_weights(program, graph, predecessors_, successors);
-  const auto heavier = [&](Node node, Node best) {
-    return best == ir::kNone || weights[node] > weights[best];
-  };
-  const auto lay_chain = [&](Node node) {
-    for (int32_t position = 0; node != ir::kNone; ++position) {
-      links_[node] = {count_, position};
-      if (on_spine(node)) spines_[count_].push_back(node);
-      Node next = ir::kNone;
-      for (const Node later : successors[node]) {
-        if (chain_of(later) == ir::kNone && heavier(later, next)) next = later;
-      }
-      node = next;
+    : predecessors_(Adjacency::predecessors(graph.size(), graph.local_edges(), {})), links_(graph.size()) {
+  const auto weight = [&](Node node) { return weight_of(program, graph.event(node), predecessors_[node].size()); };
+  Bulk<int64_t> paths(graph.size());
+  Bulk<Node> proposals(graph.size(), ir::kNone);
+  for (Node node = graph.size() - 1; node >= 0; --node) {
+    const int64_t path = paths[node] + weight(node);
+    for (const Node earlier : predecessors_[node]) {
+      if (path < paths[earlier]) continue;
+      paths[earlier] = path;
+      proposals[earlier] = node;
     }
-    ++count_;
-  };
-
-  std::vector<Node> heads(spines_.size(), ir::kNone);
-  for (Node node = 0; node < graph.size(); ++node) {
-    if (heavier(node, heads[graph.rank(node)])) heads[graph.rank(node)] = node;
   }
-  for (const Node head : heads) lay_chain(head);
+
   for (Node node = 0; node < graph.size(); ++node) {
-    if (chain_of(node) == ir::kNone) lay_chain(node);
+    Node accepted = ir::kNone;
+    int64_t heaviest = 0;
+    for (const Node earlier : predecessors_[node]) {
+      heaviest = std::max(heaviest, paths[earlier]);
+      if (proposals[earlier] == node && (accepted == ir::kNone || paths[earlier] >= paths[accepted]))
+        accepted = earlier;
+    }
+    paths[node] = heaviest + weight(node);
+    if (accepted == ir::kNone) {
+      links_[node].chain = count();
+      ends_.push_back({node, node});
+    } else {
+      links_[accepted].next = node;
+      links_[node].chain = chain_of(accepted);
+      ends_[chain_of(node)].last = node;
+    }
   }
 }
 

@@ -1,40 +1,47 @@
 #pragma once
 
-// Splits each rank's nodes into chains, in which each node follows the one before. A rank's most important
-// chain is its spine: in sequential order, all that the rank blocks on.
+// Splits the nodes into chains, in which each node follows the one before by an edge of its rank's trace. Of
+// two nodes on one chain, the lower happens before the higher, with no search. The split aims to put all that
+// an agent blocks on into one chain. That is only for speed: any split gives the same answers.
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "check/order/event_graph.h"
 #include "ir/program.h"
 
 namespace flowverify::check {
 
+using ChainId = int32_t;
+
 class Chains {
  public:
   Chains(const ir::Program& program, const EventGraph& graph);
 
-  int32_t count() const { return count_; }
-  int32_t chain_of(Node node) const { return links_[node].chain; }  // a spine's is its rank
-  int32_t position(Node node) const { return links_[node].position; }
-  bool on_spine(Node node) const { return chain_of(node) < std::ssize(spines_); }
-  std::span<const Node> spine(int32_t rank) const { return spines_[rank]; }
+  ChainId count() const { return static_cast<ChainId>(ends_.size()); }
+  ChainId chain_of(Node node) const { return links_[node].chain; }
+  Node first(ChainId chain) const { return ends_[chain].first; }
+  Node last(ChainId chain) const { return ends_[chain].last; }
+  Node next(Node node) const { return links_[node].next; }  // kNone after the last
 
-  // These two know only the order on one rank. The second may miss a true answer.
+  // Those in the trace of the node's own rank.
   std::span<const Node> predecessors(Node node) const { return predecessors_[node]; }
+
+  // Whether `b` follows all that `a` follows in their rank's trace. It may miss a true answer.
   bool starts_no_later(Node a, Node b) const;
 
  private:
   struct Link {
-    int32_t chain = ir::kNone;
-    int32_t position = 0;
+    ChainId chain = ir::kNone;
+    Node next = ir::kNone;
+  };
+  struct Ends {
+    Node first = 0;
+    Node last = 0;
   };
   Adjacency predecessors_;
   Bulk<Link> links_;
-  std::vector<Bulk<Node>> spines_;
-  int32_t count_ = 0;
+  Bulk<Ends> ends_;
 };
 
 }  // namespace flowverify::check

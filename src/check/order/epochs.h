@@ -3,9 +3,9 @@
 // The history of each counter in the run, cut into epochs.
 //
 // An epoch is a run of adds, or of sets to one value: signals whose order among themselves does not matter.
-// The analysis supposes that every schedule keeps the run's epochs in turn and releases each wait from the
-// same epoch as the run did. `check_counters` then tests that under the order which follows from it. This is
-// sound because a schedule obeys that order until it first departs from the supposition.
+// The analysis supposes that every schedule goes through the run's epochs in turn, and releases each wait
+// from the same epoch as the run did. From that it works out happens-before, and `find_clash` then tests
+// that no use of a counter can leave its epoch. docs/analysis.md says why this is not circular.
 
 #include <cstdint>
 #include <span>

@@ -27,6 +27,7 @@ std::vector<Node> round_starts(std::span<const trace::Trace> traces) {
 
 bool is_async(const ir::Program& program, const trace::Event& event) {
   if (program.order != ir::Order::kSequential || event.statement == ir::kNone) return false;
+  if (event.kind == trace::Event::Kind::kIssue) return false;
   const auto* transfer = std::get_if<ir::Transfer>(&program.statements[event.statement].action);
   return transfer != nullptr && transfer->async;
 }

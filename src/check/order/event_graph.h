@@ -12,7 +12,7 @@ namespace flowverify::check {
 
 using Node = int32_t;
 
-// `to` starts only when `from` has finished. It is always the greater.
+// `to` starts only when `from` has finished, so it is always the greater node.
 struct Edge {
   Node from = 0;
   Node to = 0;
@@ -23,12 +23,12 @@ struct EventRef {
   trace::EventId event = 0;
 };
 
-// A wait is two nodes. The first, its gate, stands for the counter having the value, wherever the waiting
-// rank is by then.
+// A wait is two nodes. The first, its gate, stands for the counter having the value, whether or not the
+// waiting agent has come that far. The second follows both the gate and what precedes the wait in its agent.
 inline Node gate_of(Node wait) { return wait - 1; }
 inline Node wait_of(Node gate) { return gate + 1; }
 
-// Whether the event is part of a transfer that its rank does not wait for.
+// Whether the event is part of a transfer that its agent does not wait for.
 bool is_async(const ir::Program& program, const trace::Event& event);
 
 class EventGraph {
@@ -37,7 +37,7 @@ class EventGraph {
 
   Node size() const { return static_cast<Node>(events_.size()); }
   std::span<const trace::Trace> traces() const { return traces_; }
-  std::span<const Edge> local_edges() const { return edges_; }
+  std::span<const Edge> local_edges() const { return edges_; }  // those of the traces
 
   EventRef ref(Node node) const { return events_[node]; }
   int32_t rank(Node node) const { return events_[node].rank; }

@@ -1,185 +1,131 @@
 #include "check/order/happens_before.h"
 
 #include <algorithm>
-#include <utility>
+#include <array>
+
+#include "check/order/quorum_forms.h"
 
 namespace flowverify::check {
+namespace {
 
-// Quorums that look plain are first taken to be so, all at once, since each one's proof may rest on the
-// others. That is sound: the first gate to open without its signals would need a signal that follows it.
+constexpr int64_t kShortPathSteps = 2048;
+constexpr int64_t kTableBytes = int64_t{32} << 20;  // of all the tables together
+constexpr int64_t kFewestTables = 4;
+
+}  // namespace
+
 Order::Order(const ir::Program& program, const EventGraph& graph, const Counters& counters)
-    : graph_(graph), chains_(program, graph), quorums_(graph, counters, chains_) {
-  for (Front* front : {&forward_, &backward_}) {
-    front->seen.resize(graph.size(), -1);
-    front->chains.resize(chains_.count());
-  }
-  constexpr int kAttempts = 3;
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    link();
-    if (!demote_false_suppositions()) return;
-  }
-  for (Quorum& quorum : quorums_.all()) {
-    if (quorum.form == Quorum::Form::kSupposed) quorum.form = Quorum::Form::kCounted;
-  }
-  link();
+    : graph_(graph), chains_(program, graph), quorums_(graph, counters, chains_), flushes_(program, graph) {
+  link({});
+  prove_forms();
+  if (const std::vector<Edge> edges = flushes_.nearby_edges(quorums_, successors_); !edges.empty()) link(edges);
 }
 
-void Order::link() {
-  predecessors_ = Adjacency::predecessors(graph_.size(), graph_.local_edges(), quorums_.edges());
+void Order::link(std::span<const Edge> more) {
+  Bulk<Edge> edges = quorums_.edges();
+  edges.insert(edges.end(), more.begin(), more.end());
+  predecessors_ = Adjacency::predecessors(graph_.size(), graph_.local_edges(), edges);
   successors_ = predecessors_.reversed();
   counted_gates_.clear();
   for (const Quorum& quorum : quorums_.all()) {
     if (quorum.form != Quorum::Form::kCounted) continue;
     for (const Quorum::Gate& gate : quorum.gates) counted_gates_.push_back(gate.node);
   }
-  std::sort(counted_gates_.begin(), counted_gates_.end());
-  tables_.assign(graph_.traces().size(), {});
-  find_exits();
+  std::ranges::sort(counted_gates_);
+  search_.emplace(graph_, chains_, quorums_, predecessors_, successors_);
+  rentals_.assign(chains_.count(), {});
+  tables_.clear();
 }
 
-void Order::find_exits() {
-  exits_.assign(graph_.size(), {});
-  for (Node node = graph_.size() - 1; node >= 0; --node) {
-    Exits& exits = exits_[node];
-    if (chains_.on_spine(node)) {
-      exits.home = node;
-      continue;
+// All the guessed forms are supposed at once, since the proof of each may rest on the edges of the others.
+// That is sound: the first gate to open against its form would need a signal that, by those edges, comes
+// only after the gate could open rightly. If some guess fails, it is weakened and all are proved again.
+void Order::prove_forms() {
+  constexpr int kAttempts = 5;
+  for (int attempt = 1;; ++attempt) {
+    std::vector<Quorum*> unproved;
+    for (Quorum& quorum : quorums_.all()) {
+      if (!quorum.supposed || quorum.form == Quorum::Form::kCounted) continue;
+      if (attempt == kAttempts || !has_its_form(quorum, chains_, *this)) unproved.push_back(&quorum);
     }
-    for (const Node later : successors_[node]) {
-      Node& same_side = graph_.rank(later) == graph_.rank(node) ? exits.home : exits.away;
-      same_side = std::min(same_side, exits_[later].home);
-      exits.away = std::min(exits.away, exits_[later].away);
+    if (unproved.empty()) return;
+    for (Quorum* quorum : unproved) {
+      const bool try_issues = attempt < kAttempts && quorum->form == Quorum::Form::kInTurn && !quorum->has_reset;
+      quorum->form = try_issues ? Quorum::Form::kIssuedInTurn : Quorum::Form::kCounted;
     }
+    link({});
   }
-}
-
-bool Order::demote_false_suppositions() {
-  std::vector<Quorum*> refuted;
-  for (Quorum& quorum : quorums_.all()) {
-    if (quorum.form == Quorum::Form::kSupposed && !takes_signals_in_turn(quorum)) refuted.push_back(&quorum);
-  }
-  for (Quorum* quorum : refuted) quorum->form = Quorum::Form::kCounted;
-  return !refuted.empty();
-}
-
-// Whether each signal that a gate did not take follows that gate, or all that the gate took.
-bool Order::takes_signals_in_turn(const Quorum& quorum) {
-  int32_t first = 0;
-  for (size_t i = 0; i < quorum.gates.size(); ++i) {
-    const Quorum::Gate& gate = quorum.gates[i];
-    const int64_t end =
-        i + 1 < quorum.gates.size() ? quorum.gates[i + 1].arrived : std::ssize(quorum.signals);
-    if (end == gate.arrived) continue;
-    const Node cut = gate.arrived == first + 1 ? quorum.signals[first].node : gate.node;
-    for (int32_t later = gate.arrived; later < end; ++later) {
-      if (!has_path(cut, quorum.signals[later].node)) return false;
-    }
-    first = gate.arrived;
-  }
-  return true;
 }
 
 bool Order::happens_before(Node a, Node b) {
-  if (has_path(a, b)) return true;
-  const bool in_doubt =
-      a < b && (is_nested_signal(a) || (!chains_.on_spine(a) && counted_gate_between(a, b)));
-  return in_doubt && !simulation().finishes(b, {&a, 1});
+  if (is_quick_to_prove(a, b, INT64_MAX)) return true;
+  if (a > b || !edges_may_miss(a, b)) return false;
+  const bool before = !finishes_without(b, {&a, 1});
+  charge(chains_.chain_of(a), (before ? graph_.size() : b) - a);
+  return before;
 }
 
 bool Order::one_happens_before(std::span<const Node> held, Node b) {
   if (held.size() <= 1) return !held.empty() && happens_before(held.front(), b);
-  if (std::any_of(held.begin(), held.end(), [&](Node a) { return has_path(a, b); })) return true;
-  return !simulation().finishes(b, held);
+  if (std::ranges::any_of(held, [&](Node a) { return has_short_path(a, b); })) return true;
+  return !finishes_without(b, held);
 }
 
-bool Order::has_path(Node a, Node b, int64_t steps) {
+bool Order::is_quick_to_prove(Node a, Node b, int64_t steps) {
   if (a >= b) return a == b;
-  if (chains_.chain_of(a) == chains_.chain_of(b)) return true;
-  if (chains_.on_spine(a)) return spine_precedes(a, b);
-  return spine_precedes(exits_[a].away, b) || spine_precedes(exits_[a].home, b) || search(a, b, steps);
+  const ChainId chain = chains_.chain_of(a);
+  if (chain == chains_.chain_of(b)) return true;
+  const Rental& rental = rentals_[chain];
+  if (rental.table == nullptr) {
+    int64_t left = steps;
+    const bool found = search_->finds(a, b, left);
+    charge(chain, steps - left);
+    if (found) return true;
+  }
+  return rental.table != nullptr && (*rental.table)[b] >= a;
 }
 
-bool Order::counted_gate_between(Node a, Node b) const {
-  const auto gate = std::upper_bound(counted_gates_.begin(), counted_gates_.end(), a);
+bool Order::has_short_path(Node a, Node b) {
+  int64_t steps = kShortPathSteps;
+  return a == b || (a < b && search_->finds(a, b, steps));
+}
+
+bool Order::edges_may_miss(Node a, Node b) const {
+  if (flushes_.may_cover(a)) return true;
+  if (rentals_[chains_.chain_of(a)].table != nullptr) return false;
+  const int32_t quorum = quorums_.quorum_of(a);
+  if (quorum != ir::kNone && quorums_.all()[quorum].needs_counting()) return true;
+  const auto gate = std::ranges::upper_bound(counted_gates_, a);
   return gate != counted_gates_.end() && *gate <= b;
 }
 
-bool Order::is_nested_signal(Node node) const {
-  const int32_t quorum = quorums_.quorum_of(node);
-  return quorum != ir::kNone && quorums_.all()[quorum].form == Quorum::Form::kNested;
+// If the target can finish at all, it seldom needs a node that came after it in the run. So that is tried first.
+bool Order::finishes_without(Node target, std::span<const Node> held) {
+  return std::ranges::any_of(std::array{target + 1, graph_.size()}, [&](Node end) {
+    return simulation().finishes(target, flushes_.held_with(held, end, simulation()), end);
+  });
+}
+
+void Order::charge(ChainId chain, int64_t steps) {
+  Rental& rental = rentals_[chain];
+  rental.spent += steps;
+  if (rental.spent <= graph_.size() || rental.table != nullptr) return;
+  const int64_t most = std::max(kFewestTables, kTableBytes / (graph_.size() * int64_t{sizeof(Node)}));
+  if (std::ssize(tables_) >= most) {
+    rentals_[tables_.front().first] = {};
+    tables_.pop_front();
+  }
+  rental.table = &tables_.emplace_back(chain, table_for(chain)).second;
+}
+
+Bulk<Node> Order::table_for(ChainId chain) {
+  std::vector<Node> nodes;
+  for (Node node = chains_.first(chain); node != ir::kNone; node = chains_.next(node)) nodes.push_back(node);
+  return simulation().last_needed(nodes);
 }
 
 Simulation& Order::simulation() {
-  return simulation_ ? *simulation_
-                     : simulation_.emplace(graph_.size(), predecessors_, successors_, quorums_);
-}
-
-bool Order::spine_precedes(Node a, Node b) {
-  if (a > b) return false;
-  const int32_t rank = chains_.chain_of(a);
-  if (chains_.chain_of(b) == rank) return true;
-  if (tables_[rank].empty()) tables_[rank] = spine_table(rank);
-  return tables_[rank][b] > chains_.position(a);
-}
-
-Bulk<int32_t> Order::spine_table(int32_t rank) {
-  const std::span<const Node> spine = chains_.spine(rank);
-  if (!counted_gates_.empty()) return simulation().releases_needed(spine);
-  Bulk<int32_t> table(graph_.size());
-  for (size_t i = 0; i < spine.size(); ++i) table[spine[i]] = static_cast<int32_t>(i) + 1;
-  for (Node node = spine.front(); node < graph_.size(); ++node) {
-    int32_t most = table[node];
-    for (const Node earlier : predecessors_[node]) most = std::max(most, table[earlier]);
-    table[node] = most;
-  }
-  return table;
-}
-
-// The forward front alone is complete. The backward one makes it quick past nodes with many successors.
-bool Order::search(Node a, Node b, int64_t steps) {
-  ++search_;
-  for (Front* front : {&forward_, &backward_}) {
-    front->turns.clear();
-    front->next = 0;
-  }
-  if (reach_backward(b) || reach_forward(a, b)) return true;
-  for (; steps > 0 && !forward_.exhausted(); --steps) {
-    if (const auto later = forward_.turns[forward_.next++]; !later.empty() && later.front() <= b) {
-      forward_.turns.push_back(later.subspan(1));
-      if (reach_forward(later.front(), b)) return true;
-    }
-    if (backward_.exhausted()) {
-      if (counted_gates_.empty()) return false;
-    } else if (const auto earlier = backward_.turns[backward_.next++];
-               !earlier.empty() && earlier.back() >= a) {
-      backward_.turns.push_back(earlier.first(earlier.size() - 1));
-      if (reach_backward(earlier.back())) return true;
-    }
-  }
-  return false;
-}
-
-bool Order::reach_forward(Node node, Node b) {
-  if (std::exchange(forward_.seen[node], search_) == search_) return false;
-  if (chains_.on_spine(node)) return spine_precedes(node, b);
-  const int32_t position = chains_.position(node);
-  const Front::Reached& other = backward_.chains[chains_.chain_of(node)];
-  if (other.search == search_ && position <= other.position) return true;
-  Front::Reached& own = forward_.chains[chains_.chain_of(node)];
-  if (own.search != search_ || position < own.position) own = {search_, position};
-  forward_.turns.push_back(successors_[node]);
-  return false;
-}
-
-bool Order::reach_backward(Node node) {
-  if (std::exchange(backward_.seen[node], search_) == search_) return false;
-  const int32_t position = chains_.position(node);
-  const Front::Reached& other = forward_.chains[chains_.chain_of(node)];
-  if (other.search == search_ && other.position <= position) return true;
-  Front::Reached& own = backward_.chains[chains_.chain_of(node)];
-  if (own.search != search_ || position > own.position) own = {search_, position};
-  backward_.turns.push_back(predecessors_[node]);
-  return false;
+  return simulation_ ? *simulation_ : simulation_.emplace(graph_.size(), predecessors_, successors_, quorums_);
 }
 
 }  // namespace flowverify::check

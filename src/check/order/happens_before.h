@@ -1,37 +1,42 @@
 #pragma once
 
-// Answers whether one node finishes before another on every graph.
+// Answers whether one node finishes before another on every schedule. docs/analysis.md explains why that can
+// be told from one run.
 //
-// What follows a spine is looked up, in a table that takes one pass over the graph for each rank. From any
-// other node a short search leads to a spine or to the goal. Only a "no" across a counted quorum, or about a
-// signal in a nested one, needs a simulation.
+// The graph has the edges of the traces, those of the quorums, and those of nearby flushes. A path in it is a
+// proof. With no path the answer is no, unless a count or a flush may order the two in a way that has no
+// edge, and then a simulation decides.
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "check/order/chains.h"
 #include "check/order/epochs.h"
-#include "check/order/event_graph.h"
-#include "check/order/quorums.h"
+#include "check/order/flushes.h"
+#include "check/order/path_search.h"
 #include "check/order/simulation.h"
 
 namespace flowverify::check {
 
-// Its queries fill caches and reuse scratch space, and no answer depends on the queries before it.
+// The queries are not const, since they fill caches and reuse scratch space.
 class Order {
  public:
   Order(const ir::Program& program, const EventGraph& graph, const Counters& counters);
 
-  // Whether `b` cannot finish while `a` is held back. A node precedes itself.
+  // Whether `b` cannot finish while `a` is held back. A node happens before itself.
   bool happens_before(Node a, Node b);
 
-  // Whether `b` cannot finish while all of `held`, in rising order, are held back.
+  // Whether `b` cannot finish while all of `held` are held back. They are changes of one counter, in rising
+  // order.
   bool one_happens_before(std::span<const Node> held, Node b);
 
-  // Like `precedes`, but false as well where the proof takes more than about `steps`, or takes a simulation.
-  bool has_path(Node a, Node b, int64_t steps = INT64_MAX);
+  // True only if `happens_before` is. It may give up after about `steps`, and earlier queries decide when.
+  bool is_quick_to_prove(Node a, Node b, int64_t steps);
+
+  // The same, with an answer that no earlier query can change. Messages use it.
+  bool has_short_path(Node a, Node b);
 
   const EventGraph& graph() const { return graph_; }
   const Quorums& quorums() const { return quorums_; }
@@ -39,50 +44,32 @@ class Order {
   std::span<const Node> successors(Node node) const { return successors_[node]; }
 
  private:
-  // The first nodes that follow a node on a spine: its own rank's, and any other's.
-  struct Exits {
-    Node home = INT32_MAX;
-    Node away = INT32_MAX;
-  };
-  // One direction of a search. Nodes take turns to follow one edge each, so that none with many holds it up.
-  struct Front {
-    struct Reached {
-      int64_t search = -1;
-      int32_t position = 0;  // the one nearest to the other front
-    };
-    std::vector<std::span<const Node>> turns;
-    size_t next = 0;
-    Bulk<int64_t> seen;  // the last search that reached each node
-    Bulk<Reached> chains;
-    bool exhausted() const { return next == turns.size(); }
+  // A table gives, for each node, the last node of one chain that happens before it. It costs a pass over
+  // the graph, so a chain gets one only when queries from it have cost as much. Few are kept.
+  struct Rental {
+    int64_t spent = 0;
+    const Bulk<Node>* table = nullptr;
   };
 
-  void link();
-  void find_exits();
-  bool demote_false_suppositions();
-  bool takes_signals_in_turn(const Quorum& quorum);
-
-  bool spine_precedes(Node a, Node b);
-  Bulk<int32_t> spine_table(int32_t rank);
-  bool search(Node a, Node b, int64_t steps);
-  bool reach_forward(Node node, Node b);
-  bool reach_backward(Node node);
-  bool counted_gate_between(Node a, Node b) const;
-  bool is_nested_signal(Node node) const;
+  void link(std::span<const Edge> more);
+  void prove_forms();
+  bool edges_may_miss(Node a, Node b) const;
+  bool finishes_without(Node target, std::span<const Node> held);
+  void charge(ChainId chain, int64_t steps);
+  Bulk<Node> table_for(ChainId chain);
   Simulation& simulation();
 
   const EventGraph& graph_;
   Chains chains_;
   Quorums quorums_;
+  Flushes flushes_;
   Adjacency predecessors_;
   Adjacency successors_;
-  std::vector<Node> counted_gates_;       // in rising order
-  std::optional<Simulation> simulation_;  // once it is needed
-  Bulk<Exits> exits_;
-  std::vector<Bulk<int32_t>> tables_;  // for each rank and node: how much of the spine precedes it
-  Front forward_;
-  Front backward_;
-  int64_t search_ = 0;
+  std::vector<Node> counted_gates_;  // in rising order
+  std::optional<PathSearch> search_;
+  std::optional<Simulation> simulation_;               // once it is needed
+  Bulk<Rental> rentals_;                               // by chain
+  std::deque<std::pair<ChainId, Bulk<Node>>> tables_;  // oldest first
 };
 
 }  // namespace flowverify::check

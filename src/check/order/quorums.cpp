@@ -22,42 +22,50 @@ void count_arrived(std::span<const Quorum::Signal> signals, std::span<Quorum::Ga
   }
 }
 
-Quorum::Form form_of(const Quorum& quorum, const Chains& chains, bool has_reset) {
-  const bool has_spare = std::any_of(quorum.gates.begin(), quorum.gates.end(),
-                                     [](const Quorum::Gate& gate) { return gate.has_spare; });
-  if (!has_spare && quorum.gates.front().arrived == std::ssize(quorum.signals)) return Quorum::Form::kPlain;
-  const auto breaks_nesting = [&](const Quorum::Signal& a, const Quorum::Signal& b) {
+// Proves a form if a look at the quorum alone can, and otherwise guesses the strongest.
+void choose_form(Quorum& quorum, const Chains& chains) {
+  const bool has_spare = std::ranges::any_of(quorum.gates, &Quorum::Gate::has_spare);
+  if (!has_spare && quorum.gates.front().arrived == std::ssize(quorum.signals)) return;
+  const auto out_of_turn = [&](const Quorum::Signal& a, const Quorum::Signal& b) {
     return !chains.starts_no_later(a.node, b.node);
   };
   // A reset also follows its own gate, which the chains know nothing of.
-  if (!has_reset && std::adjacent_find(quorum.signals.begin(), quorum.signals.end(), breaks_nesting) ==
-                        quorum.signals.end())
-    return Quorum::Form::kNested;
-  return has_spare ? Quorum::Form::kCounted : Quorum::Form::kSupposed;
+  if (!quorum.has_reset && std::ranges::adjacent_find(quorum.signals, out_of_turn) == quorum.signals.end()) {
+    quorum.form = Quorum::Form::kIssuedInTurn;
+  } else if (has_spare) {
+    quorum.form = Quorum::Form::kCounted;
+  } else {
+    quorum.supposed = true;
+  }
 }
 
-// Signals that an earlier gate took need no edge, since the later signals follow them.
-void link_in_turn(const Quorum& quorum, Bulk<Edge>& edges) {
+// Earlier batches need no edges, since this one follows them, or at least their issue.
+void link_gates(const Quorum& quorum, const Chains& chains, Bulk<Edge>& edges) {
   int32_t first = 0;
   int32_t last = 0;
   for (const Quorum::Gate& gate : quorum.gates) {
     if (gate.arrived != last) first = std::exchange(last, gate.arrived);
-    for (int32_t i = first; i < last; ++i) edges.push_back({quorum.signals[i].node, gate.node});
-  }
-}
-
-void link_counted(const Quorum& quorum, const Chains& chains, Bulk<Edge>& edges) {
-  for (const Quorum::Gate& gate : quorum.gates) {
-    if (gate.arrived == std::ssize(quorum.signals) && !gate.has_spare) {
-      for (const Quorum::Signal& signal : quorum.signals) edges.push_back({signal.node, gate.node});
-    } else if (quorum.form == Quorum::Form::kNested) {
-      for (const Node cause : chains.predecessors(quorum.signals[gate.arrived - 1].node))
-        edges.push_back({cause, gate.node});
+    const auto batch = quorum.signals.subspan(first, last - first);
+    const bool needs_all = last == std::ssize(quorum.signals) && !gate.has_spare;
+    if (quorum.form == Quorum::Form::kInTurn || needs_all) {
+      for (const Quorum::Signal& signal : quorum.needs_counting() ? quorum.signals : batch)
+        edges.push_back({signal.node, gate.node});
+    } else if (quorum.form == Quorum::Form::kIssuedInTurn) {
+      // Unless the form was a guess, each signal follows all that the one before it follows.
+      for (const Quorum::Signal& signal : quorum.supposed ? batch : batch.last(1)) {
+        for (const Node cause : chains.predecessors(signal.node)) edges.push_back({cause, gate.node});
+      }
     }
   }
 }
 
 }  // namespace
+
+const Quorum::Gate* Quorum::gate_for(const Signal& signal) const {
+  const auto gate = std::ranges::partition_point(
+      gates, [&](const Gate& earlier) { return earlier.arrived <= &signal - signals.data(); });
+  return gate == gates.end() ? nullptr : &*gate;
+}
 
 Quorums::Quorums(const EventGraph& graph, const Counters& counters, const Chains& chains)
     : chains_(chains), places_(graph.size()) {
@@ -112,8 +120,11 @@ void Quorums::add(const Epoch& epoch, std::span<const Use* const> waits) {
   const auto signals = std::span(signals_).subspan(first_signal);
   const auto gates = std::span(gates_).subspan(first_gate);
   count_arrived(signals, gates);
-  quorums_.push_back({signals, gates});
-  quorums_.back().form = form_of(quorums_.back(), chains_, has_reset);
+  quorums_.push_back({.signals = signals,
+                      .gates = gates,
+                      .has_reset = has_reset,
+                      .is_barrier = waits.front()->source->memory.buffer == trace::kBarrierBuffer});
+  choose_form(quorums_.back(), chains_);
 }
 
 // Keeps the run's order of all uses. That leaves out schedules, so any race that remains is a real one.
@@ -126,13 +137,7 @@ void Quorums::serialise(const Counter& counter) {
 
 Bulk<Edge> Quorums::edges() const {
   Bulk<Edge> edges = fixed_edges_;
-  for (const Quorum& quorum : quorums_) {
-    if (quorum.needs_counting()) {
-      link_counted(quorum, chains_, edges);
-    } else {
-      link_in_turn(quorum, edges);
-    }
-  }
+  for (const Quorum& quorum : quorums_) link_gates(quorum, chains_, edges);
   return edges;
 }
 

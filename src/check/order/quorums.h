@@ -1,6 +1,8 @@
 #pragma once
 
-// The order between ranks. A quorum is the signals of one epoch, and the gates that open as they add up.
+// The order that counters add to the traces. A quorum is the signals of one epoch, together with the gates
+// that open as those signals add up. A gate that needs two of three signals follows none of them for sure,
+// which no edge can say. But most quorums in real kernels have a form that edges do describe.
 
 #include <cstdint>
 #include <span>
@@ -23,18 +25,27 @@ struct Quorum {
     int64_t need = 0;
     bool has_spare = false;  // fewer of those would have done
   };
+  // A gate's batch is the signals that arrived for it in the run, after those of the gate before.
   enum class Form : uint8_t {
-    kPlain,     // each gate needs just the signals that opened it in the run, so edges say all
-    kSupposed,  // the same, if no later signal can stand in for one of those; `Order` finds out
-    kNested,    // each signal follows all that the one before it follows, so edges say all but which have
-                // landed
-    kCounted,   // only counting tells when a gate opens
+    // Each gate needs just its batch, and no later signal can stand in for one of those. So the gate follows
+    // its batch, and edges say everything.
+    kInTurn,
+    // A later signal can stand in, but only once the whole batch has been issued. So the gate follows all
+    // that its batch follows, and edges say everything except which signals have landed.
+    kIssuedInTurn,
+    // Only counting the signals tells when a gate opens.
+    kCounted,
   };
   std::span<const Signal> signals;  // in the run's order
   std::span<const Gate> gates;      // by need; waits with one need share the gate of the first
-  Form form = Form::kPlain;
+  Form form = Form::kInTurn;
+  bool supposed = false;   // the form began as a guess, which `Order` proves or weakens
+  bool has_reset = false;  // one of the signals is a wait that resets the counter
+  bool is_barrier = false;
 
-  bool needs_counting() const { return form == Form::kNested || form == Form::kCounted; }
+  bool needs_counting() const { return form != Form::kInTurn; }
+  // The first gate that the signal helped to open in the run, or null.
+  const Gate* gate_for(const Signal& signal) const;
 };
 
 class Quorums {
@@ -46,7 +57,7 @@ class Quorums {
   std::span<Quorum> all() { return quorums_; }
   std::span<const Quorum> all() const { return quorums_; }
 
-  // From gates to their waits, and to each gate from what it surely follows.
+  // The edges from gates to their waits, and to each gate from what its form says that it follows.
   Bulk<Edge> edges() const;
 
   // The position in `all` of the quorum that has this signal or gate, or kNone.

@@ -22,18 +22,28 @@ Simulation::Simulation(Node size, const Adjacency& predecessors, const Adjacency
   }
 }
 
-bool Simulation::finishes(Node target, std::span<const Node> held) {
+bool Simulation::finishes(Node target, std::span<const Node> held, Node end) {
   begin(held);
-  while (!finished(target) && next_ < std::ssize(blockers_)) visit_next();
+  while (!finished(target) && next_ < end) visit_next();
   return finished(target);
 }
 
-Bulk<int32_t> Simulation::releases_needed(std::span<const Node> chain) {
+std::vector<Node> Simulation::unfinished(std::span<const Node> held, Node end) {
+  begin(held);
+  while (next_ < end) visit_next();
+  std::vector<Node> nodes;
+  for (Node node = first_; node < end; ++node) {
+    if (!finished(node)) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+Bulk<Node> Simulation::last_needed(std::span<const Node> chain) {
   begin(chain);
-  std::fill_n(stamps_.begin(), first_, 0);
+  std::fill_n(stamps_.begin(), first_, ir::kNone);
   while (next_ < std::ssize(blockers_)) visit_next();
   for (const Node node : chain) {
-    ++released_;
+    released_ = node;
     unblock(node);
     finish_ready();
   }
@@ -44,7 +54,7 @@ void Simulation::begin(std::span<const Node> held) {
   ++simulation_;
   held_ = held;
   first_ = next_ = held.front();
-  released_ = 0;
+  released_ = ir::kNone;
 }
 
 void Simulation::visit_next() {

@@ -1,6 +1,7 @@
 #pragma once
 
-// The definition of order: hold some nodes back, let all else run, and see what finishes.
+// The definition of happens-before, carried out: hold some nodes back, let all else run, and see what
+// finishes. It counts the signals at each gate, so it is exact where edges are not, but it is slow.
 
 #include <cstdint>
 #include <span>
@@ -15,12 +16,13 @@ class Simulation {
  public:
   Simulation(Node size, const Adjacency& predecessors, const Adjacency& successors, const Quorums& quorums);
 
-  // `held` is in rising order and not empty. The cost is the stretch of the run from there to the answer.
-  bool finishes(Node target, std::span<const Node> held);
+  // `held` is in rising order and not empty. Only the nodes below `end` take part, and the cost is the
+  // stretch of the run from the first held node to the answer.
+  bool finishes(Node target, std::span<const Node> held, Node end);
+  std::vector<Node> unfinished(std::span<const Node> held, Node end);
 
-  // For each node, how many of `chain` must be let go before it finishes. Each of them follows the one
-  // before.
-  Bulk<int32_t> releases_needed(std::span<const Node> chain);
+  // For each node, the last of `chain` that it cannot finish without, or kNone.
+  Bulk<Node> last_needed(std::span<const Node> chain);
 
  private:
   struct Tally {
@@ -43,13 +45,13 @@ class Simulation {
   Bulk<int64_t> landed_before_;  // each signal, in its quorum and in the run
   Bulk<Tally> tallies_;
   Bulk<int32_t> blockers_;  // of each visited node: how many things it still waits for
-  Bulk<int32_t> stamps_;    // of each finished node: `released_` at that time
+  Bulk<Node> stamps_;  // of each finished node: `released_` at that time
   std::vector<Node> ready_;
   std::span<const Node> held_;  // and not yet visited
   int64_t simulation_ = 0;
   Node first_ = 0;  // all before it have finished, as in the run
   Node next_ = 0;   // to visit
-  int32_t released_ = 0;
+  Node released_ = ir::kNone;  // the last held node that has been let go
 };
 
 }  // namespace flowverify::check

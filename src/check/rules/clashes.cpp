@@ -1,7 +1,7 @@
+#include "check/rules/clashes.h"
+
 #include <algorithm>
 #include <utility>
-
-#include "check/rules/waits.h"
 
 namespace flowverify::check {
 namespace {

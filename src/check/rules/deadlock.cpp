@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "check/rules/waits.h"
+#include "check/explain/deadlock_message.h"
+#include "check/rules/clashes.h"
 
 namespace flowverify::check {
 namespace {
@@ -33,24 +34,27 @@ class Stalls {
         if (is_stuck(graph_, counter, use)) all.push_back({&counter, &use});
       }
     }
+    std::ranges::stable_sort(all, {}, [](const Stall& stall) { return stall.wait->rank; });
     find_holders();
     const UnsentSignals senders(describer);
-    for (size_t i = 0; i < all.size(); ++i) {
-      if (i > 0 && all[i - 1].counter == all[i].counter) {
-        const Use* wait = all[i].wait;
-        (all[i] = all[i - 1]).wait = wait;
-      } else {
-        const auto clash = find_clash(order, *all[i].counter);
-        all[i].ambiguous = clash && clash->kind != Clash::Kind::kUndecided;
-        if (!all[i].ambiguous) find_reason(all[i], senders);
+    std::map<const Counter*, const Stall*> explained;
+    for (Stall& stall : all) {
+      if (const auto [known, fresh] = explained.try_emplace(stall.counter, &stall); !fresh) {
+        const Use* wait = stall.wait;
+        (stall = *known->second).wait = wait;
+        continue;
       }
+      const auto clash = find_clash(order, *stall.counter);
+      stall.is_a_consequence = clash && clash->kind != Clash::Kind::kUndecided;
+      if (!stall.is_a_consequence) find_reason(stall, senders);
     }
   }
 
-  // The stalls that are stuck by themselves or in a cycle, each such root followed by those behind it.
+  // Each stall is behind at most one other, so following them ends at a root: a cycle, or one stall that is
+  // behind none.
   struct Knot {
     std::vector<int32_t> root;
-    std::vector<int32_t> victims;
+    std::vector<int32_t> victims;  // the stalls that lead to it
   };
   std::vector<Knot> knots() const {
     constexpr int32_t kOnPath = -2;
@@ -91,11 +95,13 @@ class Stalls {
     }
   }
 
-  int32_t first_stall_on(int32_t rank) const {
-    const auto found = std::partition_point(all.begin(), all.end(),
-                                            [&](const Stall& stall) { return stall.wait->rank < rank; });
-    return found != all.end() && found->wait->rank == rank ? static_cast<int32_t>(found - all.begin())
-                                                           : ir::kNone;
+  // The stall that keeps an agent from going on: its own, or else that of an agent that it waits to meet.
+  int32_t stall_holding(int32_t rank, trace::AgentId agent) const {
+    const auto own = std::ranges::equal_range(all, rank, {}, [](const Stall& stall) { return stall.wait->rank; });
+    if (own.empty()) return ir::kNone;
+    const auto found =
+        std::ranges::find(own, agent, [&](const Stall& stall) { return graph_.event(stall.wait->ref()).agent; });
+    return static_cast<int32_t>((found == own.end() ? own.begin() : found) - all.begin());
   }
 
   // A signal that is held back, if those are enough to release the wait.
@@ -121,7 +127,10 @@ class Stalls {
       stall.unsent = *skipped;
     } else if (ahead != nullptr) {
       stall.unsent = *ahead;
-      stall.behind = first_stall_on(ahead->rank);
+      stall.behind = stall_holding(ahead->rank, ahead->agent);
+      stall.is_a_consequence = std::ranges::any_of(graph_.traces()[ahead->rank].stops, [&](const trace::Stop& stop) {
+        return stop.agent == ahead->agent && stop.absent != ir::kNone;
+      });
     }
   }
 
@@ -142,14 +151,17 @@ std::vector<int64_t> lines_at_fault(const Describer& describer, std::span<const 
   return lines;
 }
 
-// A run that is stuck must never pass, even with no wait to blame.
-Finding stuck_without_a_wait(const Describer& describer) {
-  Finding finding{.message = "no rank can move, though none is at a wait"};
+bool add_missed_syncs(const Describer& describer, Causes& causes) {
+  bool any = false;
   for (const trace::Trace& trace : describer.graph().traces()) {
-    if (trace.stopped_at != ir::kNone)
-      finding.sites.push_back(describer.site(trace.rank, trace.stopped_at, ir::kNone));
+    for (const trace::Stop& stop : trace.stops) {
+      if (stop.absent == ir::kNone) continue;
+      any = true;
+      causes.add(FindingKind::kDeadlock, {line_key(describer.program().statements[stop.statement].where)},
+                 trace.rank, {trace.rank, ir::kNone}, [&] { return explain_missed_sync(describer, trace.rank, stop); });
+    }
   }
-  return finding;
+  return any;
 }
 
 }  // namespace
@@ -163,11 +175,11 @@ std::map<int32_t, int64_t> sent_by_rank(const Counter& counter) {
   return sent;
 }
 
-void explain_deadlock(const Describer& describer, Order& order, const Counters& counters, Causes& causes) {
+void find_deadlocks(const Describer& describer, Order& order, const Counters& counters, Causes& causes) {
   const Stalls stalls(describer, order, counters);
   const RankPair once{0, ir::kNone};  // the finding lists its ranks itself
-  if (stalls.all.empty()) {
-    causes.add(FindingKind::kDeadlock, {}, 0, once, [&] { return stuck_without_a_wait(describer); });
+  if (!add_missed_syncs(describer, causes) && stalls.all.empty()) {
+    causes.add(FindingKind::kDeadlock, {}, 0, once, [&] { return explain_stuck_run(describer); });
   }
   struct Group {
     size_t root = 0;  // how many of `stuck` are the first knot's root
@@ -175,7 +187,7 @@ void explain_deadlock(const Describer& describer, Order& order, const Counters& 
   };
   std::map<std::vector<int64_t>, Group> groups;
   for (const Stalls::Knot& knot : stalls.knots()) {
-    if (stalls.all[knot.root.front()].ambiguous) continue;
+    if (stalls.all[knot.root.front()].is_a_consequence) continue;
     Group& group = groups[lines_at_fault(describer, stalls.all, knot.root)];
     if (group.stuck.empty()) group.root = knot.root.size();
     for (const auto* part : {&knot.root, &knot.victims})
@@ -185,7 +197,7 @@ void explain_deadlock(const Describer& describer, Order& order, const Counters& 
     const Group& group = entry.second;
     causes.add(FindingKind::kDeadlock, entry.first, 0, once, [&] {
       const std::span stuck(group.stuck);
-      return tell_deadlock(describer, stalls.all, stuck.first(group.root), stuck.subspan(group.root));
+      return explain_deadlock(describer, stalls.all, stuck.first(group.root), stuck.subspan(group.root));
     });
   }
 }

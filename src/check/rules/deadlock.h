@@ -16,7 +16,7 @@ namespace flowverify::check {
 struct Stall {
   const Counter* counter = nullptr;
   const Use* wait = nullptr;
-  bool ambiguous = false;
+  bool is_a_consequence = false;  // of an ambiguous wait or a missed sync, which are reported instead
   int32_t behind = ir::kNone;    // the stall that holds back its signal
   const Use* pending = nullptr;  // that signal, if it has an event
   std::optional<Unsent> unsent;  // or else; with a bypass, it is behind nothing
@@ -27,10 +27,6 @@ std::map<int32_t, int64_t> sent_by_rank(const Counter& counter);
 
 // For a stuck run. Follows each stuck wait to the cycle or the missing signal behind it, and adds a cause for
 // each of those. A wait that is stuck because it is ambiguous is left to `check_counters`.
-void explain_deadlock(const Describer& describer, Order& order, const Counters& counters, Causes& causes);
-
-// `root` is a cycle of stalls, or one that is behind none. `others` are stuck for the same cause.
-Finding tell_deadlock(const Describer& describer, std::span<const Stall> stalls,
-                      std::span<const int32_t> root, std::span<const int32_t> others);
+void find_deadlocks(const Describer& describer, Order& order, const Counters& counters, Causes& causes);
 
 }  // namespace flowverify::check

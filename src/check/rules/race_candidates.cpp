@@ -14,7 +14,7 @@ using Time = int32_t;  // a position among the touches
 
 constexpr std::array kModes{Mode::kRead, Mode::kWrite, Mode::kAdd};
 constexpr int64_t kSearchSteps = 64;
-constexpr int64_t kManyRivals = 8;
+constexpr int64_t kManyCandidates = 8;
 
 size_t mix(size_t hash, int64_t value) { return (hash ^ hash >> 29 ^ value) * 0x9e3779b97f4a7c15; }
 
@@ -46,14 +46,15 @@ std::vector<Box> distinct_boxes(std::span<const Touch> touches, std::vector<int3
   return boxes;
 }
 
-// Every touch up to `time`, of those that matter to its holder, precedes `node`.
+// `node` follows every touch up to `time` that could race with the checkpoint's holder, except for races that
+// have been reported.
 struct Checkpoint {
   Node node = ir::kNone;
   Time time = -1;
-  int64_t worth = 0;  // the comparisons that it saves
+  int64_t worth = 0;  // the comparisons that it saves, and so how long a search for it may take
 };
 
-// The touches of one box, in one mode, from one line on one rank.
+// The touches of one box, in one mode, from one line on one rank. They all have the same candidates.
 struct Series {
   int64_t line = 0;
   int32_t box = 0;
@@ -64,47 +65,61 @@ struct Series {
 };
 
 struct SeriesState {
-  Checkpoint latest;
-  Checkpoint relied_on;  // by the latest touch, for those that run beside it
-  bool raced = false;
+  Time last = -1;        // its latest touch
+  Checkpoint latest;     // that touch, or an ancestor of it
+  Checkpoint relied_on;  // by that touch, and so perhaps by one that runs beside it
+  bool raced = false;    // or may have
 };
 
-class RivalScan {
+// What is kept of each touch that has been passed.
+struct Passed {
+  Time earlier_in_series = -1;
+  Time other_series = -1;  // the latest touch, before this one, of the same box in the same mode
+  bool is_last_of_series = true;
+  bool follows_all = false;  // every earlier touch that conflicts with it happens before it
+};
+
+class CandidateScan {
  public:
-  RivalScan(const Describer& describer, Order& order, std::span<const Touch> touches)
-      : describer_(describer),
+  CandidateScan(const ir::Program& program, Order& order, const Cluster& cluster, RaceJudge& judge)
+      : program_(program),
         order_(order),
-        touches_(touches),
-        tree_(distinct_boxes(touches, boxes_)),
-        previous_(touches.size()),
-        clean_(touches.size()) {}
+        cluster_(cluster),
+        judge_(judge),
+        touches_(cluster.touches),
+        tree_(distinct_boxes(touches_, boxes_)),
+        passed_(touches_.size()) {}
 
-  void run(const std::function<bool(const Touch&, const Touch&)>& races) {
-    for (Time now = 0; now < std::ssize(touches_); ++now) {
-      const Touch& touch = touches_[now];
-      const EventRef event = order_.graph().ref(touch.node);
-      SeriesState& series = series_[{line_key(describer_.where(event)), boxes_[now], event.rank, touch.mode}];
-      Checkpoint& settled = settled_[event.rank];
+  void pass(Time now) {
+    const Touch& touch = touches_[now];
+    const int32_t rank = order_.graph().rank(touch.node);
+    SeriesState& series = series_[{touch.line, boxes_[now], rank, touch.mode}];
+    Checkpoint& settled = settled_[rank];
 
-      // Once a series has raced, what came before its last touch has nothing new to tell.
-      const bool in_order = series.raced || follows(series.latest, touch.node);
-      Checkpoint base = in_order ? series.latest : Checkpoint{};
-      for (const Checkpoint* other : {&series.relied_on, &settled}) {
-        if (other->time > base.time && follows(*other, touch.node)) base = *other;
-      }
-      collect_rivals(touch, base);
-      for (const Time rival : rivals_) series.raced = races(touches_[rival], touch) || series.raced;
-
-      const bool many = std::ssize(rivals_) >= kManyRivals;
-      const bool has_siblings = !in_order && series.latest.node != ir::kNone;
-      series.latest = {many && has_siblings && !series.raced ? hoist(touch.node, base, rivals_) : touch.node,
-                       now - 1, base.worth + std::ssize(rivals_)};
-      series.relied_on = base;
-      if (many) settle(settled, now);
-      clean_[now] = !series.raced;
-      previous_[now] = latest(boxes_[now], touch.mode);
-      tree_.touch(boxes_[now], touch.mode, now);
+    const bool in_order = follows(series.latest, touch.node);
+    Checkpoint base = in_order ? series.latest : Checkpoint{};
+    for (const Checkpoint* other : {&series.relied_on, &settled}) {
+      if (other->time > base.time && follows(*other, touch.node)) base = *other;
     }
+    find_near_boxes(touch, base);
+    ordered_.clear();
+    for (const int32_t box : near_) {
+      for (const Mode mode : kModes) {
+        if (conflict(mode, touch.mode) && !follows_all_since(base.time, box, mode, touch)) series.raced = true;
+      }
+    }
+
+    const bool many = std::ssize(ordered_) >= kManyCandidates;
+    const bool has_siblings = !in_order && series.latest.node != ir::kNone;
+    series.latest = {many && has_siblings ? hoist(touch.node, base, ordered_) : touch.node, now - 1,
+                     base.worth + std::ssize(ordered_)};
+    series.relied_on = base;
+    if (many) settle(settled, now);
+
+    passed_[now] = {series.last, latest(boxes_[now], touch.mode), true, !series.raced};
+    if (series.last >= 0) passed_[series.last].is_last_of_series = false;
+    series.last = now;
+    tree_.touch(boxes_[now], touch.mode, now);
   }
 
  private:
@@ -112,12 +127,13 @@ class RivalScan {
 
   bool follows(const Checkpoint& checkpoint, Node node) {
     return checkpoint.node != ir::kNone &&
-           order_.has_path(checkpoint.node, node, kSearchSteps + checkpoint.worth);
+           order_.is_quick_to_prove(checkpoint.node, node, kSearchSteps + checkpoint.worth);
   }
-  bool follows(Time time, Node node) { return order_.has_path(touches_[time].node, node, kSearchSteps); }
+  bool follows(Time time, Node node) { return order_.is_quick_to_prove(touches_[time].node, node, kSearchSteps); }
 
-  // The conflicting touches after `base`, which moves on if a later write that covers this box can serve.
-  void collect_rivals(const Touch& touch, Checkpoint& base) {
+  // The boxes with a conflicting touch after `base`. A write that covers this touch's box is a checkpoint
+  // too, so `base` may move on.
+  void find_near_boxes(const Touch& touch, Checkpoint& base) {
     const auto age = [&](const BoxTree::Times& times) {
       Time last = -1;
       for (const Mode mode : kModes) {
@@ -129,39 +145,55 @@ class RivalScan {
     tree_.find(touch.box, base.time, age, [&](int32_t box) {
       near_.push_back(box);
       const Time written = latest(box, Mode::kWrite);
-      if (written <= base.time || !clean_[written] || !covers(tree_.box(box), touch.box)) return;
+      if (written <= base.time || !passed_[written].follows_all || !covers(tree_.box(box), touch.box)) return;
       if (follows(written, touch.node)) base = {touches_[written].node, written, base.worth};
     });
-    rivals_.clear();
-    for (const int32_t box : near_) {
-      for (const Mode mode : kModes) {
-        if (!conflict(mode, touch.mode)) continue;
-        for (Time time = latest(box, mode); time > base.time; time = previous_[time]) rivals_.push_back(time);
-      }
-    }
   }
 
-  // Moves a rank's checkpoint for all boxes on, at a cost in step with the comparisons just made.
+  // Compares the touch with those of one box and mode after `since`, a series at a time. One race is enough
+  // for a series, so it returns false as well if it has skipped one whose race is reported.
+  bool follows_all_since(Time since, int32_t box, Mode mode, const Touch& touch) {
+    bool all = true;
+    for (Time last = latest(box, mode); last > since; last = next_series(last)) {
+      Time time = last;
+      if (!judge_.is_reported(touches_[last], touch)) {
+        for (; time > since && !judge_.report_if_unordered(cluster_, touches_[time], touch);
+             time = passed_[time].earlier_in_series)
+          ordered_.push_back(time);
+      }
+      all = all && time <= since;
+    }
+    return all;
+  }
+
+  // From the last touch of one series to that of the next, unlinking the touches that are no longer last.
+  Time next_series(Time last) {
+    Time& next = passed_[last].other_series;
+    while (next >= 0 && !passed_[next].is_last_of_series) next = passed_[next].other_series;
+    return next;
+  }
+
+  // Each rank also has one checkpoint for all boxes, which serves the first touch of a series. This moves it
+  // on, at a cost in step with the comparisons just made.
   void settle(Checkpoint& settled, Time now) {
     const Node node = touches_[now].node;
     if (settled.node != ir::kNone && !follows(settled, node)) return;
-    std::vector<Time> passed;
-    for (Time time = settled.time + 1;
-         time < now && passed.size() < 4 * rivals_.size() && follows(time, node); ++time) {
-      passed.push_back(time);
-    }
-    if (passed.empty()) return;
-    const bool has_siblings = describer_.program().order == ir::Order::kDataflow ||
-                              is_async(describer_.program(), order_.graph().event(node));
-    settled = {has_siblings ? hoist(node, settled, passed) : node, passed.back(), std::ssize(rivals_)};
+    std::vector<Time> times;
+    for (Time time = settled.time + 1; time < now && times.size() < 4 * ordered_.size() && follows(time, node); ++time)
+      times.push_back(time);
+    if (times.empty()) return;
+    const trace::Event& event = order_.graph().event(node);
+    const bool has_siblings =
+        program_.order == ir::Order::kDataflow || event.agent != trace::kMainAgent || is_async(program_, event);
+    settled = {has_siblings ? hoist(node, settled, times) : node, times.back(), std::ssize(ordered_)};
   }
 
-  // An early ancestor of `node` that still follows `base` and `times`, and that the node's siblings may
-  // share.
+  // Siblings are touches that run side by side, so none is a checkpoint for another. This gives an early
+  // ancestor of `node` that still follows `base` and `times`, which its siblings may follow too.
   Node hoist(Node node, const Checkpoint& base, std::span<const Time> times) {
     const auto serves = [&](Node candidate) {
       return (base.node == ir::kNone || follows(base, candidate)) &&
-             std::all_of(times.rbegin(), times.rend(), [&](Time time) { return follows(time, candidate); });
+             std::all_of(times.begin(), times.end(), [&](Time time) { return follows(time, candidate); });
     };
     for (int step = 0; step < 8; ++step) {
       const auto earlier = order_.predecessors(node);
@@ -173,28 +205,33 @@ class RivalScan {
     return node;
   }
 
-  const Describer& describer_;
+  const ir::Program& program_;
   Order& order_;
+  const Cluster& cluster_;
+  RaceJudge& judge_;
   std::span<const Touch> touches_;
   std::vector<int32_t> boxes_;  // of each touch, in `tree_`
   BoxTree tree_;
-  std::vector<Time> previous_;  // touch of the same box in the same mode
-  std::vector<bool> clean_;     // all earlier touches that conflict with it precede it
+  std::vector<Passed> passed_;
   std::pmr::monotonic_buffer_resource arena_;
   std::pmr::unordered_map<Series, SeriesState, Series> series_{&arena_};
   std::map<int32_t, Checkpoint> settled_;  // by rank
-  std::vector<int32_t> near_;
-  std::vector<Time> rivals_;
+  std::vector<int32_t> near_;              // for the touch at hand, as is the next
+  std::vector<Time> ordered_;              // the candidates that turned out to happen before it
 };
 
 }  // namespace
 
-void compare_rivals(const Describer& describer, Order& order, std::span<const Touch> touches,
-                    const std::function<bool(const Touch&, const Touch&)>& races) {
-  if (touches.size() > 3) return RivalScan(describer, order, touches).run(races);
-  for (const Touch& later : touches) {
-    for (const Touch* earlier = touches.data(); earlier != &later; ++earlier) {
-      if (conflict(earlier->mode, later.mode) && overlap(earlier->box, later.box)) races(*earlier, later);
+void try_race_candidates(const ir::Program& program, Order& order, const Cluster& cluster, RaceJudge& judge) {
+  if (cluster.touches.size() > 3) {
+    CandidateScan scan(program, order, cluster, judge);
+    for (Time now = 0; now < std::ssize(cluster.touches); ++now) scan.pass(now);
+    return;
+  }
+  for (const Touch& later : cluster.touches) {
+    for (const Touch* earlier = cluster.touches.data(); earlier != &later; ++earlier) {
+      if (conflict(earlier->mode, later.mode) && overlap(earlier->box, later.box) && !judge.is_reported(*earlier, later))
+        judge.report_if_unordered(cluster, *earlier, later);
     }
   }
 }

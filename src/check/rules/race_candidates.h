@@ -1,17 +1,25 @@
 #pragma once
 
-// Picks the pairs of a cluster's touches that are worth comparing. A touch skips all that came before a
-// checkpoint which it follows, and that keeps the pairs near linear in number.
+// Picks the pairs of a cluster's touches that are worth comparing.
+//
+// Comparing every pair would be quadratic. So the touches are taken in the run's order, and each looks for a
+// checkpoint: an earlier node that it follows, and that is known to follow all the touches up to some time.
+// Only the touches after that time are candidates for a race with it.
 
-#include <functional>
-
-#include "check/rules/races.h"
+#include "check/order/happens_before.h"
+#include "check/rules/touches.h"
 
 namespace flowverify::check {
 
-// Calls `races(earlier, later)` for touches that overlap and conflict. A pair is left out only if it is
-// ordered, or if a race has been found between the same lines and ranks or close by.
-void compare_rivals(const Describer& describer, Order& order, std::span<const Touch> touches,
-                    const std::function<bool(const Touch&, const Touch&)>& races);
+class RaceJudge {
+ public:
+  virtual ~RaceJudge() = default;
+  // Whether a race between the lines of these two, on their ranks, has been reported already.
+  virtual bool is_reported(const Touch& a, const Touch& b) const = 0;
+  virtual bool report_if_unordered(const Cluster& cluster, const Touch& earlier, const Touch& later) = 0;
+};
+
+// Hands the judge pairs that overlap and conflict. A pair is left out only if it is ordered, or reported.
+void try_race_candidates(const ir::Program& program, Order& order, const Cluster& cluster, RaceJudge& judge);
 
 }  // namespace flowverify::check

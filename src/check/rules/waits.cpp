@@ -1,125 +1,12 @@
 #include "check/rules/waits.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+
+#include "check/explain/counter_message.h"
+#include "check/rules/clashes.h"
 
 namespace flowverify::check {
 namespace {
-
-bool is_reset(const Use& use) { return use.source->reset && !use.waits(); }
-
-std::string name_of(const Describer& describer, const Counter& counter) {
-  return fmt::format("{} on rank {}", describer.counter(counter.memory, counter.index), counter.memory.owner);
-}
-
-// "the reset on line 12"
-std::string the_use(const Describer& describer, const Use& use) {
-  if (!is_reset(use)) return describer.the(use.ref());
-  return fmt::format("the reset on line {}", describer.where(use.ref()).line);
-}
-
-std::string condition_of(const Describer& describer, const Counter& counter, const Use& wait) {
-  return fmt::format("{} {} {}", describer.counter(counter.memory, counter.index),
-                     wait.kind == Use::Kind::kWaitEqual ? "==" : ">=", wait.value);
-}
-
-void tell_lost_signal(const Describer& describer, const Counter& counter, const Clash& clash,
-                      Finding& finding) {
-  const Use& a = *clash.first;
-  const Use& b = *clash.second;
-  const bool b_erases = b.kind == Use::Kind::kSet && (a.kind != Use::Kind::kSet || b.value < a.value);
-  const Use& eraser = b_erases ? b : a;
-  const Use& lost = b_erases ? a : b;
-  finding.message = fmt::format("{} may erase a signal from rank {} to {}", the_use(describer, eraser),
-                                lost.rank, name_of(describer, counter));
-  finding.notes.push_back(fmt::format(
-      "nothing orders {} and {}: if the {} lands first, the counter is then set to {}",
-      describer.whose(lost.ref()), describer.whose(eraser.ref()), describer.noun(lost.ref()), eraser.value));
-  const bool one_sender = a.rank == b.rank && describer.program().order == ir::Order::kSequential &&
-                          describer.noun(a.ref()) == "signal" && describer.noun(b.ref()) == "signal";
-  finding.notes.emplace_back(
-      one_sender ? "help: signals can overtake each other, so put a `fence` between them, or only add"
-                 : "help: hold the sender back until then, with a barrier or a reply, or use a new counter "
-                   "for each round");
-}
-
-void tell_overtaken(const Describer& describer, const Counter& counter, const Clash& clash,
-                    Finding& finding) {
-  const Use& wait = *clash.first;
-  const Use& change = *clash.second;
-  const std::string condition = condition_of(describer, counter, wait);
-  const bool skipped = change.kind == Use::Kind::kAdd || change.value > wait.value;
-  finding.message = fmt::format("rank {} may wait for ever for {}: {} can {}", wait.rank, condition,
-                                the_use(describer, change),
-                                skipped ? "take the counter past that value" : "lower the counter first");
-  finding.notes.push_back(
-      clash.kind == Clash::Kind::kOvershot
-          ? fmt::format("in this run {} took it to {} before the wait had finished, and it ended at {}",
-                        describer.whose(change.ref()), change.level, counter.level())
-          : fmt::format("{} does not follow {}", describer.whose(change.ref()), describer.whose(wait.ref())));
-  finding.notes.emplace_back(
-      skipped ? "help: wait with `>=`, alternate between two counters, or hold the sender back "
-                "until the wait has finished"
-              : "help: lower the counter only after every wait for it has finished");
-}
-
-void tell_stale(const Describer& describer, const Counter& counter, const Clash& clash, Finding& finding) {
-  const Use& wait = *clash.second;
-  finding.message =
-      fmt::format("rank {} may finish its wait for {} on an old value, before {} has changed it", wait.rank,
-                  condition_of(describer, counter, wait), the_use(describer, *clash.first));
-  finding.notes.push_back(fmt::format("{} can start before {}", describer.whose(wait.ref()),
-                                      describer.whose(clash.first->ref())));
-  if (clash.kind == Clash::Kind::kUndecided) {
-    finding.message = "cannot tell whether " + finding.message;
-    finding.notes.emplace_back(
-        "that depends on the order in which earlier adds land, which is outside the model");
-  }
-  finding.notes.emplace_back("help: start the wait only after that, or use a new counter for each round");
-}
-
-// The wait that a lost signal would leave stuck.
-const Use* wait_at_stake(const Counter& counter, const Clash& clash) {
-  if (clash.kind != Clash::Kind::kSignals || is_reset(*clash.first) || is_reset(*clash.second))
-    return nullptr;
-  const Use* const end = counter.uses.data() + counter.uses.size() + counter.unfinished.size();
-  const Use* wait = std::find_if(clash.second, end, [](const Use& use) { return use.waits(); });
-  return wait == end ? nullptr : wait;
-}
-
-Finding explain_clash(const Describer& describer, const Counter& counter, const Clash& clash) {
-  Finding finding;
-  const bool second_leads = clash.kind == Clash::Kind::kStale || clash.kind == Clash::Kind::kUndecided ||
-                            (clash.kind == Clash::Kind::kSignals && is_reset(*clash.second));
-  finding.sites = {describer.site(clash.first->ref()), describer.site(clash.second->ref())};
-  if (second_leads) std::swap(finding.sites[0], finding.sites[1]);
-  switch (clash.kind) {
-    case Clash::Kind::kSignals: tell_lost_signal(describer, counter, clash, finding); break;
-    case Clash::Kind::kOvertaken:
-    case Clash::Kind::kOvershot: tell_overtaken(describer, counter, clash, finding); break;
-    case Clash::Kind::kStale:
-    case Clash::Kind::kUndecided: tell_stale(describer, counter, clash, finding); break;
-  }
-
-  DiagramBuilder picture(describer);
-  picture.blame(picture.step(clash.first->ref()));
-  picture.blame(picture.step(clash.second->ref()));
-  // A signal that lands before a local reset or clear was most likely meant to come after it.
-  const bool meant_reversed = clash.kind == Clash::Kind::kSignals &&
-                              clash.second->rank == counter.memory.owner &&
-                              clash.first->rank != counter.memory.owner;
-  picture.link((meant_reversed ? clash.second : clash.first)->ref(),
-               (meant_reversed ? clash.first : clash.second)->ref(), Diagram::Link::kMissing);
-  if (const Use* wait = wait_at_stake(counter, clash)) {
-    finding.sites.push_back(describer.site(wait->ref()));
-    finding.notes.insert(finding.notes.end() - 1, fmt::format("{} needs {}", describer.whose(wait->ref()),
-                                                              condition_of(describer, counter, *wait)));
-    picture.step(wait->ref());
-  }
-  finding.diagram = picture.finish();
-  return finding;
-}
 
 void report_clash(const Describer& describer, const Counter& counter, const Clash& clash, Causes& causes) {
   const auto [low, high] = std::minmax(
@@ -133,14 +20,7 @@ void report_outlier(const Describer& describer, const Counter& counter, Causes& 
   const Use& add = *counter.outlier;
   const int32_t owner = counter.memory.owner;
   causes.add(FindingKind::kUnsupported, {line_key(describer.where(add.ref()))}, owner, {owner, ir::kNone},
-             [&] {
-               return Finding{
-                   .message = fmt::format("a signal adds {} to {}, and negative adds are outside the model",
-                                          add.value, name_of(describer, counter)),
-                   .sites = {describer.site(add.ref())},
-                   .notes = {"only this run's order of that counter's signals and waits was checked",
-                             "help: count up in a second counter, or lower this one with a reset"}};
-             });
+             [&] { return explain_negative_add(describer, counter); });
 }
 
 void report_leftover(const Describer& describer, const Counter& counter, Causes& causes) {
@@ -158,16 +38,7 @@ void report_leftover(const Describer& describer, const Counter& counter, Causes&
 
   const int32_t owner = counter.memory.owner;
   const int64_t line = line_key(describer.where(last_signal->ref()));
-  causes.add(FindingKind::kLeftoverSignal, {line}, owner, {owner, ir::kNone}, [&] {
-    Finding finding{.message = fmt::format(
-                        "{} ends at {}, but {}", name_of(describer, counter), counter.level(),
-                        highest != nullptr ? fmt::format("no wait asks for more than {}", highest->value)
-                                           : "nothing waits for that"),
-                    .sites = {describer.site(last_signal->ref())},
-                    .notes = {"a later launch on the same windows would take the surplus for new signals"}};
-    if (highest != nullptr) finding.sites.push_back(describer.site(highest->ref()));
-    return finding;
-  });
+  causes.add(FindingKind::kLeftoverSignal, {line}, owner, {owner, ir::kNone}, [&] { return explain_leftover(describer, counter, *last_signal, highest); });
 }
 
 }  // namespace

@@ -1,80 +1,132 @@
-#include "interp/control.h"
+#include "interp/agent.h"
+
+#include <utility>
 
 namespace flowverify::interp {
 
 // A While may be polling a window, which only the end of a round can change.
 constexpr int64_t kIterationsInTurn = 256;
 
-Control::Control(Rank& rank, Scheduler& scheduler, std::span<const Arguments> launches)
-    : rank_(rank), scheduler_(scheduler), launches_(launches) {}
+// Makes the rank's variables, past and trace those of one agent, for as long as it lives.
+class Agent::Turn {
+ public:
+  explicit Turn(Agent& agent) : agent_(agent) {
+    agent.rank_.variables.swap(agent.variables_);
+    agent.rank_.past = &agent.past_;
+    agent.rank_.recorder.as(agent.id_);
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { agent_.rank_.variables.swap(agent_.variables_); }
 
-void Control::advance() {
-  paused_ = false;
-  while (!finished() && !paused_ && !rank_.outbox.is_full()) {
+ private:
+  Agent& agent_;
+};
+
+Agent::Agent(Rank& rank, std::span<const Arguments> launches)
+    : rank_(rank),
+      scheduler_(rank.program.order == ir::Order::kDataflow ? dataflow_scheduler(rank)
+                                                            : sequential_scheduler(rank)),
+      launches_(launches) {}
+
+Agent::Agent(Agent& parent, AgentId id)
+    : rank_(parent.rank_),
+      parent_(&parent),
+      id_(id),
+      past_(parent.past_),
+      variables_(parent.variables_),
+      scheduler_(sequential_scheduler(rank_)) {
+  const ir::StatementId owner = parent.fork_.moment.statement;
+  const auto& agents = std::get<ir::Parallel>(statement(owner).action);
+  variables_.scalars[agents.index] = rank_.recorder.trace().scopes[id].index;
+  frames_.push_back({.owner = owner, .block = &agents.body, .scope = id_});
+}
+
+Agent::Status Agent::advance() {
+  const Turn turn(*this);
+  scheduler_->catch_up();
+  for (yields_.reset(); !yields_;) {
+    if (frames_.empty() && next_launch_ == std::ssize(launches_)) return Status::kEnded;
+    if (rank_.outbox.is_full()) return Status::kBlocked;
     if (frames_.empty()) begin_launch();
     const Frame& frame = frames_.back();
-    if (!(frame.next < frame.block->size() ? step() : end_block())) return;
+    if (!(frame.next < frame.block->size() ? step() : end_block())) return Status::kBlocked;
   }
+  return *yields_;
 }
 
-ir::StatementId Control::standing_at() const {
-  if (frames_.empty()) return ir::kNone;
+Moment Agent::standing_at() const {
+  if (yields_ == Status::kAtSync) return last_step_;
   const Frame& frame = frames_.back();
-  return frame.next < frame.block->size() ? (*frame.block)[frame.next] : frame.owner;
+  return {frame.next < frame.block->size() ? (*frame.block)[frame.next] : frame.owner, frame.scope};
 }
 
-bool Control::step() {
+void Agent::describe_unfinished() {
+  const Turn turn(*this);
+  scheduler_->describe_unfinished();
+}
+
+bool Agent::step() {
   const size_t depth = frames_.size() - 1;
   const size_t place = frames_[depth].next++;
-  const Moment moment{(*frames_[depth].block)[place], frames_[depth].scope};
+  const Moment moment = last_step_ = {(*frames_[depth].block)[place], frames_[depth].scope};
   rank_.recorder.at(moment);
-  rank_.recorder.spend(1);
   if (!std::visit([&](const auto& action) { return take(moment, action); },
                   statement(moment.statement).action)) {
     frames_[depth].next = place;
     return false;
   }
+  rank_.recorder.spend(1);
   for (const ir::BufferId buffer : rank_.facts.uses[moment.statement].last_used)
     rank_.variables.binding(buffer) = nullptr;
   return true;
 }
 
-void Control::begin_launch() {
+void Agent::begin_launch() {
   rank_.variables.begin_launch(next_launch_, launches_[next_launch_]);
   frames_.push_back(
       {.block = &rank_.program.main, .scope = rank_.recorder.open_scope({.index = next_launch_})});
   ++next_launch_;
 }
 
-bool Control::end_launch() {
+bool Agent::end_launch() {
   rank_.recorder.at({.scope = frames_.back().scope});
-  if (rank_.outbox.awaits_replies() || !scheduler_.settle()) return false;
+  if (rank_.outbox.awaits_replies() || !scheduler_->end_launch()) return false;
+  read_outputs();
   rank_.outputs.end_launch(rank_.evaluator, rank_.recorder);
   rank_.writes.push_back(rank_.variables.argument_writes());
   frames_.pop_back();
   return true;
 }
 
-bool Control::begin_steering(Moment moment) {
-  std::vector<EventId>* after = scheduler_.may_steer(moment);
+// The host reads the outputs as the launch ends. Only an async get can still be writing one then.
+void Agent::read_outputs() {
+  if (rank_.output_gets.empty()) return;
+  past_.after = {rank_.recorder.add({.kind = Event::Kind::kLocal}, past_.after)};
+  for (const OutputGet& get : std::exchange(rank_.output_gets, {}))
+    rank_.recorder.access(past_.after.front(), get.memory, Access::Mode::kRead, get.box);
+}
+
+bool Agent::begin_steering(Moment moment) {
+  std::vector<EventId>* after = scheduler_->may_steer(moment);
   if (after == nullptr) return false;
   rank_.recorder.at(moment);
   rank_.evaluator.begin(*after);
   return true;
 }
 
-void Control::enter(Moment moment, Frame frame) {
-  scheduler_.steered(moment);
+void Agent::enter(Moment moment, Frame frame) {
+  scheduler_->steered(moment);
   frame.owner = moment.statement;
   frames_.push_back(frame);
 }
 
-void Control::leave() {
-  scheduler_.leave();
+void Agent::leave() {
+  scheduler_->leave();
   frames_.pop_back();
 }
 
-void Control::begin_iteration(Frame& frame, ScopeId around) {
+void Agent::begin_iteration(Frame& frame, ScopeId around) {
   frame.next = 0;
   frame.scope = rank_.recorder.open_scope({around, frame.owner, frame.index});
   if (const auto* loop = std::get_if<ir::For>(&statement(frame.owner).action)) {
@@ -82,9 +134,13 @@ void Control::begin_iteration(Frame& frame, ScopeId around) {
   }
 }
 
-bool Control::end_block() {
+bool Agent::end_block() {
   Frame& frame = frames_.back();
   if (frame.owner == ir::kNone) return end_launch();
+  if (frames_.size() == 1) {
+    frames_.clear();  // that was the body of its Parallel
+    return true;
+  }
   const Moment moment{frame.owner, frames_[frames_.size() - 2].scope};
   rank_.recorder.at(moment);
   rank_.recorder.spend(1);
@@ -97,9 +153,12 @@ bool Control::end_block() {
   } else if (const auto* loop = std::get_if<ir::While>(&action)) {
     if (!begin_steering(moment)) return false;
     again = rank_.evaluator.value(loop->condition) != 0;
-    paused_ = ++frame.index % kIterationsInTurn == 0;
-    scheduler_.leave();
-    scheduler_.steered(moment);
+    if (++frame.index % kIterationsInTurn == 0) {
+      yields_ = Status::kBlocked;
+      rank_.needs_another_round = true;
+    }
+    scheduler_->leave();
+    scheduler_->steered(moment);
   }
   if (again) {
     begin_iteration(frame, moment.scope);
@@ -109,41 +168,40 @@ bool Control::end_block() {
   return true;
 }
 
-bool Control::take(Moment moment, const ir::Declare& declare) {
+bool Agent::take(Moment moment, const ir::Declare& declare) {
   const bool sized_by_data = rank_.facts.uses[moment.statement].reads_tensors;
-  if (sized_by_data && rank_.program.order == ir::Order::kSequential && !has_landed(rank_, moment.statement))
+  if (sized_by_data && rank_.program.order == ir::Order::kSequential && !has_operands(rank_, moment.statement))
     return false;
   rank_.variables.declare(declare.buffer);
   Storage& storage = *rank_.variables.binding(declare.buffer);
   if (storage.shaped || !declare.shape) return true;
-  storage.awaits_shape = true;
-  if (sized_by_data) return scheduler_.issue(moment);
+  if (sized_by_data) return scheduler_->issue(moment);
   std::vector<EventId> no_events;
   rank_.evaluator.begin(no_events);
   rank_.evaluator.give_shape(declare.buffer, rank_.evaluator.shape(*declare.shape), declare.fill);
   return true;
 }
 
-bool Control::take(Moment /*moment*/, const ir::Alias& alias) {
+bool Agent::take(Moment /*moment*/, const ir::Alias& alias) {
   rank_.variables.binding(alias.buffer) = rank_.variables.binding(alias.from);
   return true;
 }
 
-bool Control::take(Moment moment, const ir::Rebind& /*rebind*/) {
-  scheduler_.rebind(statement(moment.statement));
+bool Agent::take(Moment moment, const ir::Rebind& /*rebind*/) {
+  scheduler_->rebind(statement(moment.statement));
   return true;
 }
 
-bool Control::take(Moment moment, const ir::Assign& assign) {
+bool Agent::take(Moment moment, const ir::Assign& assign) {
   if (!begin_steering(moment)) return false;
   rank_.variables.scalar(assign.scalar) = rank_.evaluator.value(assign.value);
-  scheduler_.steered(moment);
-  scheduler_.leave();
+  scheduler_->steered(moment);
+  scheduler_->leave();
   return true;
 }
 
-bool Control::take(Moment moment, const ir::For& loop) {
-  if ((loop.barrier && !scheduler_.settle()) || !begin_steering(moment)) return false;
+bool Agent::take(Moment moment, const ir::For& loop) {
+  if ((loop.barrier && !scheduler_->settle()) || !begin_steering(moment)) return false;
   const Frame frame{.block = &loop.body,
                     .index = rank_.evaluator.value(loop.begin),
                     .end = rank_.evaluator.value(loop.end),
@@ -158,7 +216,25 @@ bool Control::take(Moment moment, const ir::For& loop) {
   return true;
 }
 
-bool Control::take(Moment moment, const ir::While& loop) {
+bool Agent::take(Moment moment, const ir::Parallel& agents) {
+  if (!begin_steering(moment)) return false;
+  fork_ = {moment, rank_.evaluator.value(agents.begin), rank_.evaluator.value(agents.end)};
+  if (fork_.begin < fork_.end) {
+    past_.condense(rank_.recorder);
+    yields_ = Status::kForked;
+  } else {
+    rank_.recorder.bypass(false);
+  }
+  return true;
+}
+
+bool Agent::take(Moment moment, const ir::Sync& /*sync*/) {
+  ++rank_.runs[moment.statement];
+  yields_ = Status::kAtSync;
+  return true;
+}
+
+bool Agent::take(Moment moment, const ir::While& loop) {
   if (!begin_steering(moment)) return false;
   if (rank_.evaluator.value(loop.condition) != 0) {
     enter(moment, {.block = &loop.body});
@@ -169,7 +245,7 @@ bool Control::take(Moment moment, const ir::While& loop) {
   return true;
 }
 
-bool Control::take(Moment moment, const ir::If& branch) {
+bool Agent::take(Moment moment, const ir::If& branch) {
   if (!begin_steering(moment)) return false;
   const bool condition = rank_.evaluator.value(branch.condition) != 0;
   if (!(condition ? branch.otherwise : branch.then).empty()) rank_.recorder.bypass(condition);
@@ -177,18 +253,18 @@ bool Control::take(Moment moment, const ir::If& branch) {
   return true;
 }
 
-bool Control::take(Moment moment, const ir::Call& call) {
+bool Agent::take(Moment moment, const ir::Call& call) {
   enter(moment, {.block = &rank_.program.bodies[call.body].block,
                  .scope = rank_.recorder.open_scope({moment.scope, moment.statement, 0})});
   return true;
 }
 
-bool Control::take(Moment /*moment*/, const ir::Fail& fail) {
+bool Agent::take(Moment /*moment*/, const ir::Fail& fail) {
   rank_.recorder.fault(fail.kind, fail.message);
   return true;
 }
 
-bool Control::take(Moment /*moment*/, const ir::Jump& jump) {
+bool Agent::take(Moment /*moment*/, const ir::Jump& jump) {
   rank_.recorder.bypass(false);
   const auto is_target = [&](const Frame& frame) {
     if (frame.owner == ir::kNone) return true;

@@ -1,0 +1,103 @@
+#include "check/order/path_search.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace flowverify::check {
+namespace {
+
+// A transfer reaches its agent's chain in a step or two, and a hand-over is looked for between such chains.
+constexpr size_t kEntriesKept = 3;
+
+}  // namespace
+
+PathSearch::PathSearch(const EventGraph& graph, const Chains& chains, const Quorums& quorums,
+                       const Adjacency& predecessors, const Adjacency& successors)
+    : chains_(chains),
+      predecessors_(predecessors),
+      successors_(successors),
+      shortcuts_(graph, chains, quorums, predecessors, successors) {
+  for (Front* front : {&forward_, &backward_}) {
+    front->seen.resize(graph.size(), -1);
+    front->chains.resize(chains.count());
+    front->skips.resize(graph.size());
+  }
+  find_skips();
+}
+
+void PathSearch::find_skips() {
+  const auto size = static_cast<Node>(forward_.skips.size());
+  for (Node node = size - 1; node >= 0; --node) {
+    const Node next = chains_.next(node);
+    forward_.skips[node] = next != ir::kNone && successors_[node].size() == 1 ? forward_.skips[next] : node;
+  }
+  for (Node node = 0; node < size; ++node) {
+    const auto earlier = predecessors_[node];
+    const bool plain = earlier.size() == 1 && chains_.next(earlier.front()) == node;
+    backward_.skips[node] = plain ? backward_.skips[earlier.front()] : node;
+  }
+}
+
+bool PathSearch::finds(Node a, Node b, int64_t& steps) {
+  if (shortcuts_.barrier_between(a, b)) return true;
+  ++search_;
+  for (Front* front : {&forward_, &backward_}) {
+    front->turns.clear();
+    front->entries.clear();
+    front->next = 0;
+  }
+  if (reach_backward(b) || reach_forward(a)) return true;
+  for (; steps > 0; --steps) {
+    if (forward_.next == forward_.turns.size() || backward_.next == backward_.turns.size()) return false;
+    // Edges are in rising order, and a path stays between its ends.
+    if (const auto later = forward_.turns[forward_.next++]; later.front() <= b) {
+      if (later.size() > 1) forward_.turns.push_back(later.subspan(1));
+      if (reach_forward(later.front())) return true;
+    }
+    if (const auto earlier = backward_.turns[backward_.next++]; earlier.back() >= a) {
+      if (earlier.size() > 1) backward_.turns.push_back(earlier.first(earlier.size() - 1));
+      if (reach_backward(earlier.back())) return true;
+    }
+  }
+  return false;
+}
+
+bool PathSearch::reach_forward(Node node) {
+  const ChainId chain = chains_.chain_of(node);
+  const Front::Reached& other = backward_.chains[chain];
+  if (other.search == search_ && node <= other.node) return true;
+  queue(forward_, successors_, forward_.skips[node]);
+  Front::Reached& own = forward_.chains[chain];
+  if (own.search == search_) {
+    own.node = std::min(own.node, node);
+    return false;
+  }
+  own = {search_, node};
+  if (forward_.entries.size() < kEntriesKept) forward_.entries.push_back(node);
+  // An agent's chain ends at a sync or at the end of its Parallel, however much lies before that.
+  queue(forward_, successors_, chains_.last(chain));
+  return std::ranges::any_of(backward_.entries, [&](Node entry) { return shortcuts_.hand_over(node, entry); });
+}
+
+bool PathSearch::reach_backward(Node node) {
+  const ChainId chain = chains_.chain_of(node);
+  const Front::Reached& other = forward_.chains[chain];
+  if (other.search == search_ && other.node <= node) return true;
+  queue(backward_, predecessors_, backward_.skips[node]);
+  Front::Reached& own = backward_.chains[chain];
+  if (own.search == search_) {
+    own.node = std::max(own.node, node);
+    return false;
+  }
+  own = {search_, node};
+  if (backward_.entries.size() < kEntriesKept) backward_.entries.push_back(node);
+  queue(backward_, predecessors_, chains_.first(chain));
+  return std::ranges::any_of(forward_.entries, [&](Node entry) { return shortcuts_.hand_over(entry, node); });
+}
+
+void PathSearch::queue(Front& front, const Adjacency& edges, Node node) {
+  if (std::exchange(front.seen[node], search_) != search_ && !edges[node].empty())
+    front.turns.push_back(edges[node]);
+}
+
+}  // namespace flowverify::check

@@ -1,0 +1,80 @@
+#include "check/order/quorum_forms.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace flowverify::check {
+namespace {
+
+using Batch = std::span<const Quorum::Signal>;
+
+constexpr int64_t kProofSteps = 4096;
+constexpr int kWitnessDistance = 16;
+
+// No later signal can stand in if each follows the gate. For a batch of one, following that signal will do.
+bool lands_in_turn(Batch batch, const Quorum::Gate& gate, Batch next, Order& order) {
+  const Node cut = batch.size() == 1 ? batch.front().node : gate.node;
+  return std::ranges::all_of(
+      next, [&](const Quorum::Signal& later) { return order.is_quick_to_prove(cut, later.node, kProofSteps); });
+}
+
+// Each signal of the next batch must follow all that the signals of this batch follow. Asking that for every
+// pair would cost too much, so it looks for a witness: one node before the signal that follows them all,
+// such as a sync or the gate of a hand-made barrier.
+class IssueProof {
+ public:
+  IssueProof(Batch batch, const Chains& chains, Order& order) : order_(order) {
+    for (const Quorum::Signal& signal : batch) {
+      const auto own = chains.predecessors(signal.node);
+      causes_.insert(causes_.end(), own.begin(), own.end());
+    }
+    std::ranges::sort(causes_);
+    causes_.erase(std::unique(causes_.begin(), causes_.end()), causes_.end());
+  }
+
+  bool holds_for(Node signal) {
+    if (causes_.empty() || (witness_ != ir::kNone && order_.is_quick_to_prove(witness_, signal, kWitnessDistance)))
+      return true;
+    std::vector<Node> near{signal};
+    for (size_t i = 0; i < near.size() && i < kWitnessDistance; ++i) {
+      const auto earlier = order_.predecessors(near[i]);
+      if (std::ranges::includes(earlier, causes_)) {
+        witness_ = near[i];
+        return true;
+      }
+      if (earlier.size() < kWitnessDistance) near.insert(near.end(), earlier.rbegin(), earlier.rend());
+    }
+    return std::ranges::all_of(
+        causes_, [&](Node cause) { return cause != signal && order_.is_quick_to_prove(cause, signal, kProofSteps); });
+  }
+
+ private:
+  Order& order_;
+  std::vector<Node> causes_;
+  Node witness_ = ir::kNone;
+};
+
+bool is_issued_in_turn(Batch batch, Batch next, const Chains& chains, Order& order) {
+  IssueProof proof(batch, chains, order);
+  return std::ranges::all_of(next, [&](const Quorum::Signal& later) { return proof.holds_for(later.node); });
+}
+
+}  // namespace
+
+bool has_its_form(const Quorum& quorum, const Chains& chains, Order& order) {
+  int32_t first = 0;
+  for (size_t i = 0; i < quorum.gates.size(); ++i) {
+    const Quorum::Gate& gate = quorum.gates[i];
+    const int64_t end = i + 1 < quorum.gates.size() ? quorum.gates[i + 1].arrived : std::ssize(quorum.signals);
+    if (end == gate.arrived) continue;
+    const Batch batch = quorum.signals.subspan(first, gate.arrived - first);
+    const Batch next = quorum.signals.subspan(gate.arrived, end - gate.arrived);
+    const bool holds = quorum.form == Quorum::Form::kInTurn ? lands_in_turn(batch, gate, next, order)
+                                                            : is_issued_in_turn(batch, next, chains, order);
+    if (!holds) return false;
+    first = gate.arrived;
+  }
+  return true;
+}
+
+}  // namespace flowverify::check

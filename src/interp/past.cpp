@@ -1,0 +1,76 @@
+#include "interp/past.h"
+
+#include <algorithm>
+
+namespace flowverify::interp {
+namespace {
+
+// Agents that have met hold the same events, so a repeat of the first is the common one to leave out.
+void append_events(std::vector<EventId>& events, const std::vector<EventId>& more) {
+  for (const EventId event : more) {
+    if (events.empty() || event != events.front()) events.push_back(event);
+  }
+}
+
+void join_in_place(std::vector<EventId>& events, Recorder& recorder) {
+  if (events.size() < 2) return;
+  std::ranges::sort(events);
+  events.erase(std::unique(events.begin(), events.end()), events.end());
+  events = {recorder.join(events)};
+}
+
+}  // namespace
+
+void InFlight::add_put_or_signal(EventId event, int32_t peer) {
+  all_.push_back(event);
+  unfenced_[peer].push_back(event);
+}
+
+EventId InFlight::fence_before(int32_t peer) const {
+  const auto fence = fenced_.find(peer);
+  return fence == fenced_.end() ? ir::kNone : fence->second.front();
+}
+
+void InFlight::fence(Recorder& recorder) {
+  for (const auto& [peer, events] : unfenced_) {
+    std::vector<EventId>& fence = fenced_[peer];
+    // One that follows the earlier fence stands for it. One that another agent issued may not follow it.
+    const auto before_last = recorder.trace().after(events.back());
+    if (!fence.empty() && std::ranges::find(before_last, fence.front()) != before_last.end()) fence.clear();
+    append_events(fence, events);
+    join_in_place(fence, recorder);
+  }
+  unfenced_.clear();
+}
+
+EventId InFlight::quiet(std::vector<EventId> after, Recorder& recorder) {
+  after.insert(after.end(), all_.begin(), all_.end());
+  *this = {};
+  return recorder.join(after);
+}
+
+void InFlight::include(const InFlight& other) {
+  append_events(all_, other.all_);
+  for (const auto& [peer, events] : other.unfenced_) append_events(unfenced_[peer], events);
+  for (const auto& [peer, events] : other.fenced_) append_events(fenced_[peer], events);
+}
+
+void InFlight::condense(Recorder& recorder) {
+  join_in_place(all_, recorder);
+  for (ByPeer* lists : {&unfenced_, &fenced_}) {
+    for (auto& [peer, events] : *lists) join_in_place(events, recorder);
+  }
+}
+
+void Past::include(const Past& other) {
+  append_events(after, other.after);
+  in_flight.include(other.in_flight);
+  lands_by = std::max(lands_by, other.lands_by);
+}
+
+void Past::condense(Recorder& recorder) {
+  join_in_place(after, recorder);
+  in_flight.condense(recorder);
+}
+
+}  // namespace flowverify::interp

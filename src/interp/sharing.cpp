@@ -1,0 +1,121 @@
+#include "interp/sharing.h"
+
+#include <numeric>
+#include <set>
+#include <utility>
+
+namespace flowverify::interp {
+namespace {
+
+// Buffers that an Alias may make name the same storage form a family.
+class Families {
+ public:
+  explicit Families(const ir::Program& program) : parents_(program.buffers.size()) {
+    std::iota(parents_.begin(), parents_.end(), 0);
+    for (const ir::Statement& statement : program.statements) {
+      if (const auto* alias = std::get_if<ir::Alias>(&statement.action)) {
+        const ir::BufferId family = of(alias->from);
+        parents_[of(alias->buffer)] = family;
+      }
+    }
+  }
+
+  ir::BufferId of(ir::BufferId buffer) {
+    while (parents_[buffer] != buffer) buffer = parents_[buffer] = parents_[parents_[buffer]];
+    return buffer;
+  }
+
+ private:
+  std::vector<ir::BufferId> parents_;
+};
+
+// The innermost Parallels around the statements of some kind: none yet, one, or several.
+class Places {
+ public:
+  void add(ir::StatementId parallel) { only_ = only_ == kEmpty || only_ == parallel ? parallel : kSeveral; }
+  bool empty() const { return only_ == kEmpty; }
+  bool is_just(const Places& other) const { return only_ != kSeveral && only_ == other.only_; }
+
+ private:
+  static constexpr ir::StatementId kEmpty = -2;
+  static constexpr ir::StatementId kSeveral = -3;
+  ir::StatementId only_ = kEmpty;
+};
+
+class SharingFinder {
+ public:
+  SharingFinder(const ir::Program& program, const ProgramFacts& facts)
+      : program_(program), facts_(facts), families_(program), uses_(program.buffers.size()) {
+    for (const ir::Argument& argument : program.arguments) of(argument.buffer).declared.add(ir::kNone);
+    walk(program.main, ir::kNone);
+  }
+
+  bool can_race(ir::BufferId buffer) {
+    if (program_.buffers[buffer].kind != ir::Buffer::Kind::kLocal)
+      return program_.buffers[buffer].kind == ir::Buffer::Kind::kWindow;
+    const FamilyUses& uses = of(buffer);
+    if (program_.order == ir::Order::kDataflow) return uses.written;
+    // An agent stands still while those that it has forked run, so only their writes can race.
+    return uses.async || !(uses.written_by_agents.empty() || uses.written_by_agents.is_just(uses.declared));
+  }
+
+  bool flushes_cross_agents() const { return agents_wait_ && agents_flush_; }
+
+ private:
+  struct FamilyUses {
+    Places declared;
+    Places written_by_agents;
+    bool written = false;
+    bool async = false;
+  };
+
+  FamilyUses& of(ir::BufferId buffer) { return uses_[families_.of(buffer)]; }
+
+  void walk(const ir::Block& block, ir::StatementId parallel) {
+    for (const ir::StatementId id : block) {
+      const ir::Statement& statement = program_.statements[id];
+      note(id, parallel);
+      const bool forks = std::holds_alternative<ir::Parallel>(statement.action);
+      for (const ir::Block* inner : ir::blocks_in(statement)) walk(*inner, forks ? id : parallel);
+      const auto* call = std::get_if<ir::Call>(&statement.action);
+      if (call != nullptr && walked_.emplace(call->body, parallel).second)
+        walk(program_.bodies[call->body].block, parallel);
+    }
+  }
+
+  void note(ir::StatementId id, ir::StatementId parallel) {
+    const auto& action = program_.statements[id].action;
+    if (const auto* declare = std::get_if<ir::Declare>(&action)) return of(declare->buffer).declared.add(parallel);
+    for (const ir::BufferId buffer : facts_.uses[id].written) {
+      of(buffer).written = true;
+      if (parallel != ir::kNone) of(buffer).written_by_agents.add(parallel);
+    }
+    if (const auto* transfer = std::get_if<ir::Transfer>(&action); transfer != nullptr && transfer->async) {
+      of(transfer->local.buffer).async = true;
+      if (transfer->viewed) of(transfer->viewed->buffer).async = true;
+    }
+    if (parallel == ir::kNone) return;
+    agents_wait_ |= std::holds_alternative<ir::Wait>(action);
+    agents_flush_ |= std::holds_alternative<ir::Fence>(action) || std::holds_alternative<ir::Quiet>(action);
+  }
+
+  const ir::Program& program_;
+  const ProgramFacts& facts_;
+  Families families_;
+  std::vector<FamilyUses> uses_;                           // by family
+  std::set<std::pair<int32_t, ir::StatementId>> walked_;  // a body, and the Parallel around its call
+  bool agents_wait_ = false;
+  bool agents_flush_ = false;
+};
+
+}  // namespace
+
+void find_sharing(const ir::Program& program, ProgramFacts& facts) {
+  SharingFinder finder(program, facts);
+  facts.traced.resize(program.buffers.size());
+  for (ir::BufferId buffer = 0; buffer < std::ssize(program.buffers); ++buffer)
+    facts.traced[buffer] = finder.can_race(buffer);
+  facts.flushes_cross_agents = finder.flushes_cross_agents();
+}
+
+}  // namespace flowverify::interp
