@@ -1,13 +1,24 @@
 #include "ir/program.h"
 
 namespace flowverify::ir {
+namespace {
 
-std::vector<const Block*> blocks_in(const Statement& statement) {
-  if (const auto* loop = std::get_if<For>(&statement.action)) return {&loop->body};
-  if (const auto* agents = std::get_if<Parallel>(&statement.action)) return {&agents->body};
-  if (const auto* loop = std::get_if<While>(&statement.action)) return {&loop->body};
-  if (const auto* branch = std::get_if<If>(&statement.action)) return {&branch->then, &branch->otherwise};
+// `Held` is Block, and is const if `action` is.
+template <class Held>
+std::vector<Held*> blocks_held_by(auto& action) {
+  if (auto* loop = std::get_if<For>(&action)) return {&loop->body};
+  if (auto* agents = std::get_if<Parallel>(&action)) return {&agents->body};
+  if (auto* loop = std::get_if<While>(&action)) return {&loop->body};
+  if (auto* branch = std::get_if<If>(&action)) return {&branch->then, &branch->otherwise};
   return {};
 }
+
+}  // namespace
+
+std::vector<const Block*> blocks_in(const Statement& statement) {
+  return blocks_held_by<const Block>(statement.action);
+}
+
+std::vector<Block*> blocks_in(Statement& statement) { return blocks_held_by<Block>(statement.action); }
 
 }  // namespace flowverify::ir

@@ -50,7 +50,7 @@ struct Region {
   BufferId buffer = kNone;
   std::vector<Axis> axes;     // one for each dimension, or none for all of the buffer
   std::vector<ExprId> frame;  // if given, `axes` address the buffer's leading elements as this dense shape;
-                              // only for a local buffer that no async transfer uses
+                              // only for a local buffer that no async transfer uses and no agents share
   FLOWVERIFY_FIELDS(buffer, axes, frame)
 };
 
@@ -244,6 +244,7 @@ struct Statement {
 
 // The blocks that a statement itself holds. The block that a Call runs belongs to its Body.
 std::vector<const Block*> blocks_in(const Statement& statement);
+std::vector<Block*> blocks_in(Statement& statement);
 
 // What a Call runs. What it writes to its outputs is compared between stages, by the two names.
 struct Body {

@@ -22,6 +22,8 @@ int launches_to_try(const ir::Program& program) {
       given_to.emplace(assign->value, assign->scalar);
     if (const auto* loop = std::get_if<ir::For>(&statement.action))
       given_to.emplace(loop->begin, loop->index);
+    if (const auto* agents = std::get_if<ir::Parallel>(&statement.action))
+      given_to.emplace(agents->begin, agents->index);
   }
   // What changes with the launch. An expression's operands come before it, so one pass finds that.
   std::vector<bool> expr_changes(program.exprs.size());

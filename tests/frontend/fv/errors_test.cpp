@@ -118,6 +118,58 @@ TEST(Errors, InStatements) {
     EXPECT_THAT(refusal(in_kernel(one.text)), HasSubstr(one.message)) << one.text;
 }
 
+TEST(Errors, InAgents) {
+  const BadText cases[] = {
+      {"sync", "2:1: 'sync' is outside any 'parallel'"},
+      {"parallel b in 0..2 {}; sync", "2:24: 'sync' is outside any 'parallel'"},
+      {"parallel b in 0..2 { snyc }", "did you mean 'sync'?"},
+      {"order dataflow; parallel b in 0..2 {}", "2:17: 'parallel' is for sequential order"},
+      {"order dataflow; sync", "2:17: 'sync' is for sequential order"},
+      {"parallel b in 0..4 step 2 {}", "2:25: a 'parallel' has no step"},
+      {"parallel b in 0..2 { barrier }",
+       "2:22: a barrier, where whole ranks meet, cannot be inside the 'parallel' on line 2"},
+      {"parallel b in 0..2 { for i in 0..2 barrier {} }", "2:22: a 'for ... barrier' cannot be inside"},
+      {"parallel b in 0..2 { window v: f32[1] }", "2:22: the declaration of a window cannot be inside"},
+      {"parallel b in 0..2 { counter d }", "2:22: the declaration of a counter cannot be inside"},
+      {"parallel b in 0..2 { if b { return } }", "2:29: 'return' cannot leave the 'parallel' on line 2"},
+      {"for i in 0..2 { parallel b in 0..2 { break } }", "2:38: 'break' cannot leave the 'parallel'"},
+      {"while rank { parallel b in 0..2 { continue } }", "'continue' cannot leave the 'parallel'"},
+      {"n = 0; parallel b in 0..2 { n = b }", "2:29: 'n' is set outside the 'parallel' on line 2"},
+      {"n = rank; parallel b in 0..2 { if b { n += 1 } }", "2:39: 'n' is set outside"},
+      {"n = 0; parallel b in 0..2 { m, n = b, b }", "2:32: 'n' is set outside"},
+      {"n = [0, 1]; for i in 0..2 { parallel b in 0..2 { n = [b, b] } }", "'n' is set outside"},
+      {"s = 0.0; parallel b in 0..2 { s += x[b, 0] }", "'s' is set outside"},
+      {"s = x[0, 0]; parallel b in 0..2 { s = x[b, 0] }", "'s' is set outside"},
+      {"parallel a in 0..2 { n = a; parallel b in 0..2 { n = b } }", "'n' is set outside"},
+      {"parallel a in 0..2 { parallel b in 0..2 { a = b } }", "'a' is set outside"},
+      {"t = x[0]; parallel b in 0..2 { t = x[b, :2] }",
+       "'t' is f32[8] outside this block, so it cannot become f32[2]"},
+      {"parallel b in 0..2 { v = b }; u = v", "'v' is set only in the block on line 2"},
+      {"explicit\ncall f { barrier }; parallel b in 0..2 { call f }",
+       "'f' cannot be called both inside and outside"},
+  };
+  for (const BadText& one : cases)
+    EXPECT_THAT(refusal(in_kernel(one.text)), HasSubstr(one.message)) << one.text;
+}
+
+TEST(Errors, InFunctionsThatAgentsCall) {
+  const BadText cases[] = {
+      {"barrier",
+       "1:11: a barrier, where whole ranks meet, cannot be inside the 'parallel' on line 3 (in the call of "
+       "'f' on line 3)"},
+      {"counter d", "1:11: the declaration of a counter cannot be inside"},
+      {"break", "'break' is outside any loop"},
+      {"parallel a in 0..2 { return }", "'return' cannot leave the 'parallel' on line 1"},
+      {"if rank { t = t + 1 }", "1:21: 't' refers to a tensor that agents share"},
+  };
+  for (const BadText& one : cases) {
+    EXPECT_THAT(
+        refusal(fmt::format("fn f(t) {{ {} }}\n{}", one.text, in_kernel("parallel b in 0..2 { f(y) }"))),
+        HasSubstr(one.message))
+        << one.text;
+  }
+}
+
 TEST(Errors, InFiles) {
   const BadText cases[] = {
       {"", "k.fv:1:1: the file has no kernel"},
@@ -138,6 +190,10 @@ TEST(Errors, InFiles) {
       {"input xx: normal(0, 1)\nkernel k(in x: f32[1]) {}", "no input named 'xx'; did you mean 'x'?"},
       {"input x: uniform(1, 1)\nkernel k(in x: f32[1]) {}", "uniform(1, 1) has no values"},
       {"tolerance rtol = -1\nkernel k() {}", "a tolerance cannot be -1"},
+      {"kernel k() {}\nreference { parallel b in 0..2 {} }", "2:13: a reference has no agents"},
+      {"kernel k() {}\nreference { sync }", "2:13: a reference has no agents"},
+      {"fn f(t) { t[0] = 1 }\nkernel k(out y: f32[4]) { parallel b in 0..2 { f(y.reshape(2, 2)) } }",
+       "a reshaped tensor cannot be written to"},
       {"kernel k() {}\nreference { window w: f32[1] }", "a reference has no windows"},
       {"kernel k(in x: f32[3]) {}\nreference { v = all_to_all(x) }", "one slice for each of the 2 ranks"},
       {"fn f() { g() }\nfn g() { f() }\nkernel k() { f() }", "2:10: 'f' calls itself"},

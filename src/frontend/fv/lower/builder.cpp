@@ -81,11 +81,13 @@ ir::ExprId Builder::make(ir::Expr node) {
   const ir::ExprId id = program.exprs.make(node);
   while (facts_.size() < program.exprs.size()) {
     const ir::Expr& added = program.exprs[static_cast<ir::ExprId>(facts_.size())];
-    Facts facts{.reads_tensor = added.kind == ir::ExprKind::kLoad || added.kind == ir::ExprKind::kDim};
+    Facts facts{.reads_tensor = added.kind == ir::ExprKind::kLoad || added.kind == ir::ExprKind::kDim,
+                .loads_element = added.kind == ir::ExprKind::kLoad};
     for (const ir::ExprId operand : {added.a, added.b, added.c}) {
       if (operand == ir::kNone) continue;
       facts.size += facts_[operand].size;
       facts.reads_tensor |= facts_[operand].reads_tensor;
+      facts.loads_element |= facts_[operand].loads_element;
     }
     if (facts.size > kMaxExprSize) refuse("this expands to more than {} scalar operators", kMaxExprSize);
     facts_.push_back(facts);
@@ -110,6 +112,11 @@ ir::BufferId Builder::new_buffer(ir::Buffer buffer, bool tracked) {
   program.buffers.push_back(std::move(buffer));
   tokens_.push_back(tracked && dataflow() ? new_token() : ir::kNone);
   return static_cast<ir::BufferId>(program.buffers.size() - 1);
+}
+
+bool Builder::is_input(ir::BufferId buffer) const {
+  // Arguments are the first buffers.
+  return buffer < std::ssize(program.arguments) && program.arguments[buffer].role == ir::Argument::Role::kIn;
 }
 
 void Builder::append(ir::Statement statement) {

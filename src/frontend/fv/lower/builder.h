@@ -27,10 +27,14 @@ class Builder {
   ir::Program program;
   Context context;
   bool infers_types = true;  // false in the explicit form, which spells out every conversion and check
-  bool may_frame = true;     // false if some async transfer might use a buffer, which then cannot have frames
+  bool has_async = false;
+  bool has_agents = false;
+  ir::BufferId first_private_buffer = 0;  // inside a `parallel`, its agents share the buffers before this one
 
   bool dataflow() const { return program.order == ir::Order::kDataflow; }
-  bool follows_views() const { return !may_frame && infers_types && !dataflow(); }  // see views.h
+  bool follows_views() const { return has_async && infers_types && !dataflow(); }  // see views.h
+  // Races are checked in a buffer's own shape, so one that can race is never reshaped in place.
+  bool locals_can_race() const { return has_async || has_agents; }
 
   ir::ExprId make(ir::Expr node);
   ir::ExprId constant(int64_t value) { return make({.value = value}); }
@@ -38,7 +42,8 @@ class Builder {
   ir::ExprId select(ir::ExprId condition, ir::ExprId then, ir::ExprId otherwise);
   ir::ExprId dim(ir::BufferId buffer, size_t axis);
   std::optional<int64_t> known(ir::ExprId expr) const { return program.exprs.constant_value(expr); }
-  bool reads_tensor(ir::ExprId expr) const { return facts_[expr].reads_tensor; }
+  bool reads_tensor(ir::ExprId expr) const { return facts_[expr].reads_tensor; }  // its elements or sizes
+  bool loads_element(ir::ExprId expr) const { return facts_[expr].loads_element; }
 
   ir::ScalarId new_scalar(std::string_view name);
   ir::TokenId new_token() { return program.tokens++; }
@@ -47,6 +52,8 @@ class Builder {
   ir::BufferId new_buffer(ir::Buffer buffer, bool tracked);
   ir::TokenId token_of(ir::BufferId buffer) const { return tokens_[buffer]; }  // or kNone
   const ir::Buffer& buffer_of(const Box& box) const { return program.buffers[box.region.buffer]; }
+  bool is_shared(const Box& box) const { return box.region.buffer < first_private_buffer; }
+  bool is_input(ir::BufferId buffer) const;  // which nothing can write to
   bool is_local(const Box& box) const { return buffer_of(box).kind == ir::Buffer::Kind::kLocal; }
 
   void emit(Action action);
@@ -64,6 +71,7 @@ class Builder {
   struct Facts {
     int size = 1;  // as a tree, which is what evaluation costs
     bool reads_tensor = false;
+    bool loads_element = false;
   };
   struct Uses;
 

@@ -112,9 +112,7 @@ Value lower_squeeze(Call& call) {
 Value lower_view(Call& call) {
   if (!call.lowering.is_explicit()) refuse("'view' is for kernels marked 'explicit'; use reshape or bitcast");
   const Box box = call.lowering.box(call.need("x"));
-  if (!call.builder.is_local(box) || !box.region.axes.empty() || !call.builder.may_frame) {
-    refuse("view needs all of a local tensor, in a kernel with no async transfer");
-  }
+  if (!call.builder.is_local(box) || !box.region.axes.empty()) refuse("view needs all of a local tensor");
   const Shape shape = call.lowering.shape(call.need("shape"));
   if (shape.empty()) refuse("a view has at least one dimension");
   require_fits(call.builder, box.type, shape);

@@ -165,7 +165,16 @@ int32_t group_argument(Call& call) {
   return group ? call.lowering.group(*group) : 0;
 }
 
-Value lower_barrier(Call& call) { return call.lowering.effect(call.node, ir::Barrier{group_argument(call)}); }
+Value lower_barrier(Call& call) {
+  call.lowering.require_outside_parallel("a barrier, where whole ranks meet,");
+  return call.lowering.effect(call.node, ir::Barrier{group_argument(call)});
+}
+
+Value lower_sync(Call& call) {
+  call.lowering.require_agents_allowed("sync");
+  if (!call.lowering.in_parallel()) refuse("'sync' is outside any 'parallel'; ranks meet at a 'barrier'");
+  return call.lowering.effect(call.node, ir::Sync{});
+}
 
 Value lower_fence(Call& call) {
   if (call.builder.dataflow())
@@ -238,6 +247,7 @@ constexpr auto kCommunication = std::to_array<BuiltIn>({
     {"fence", lower_fence},
     {"quiet", [](Call& call) -> Value { return call.lowering.effect(call.node, ir::Quiet{}); }},
     {"barrier", lower_barrier},
+    {"sync", lower_sync},
     {"join", lower_join},
     {"all_gather", lower_collective<ir::Collective::Kind::kAllGather>},
     {"all_to_all", lower_collective<ir::Collective::Kind::kAllToAll>},

@@ -15,8 +15,9 @@ void collect_names(const Node& target, std::vector<const Node*>& names) {
 
 }  // namespace
 
-// A variable that a loop or branch assigns can no longer be a constant or a view.
-void Lowering::store_assigned(const Clauses& list) {
+// A variable that a loop or branch assigns can no longer be a constant or a view. Agents can assign only
+// tensors, and those that they share were given storage before their `parallel`.
+void Lowering::store_assigned(const Clauses& list, bool by_agents) {
   for (const Clause& clause : list) {
     std::vector<const Node*> names;
     if (clause.kind == Clause::Kind::kAssign || clause.kind == Clause::Kind::kUpdate) {
@@ -24,13 +25,12 @@ void Lowering::store_assigned(const Clauses& list) {
     }
     for (const Node* name : names) {
       Variable* variable = scopes_.find(name->text);
-      if (!variable) continue;
-      const auto* tensor = variable->value.as<Box>();
-      if (clause.kind == Clause::Kind::kUpdate && tensor && !tensor->shape.empty()) continue;
+      if (!variable || scopes_.is_shared(name->text)) continue;
+      if (has_dimensions(variable->value) ? clause.kind == Clause::Kind::kUpdate : by_agents) continue;
       located(name->at, [&] { give_storage(builder, name->text, *variable); });
     }
-    store_assigned(clause.body);
-    store_assigned(clause.otherwise);
+    store_assigned(clause.body, by_agents || clause.kind == Clause::Kind::kParallel);
+    store_assigned(clause.otherwise, by_agents);
   }
 }
 
@@ -79,7 +79,13 @@ bool Lowering::branch(const Clause& clause) {
   return then.falls_through || otherwise.falls_through;
 }
 
+void Lowering::bind_index(const Node& name, ir::ScalarId index) {
+  if (!is_explicit())
+    scopes_.bind(name.text, {Scalar{builder.make({.kind = ir::ExprKind::kScalar, .value = index})}});
+}
+
 void Lowering::counted_loop(const Clause& clause) {
+  if (clause.barrier) require_outside_parallel("a 'for ... barrier'");
   const Node& name = clause.parts[0];
   ir::For loop{.begin = clause.parts[1].given() ? integer(clause.parts[1]) : builder.constant(0),
                .end = integer(clause.parts[2]),
@@ -88,20 +94,16 @@ void Lowering::counted_loop(const Clause& clause) {
   if (builder.known(loop.step) == 0) fail(clause.parts[3].at, "the step of a loop cannot be 0");
   loop.index = is_explicit() ? explicit_scalar(name) : builder.new_scalar(name.text);
   store_assigned(clause.body);
-  ++activation_.loops;
-  loop.body =
-      nested(clause.at, clause.body, [&] {
-        if (is_explicit()) return;
-        scopes_.bind(name.text, {Scalar{builder.make({.kind = ir::ExprKind::kScalar, .value = loop.index})}});
-      }).block;
-  --activation_.loops;
+  ++activation_.exits.loops;
+  loop.body = nested(clause.at, clause.body, [&] { bind_index(name, loop.index); }).block;
+  --activation_.exits.loops;
   builder.emit(std::move(loop));
 }
 
 void Lowering::while_loop(const Clause& clause) {
   store_assigned(clause.body);
   ir::While loop;
-  ++activation_.loops;
+  ++activation_.exits.loops;
   loop.body = nested(clause.at, clause.body, [&] {
                 loop.condition = truth(clause.parts[0]);
                 if (builder.program.main.empty()) return;
@@ -111,15 +113,24 @@ void Lowering::while_loop(const Clause& clause) {
                 builder.emit(std::move(leave));
                 loop.condition = builder.constant(1);
               }).block;
-  --activation_.loops;
+  --activation_.exits.loops;
   builder.emit(std::move(loop));
 }
 
 void Lowering::jump(const Clause& clause) {
   if (clause.kind != Clause::Kind::kReturn) {
     const bool is_break = clause.kind == Clause::Kind::kBreak;
-    if (activation_.loops == 0) refuse("'{}' is outside any loop", is_break ? "break" : "continue");
+    const std::string_view word = is_break ? "break" : "continue";
+    if (activation_.exits.loops == 0 && activation_.exits.in_parallel)
+      refuse("'{}' cannot leave the 'parallel' on line {}", word, parallel_line_);
+    if (activation_.exits.loops == 0) refuse("'{}' is outside any loop", word);
     return builder.emit(ir::Jump{is_break ? ir::Jump::Kind::kBreak : ir::Jump::Kind::kContinue});
+  }
+  if (activation_.exits.in_parallel) {
+    refuse(
+        "'return' cannot leave the 'parallel' on line {}; to end an agent early, move its work into a "
+        "function",
+        parallel_line_);
   }
   const Node& result = clause.parts[0];
   if (result.given() && !activation_.inlined)

@@ -82,17 +82,21 @@ void Lowering::explicit_alias(const Clause& clause) {
 void Lowering::explicit_call(const Clause& clause) {
   if (!is_explicit()) refuse("'call' is for kernels marked 'explicit'; write '{}(...)'", clause.text);
   if (clause.has_body) {
-    const int loops = std::exchange(activation_.loops, 0);
+    const Exits exits = std::exchange(activation_.exits, {});
     ir::Body body{.name = std::string(clause.text), .block = nested(clause.at, clause.body).block};
-    activation_.loops = loops;
-    if (!explicit_bodies_.try_emplace(clause.text, builder.program.bodies.size()).second) {
+    activation_.exits = exits;
+    const ExplicitBody defined{static_cast<int32_t>(builder.program.bodies.size()), in_parallel()};
+    if (!explicit_bodies_.try_emplace(clause.text, defined).second) {
       refuse("the body '{}' is defined twice", clause.text);
     }
     builder.program.bodies.push_back(std::move(body));
   }
   const auto found = explicit_bodies_.find(clause.text);
   if (found == explicit_bodies_.end()) refuse("the first call of '{}' must give its body", clause.text);
-  builder.emit(ir::Call{found->second});
+  // What a body may hold was checked at its first call, and depends on whether agents run it.
+  if (found->second.in_parallel != in_parallel())
+    refuse("the body '{}' cannot be called both inside and outside a 'parallel'", clause.text);
+  builder.emit(ir::Call{found->second.id});
 }
 
 }  // namespace flowverify::fv

@@ -23,6 +23,9 @@ constexpr auto kNamedReals = std::to_array<NamedReal>({{"inf", std::numeric_limi
                                                        {"nan", std::numeric_limits<double>::quiet_NaN()},
                                                        {"pi", std::numbers::pi}});
 
+// The built-in functions that can be called without brackets.
+constexpr auto kBareCalls = std::to_array<std::string_view>({"fence", "quiet", "barrier", "sync"});
+
 template <class T, class... Base>
 T parse_literal(const Node& node, size_t skip, Base... base) {
   std::string digits(node.text.substr(skip));
@@ -64,7 +67,13 @@ Value group_member(Builder& builder, int32_t id, std::string_view member) {
 }
 
 Value Lowering::value(const Node& node, const Destination* destination) {
-  return located(node.at, [&] { return evaluate(node, destination); });
+  return located(node.at, [&] {
+    Value result = evaluate(node, destination);
+    if (auto* scalar = std::get_if<Scalar>(&result);
+        scalar && loads_at_once_ && builder.loads_element(scalar->expr))
+      scalar->expr = hold(builder, "loaded", result).value.as<Scalar>()->expr;
+    return result;
+  });
 }
 
 Value Lowering::evaluate(const Node& node, const Destination* destination) {
@@ -110,8 +119,7 @@ Value Lowering::named(const Node& node, const Destination* destination) {
   if (node.text == "true" || node.text == "True") return Scalar{builder.constant(1), DType::kBool};
   if (node.text == "false" || node.text == "False") return Scalar{builder.constant(0), DType::kBool};
   if (node.text == "None") return Nothing{};
-  if (node.text == "fence" || node.text == "quiet" || node.text == "barrier")
-    return call(node, false, destination);
+  if (std::ranges::find(kBareCalls, node.text) != kBareCalls.end()) return call(node, false, destination);
   for (const NamedReal& real : kNamedReals) {
     if (real.name == node.text) return Real{real.value};
   }
@@ -124,7 +132,7 @@ void Lowering::unknown_name(const Node& node) {
            node.text, found->second.line);
   }
   std::vector<std::string_view> known = scopes_.names();
-  known.insert(known.end(), {"fence", "quiet", "barrier"});
+  known.insert(known.end(), kBareCalls.begin(), kBareCalls.end());
   for (const DType element : all_dtypes()) known.push_back(name_of(element));
   const std::string hint = did_you_mean(node.text, known);
   if (hint.empty() && (activation_.inlined || in_reference_)) {

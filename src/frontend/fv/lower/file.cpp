@@ -199,7 +199,8 @@ void Lowering::declare_argument(const Function::Formal& formal) {
 
 ir::Program Lowering::program(const Clauses& body) {
   builder.infers_types = !is_explicit();
-  builder.may_frame = !file_.uses_async || in_reference_;
+  builder.has_async = file_.uses_async && !in_reference_;
+  builder.has_agents = file_.uses_parallel && !in_reference_;
   scopes_.enter_function();
   for (const Function::Formal& formal : file_.kernel.formals) {
     located(formal.at, [&] { declare_argument(formal); });

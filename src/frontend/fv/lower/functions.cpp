@@ -8,17 +8,6 @@
 #include "frontend/fv/lower/views.h"
 
 namespace flowverify::fv {
-namespace {
-
-// The blocks that a statement holds.
-std::vector<ir::Block*> blocks_of(ir::Statement& statement) {
-  if (auto* loop = std::get_if<ir::For>(&statement.action)) return {&loop->body};
-  if (auto* loop = std::get_if<ir::While>(&statement.action)) return {&loop->body};
-  if (auto* branch = std::get_if<ir::If>(&statement.action)) return {&branch->then, &branch->otherwise};
-  return {};
-}
-
-}  // namespace
 
 // Tensors are passed by reference, and all else by value.
 Variable Lowering::pass(const Function::Formal& formal, const Node& argument) {
@@ -54,6 +43,15 @@ Variable Lowering::pass(const Function::Formal& formal, const Node& argument) {
     Variable held = hold(builder, formal.name, given);
     std::get<Box>(held.value).viewed = tensor->viewed;
     return held;
+  }
+
+  // The callee may start agents, and what they share cannot have a frame. This tensor is already a copy that
+  // nothing else names, so copying it again changes no verdict.
+  if (builder.has_agents && !tensor->region.frame.empty()) {
+    Box dense = *hold(builder, formal.name, given).value.as<Box>();
+    dense.reshaped = true;
+    dense.viewed = tensor->viewed;
+    return {dense};
   }
 
   // The callee may change a tensor that the bounds were read from.
@@ -137,7 +135,7 @@ Value Lowering::finish_call(const Function& function, ir::Block body, bool falls
   };
   splice(body);
   for (size_t id = first; id < program.statements.size(); ++id) {
-    for (ir::Block* block : blocks_of(program.statements[id])) splice(*block);
+    for (ir::Block* block : ir::blocks_in(program.statements[id])) splice(*block);
   }
   program.bodies.push_back({.name = std::string(function.name), .block = std::move(body)});
   builder.emit(ir::Call{static_cast<int32_t>(program.bodies.size() - 1)});

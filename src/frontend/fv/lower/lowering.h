@@ -1,6 +1,6 @@
 #pragma once
 
-// Checks a file's tree and turns it into a program, in one pass. The members are spread over lower_*.cpp.
+// Checks a file's tree and turns it into a program, in one pass. The members are spread over this folder.
 
 #include <functional>
 #include <map>
@@ -52,19 +52,31 @@ class Lowering {
   Token effect(const Node& call, Builder::Action action);  // emits it
   bool in_reference() const { return in_reference_; }
   bool is_explicit() const { return file_.is_explicit && !in_reference_; }
+  bool in_parallel() const { return parallel_line_ != 0; }
+  void require_agents_allowed(std::string_view word) const;
+  void require_outside_parallel(std::string_view what) const;
 
  private:
   struct Return {
     ir::StatementId jump = ir::kNone;
     Value value;
   };
+  // What a `break`, `continue` or `return` would leave.
+  struct Exits {
+    int loops = 0;             // those around it, as far out as the function or the innermost `parallel`
+    bool in_parallel = false;  // a `parallel` of the same function is around it
+  };
   // The kernel, or one inlined call.
   struct Activation {
     bool inlined = false;
-    int loops = 0;
+    Exits exits;
     Builder::Context context;  // of the call
     std::vector<Return> returns;
     std::map<std::string_view, Position> expired;  // names whose block has ended, and that block
+  };
+  struct ExplicitBody {
+    int32_t id = 0;
+    bool in_parallel = false;
   };
   struct Branch {
     ir::Block block;
@@ -72,7 +84,7 @@ class Lowering {
     bool falls_through = true;
   };
 
-  // lower_file.cpp
+  // file.cpp
   void define(Position at, std::string_view name, Value value);
   void parameter(const Setting& setting, Compiled& compiled);
   void declare_group(const Setting& setting);
@@ -82,7 +94,7 @@ class Lowering {
   void declare_argument(const Function::Formal& formal);
   ir::Program program(const Clauses& body);
 
-  // lower_statements.cpp; a bool says whether control can reach the end
+  // statements.cpp; a bool says whether control can reach the end
   bool clauses(const Clauses& list);
   bool clause(const Clause& clause);
   bool dispatch(const Clause& clause);
@@ -95,24 +107,30 @@ class Lowering {
   void require_writable(const Box& box);
   Variable* assignable(const Node& name);
 
-  // lower_control.cpp
+  // control.cpp
   bool branch(const Clause& clause);
   void counted_loop(const Clause& clause);
   void while_loop(const Clause& clause);
   void jump(const Clause& clause);
-  void store_assigned(const Clauses& list);
+  void bind_index(const Node& name, ir::ScalarId index);
+  void store_assigned(const Clauses& list, bool by_agents = false);
   Branch nested(Position at, const Clauses& list, const std::function<void()>& prologue = {});
   void keep_common_names(Branch& then, Branch& otherwise);
   Value choose(Position at, ir::ExprId condition, const std::function<Value()>& then,
                const std::function<Value()>& otherwise);
 
-  // lower_functions.cpp
+  // agents.cpp
+  void parallel(const Clause& clause);
+  void require_agent_may_assign(const Node& name, const Variable& variable) const;
+  bool calls_function(const Node& node) const;
+
+  // functions.cpp
   Value inline_call(const Node& call, const Function& function);
   Variable pass(const Function::Formal& formal, const Node& argument);
   Value finish_call(const Function& function, ir::Block body, bool falls_through, ir::StatementId first,
                     ir::BufferId first_buffer);
 
-  // lower_expressions.cpp
+  // expressions.cpp
   Value evaluate(const Node& node, const Destination* destination);
   Value named(const Node& node, const Destination* destination);
   Value binary(const Node& node, const Destination* destination);
@@ -123,7 +141,7 @@ class Lowering {
   ir::ExprId truth(const Node& node);
   [[noreturn]] void unknown_name(const Node& node);
 
-  // lower_explicit.cpp
+  // explicit.cpp
   ir::BufferId explicit_buffer(std::string_view name, ir::Buffer buffer, size_t dimensions);
   ir::ScalarId explicit_scalar(const Node& name);
   void explicit_declare(const Clause& clause);
@@ -139,9 +157,13 @@ class Lowering {
   Activation activation_;
   const Node* discarded_ = nullptr;  // the call that is a whole statement, whose token nobody wants
   bool in_reference_ = false;
+  int parallel_line_ = 0;  // of the innermost `parallel` around this, which may be in a caller; 0 if none
+  // A scalar is an expression, whose loads happen in the IR statement that uses it. If an agent's statement
+  // calls a function, that could be after a `sync` in the function, so each is stored as soon as it is met.
+  bool loads_at_once_ = false;
   std::vector<bool> written_;  // for each argument
   std::map<std::string_view, ir::TokenId> explicit_tokens_;
-  std::map<std::string_view, int32_t> explicit_bodies_;
+  std::map<std::string_view, ExplicitBody> explicit_bodies_;
 };
 
 }  // namespace flowverify::fv

@@ -55,6 +55,7 @@ void overwrite_box(Builder& builder, std::string_view name, const Box& old, cons
       if (want[axis] == ir::kUnknownSize) shape[axis] = valid_sizes(builder, box->shape)[axis];
     }
   }
+  if (builder.is_shared(old)) return store(builder, old, value);
   // In dataflow order, new storage keeps the statement from waiting for readers of the old.
   if (!builder.dataflow() && shape == old.shape) return store(builder, old, value);
 
@@ -144,6 +145,11 @@ Variable* Scopes::find(std::string_view name) {
   return found == scopes_[0].end() ? nullptr : &found->second;
 }
 
+bool Scopes::is_shared(std::string_view name) const {
+  return std::none_of(scopes_.begin() + static_cast<ptrdiff_t>(std::max(first_private_, function_)),
+                      scopes_.end(), [&](const Scope& scope) { return scope.contains(name); });
+}
+
 void Scopes::bind_for_function(std::string_view name, Variable variable) {
   scopes_[function_][name] = std::move(variable);
 }
@@ -196,6 +202,14 @@ void give_storage(Builder& builder, std::string_view name, Variable& variable) {
   if (variable.hold != Variable::Hold::kBorrowed) return;
   if (variable.value.as<TypeName>() || variable.value.as<GroupName>() || variable.value.as<Nothing>()) {
     refuse("'{}' is {}, which a loop or branch cannot assign", name, describe(builder, variable.value));
+  }
+  // The copy would read all of the tensor here, and hide from this agent what the others write to it later.
+  if (const auto* box = variable.value.as<Box>();
+      box && builder.is_shared(*box) && !builder.is_input(box->region.buffer)) {
+    refuse(
+        "'{0}' refers to a tensor that agents share, so a loop or branch cannot assign it; write '{0}[:] = "
+        "...' to change that tensor, or copy it to another name first",
+        name);
   }
   variable.value = stored(builder, name, variable.value);
   variable.hold = Variable::Hold::kOwned;

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "frontend/fv/lower/tensors.h"
@@ -32,6 +33,11 @@ class Scopes {
   void bind_for_function(std::string_view name, Variable variable);
   std::vector<std::string_view> names() const;
 
+  // Inside a `parallel`, its agents share the variables of all the scopes outside it.
+  bool is_shared(std::string_view name) const;
+  size_t set_first_private(size_t scope) { return std::exchange(first_private_, scope); }
+
+  size_t depth() const { return scopes_.size(); }
   void push() { scopes_.emplace_back(); }
   Scope pop();
 
@@ -42,6 +48,7 @@ class Scopes {
  private:
   std::vector<Scope> scopes_{1};
   size_t function_ = 0;  // its outermost scope
+  size_t first_private_ = 0;
 };
 
 // A copy of `value` that later statements cannot change. A constant stays one.
@@ -50,7 +57,8 @@ Variable hold(Builder& builder, std::string_view name, const Value& value);
 // Gives a borrowed variable storage, so that a loop or a branch can assign it.
 void give_storage(Builder& builder, std::string_view name, Variable& variable);
 
-// Assigns an owned variable, which keeps its type and its constant sizes.
+// Assigns an owned variable, which keeps its type and its constant sizes. A tensor that agents share also
+// keeps its storage, and so all its sizes.
 void overwrite(Builder& builder, std::string_view name, const Variable& variable, const Value& value);
 
 // A value at the end of one path of control, such as a branch of an `if`.

@@ -81,7 +81,7 @@ Box reframed(Builder& builder, const Box& box, const Shape& shape) {
   if (shape.empty())
     return *apply(builder, {application_of("reshape", {}).operation, {box}, {}, {}, shape}).as<Box>();
   const bool in_place = builder.is_local(box) && box.region.axes.empty() &&
-                        (builder.may_frame || box.source == Box::Source::kFresh);
+                        (!builder.locals_can_race() || box.source == Box::Source::kFresh);
   Box result = framed(in_place ? box : copy_of(builder, box), shape);
   note_reshaped(builder, result, box);
   return result;
@@ -149,7 +149,8 @@ Box framed(const Box& box, const Shape& shape) {
           .type = box.type,
           .shape = shape,
           .whole = shape,
-          .weak = box.weak};
+          .weak = box.weak,
+          .reshaped = true};
 }
 
 }  // namespace flowverify::fv

@@ -17,6 +17,9 @@ bool Lowering::clauses(const Clauses& list) {
 bool Lowering::clause(const Clause& clause) {
   Builder::Context outer = std::exchange(builder.context, activation_.context);
   builder.context.line = clause.at.line;
+  const auto calls = [&](const Node& part) { return calls_function(part); };
+  const bool outer_loads =
+      std::exchange(loads_at_once_, in_parallel() && std::ranges::any_of(clause.parts, calls));
   const bool falls_through = located(clause.at, [&] {
     std::vector<ir::TokenId> after = builder.context.after;
     for (const Node& node : clause.after) add_tokens(node, after);
@@ -25,6 +28,7 @@ bool Lowering::clause(const Clause& clause) {
     return dispatch(clause);
   });
   builder.context = std::move(outer);
+  loads_at_once_ = outer_loads;
   return falls_through;
 }
 
@@ -50,6 +54,7 @@ bool Lowering::dispatch(const Clause& clause) {
     case Clause::Kind::kCall: explicit_call(clause); break;
     case Clause::Kind::kIf: return branch(clause);
     case Clause::Kind::kFor: counted_loop(clause); break;
+    case Clause::Kind::kParallel: parallel(clause); break;
     case Clause::Kind::kWhile: while_loop(clause); break;
     case Clause::Kind::kBreak:
     case Clause::Kind::kContinue:
@@ -85,7 +90,7 @@ Token Lowering::effect(const Node& call, Builder::Action action) {
 
 void Lowering::require_writable(const Box& box) {
   if (is_explicit()) return;
-  if (!box.region.frame.empty()) refuse("a reshaped tensor cannot be written to");
+  if (box.reshaped) refuse("a reshaped tensor cannot be written to");
   // Arguments are the first buffers.
   const auto& arguments = builder.program.arguments;
   if (box.region.buffer >= std::ssize(arguments)) return;
@@ -159,6 +164,7 @@ void Lowering::assign_value(const Node& target, Value result) {
   if (target.kind != Node::Kind::kName || (variable && variable->hold == Variable::Hold::kPinned)) {
     return store(builder, this->target(target), result);
   }
+  if (variable) require_agent_may_assign(target, *variable);
   if (variable) forget_views(variable->value);
   if (is_explicit()) {
     const ir::ExprId expr = as_scalar(builder, result).expr;
@@ -187,6 +193,7 @@ void Lowering::update(const Clause& clause) {
   const Value old = place.kind == Node::Kind::kName ? value(place) : target(place);
   const Variable* variable = place.kind == Node::Kind::kName ? assignable(place) : nullptr;
   if (place.kind == Node::Kind::kName && !variable) fail(place.at, "'{}' is no variable", place.text);
+  if (variable) require_agent_may_assign(place, *variable);
   const Value operand = value(clause.parts[1]);
   if (old.as<Token>() && operand.as<Token>() && clause.text == "+") {
     return builder.rebind(old.as<Token>()->id, {old.as<Token>()->id, operand.as<Token>()->id});
@@ -242,6 +249,7 @@ ir::Fill Lowering::first_value(const Node& node, DType type) {
 void Lowering::declare_shared(const Clause& clause) {
   if (in_reference_) refuse("a reference has no windows or counters; it uses collectives such as all_gather");
   const bool counters = clause.kind == Clause::Kind::kCounter;
+  require_outside_parallel(counters ? "the declaration of a counter" : "the declaration of a window");
   const bool indexed = clause.parts[0].kind == Node::Kind::kSubscript;
   const Node& name = indexed ? clause.parts[0].parts[0] : clause.parts[0];
   if (name.kind != Node::Kind::kName) fail(name.at, "expected 'counter name' or 'counter name[size]'");

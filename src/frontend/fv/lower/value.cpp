@@ -19,6 +19,10 @@ void List::add(Value item) {
   items.push_back(std::move(item));
 }
 
+bool has_dimensions(const Value& value) {
+  return value.as<Box>() != nullptr && !value.as<Box>()->shape.empty();
+}
+
 void set_source(Value& value, Box::Source source) {
   if (auto* box = std::get_if<Box>(&value)) box->source = source;
   if (auto* list = std::get_if<List>(&value)) {

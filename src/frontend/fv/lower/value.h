@@ -43,6 +43,7 @@ struct Box {
   Shape whole;  // the shape that `region` addresses
   Source source = Source::kView;
   bool weak = false;                     // an f64 that came from untyped numbers, and so behaves as a Real
+  bool reshaped = false;                 // it may be a copy, so a write to it could be lost
   std::shared_ptr<const Viewed> viewed;  // set if it is a copy that stands for a view; see views.h
 };
 
@@ -77,6 +78,7 @@ struct Value : std::variant<Nothing, Scalar, Real, ir::Number, Box, Token, Group
   }
 };
 
+bool has_dimensions(const Value& value);            // it is a tensor, and no single number
 void set_source(Value& value, Box::Source source);  // of every Box in it
 
 }  // namespace flowverify::fv

@@ -6,11 +6,6 @@
 namespace flowverify::fv {
 namespace {
 
-bool can_be_written(const Builder& builder, ir::BufferId buffer) {
-  const auto& arguments = builder.program.arguments;  // which are the first buffers
-  return buffer >= std::ssize(arguments) || arguments[buffer].role != ir::Argument::Role::kIn;
-}
-
 // `axes` gives an axis of the operand for each axis of the copy.
 void note_view(const Builder& builder, Box& copy, const Box& operand, std::vector<int> axes) {
   if (!builder.follows_views() || copy.source == Box::Source::kDelivered) return;
@@ -18,7 +13,7 @@ void note_view(const Builder& builder, Box& copy, const Box& operand, std::vecto
     for (int& axis : axes) axis = axis < 0 ? axis : operand.viewed->axes[axis];
     copy.viewed = std::make_shared<Viewed>(Viewed{operand.viewed->elements, std::move(axes)});
   } else if (operand.source != Box::Source::kFresh && operand.region.frame.empty() &&
-             can_be_written(builder, operand.region.buffer)) {
+             !builder.is_input(operand.region.buffer)) {
     copy.viewed = std::make_shared<Viewed>(Viewed{operand, std::move(axes)});
   }
 }
@@ -92,7 +87,7 @@ void note_candidate(const Builder& builder, Value& result, const Value& candidat
   const Box* behind = candidate.as<Box>();
   if (!chosen || !behind || !builder.follows_views()) return;
   if (behind->viewed) behind = behind->viewed->elements ? &*behind->viewed->elements : nullptr;
-  if (!behind || (behind->region.buffer < first_own && can_be_written(builder, behind->region.buffer)))
+  if (!behind || (behind->region.buffer < first_own && !builder.is_input(behind->region.buffer)))
     chosen->viewed =
         std::make_shared<Viewed>(Viewed{.axes = std::vector(chosen->shape.size(), Viewed::kMixes)});
 }

@@ -119,9 +119,7 @@ class Printer {
   }
 
   const ir::Block* first_block(const ir::Statement& statement) {
-    if (const auto* loop = std::get_if<ir::For>(&statement.action)) return &loop->body;
-    if (const auto* loop = std::get_if<ir::While>(&statement.action)) return &loop->body;
-    if (const auto* branch = std::get_if<ir::If>(&statement.action)) return &branch->then;
+    if (const auto held = ir::blocks_in(statement); !held.empty()) return held.front();
     const auto* call = std::get_if<ir::Call>(&statement.action);
     if (!call || printed_[call->body]) return nullptr;
     printed_[call->body] = true;

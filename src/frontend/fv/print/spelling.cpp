@@ -27,7 +27,7 @@ class Namer {
          {"add",    "after",   "all",   "and",   "async", "barrier", "break", "by",   "continue", "elif",
           "else",   "False",   "false", "fence", "for",   "gives",   "if",    "in",   "inf",      "launch",
           "nan",    "newaxis", "None",  "not",   "or",    "pi",      "quiet", "rank", "ranks",    "reset",
-          "return", "set",     "step",  "True",  "true",  "while",   "world"}) {
+          "return", "set",     "step",  "sync",  "True",  "true",    "while", "world"}) {
       uses_[word] = 1;
     }
     for (const DType type : all_dtypes()) uses_[std::string(name_of(type))] = 1;

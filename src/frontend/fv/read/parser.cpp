@@ -172,6 +172,8 @@ class Parser : ExpressionParser {
       branch(result);
     } else if (accept("for")) {
       counted_loop(result);
+    } else if (sees("in", 2) && peek(1).kind == Lexeme::Kind::kName && accept("parallel")) {
+      parallel(result);
     } else if (accept("while")) {
       result.kind = Clause::Kind::kWhile;
       result.parts.push_back(expression());
@@ -220,8 +222,8 @@ class Parser : ExpressionParser {
     }
   }
 
-  void counted_loop(Clause& clause) {
-    clause.kind = Clause::Kind::kFor;
+  // Reads `i in begin..end step n`, or `i in range(...)`, as four parts.
+  void index_range(Clause& clause) {
     clause.parts.push_back(name());
     expect("in");
     Node first = expression();
@@ -236,7 +238,20 @@ class Parser : ExpressionParser {
       if (accept("step") || accept("by")) clause.parts.push_back(expression());
     }
     clause.parts.resize(4);
+  }
+
+  void counted_loop(Clause& clause) {
+    clause.kind = Clause::Kind::kFor;
+    index_range(clause);
     if (accept("barrier")) clause.barrier = true;
+    body(clause);
+  }
+
+  void parallel(Clause& clause) {
+    clause.kind = Clause::Kind::kParallel;
+    file_.uses_parallel = true;
+    index_range(clause);
+    if (clause.parts[3].given()) fail(clause.parts[3].at, "a 'parallel' has no step; multiply its index");
     body(clause);
   }
 

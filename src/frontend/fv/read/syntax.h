@@ -60,6 +60,7 @@ struct Clause {
     kAlias,     // name, value
     kIf,        // condition
     kFor,       // name, begin, end, step
+    kParallel,  // name, begin, end
     kWhile,     // condition
     kCall,      // of the body named in `text`
     kBreak,
@@ -107,6 +108,7 @@ struct File {
   ir::Order order = ir::Order::kSequential;
   bool is_explicit = false;  // the kernel is in the form that `print` writes
   bool uses_async = false;
+  bool uses_parallel = false;
   std::optional<Function> reference;
   std::vector<Expectation> expected;
 };

@@ -1,0 +1,84 @@
+// What `parallel` and `sync` are lowered to. Races are judged on the accesses of the lowered program, so
+// these tests hold it to the accesses that the source names.
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <regex>
+
+#include "frontend/fv/compile.h"
+#include "frontend/fv/print/print.h"
+
+namespace flowverify::fv {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+// The statements of the explicit form of `text`, on one line and without comments.
+std::string explicit_statements(const std::string& text) {
+  const std::string printed = print(compile(text, "k.fv", {.ranks = 2}).kernel);
+  const std::string body = printed.substr(printed.find("explicit\n\n") + std::size("explicit\n"));
+  return std::regex_replace(body, std::regex(R"( *(#.*)?\n *)"), "; ");
+}
+
+// Also checks that the explicit form compiles to itself.
+std::string lowered(std::string_view body, std::string_view functions = "") {
+  const std::string text =
+      fmt::format("{}\nkernel k(in x: f32[4], inout y: f32[4], inout n: i64[4]) {{\n{}\n}}", functions, body);
+  const std::string statements = explicit_statements(text);
+  EXPECT_EQ(explicit_statements(print(compile(text, "k.fv", {.ranks = 2}).kernel)), statements);
+  return statements;
+}
+
+TEST(Agents, NestAndMeet) {
+  EXPECT_THAT(lowered("parallel a in 1..n[0] { parallel b in range(2) { y[2 * a + b] = 1; sync }; sync() }"),
+              HasSubstr("parallel a in 1..n[0] {; parallel b in 0..2 {; y[2 * a + b] = 1; sync; }; sync; }"));
+}
+
+TEST(Agents, LeaveTheirWordsToTheProgram) {
+  EXPECT_THAT(lowered("parallel = 2; parallel += 1; parallel b in 0..parallel { sync = b + 1; y[sync] = 0 }"),
+              HasSubstr("parallel b in 0..3 {; sync_2 = b + 1; y[sync_2] = 0; }"));
+  EXPECT_THAT(lowered("sync(1); parallel b in 0..2 { parallel(b) }",
+                      "fn sync(i) { fence }\nfn parallel(i) { quiet }"),
+              HasSubstr("fence; parallel b in 0..2 {; i = b; quiet; }"));
+}
+
+TEST(Agents, WriteASharedTensorInPlace) {
+  for (const char* assignment : {"t = x[:n[b]]", "t = x[:n[b]] + 1", "t, u = x[:n[b]], 1",
+                                 "if b { t = x[:2] }", "parallel c in 0..2 { t = x[:n[c]] }"}) {
+    const std::string text = lowered(fmt::format("t = x[:n[0]]; parallel b in 0..2 {{ {} }}", assignment));
+    const std::string inside = text.substr(text.find("parallel"));
+    EXPECT_THAT(inside, HasSubstr("; t = ")) << assignment;
+    EXPECT_THAT(inside, Not(HasSubstr("alias"))) << assignment;
+  }
+}
+
+TEST(Agents, MayResizeAPrivateTensor) {
+  EXPECT_THAT(lowered("parallel b in 0..2 { t = x[:n[0]]; if b { t = x[:n[1]] } }"), HasSubstr("alias t = "));
+}
+
+TEST(Agents, LeaveAConstantFromOutsideAlone) {
+  EXPECT_THAT(lowered("i = 3; parallel b in 0..2 { for i in 0..2 { i += b } }; y[i] = 0"),
+              HasSubstr("}; y[3] = 0"));
+}
+
+TEST(Agents, MayLeaveTheirOwnLoopsAndFunctions) {
+  EXPECT_THAT(
+      lowered("parallel b in 0..2 { while true { f(b); break } }", "fn f(b) { if b { return }; sync }"),
+      HasSubstr("call f {; if b_2 != 0 {; return; }; sync; }; break"));
+}
+
+TEST(Agents, LoadAScalarBeforeALaterCallInItsStatement) {
+  EXPECT_THAT(lowered("parallel b in 0..2 { y[b] = n[b] * 2 + meet() }", "fn meet() { sync; return 1 }"),
+              HasSubstr("loaded = n[b] * 2; sync; y[b] = loaded + 1"));
+}
+
+TEST(Agents, NeverShareATensorThatIsReshapedInPlace) {
+  EXPECT_THAT(lowered("parallel b in 0..2 { v = y.reshape(2, 2) }"), Not(HasSubstr("view(y")));
+  const std::string text = lowered("f(y.reshape(2, 2))", "fn f(t) { parallel b in 0..2 { v = t[b] } }");
+  EXPECT_THAT(text.substr(text.find("parallel")), Not(HasSubstr("view(")));
+}
+
+}  // namespace
+}  // namespace flowverify::fv
