@@ -230,10 +230,12 @@ struct Location {
   int32_t line = 0;
 };
 
+using Action =
+    std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join, Collective,
+                 Declare, Alias, Rebind, Assign, For, Parallel, While, If, Call, Jump, Fail>;
+
 struct Statement {
-  std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join, Collective, Declare,
-               Alias, Rebind, Assign, For, Parallel, While, If, Call, Jump, Fail>
-      action;
+  Action action;
   Location where;
   // In dataflow order, a statement depends on all that has given to a token in `after` since its last Rebind,
   // and on nothing else. That must cover the tensors that it or its expressions read.

@@ -40,11 +40,11 @@ class ControlLowering {
   void lower_steps(const std::vector<Step>& steps) {
     for (const Step& step : steps) {
       const auto cause = std::make_shared<Cause>(Cause{.line = line_of(step)});
-      stage_.builder.set_cause(cause);
-      stage_.builder.attempt([&] {
+      stage_.writer.set_cause(cause);
+      stage_.writer.attempt([&] {
         Action action = std::visit([&](const auto& each) { return Action(lowered(each)); }, step.action);
-        stage_.builder.set_cause(cause);
-        stage_.builder.steer(std::move(action));
+        stage_.writer.set_cause(cause);
+        stage_.writer.steer(std::move(action));
       });
     }
   }
@@ -54,7 +54,7 @@ class ControlLowering {
     for (const Step& step : steps) {
       if (const auto* loop = std::get_if<Step::Loop>(&step.action)) {
         if (!stage_.loop_indices.contains(loop->index)) {
-          stage_.loop_indices[loop->index] = stage_.builder.scalar(loop->index);
+          stage_.loop_indices[loop->index] = stage_.writer.new_scalar(loop->index);
         }
         declare_indices(loop->body);
       } else if (const auto* branch = std::get_if<Step::Branch>(&step.action)) {
@@ -88,7 +88,7 @@ class ControlLowering {
   }
 
   ir::Block block(const std::vector<Step>& steps) {
-    return stage_.builder.collect([&] { lower_steps(steps); });
+    return stage_.writer.collect([&] { lower_steps(steps); });
   }
 
   ir::For lowered(const Step::Loop& loop) {
@@ -106,13 +106,10 @@ class ControlLowering {
 
   // A body is lowered at its first call, when the bodies before it have shown what its slots hold.
   ir::Call lowered(const Step::Call& call) {
-    std::vector<ir::Body>& bodies = stage_.builder.program().bodies;
-    const auto [known, is_new] = numbers_.try_emplace(call.body, bodies.size());
-    if (is_new) {
-      const Line line = stage_.builder.cause()->line;
-      bodies.push_back(lower_body(stage_, call.body, bodies_.find(call.body)->second, leaves_, line));
-    }
-    return {known->second};
+    if (const auto known = calls_.find(call.body); known != calls_.end()) return known->second;
+    const Line line = stage_.writer.cause()->line;
+    return calls_[call.body] = stage_.writer.new_body(
+               lower_body(stage_, call.body, bodies_.find(call.body)->second, leaves_, line));
   }
 
   Stage& stage_;
@@ -120,7 +117,7 @@ class ControlLowering {
   const Bodies& bodies_;
   Leaves leaves_;
   const FirstLines& lines_;
-  std::map<std::string_view, int32_t> numbers_;
+  std::map<std::string_view, ir::Call> calls_;
 };
 
 }  // namespace
@@ -164,17 +161,17 @@ bool Importer::State::read_next_stage() {
 
 ir::Program Importer::State::lower_stage() const {
   const Recording& recording = manifest.recording;
-  ir::Program program{.name = recording.kernel,
+  StageWriter writer({.name = recording.kernel,
                       .ranks = recording.ranks,
                       .order = ir::Order::kDataflow,
-                      .groups = recording.groups};
-  Builder builder(program);
-  Memory memory(builder);
-  Slots slots(builder, memory, recording, arguments, roles);
-  Stage stage{builder, memory, slots};
+                      .groups = recording.groups});
+  ir::Program& program = writer.program;
+  Memory memory(writer);
+  Slots slots(writer, memory, recording, arguments, roles);
+  Stage stage{writer, memory, slots};
 
   const ir::Block control =
-      builder.collect([&] { ControlLowering(stage, manifest, bodies, lines).lower_steps(manifest.control); });
+      writer.collect([&] { ControlLowering(stage, manifest, bodies, lines).lower_steps(manifest.control); });
   slots.add_prologue();
   program.main.insert(program.main.end(), control.begin(), control.end());
   slots.add_epilogue();
@@ -182,7 +179,7 @@ ir::Program Importer::State::lower_stage() const {
   for (const std::string& name : strays)
     program.unsupported.push_back(
         {fmt::format("the body {} is new since the first stage, and nothing calls it", name)});
-  return program;
+  return std::move(program);
 }
 
 Importer::Importer(Files files, std::vector<ir::TensorType> arguments) : state_(std::make_unique<State>()) {

@@ -12,7 +12,7 @@ namespace flowverify::fv {
 
 void Lowering::require_agents_allowed(std::string_view word) const {
   if (in_reference_) refuse("a reference has no agents, so it cannot use '{}'", word);
-  if (builder.dataflow()) {
+  if (emitter.dataflow()) {
     refuse(
         "'{}' is for sequential order; in dataflow order, all that 'after' does not order runs side by side",
         word);
@@ -26,22 +26,22 @@ void Lowering::require_outside_parallel(std::string_view what) const {
 void Lowering::parallel(const Clause& clause) {
   require_agents_allowed("parallel");
   const Node& name = clause.parts[0];
-  ir::Parallel agents{.begin = clause.parts[1].given() ? integer(clause.parts[1]) : builder.constant(0),
+  ir::Parallel agents{.begin = clause.parts[1].given() ? integer(clause.parts[1]) : emitter.constant(0),
                       .end = integer(clause.parts[2])};
-  agents.index = is_explicit() ? explicit_scalar(name) : builder.new_scalar(name.text);
+  agents.index = is_explicit() ? explicit_scalar(name) : emitter.new_scalar(name.text);
   store_assigned(clause.body, true);
 
   const int outer_line = std::exchange(parallel_line_, clause.at.line);
   const Exits outer_exits = std::exchange(activation_.exits, {.in_parallel = true});
   const size_t outer_scope = scopes_.set_first_private(scopes_.depth());
   const ir::BufferId outer_buffer =
-      std::exchange(builder.first_private_buffer, static_cast<ir::BufferId>(builder.program.buffers.size()));
+      std::exchange(emitter.first_private_buffer, static_cast<ir::BufferId>(emitter.program.buffers.size()));
   agents.body = nested(clause.at, clause.body, [&] { bind_index(name, agents.index); }).block;
-  builder.first_private_buffer = outer_buffer;
+  emitter.first_private_buffer = outer_buffer;
   scopes_.set_first_private(outer_scope);
   activation_.exits = outer_exits;
   parallel_line_ = outer_line;
-  builder.emit(std::move(agents));
+  emitter.emit(std::move(agents));
 }
 
 void Lowering::require_agent_may_assign(const Node& name, const Variable& variable) const {

@@ -62,7 +62,7 @@ DType type_for(const Value& input, Role role, DType values) {
 }
 
 // Runs an operation on constants now, so that parameters and shapes can use it.
-Value fold(Builder& builder, const Application& application, std::span<const ir::TensorType> types,
+Value fold(Emitter& emitter, const Application& application, std::span<const ir::TensorType> types,
            DType result_type) {
   using Element = std::array<std::byte, sizeof(double)>;
   std::vector<Element> elements(types.size() + 1);
@@ -73,37 +73,37 @@ Value fold(Builder& builder, const Application& application, std::span<const ir:
     if (const auto* real = input.as<Real>()) {
       store_double(inputs[i].data, types[i].type, real->value);
     } else {
-      store_int(inputs[i].data, types[i].type, *builder.known(input.as<Scalar>()->expr));
+      store_int(inputs[i].data, types[i].type, *emitter.known(input.as<Scalar>()->expr));
     }
   }
   const View result = dense_view(elements.back().data(), result_type, {});
   ir::operation(application.operation).run({inputs, {&result, 1}, application.attributes});
   if (is_float(result_type)) return Real{load_double(result.data, result_type)};
-  return Scalar{builder.constant(load_int(result.data, result_type)),
+  return Scalar{emitter.constant(load_int(result.data, result_type)),
                 result_type == DType::kI64 ? std::nullopt : std::optional(result_type)};
 }
 
-std::vector<ir::TensorType> input_types(const Builder& builder, const Application& application,
+std::vector<ir::TensorType> input_types(const Emitter& emitter, const Application& application,
                                         DType values) {
   std::vector<ir::TensorType> types;
   for (const Value& input : application.inputs) {
     const auto* box = input.as<Box>();
     // With its result's type given, an operation converts its inputs itself.
-    const bool keeps_type = (application.type || !builder.infers_types) && (box || input.as<ir::Number>());
+    const bool keeps_type = (application.type || !emitter.infers_types) && (box || input.as<ir::Number>());
     const Role role = keeps_type ? Role::kOther : role_of(ir::operation(application.operation), types.size());
-    types.push_back({type_for(input, role, values), box ? known_sizes(builder, box->shape) : Dims{}});
+    types.push_back({type_for(input, role, values), box ? known_sizes(emitter, box->shape) : Dims{}});
   }
   return types;
 }
 
-std::vector<ir::OutputType> output_types(const Builder& builder, const Application& application,
+std::vector<ir::OutputType> output_types(const Emitter& emitter, const Application& application,
                                          std::span<const ir::TensorType> inputs) {
   const ir::Operation& operation = ir::operation(application.operation);
   std::vector<ir::OutputType> outputs(operation.outputs);
   outputs[0].type = application.type;
   if (application.shape) {
-    require_fits(builder, DType::kBool, *application.shape);
-    outputs[0].shape = known_sizes(builder, *application.shape);
+    require_fits(emitter, DType::kBool, *application.shape);
+    outputs[0].shape = known_sizes(emitter, *application.shape);
   }
   try {
     operation.infer(inputs, application.attributes, outputs);
@@ -113,19 +113,19 @@ std::vector<ir::OutputType> output_types(const Builder& builder, const Applicati
   return outputs;
 }
 
-Shape shape_from(Builder& builder, const Dims& sizes) {
+Shape shape_from(Emitter& emitter, const Dims& sizes) {
   Shape shape;
   for (const int64_t size : sizes)
-    shape.push_back(size == ir::kUnknownSize ? ir::kNone : builder.constant(size));
+    shape.push_back(size == ir::kUnknownSize ? ir::kNone : emitter.constant(size));
   return shape;
 }
 
-void note_if_view(const Builder& builder, const Application& application, Box& result) {
+void note_if_view(const Emitter& emitter, const Application& application, Box& result) {
   const Box* operand = application.inputs.empty() ? nullptr : application.inputs[0].as<Box>();
   if (operand == nullptr) return;
   const std::string_view name = ir::operation(application.operation).name;
-  if (name == "transpose") note_transposed(builder, result, *operand, application.attributes);
-  if (name == "reshape" || name == "bitcast") note_reshaped(builder, result, *operand);
+  if (name == "transpose") note_transposed(emitter, result, *operand, application.attributes);
+  if (name == "reshape" || name == "bitcast") note_reshaped(emitter, result, *operand);
 }
 
 }  // namespace
@@ -135,45 +135,45 @@ Application application_of(std::string_view operation, std::vector<Value> inputs
   return {.operation = id, .inputs = std::move(inputs), .attributes = ir::attributes_of(ir::operation(id))};
 }
 
-ir::Operand as_operand(Builder& builder, const Value& value, DType type) {
+ir::Operand as_operand(Emitter& emitter, const Value& value, DType type) {
   if (const auto* real = value.as<Real>()) return ir::Number{.type = type, .literal = real->value};
   if (const auto* scalar = value.as<Scalar>()) {
     return ir::Number{type,
-                      type == DType::kBool ? as_truth(builder, value) : narrow(builder, scalar->expr, type)};
+                      type == DType::kBool ? as_truth(emitter, value) : narrow(emitter, scalar->expr, type)};
   }
   if (const auto* number = value.as<ir::Number>(); number && number->type == type) return *number;
-  return cast(builder, value, type).as<Box>()->region;
+  return cast(emitter, value, type).as<Box>()->region;
 }
 
-Value apply(Builder& builder, Application application, const Destination* destination) {
+Value apply(Emitter& emitter, Application application, const Destination* destination) {
   for (Value& input : application.inputs) {
-    if (!input.as<Scalar>() && !input.as<Real>() && !input.as<ir::Number>()) input = as_box(builder, input);
+    if (!input.as<Scalar>() && !input.as<Real>() && !input.as<ir::Number>()) input = as_box(emitter, input);
   }
   const ValueType values = common_type(application);
-  const std::vector<ir::TensorType> inputs = input_types(builder, application, values.type);
-  const std::vector<ir::OutputType> outputs = output_types(builder, application, inputs);
+  const std::vector<ir::TensorType> inputs = input_types(emitter, application, values.type);
+  const std::vector<ir::OutputType> outputs = output_types(emitter, application, inputs);
   const bool constant = std::all_of(application.inputs.begin(), application.inputs.end(),
-                                    [&](const Value& input) { return constant_number(builder, input); });
+                                    [&](const Value& input) { return constant_number(emitter, input); });
   if (constant && !application.type && outputs.size() == 1 && outputs[0].shape->empty()) {
-    return fold(builder, application, inputs, *outputs[0].type);
+    return fold(emitter, application, inputs, *outputs[0].type);
   }
 
   ir::Compute compute{.operation = application.operation, .attributes = application.attributes};
   for (size_t i = 0; i < inputs.size(); ++i) {
-    compute.inputs.push_back(as_operand(builder, application.inputs[i], inputs[i].type));
+    compute.inputs.push_back(as_operand(emitter, application.inputs[i], inputs[i].type));
   }
   List results;
   for (const ir::OutputType& output : outputs) {
     const bool given = results.items.empty() && application.shape;
     Box box =
-        result_box(builder, *output.type, given ? *application.shape : shape_from(builder, *output.shape),
+        result_box(emitter, *output.type, given ? *application.shape : shape_from(emitter, *output.shape),
                    outputs.size() == 1 ? destination : nullptr);
     box.weak = values.weak && box.type == DType::kF64 && !application.type;
-    note_if_view(builder, application, box);
+    note_if_view(emitter, application, box);
     compute.outputs.push_back(box.region);
     results.add(std::move(box));
   }
-  builder.emit(std::move(compute));
+  emitter.emit(std::move(compute));
   return outputs.size() == 1 ? std::move(results.items[0]) : Value(std::move(results));
 }
 

@@ -22,9 +22,9 @@ Application application_of(std::string_view operation, std::vector<Value> inputs
 
 // Converts the inputs to their common type, and computes. Constants give a constant, and several outputs a
 // List.
-Value apply(Builder& builder, Application application, const Destination* destination = nullptr);
+Value apply(Emitter& emitter, Application application, const Destination* destination = nullptr);
 
 // A tensor as it is, or a number as a `type`.
-ir::Operand as_operand(Builder& builder, const Value& value, DType type);
+ir::Operand as_operand(Emitter& emitter, const Value& value, DType type);
 
 }  // namespace flowverify::fv

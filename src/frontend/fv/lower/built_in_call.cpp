@@ -22,8 +22,8 @@ double choice_value(const ir::AttributeInfo& attribute, const Node& node) {
 }
 
 // Operations convert attributes to integers, so none may be out of their range.
-double integer_attribute(Builder& builder, const ir::AttributeInfo& attribute, const Value& value) {
-  const int64_t number = as_constant(builder, value, fmt::format("'{}'", attribute.name));
+double integer_attribute(Emitter& emitter, const ir::AttributeInfo& attribute, const Value& value) {
+  const int64_t number = as_constant(emitter, value, fmt::format("'{}'", attribute.name));
   if (number <= INT32_MIN || number > INT32_MAX) refuse("'{}' cannot be {}", attribute.name, number);
   return static_cast<double>(attribute.kind == AttributeKind::kBool ? number != 0 : number);
 }
@@ -42,15 +42,15 @@ void read_attribute(Call& call, const ir::AttributeInfo& attribute, std::optiona
   }
   const Value given = node ? call.lowering.value(*node) : *std::exchange(pending, std::nullopt);
   if (attribute.kind == AttributeKind::kFloat) {
-    const auto number = constant_number(call.builder, given);
+    const auto number = constant_number(call.emitter, given);
     if (!number)
-      refuse("'{}' must be a constant, but this is {}", attribute.name, describe(call.builder, given));
+      refuse("'{}' must be a constant, but this is {}", attribute.name, describe(call.emitter, given));
     return values.push_back(*number);
   }
   const bool is_list = attribute.kind == AttributeKind::kIntList;
   std::vector<Value> items = is_list && given.as<List>() ? given.as<List>()->items : std::vector{given};
   while (is_list && !call.positional().empty()) items.push_back(call.value(""));
-  for (const Value& item : items) values.push_back(integer_attribute(call.builder, attribute, item));
+  for (const Value& item : items) values.push_back(integer_attribute(call.emitter, attribute, item));
 }
 
 // Returns an argument that turned out to be the first attribute.
@@ -79,7 +79,7 @@ std::optional<Value> read_inputs(Call& call, const ir::Operation& operation, std
 }  // namespace
 
 Call::Call(Lowering& lowering, const Node& node, const Destination* destination, bool async)
-    : lowering(lowering), builder(lowering.builder), node(node), destination(destination), async(async) {
+    : lowering(lowering), emitter(lowering.emitter), node(node), destination(destination), async(async) {
   for (const Node& part : node.parts) {
     if (part.kind == Node::Kind::kKeyword) {
       keywords_.push_back(&part);
@@ -146,22 +146,22 @@ Value call_operation(Call& call, std::string_view name, std::vector<Value> input
   if (const Node* given = call.keyword("dtype")) application.type = call.lowering.type(*given).type;
   if (const Node* given = call.keyword("shape")) application.shape = call.lowering.shape(*given);
   call.finish();
-  return apply(call.builder, std::move(application), call.destination);
+  return apply(call.emitter, std::move(application), call.destination);
 }
 
 Value call_conversion(Call& call, DType type) {
-  Builder& builder = call.builder;
+  Emitter& emitter = call.emitter;
   const Value source = call.value("x");
   if (call.has_keywords() || !call.positional().empty()) {
-    return call_operation(call, "cast", {as_box(builder, source)}, type);
+    return call_operation(call, "cast", {as_box(emitter, source)}, type);
   }
   if (const auto* real = source.as<Real>()) {
     const bool is_whole = std::abs(real->value) < 0x1p63 && is_integer(type) && !call.lowering.is_explicit();
     if (!is_whole) return ir::Number{.type = type, .literal = real->value};
-    return Scalar{narrow(builder, builder.constant(static_cast<int64_t>(real->value)), type), type};
+    return Scalar{narrow(emitter, emitter.constant(static_cast<int64_t>(real->value)), type), type};
   }
   if (source.as<Scalar>() && is_float(type)) return ir::Number{type, source.as<Scalar>()->expr};
-  return convert(builder, source, type, call.destination);
+  return convert(emitter, source, type, call.destination);
 }
 
 std::optional<Value> call_built_in(Call& call) {

@@ -18,7 +18,7 @@ class Call {
   Call(Lowering& lowering, const Node& node, const Destination* destination = nullptr, bool async = false);
 
   Lowering& lowering;
-  Builder& builder;
+  Emitter& emitter;
   const Node& node;
   const Destination* destination;
   bool async;
@@ -59,6 +59,6 @@ Value call_operation(Call& call, std::string_view name, std::vector<Value> input
 
 Value call_conversion(Call& call, DType type);  // f32(x)
 
-Value group_member(Builder& builder, int32_t id, std::string_view member);
+Value group_member(Emitter& emitter, int32_t id, std::string_view member);
 
 }  // namespace flowverify::fv

@@ -14,9 +14,9 @@ using BufferKind = ir::Buffer::Kind;
 
 Box box_of_kind(Call& call, const Node& node, BufferKind kind) {
   Box box = call.lowering.box(node);
-  if (call.builder.buffer_of(box).kind != kind) {
+  if (call.emitter.buffer_of(box).kind != kind) {
     fail(node.at, "{} needs a {} here, but this is {}", call.node.text,
-         kind == BufferKind::kWindow ? "window" : "counter", describe(call.builder, box));
+         kind == BufferKind::kWindow ? "window" : "counter", describe(call.emitter, box));
   }
   return box;
 }
@@ -41,30 +41,30 @@ bool may_match(const Dims& a, const Dims& b, int i = 0, int j = 0) {
 }
 
 void require_match(const Call& call, const Box& local, const Box& remote) {
-  const Builder& builder = call.builder;
-  require_data(builder, local);
+  const Emitter& emitter = call.emitter;
+  require_data(emitter, local);
   if (local.type == remote.type &&
-      may_match(known_sizes(builder, local.shape), known_sizes(builder, remote.shape))) {
+      may_match(known_sizes(emitter, local.shape), known_sizes(emitter, remote.shape))) {
     return;
   }
   refuse("{} needs one {} on both sides, but has {} here and {} in the window '{}'", call.node.text,
-         local.type == remote.type ? "shape" : "element type", describe(builder, local.type, local.shape),
-         describe(builder, remote.type, remote.shape), builder.buffer_of(remote).name);
+         local.type == remote.type ? "shape" : "element type", describe(emitter, local.type, local.shape),
+         describe(emitter, remote.type, remote.shape), emitter.buffer_of(remote).name);
 }
 
 Box put_source(Call& call, const Value& source, const Box& remote) {
-  Builder& builder = call.builder;
+  Emitter& emitter = call.emitter;
   const auto* box = source.as<Box>();
   if (!box || box->weak) {
-    Box filled = temporary(builder, remote.type, valid_sizes(builder, remote.shape));
-    store(builder, filled, source);
+    Box filled = temporary(emitter, remote.type, valid_sizes(emitter, remote.shape));
+    store(emitter, filled, source);
     return filled;
   }
-  if (is_scalar(builder, source) && box->type != remote.type && is_integer(remote.type)) {
-    return put_source(call, as_scalar(builder, source), remote);
+  if (is_scalar(emitter, source) && box->type != remote.type && is_integer(remote.type)) {
+    return put_source(call, as_scalar(emitter, source), remote);
   }
   // The buffer of an async transfer can race, so it is only ever used in one shape.
-  return call.async && !box->region.frame.empty() ? copy_of(builder, source) : *box;
+  return call.async && !box->region.frame.empty() ? copy_of(emitter, source) : *box;
 }
 
 // The elements that an async put of `source` reads on a device, if they are not those of `source` itself.
@@ -72,7 +72,7 @@ std::optional<ir::Region> viewed_by_put(Call& call, const Value& source) {
   if (!call.async) return std::nullopt;
   if (const Node* given = call.lowering.is_explicit() ? call.keyword("view_of") : nullptr) {
     const Box elements = call.lowering.box(*given);
-    require_data(call.builder, elements);
+    require_data(call.emitter, elements);
     return elements.region;
   }
   const auto* box = source.as<Box>();
@@ -80,7 +80,7 @@ std::optional<ir::Region> viewed_by_put(Call& call, const Value& source) {
   if (box->viewed->elements) return box->viewed->elements->region;
   if (!box->region.frame.empty())
     refuse("an async put cannot read a slice of a reshaped tensor in place; slice first, and then reshape");
-  call.builder.emit(ir::Fail{FindingKind::kUnsupported,
+  call.emitter.emit(ir::Fail{FindingKind::kUnsupported,
                              "the elements that this async put reads in flight cannot be told; slice before "
                              "a bitcast or reshape, and choose a tensor with an 'if' around the put"});
   return std::nullopt;
@@ -120,11 +120,11 @@ Value lower_get(Call& call) {
   const ir::ExprId peer = call.lowering.integer(from.parts[1]);
   const Box local =
       to ? call.lowering.target(*to)
-         : result_box(call.builder, remote.type, valid_sizes(call.builder, remote.shape), call.destination);
+         : result_box(call.emitter, remote.type, valid_sizes(call.emitter, remote.shape), call.destination);
   require_match(call, local, remote);
   ir::Transfer transfer{ir::Transfer::Kind::kGet, local.region, remote.region, peer, call.async};
   if (to) return call.lowering.effect(call.node, std::move(transfer));
-  call.builder.emit(std::move(transfer));
+  call.emitter.emit(std::move(transfer));
   return local;
 }
 
@@ -142,7 +142,7 @@ Value lower_signal(Call& call) {
   if (!amount && !call.positional().empty()) {
     fail(call.positional()[0]->at, "expected 'add' or 'set' and a value, as in signal(c @ peer, add 1)");
   }
-  signal.value = amount ? call.lowering.integer(*amount) : call.builder.constant(1);
+  signal.value = amount ? call.lowering.integer(*amount) : call.emitter.constant(1);
   return call.lowering.effect(call.node, std::move(signal));
 }
 
@@ -156,7 +156,7 @@ Value lower_wait(Call& call) {
                 .value = call.lowering.integer(test.parts[1]),
                 .reset = call.flag("reset")};
   if (test.text == ">")
-    wait.value = call.builder.binary(ir::ExprKind::kAdd, wait.value, call.builder.constant(1));
+    wait.value = call.emitter.binary(ir::ExprKind::kAdd, wait.value, call.emitter.constant(1));
   return call.lowering.effect(call.node, std::move(wait));
 }
 
@@ -177,17 +177,17 @@ Value lower_sync(Call& call) {
 }
 
 Value lower_fence(Call& call) {
-  if (call.builder.dataflow())
+  if (call.emitter.dataflow())
     refuse("a fence orders nothing in dataflow order; say what follows what with 'after'");
   return call.lowering.effect(call.node, ir::Fence{});
 }
 
 Value lower_join(Call& call) {
-  std::vector<ir::TokenId> after = call.builder.context.after;
+  std::vector<ir::TokenId> after = call.emitter.context.after;
   while (const Node* token = call.next("")) call.lowering.add_tokens(*token, after);
-  std::swap(after, call.builder.context.after);
+  std::swap(after, call.emitter.context.after);
   const Token token = call.lowering.effect(call.node, ir::Join{});
-  call.builder.context.after = std::move(after);
+  call.emitter.context.after = std::move(after);
   return token;
 }
 
@@ -203,26 +203,26 @@ ir::OperationId fold_argument(Call& call) {
 
 Box collective(Call& call, ir::Collective::Kind kind, const Value& source, const Destination* destination) {
   using enum ir::Collective::Kind;
-  Builder& builder = call.builder;
+  Emitter& emitter = call.emitter;
   if (!call.lowering.in_reference()) {
     refuse("{} is for the reference; a kernel uses put, get, signal and wait", call.node.text);
   }
-  const Box input = as_box(builder, source);
+  const Box input = as_box(emitter, source);
   const ir::OperationId fold = kind == kAllReduce || kind == kReduceScatter ? fold_argument(call) : ir::kNone;
   const int32_t group = group_argument(call);
-  const ir::ExprId ranks = group_member(builder, group, "ranks").as<Scalar>()->expr;
+  const ir::ExprId ranks = group_member(emitter, group, "ranks").as<Scalar>()->expr;
 
-  Shape shape = valid_sizes(builder, input.shape);
+  Shape shape = valid_sizes(emitter, input.shape);
   const bool split = kind == kAllToAll || kind == kReduceScatter;
-  if (split && (shape.empty() || (builder.known(shape[0]) && builder.known(ranks) && shape[0] != ranks))) {
+  if (split && (shape.empty() || (emitter.known(shape[0]) && emitter.known(ranks) && shape[0] != ranks))) {
     refuse("{} needs one slice for each of the {} ranks along the first axis, but this is {}", call.node.text,
-           builder.known(ranks).value_or(builder.program.ranks), describe(builder, input));
+           emitter.known(ranks).value_or(emitter.program.ranks), describe(emitter, input));
   }
   if (kind == kAllGather) shape.insert(shape.begin(), ranks);
   if (kind == kReduceScatter) shape.erase(shape.begin());
-  Box output = result_box(builder, input.type, shape, destination);
+  Box output = result_box(emitter, input.type, shape, destination);
   output.weak = input.weak;
-  builder.emit(ir::Collective{kind, input.region, output.region, group, fold});
+  emitter.emit(ir::Collective{kind, input.region, output.region, group, fold});
   return output;
 }
 
@@ -234,7 +234,7 @@ Value lower_collective(Call& call) {
 Value lower_broadcast(Call& call) {
   const Value source = call.value("x");
   const ir::ExprId root = call.lowering.integer(call.need("root"));
-  return subscript(call.builder, collective(call, ir::Collective::Kind::kAllGather, source, nullptr),
+  return subscript(call.emitter, collective(call, ir::Collective::Kind::kAllGather, source, nullptr),
                    {{.begin = root}});
 }
 

@@ -27,7 +27,7 @@ void Lowering::store_assigned(const Clauses& list, bool by_agents) {
       Variable* variable = scopes_.find(name->text);
       if (!variable || scopes_.is_shared(name->text)) continue;
       if (has_dimensions(variable->value) ? clause.kind == Clause::Kind::kUpdate : by_agents) continue;
-      located(name->at, [&] { give_storage(builder, name->text, *variable); });
+      located(name->at, [&] { give_storage(emitter, name->text, *variable); });
     }
     store_assigned(clause.body, by_agents || clause.kind == Clause::Kind::kParallel);
     store_assigned(clause.otherwise, by_agents);
@@ -37,7 +37,7 @@ void Lowering::store_assigned(const Clauses& list, bool by_agents) {
 Lowering::Branch Lowering::nested(Position at, const Clauses& list, const std::function<void()>& prologue) {
   Branch result;
   scopes_.push();
-  builder.into(result.block, [&] {
+  emitter.into(result.block, [&] {
     if (prologue) prologue();
     result.falls_through = clauses(list);
   });
@@ -58,7 +58,7 @@ void Lowering::keep_common_names(Branch& then, Branch& otherwise) {
         second->second.hold == Variable::Hold::kPinned) {
       continue;
     }
-    auto common = meet(builder, name, {{&then.block, first.value}, {&otherwise.block, second->second.value}});
+    auto common = meet(emitter, name, {{&then.block, first.value}, {&otherwise.block, second->second.value}});
     if (!common) continue;
     set_source(*common, Box::Source::kView);
     scopes_.bind(name, {*common, common->as<List>() ? Variable::Hold::kBorrowed : Variable::Hold::kOwned});
@@ -67,7 +67,7 @@ void Lowering::keep_common_names(Branch& then, Branch& otherwise) {
 
 bool Lowering::branch(const Clause& clause) {
   const ir::ExprId condition = truth(clause.parts[0]);
-  if (const auto known = builder.known(condition); known && clause.after.empty() && !is_explicit()) {
+  if (const auto known = emitter.known(condition); known && clause.after.empty() && !is_explicit()) {
     return clauses(*known != 0 ? clause.body : clause.otherwise);
   }
   store_assigned(clause.body);
@@ -75,29 +75,29 @@ bool Lowering::branch(const Clause& clause) {
   Branch then = nested(clause.at, clause.body);
   Branch otherwise = nested(clause.at, clause.otherwise);
   keep_common_names(then, otherwise);
-  builder.emit(ir::If{condition, std::move(then.block), std::move(otherwise.block)});
+  emitter.emit(ir::If{condition, std::move(then.block), std::move(otherwise.block)});
   return then.falls_through || otherwise.falls_through;
 }
 
 void Lowering::bind_index(const Node& name, ir::ScalarId index) {
   if (!is_explicit())
-    scopes_.bind(name.text, {Scalar{builder.make({.kind = ir::ExprKind::kScalar, .value = index})}});
+    scopes_.bind(name.text, {Scalar{emitter.make({.kind = ir::ExprKind::kScalar, .value = index})}});
 }
 
 void Lowering::counted_loop(const Clause& clause) {
   if (clause.barrier) require_outside_parallel("a 'for ... barrier'");
   const Node& name = clause.parts[0];
-  ir::For loop{.begin = clause.parts[1].given() ? integer(clause.parts[1]) : builder.constant(0),
+  ir::For loop{.begin = clause.parts[1].given() ? integer(clause.parts[1]) : emitter.constant(0),
                .end = integer(clause.parts[2]),
-               .step = clause.parts[3].given() ? integer(clause.parts[3]) : builder.constant(1),
+               .step = clause.parts[3].given() ? integer(clause.parts[3]) : emitter.constant(1),
                .barrier = clause.barrier};
-  if (builder.known(loop.step) == 0) fail(clause.parts[3].at, "the step of a loop cannot be 0");
-  loop.index = is_explicit() ? explicit_scalar(name) : builder.new_scalar(name.text);
+  if (emitter.known(loop.step) == 0) fail(clause.parts[3].at, "the step of a loop cannot be 0");
+  loop.index = is_explicit() ? explicit_scalar(name) : emitter.new_scalar(name.text);
   store_assigned(clause.body);
   ++activation_.exits.loops;
   loop.body = nested(clause.at, clause.body, [&] { bind_index(name, loop.index); }).block;
   --activation_.exits.loops;
-  builder.emit(std::move(loop));
+  emitter.emit(std::move(loop));
 }
 
 void Lowering::while_loop(const Clause& clause) {
@@ -106,15 +106,15 @@ void Lowering::while_loop(const Clause& clause) {
   ++activation_.exits.loops;
   loop.body = nested(clause.at, clause.body, [&] {
                 loop.condition = truth(clause.parts[0]);
-                if (builder.program.main.empty()) return;
+                if (emitter.current_block().empty()) return;
                 // The condition takes statements, so each iteration starts with them.
-                ir::If leave{builder.make({ir::ExprKind::kNot, loop.condition})};
-                builder.into(leave.then, [&] { builder.emit(ir::Jump{ir::Jump::Kind::kBreak}); });
-                builder.emit(std::move(leave));
-                loop.condition = builder.constant(1);
+                ir::If leave{emitter.make({ir::ExprKind::kNot, loop.condition})};
+                emitter.into(leave.then, [&] { emitter.emit(ir::Jump{ir::Jump::Kind::kBreak}); });
+                emitter.emit(std::move(leave));
+                loop.condition = emitter.constant(1);
               }).block;
   --activation_.exits.loops;
-  builder.emit(std::move(loop));
+  emitter.emit(std::move(loop));
 }
 
 void Lowering::jump(const Clause& clause) {
@@ -124,7 +124,7 @@ void Lowering::jump(const Clause& clause) {
     if (activation_.exits.loops == 0 && activation_.exits.in_parallel)
       refuse("'{}' cannot leave the 'parallel' on line {}", word, parallel_line_);
     if (activation_.exits.loops == 0) refuse("'{}' is outside any loop", word);
-    return builder.emit(ir::Jump{is_break ? ir::Jump::Kind::kBreak : ir::Jump::Kind::kContinue});
+    return emitter.emit(ir::Jump{is_break ? ir::Jump::Kind::kBreak : ir::Jump::Kind::kContinue});
   }
   if (activation_.exits.in_parallel) {
     refuse(
@@ -136,31 +136,31 @@ void Lowering::jump(const Clause& clause) {
   if (result.given() && !activation_.inlined)
     fail(result.at, "a kernel returns no value; it writes its outputs");
   Value returned = result.given() ? value(result) : Nothing{};
-  builder.emit(ir::Jump{ir::Jump::Kind::kReturn});
-  activation_.returns.push_back({builder.program.main.back(), std::move(returned)});
+  emitter.emit(ir::Jump{ir::Jump::Kind::kReturn});
+  activation_.returns.push_back({emitter.current_block().back(), std::move(returned)});
 }
 
 Value Lowering::choose(Position at, ir::ExprId condition, const std::function<Value()>& then,
                        const std::function<Value()>& otherwise) {
-  if (const auto known = builder.known(condition)) return *known != 0 ? then() : otherwise();
-  const auto first_own = static_cast<ir::BufferId>(builder.program.buffers.size());
+  if (const auto known = emitter.known(condition)) return *known != 0 ? then() : otherwise();
+  const auto first_own = static_cast<ir::BufferId>(emitter.program.buffers.size());
   ir::If branch{condition};
   std::vector<Path> paths{{&branch.then}, {&branch.otherwise}};
-  builder.into(branch.then, [&] { paths[0].value = then(); });
-  builder.into(branch.otherwise, [&] { paths[1].value = otherwise(); });
-  if (branch.then.empty() && branch.otherwise.empty() && is_scalar(builder, paths[0].value) &&
-      is_scalar(builder, paths[1].value)) {
-    const Scalar a = as_scalar(builder, paths[0].value);
-    const Scalar b = as_scalar(builder, paths[1].value);
-    return Scalar{builder.select(condition, a.expr, b.expr), common_scalar_type(a.type, b.type)};
+  emitter.into(branch.then, [&] { paths[0].value = then(); });
+  emitter.into(branch.otherwise, [&] { paths[1].value = otherwise(); });
+  if (branch.then.empty() && branch.otherwise.empty() && is_scalar(emitter, paths[0].value) &&
+      is_scalar(emitter, paths[1].value)) {
+    const Scalar a = as_scalar(emitter, paths[0].value);
+    const Scalar b = as_scalar(emitter, paths[1].value);
+    return Scalar{emitter.select(condition, a.expr, b.expr), common_scalar_type(a.type, b.type)};
   }
-  auto result = meet(builder, "choice", paths);
+  auto result = meet(emitter, "choice", paths);
   if (!result) {
-    fail(at, "one side is {} and the other is {}", describe(builder, paths[0].value),
-         describe(builder, paths[1].value));
+    fail(at, "one side is {} and the other is {}", describe(emitter, paths[0].value),
+         describe(emitter, paths[1].value));
   }
-  builder.emit(std::move(branch));
-  for (const Path& path : paths) note_candidate(builder, *result, path.value, first_own);
+  emitter.emit(std::move(branch));
+  for (const Path& path : paths) note_candidate(emitter, *result, path.value, first_own);
   return *result;
 }
 

@@ -38,40 +38,40 @@ T parse_literal(const Node& node, size_t skip, Base... base) {
 }
 
 // One number for each rank of the job, as an expression of the rank.
-ir::ExprId by_rank(Builder& builder, std::span<const int64_t> values, int64_t first = 0) {
-  if (std::equal(values.begin() + 1, values.end(), values.begin())) return builder.constant(values[0]);
+ir::ExprId by_rank(Emitter& emitter, std::span<const int64_t> values, int64_t first = 0) {
+  if (std::equal(values.begin() + 1, values.end(), values.begin())) return emitter.constant(values[0]);
   const int64_t half = std::ssize(values) / 2;
-  const ir::ExprId in_first_half = builder.binary(
-      ir::ExprKind::kLess, builder.make({.kind = ir::ExprKind::kRank}), builder.constant(first + half));
-  const ir::ExprId low = by_rank(builder, values.first(half), first);
-  return builder.select(in_first_half, low, by_rank(builder, values.subspan(half), first + half));
+  const ir::ExprId in_first_half = emitter.binary(
+      ir::ExprKind::kLess, emitter.make({.kind = ir::ExprKind::kRank}), emitter.constant(first + half));
+  const ir::ExprId low = by_rank(emitter, values.first(half), first);
+  return emitter.select(in_first_half, low, by_rank(emitter, values.subspan(half), first + half));
 }
 
 bool is_negated(const Node& node) { return node.kind == Node::Kind::kUnary && node.text == "-"; }
 
 }  // namespace
 
-Value group_member(Builder& builder, int32_t id, std::string_view member) {
-  const ir::Group& group = builder.program.groups[id];
-  if (member == "rank") return Scalar{builder.make({.kind = ir::ExprKind::kRank, .value = id})};
-  if (member == "parts") return Scalar{builder.constant(std::ssize(group.parts))};
+Value group_member(Emitter& emitter, int32_t id, std::string_view member) {
+  const ir::Group& group = emitter.program.groups[id];
+  if (member == "rank") return Scalar{emitter.make({.kind = ir::ExprKind::kRank, .value = id})};
+  if (member == "parts") return Scalar{emitter.constant(std::ssize(group.parts))};
   if (member != "ranks" && member != "size" && member != "part") {
     refuse("a group has .rank, .ranks, .part and .parts, but no .{}", member);
   }
-  std::vector<int64_t> values(builder.program.ranks);
+  std::vector<int64_t> values(emitter.program.ranks);
   for (int64_t part = 0; part < std::ssize(group.parts); ++part) {
     for (const int32_t rank : group.parts[part])
       values[rank] = member == "part" ? part : std::ssize(group.parts[part]);
   }
-  return Scalar{by_rank(builder, values)};
+  return Scalar{by_rank(emitter, values)};
 }
 
 Value Lowering::value(const Node& node, const Destination* destination) {
   return located(node.at, [&] {
     Value result = evaluate(node, destination);
     if (auto* scalar = std::get_if<Scalar>(&result);
-        scalar && loads_at_once_ && builder.loads_element(scalar->expr))
-      scalar->expr = hold(builder, "loaded", result).value.as<Scalar>()->expr;
+        scalar && loads_at_once_ && emitter.loads_element(scalar->expr))
+      scalar->expr = hold(emitter, "loaded", result).value.as<Scalar>()->expr;
     return result;
   });
 }
@@ -80,12 +80,12 @@ Value Lowering::evaluate(const Node& node, const Destination* destination) {
   switch (node.kind) {
     case Node::Kind::kInteger: {
       const bool hex = node.text.starts_with("0x") || node.text.starts_with("0X");
-      return Scalar{builder.constant(parse_literal<int64_t>(node, hex ? 2 : 0, hex ? 16 : 10))};
+      return Scalar{emitter.constant(parse_literal<int64_t>(node, hex ? 2 : 0, hex ? 16 : 10))};
     }
     case Node::Kind::kReal: return Real{parse_literal<double>(node, 0)};
     case Node::Kind::kName: return named(node, destination);
     case Node::Kind::kToken: return explicit_token(node);
-    case Node::Kind::kUnary: return unary_operator(builder, node.text, value(node.parts[0]), destination);
+    case Node::Kind::kUnary: return unary_operator(emitter, node.text, value(node.parts[0]), destination);
     case Node::Kind::kBinary: return binary(node, destination);
     case Node::Kind::kConditional:
       return choose(
@@ -116,8 +116,8 @@ Value Lowering::evaluate(const Node& node, const Destination* destination) {
 Value Lowering::named(const Node& node, const Destination* destination) {
   if (const Variable* variable = scopes_.find(node.text)) return variable->value;
   if (const auto element = dtype_named(node.text)) return TypeName{*element};
-  if (node.text == "true" || node.text == "True") return Scalar{builder.constant(1), DType::kBool};
-  if (node.text == "false" || node.text == "False") return Scalar{builder.constant(0), DType::kBool};
+  if (node.text == "true" || node.text == "True") return Scalar{emitter.constant(1), DType::kBool};
+  if (node.text == "false" || node.text == "False") return Scalar{emitter.constant(0), DType::kBool};
   if (node.text == "None") return Nothing{};
   if (std::ranges::find(kBareCalls, node.text) != kBareCalls.end()) return call(node, false, destination);
   for (const NamedReal& real : kNamedReals) {
@@ -146,28 +146,28 @@ Value Lowering::binary(const Node& node, const Destination* destination) {
   const bool is_and = node.text == "and" || node.text == "&&";
   const bool is_logical = is_and || node.text == "or" || node.text == "||";
   const Value left = value(node.parts[0]);
-  if (!is_logical || !is_scalar(builder, left)) {
+  if (!is_logical || !is_scalar(emitter, left)) {
     const std::string_view symbol = !is_logical ? node.text : is_and ? "and" : "or";
-    return binary_operator(builder, symbol, left, value(node.parts[1]), destination);
+    return binary_operator(emitter, symbol, left, value(node.parts[1]), destination);
   }
   const auto right = [&]() -> Value { return Scalar{truth(node.parts[1]), DType::kBool}; };
-  const auto decided = [&]() -> Value { return Scalar{builder.constant(is_and ? 0 : 1), DType::kBool}; };
-  const ir::ExprId condition = as_truth(builder, left);
+  const auto decided = [&]() -> Value { return Scalar{emitter.constant(is_and ? 0 : 1), DType::kBool}; };
+  const ir::ExprId condition = as_truth(emitter, left);
   return is_and ? choose(node.at, condition, right, decided) : choose(node.at, condition, decided, right);
 }
 
 Value Lowering::member(const Node& node, const Destination* destination) {
   const Value object = value(node.parts[0]);
-  if (const auto* name = object.as<GroupName>()) return group_member(builder, name->id, node.text);
-  const Box tensor = object.as<Box>() ? *object.as<Box>() : as_box(builder, object);
-  if (node.text == "T") return apply(builder, application_of("transpose", {tensor}), destination);
+  if (const auto* name = object.as<GroupName>()) return group_member(emitter, name->id, node.text);
+  const Box tensor = object.as<Box>() ? *object.as<Box>() : as_box(emitter, object);
+  if (node.text == "T") return apply(emitter, application_of("transpose", {tensor}), destination);
   if (node.text == "dtype") return TypeName{tensor.type};
-  if (node.text == "ndim") return Scalar{builder.constant(std::ssize(tensor.shape))};
+  if (node.text == "ndim") return Scalar{emitter.constant(std::ssize(tensor.shape))};
   List sizes;
-  ir::ExprId count = builder.constant(1);
-  for (const ir::ExprId size : valid_sizes(builder, tensor.shape)) {
+  ir::ExprId count = emitter.constant(1);
+  for (const ir::ExprId size : valid_sizes(emitter, tensor.shape)) {
     sizes.add(Scalar{size});
-    count = builder.binary(ir::ExprKind::kMul, count, size);
+    count = emitter.binary(ir::ExprKind::kMul, count, size);
   }
   if (node.text == "shape") return sizes;
   if (node.text == "size") return Scalar{count};
@@ -179,7 +179,7 @@ Index Lowering::index(const Node& node) {
   if (node.is_name("None") || node.is_name("newaxis")) return {.kind = Index::Kind::kNewAxis};
   // Only a constant with a written minus sign counts from the end, so that `w[rank - 1]` is caught on rank 0.
   const auto from_end = [&](const Node& bound, ir::ExprId expr) {
-    return is_negated(bound) && builder.known(expr).value_or(0) < 0 && !is_explicit();
+    return is_negated(bound) && emitter.known(expr).value_or(0) < 0 && !is_explicit();
   };
   if (node.kind != Node::Kind::kSlice) {
     const ir::ExprId position = integer(node);
@@ -203,7 +203,7 @@ Value Lowering::subscripted(const Node& node) {
       sizes.push_back(part.kind == Node::Kind::kUnknown ? ir::kNone : integer(part));
     return TypeName{name->type, sizes};
   }
-  if (!object.as<Box>() && !object.as<List>()) refuse("{} cannot be indexed", describe(builder, object));
+  if (!object.as<Box>() && !object.as<List>()) refuse("{} cannot be indexed", describe(emitter, object));
 
   std::vector<Index> indices;
   const bool plain = parts.size() == 1 && parts[0].kind != Node::Kind::kSlice &&
@@ -214,22 +214,22 @@ Value Lowering::subscripted(const Node& node) {
     if (position.as<List>() || (position.as<Box>() && !position.as<Box>()->shape.empty())) {
       Application take = application_of("take", {object, position});
       take.attributes[0] = 0;
-      return apply(builder, std::move(take));
+      return apply(emitter, std::move(take));
     }
-    indices.push_back({.begin = located(parts[0].at, [&] { return as_scalar(builder, position).expr; })});
+    indices.push_back({.begin = located(parts[0].at, [&] { return as_scalar(emitter, position).expr; })});
   } else {
     for (const Node& part : parts) indices.push_back(index(part));
   }
 
   const auto* list = object.as<List>();
   if (list && indices.size() == 1 && indices[0].kind == Index::Kind::kOne &&
-      builder.known(indices[0].begin)) {
+      emitter.known(indices[0].begin)) {
     const int64_t size = std::ssize(list->items);
-    const int64_t position = *builder.known(indices[0].begin) + (indices[0].begin_from_end ? size : 0);
+    const int64_t position = *emitter.known(indices[0].begin) + (indices[0].begin_from_end ? size : 0);
     if (position < 0 || position >= size) refuse("a list of {} has no item {}", size, position);
     return list->items[position];
   }
-  return subscript(builder, list ? as_box(builder, object) : *object.as<Box>(), std::move(indices));
+  return subscript(emitter, list ? as_box(emitter, object) : *object.as<Box>(), std::move(indices));
 }
 
 Value Lowering::call(const Node& node, bool async, const Destination* destination) {
@@ -255,28 +255,28 @@ Value Lowering::call(const Node& node, bool async, const Destination* destinatio
 }
 
 ir::ExprId Lowering::integer(const Node& node) {
-  return located(node.at, [&] { return as_scalar(builder, value(node)).expr; });
+  return located(node.at, [&] { return as_scalar(emitter, value(node)).expr; });
 }
 
 ir::ExprId Lowering::truth(const Node& node) {
-  return located(node.at, [&] { return as_truth(builder, value(node)); });
+  return located(node.at, [&] { return as_truth(emitter, value(node)); });
 }
 
 double Lowering::number(const Node& node, std::string_view what) {
   const Value result = value(node);
-  const auto known = constant_number(builder, result);
-  if (!known) fail(node.at, "{} must be a constant, but this is {}", what, describe(builder, result));
+  const auto known = constant_number(emitter, result);
+  if (!known) fail(node.at, "{} must be a constant, but this is {}", what, describe(emitter, result));
   return *known;
 }
 
 Shape Lowering::shape(const Node& node) {
-  return located(node.at, [&] { return as_shape(builder, value(node)); });
+  return located(node.at, [&] { return as_shape(emitter, value(node)); });
 }
 
 TypeName Lowering::type(const Node& node) {
   const Value result = value(node);
   if (!result.as<TypeName>()) {
-    fail(node.at, "expected a type such as f32[8, 64], but this is {}", describe(builder, result));
+    fail(node.at, "expected a type such as f32[8, 64], but this is {}", describe(emitter, result));
   }
   return *result.as<TypeName>();
 }
@@ -284,14 +284,14 @@ TypeName Lowering::type(const Node& node) {
 int32_t Lowering::group(const Node& node) {
   if (!node.given()) return 0;
   const Value result = value(node);
-  if (!result.as<GroupName>()) fail(node.at, "expected a group, but this is {}", describe(builder, result));
+  if (!result.as<GroupName>()) fail(node.at, "expected a group, but this is {}", describe(emitter, result));
   return result.as<GroupName>()->id;
 }
 
 Box Lowering::box(const Node& node) {
   const Value result = value(node);
   if (!result.as<Box>()) {
-    fail(node.at, "expected a tensor, window or counter, but this is {}", describe(builder, result));
+    fail(node.at, "expected a tensor, window or counter, but this is {}", describe(emitter, result));
   }
   return *result.as<Box>();
 }

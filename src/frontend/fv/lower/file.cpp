@@ -27,17 +27,17 @@ void require_argument(const Function& kernel, const Setting& setting, ir::Argume
 
 Lowering::Lowering(const File& file, const std::string& path, const Options& options)
     : file_(file), options_(options) {
-  ir::Program& program = builder.program;
+  ir::Program& program = emitter.program;
   program.ranks = options.ranks;
-  program.files = {path};
+  emitter.file_number(path);  // the only file, so every statement has file 0
   std::vector<int32_t> everyone(options.ranks);
   std::iota(everyone.begin(), everyone.end(), 0);
   program.groups = {{"world", {everyone}}};
   program.groups.insert(program.groups.end(), options.groups.begin(), options.groups.end());
 
-  define({}, "rank", Scalar{builder.make({.kind = ir::ExprKind::kRank})});
-  define({}, "ranks", Scalar{builder.constant(options.ranks)});
-  define({}, "launch", Scalar{builder.make({.kind = ir::ExprKind::kLaunch})});
+  define({}, "rank", Scalar{emitter.make({.kind = ir::ExprKind::kRank})});
+  define({}, "ranks", Scalar{emitter.constant(options.ranks)});
+  define({}, "launch", Scalar{emitter.make({.kind = ir::ExprKind::kLaunch})});
   define({}, "world", GroupName{0});
   for (size_t i = 0; i < options.groups.size(); ++i) {
     define({}, options.groups[i].name, GroupName{static_cast<int32_t>(i + 1)});
@@ -54,13 +54,13 @@ const Setting* Lowering::settle(Compiled& compiled) {
   for (const Setting& setting : file_.settings) {
     const bool met = located(setting.value.given() ? setting.value.at : setting.at, [&] {
       switch (setting.kind) {
-        case Setting::Kind::kRequire: return as_constant(builder, value(setting.value), "a requirement") != 0;
+        case Setting::Kind::kRequire: return as_constant(emitter, value(setting.value), "a requirement") != 0;
         case Setting::Kind::kParam: parameter(setting, compiled); break;
         case Setting::Kind::kGroup: declare_group(setting); break;
         case Setting::Kind::kInput: compiled.inputs.push_back(input_hint(setting)); break;
         case Setting::Kind::kTolerance: compiled.tolerances.push_back(tolerance_hint(setting)); break;
         case Setting::Kind::kLaunches: {
-          const int64_t count = as_constant(builder, value(setting.value), "the number of launches");
+          const int64_t count = as_constant(emitter, value(setting.value), "the number of launches");
           if (count < 1 || count > limits::kLaunches)
             refuse("launches must be 1 to {}, not {}", limits::kLaunches, count);
           compiled.launches = static_cast<int>(count);
@@ -69,7 +69,7 @@ const Setting* Lowering::settle(Compiled& compiled) {
       }
       return true;
     });
-    if (!builder.program.statements.empty())
+    if (!emitter.program.statements.empty())
       fail(setting.at, "only constants can be used outside the kernel");
     if (!met) return &setting;
   }
@@ -79,13 +79,13 @@ const Setting* Lowering::settle(Compiled& compiled) {
 void Lowering::parameter(const Setting& setting, Compiled& compiled) {
   Value result = value(setting.value);
   if (result.as<TypeName>() || result.as<List>()) {
-    return define(setting.at, setting.name, hold(builder, setting.name, result).value);
+    return define(setting.at, setting.name, hold(emitter, setting.name, result).value);
   }
   Parameter used{std::string(setting.name)};
   if (const auto* real = result.as<Real>()) {
     used.value = real->value;
   } else {
-    used.value = as_constant(builder, result, "a parameter that is no float");
+    used.value = as_constant(emitter, result, "a parameter that is no float");
   }
   for (const Parameter& given : options_.parameters) {
     if (given.name != used.name) continue;
@@ -94,7 +94,7 @@ void Lowering::parameter(const Setting& setting, Compiled& compiled) {
       result = Real{std::get<double>(used.value)};
     } else if (const auto* whole = std::get_if<int64_t>(&given.value)) {
       used.value = *whole;
-      result = Scalar{builder.constant(*whole), result.as<Scalar>()->type};
+      result = Scalar{emitter.constant(*whole), result.as<Scalar>()->type};
     } else {
       refuse("'{}' is an integer, but was set to {}", used.name, std::get<double>(given.value));
     }
@@ -110,7 +110,7 @@ void Lowering::declare_group(const Setting& setting) {
     refuse("the group '{0}' has no parts; write 'group {0} = rank / 2', or give them in a TOML case",
            setting.name);
   }
-  std::vector<ir::Group>& groups = builder.program.groups;
+  std::vector<ir::Group>& groups = emitter.program.groups;
   groups.push_back({std::string(setting.name), partition(setting.value)});
   define(setting.at, setting.name, GroupName{static_cast<int32_t>(groups.size() - 1)});
 }
@@ -123,7 +123,7 @@ std::vector<std::vector<int32_t>> Lowering::partition(const Node& node) {
       if (part.kind != Node::Kind::kList || part.parts.empty()) fail(part.at, "a part is a list of ranks");
       parts.emplace_back();
       for (const Node& item : part.parts) {
-        const int64_t rank = as_constant(builder, value(item), "a rank");
+        const int64_t rank = as_constant(emitter, value(item), "a rank");
         if (rank < 0 || rank >= options_.ranks)
           fail(item.at, "there is no rank {} among {}", rank, options_.ranks);
         if (placed[rank]) fail(item.at, "rank {} is in the group twice", rank);
@@ -139,8 +139,8 @@ std::vector<std::vector<int32_t>> Lowering::partition(const Node& node) {
   std::map<int64_t, std::vector<int32_t>> by_key;
   const Value symbolic = scopes_.find("rank")->value;
   for (int32_t rank = 0; rank < options_.ranks; ++rank) {
-    scopes_.find("rank")->value = Scalar{builder.constant(rank)};
-    by_key[as_constant(builder, value(node), "the key of a rank's part")].push_back(rank);
+    scopes_.find("rank")->value = Scalar{emitter.constant(rank)};
+    by_key[as_constant(emitter, value(node), "the key of a rank's part")].push_back(rank);
   }
   scopes_.find("rank")->value = symbolic;
   parts.reserve(by_key.size());
@@ -187,40 +187,40 @@ void Lowering::declare_argument(const Function::Formal& formal) {
   ir::Argument argument{.name = std::string(formal.name), .role = formal.role};
   for (const ir::ExprId size : sizes) {
     argument.shape.push_back(size == ir::kNone ? ir::kUnknownSize
-                                               : as_constant(builder, Scalar{size}, "an argument's size"));
+                                               : as_constant(emitter, Scalar{size}, "an argument's size"));
   }
-  require_fits(builder, declared.type, sizes);
-  argument.buffer = builder.new_buffer({.name = argument.name, .type = declared.type}, !is_explicit());
+  require_fits(emitter, declared.type, sizes);
+  argument.buffer = emitter.add_buffer({.name = argument.name, .type = declared.type}, !is_explicit());
   const bool pinned = formal.role != ir::Argument::Role::kIn || is_explicit();
-  scopes_.bind(formal.name, {whole_box(builder, argument.buffer, sizes),
+  scopes_.bind(formal.name, {whole_box(emitter, argument.buffer, sizes),
                              pinned ? Variable::Hold::kPinned : Variable::Hold::kBorrowed});
-  builder.program.arguments.push_back(std::move(argument));
+  emitter.program.arguments.push_back(std::move(argument));
 }
 
 ir::Program Lowering::program(const Clauses& body) {
-  builder.infers_types = !is_explicit();
-  builder.has_async = file_.uses_async && !in_reference_;
-  builder.has_agents = file_.uses_parallel && !in_reference_;
+  emitter.infers_types = !is_explicit();
+  emitter.has_async = file_.uses_async && !in_reference_;
+  emitter.has_agents = file_.uses_parallel && !in_reference_;
   scopes_.enter_function();
   for (const Function::Formal& formal : file_.kernel.formals) {
     located(formal.at, [&] { declare_argument(formal); });
-    if (builder.program.buffers.size() > builder.program.arguments.size()) {
+    if (emitter.program.buffers.size() > emitter.program.arguments.size()) {
       fail(formal.at, "an argument's type must be constant");
     }
   }
-  written_.resize(builder.program.arguments.size());
+  written_.resize(emitter.program.arguments.size());
   clauses(body);
-  return std::move(builder.program);
+  return std::move(emitter.program);
 }
 
 ir::Program Lowering::kernel() {
-  builder.program.name = file_.kernel.name;
-  builder.program.order = file_.order;
+  emitter.program.name = file_.kernel.name;
+  emitter.program.order = file_.order;
   return program(file_.kernel.body);
 }
 
 ir::Program Lowering::reference(std::vector<bool>& written) {
-  builder.program.name = "reference";
+  emitter.program.name = "reference";
   in_reference_ = true;
   ir::Program result = program(file_.reference->body);
   written = written_;

@@ -15,12 +15,12 @@ Variable Lowering::pass(const Function::Formal& formal, const Node& argument) {
   auto* tensor = std::get_if<Box>(&given);
   if (formal.type.given()) {
     const TypeName declared = type(formal.type);
-    if (!declared.shape && is_scalar(builder, given) && is_integer(declared.type)) {
-      return hold(builder, formal.name,
-                  Scalar{narrow(builder, as_scalar(builder, given).expr, declared.type), declared.type});
+    if (!declared.shape && is_scalar(emitter, given) && is_integer(declared.type)) {
+      return hold(emitter, formal.name,
+                  Scalar{narrow(emitter, as_scalar(emitter, given).expr, declared.type), declared.type});
     }
     const auto matches = [&](ir::ExprId want, ir::ExprId have) {
-      return !builder.known(want) || !builder.known(have) || want == have;
+      return !emitter.known(want) || !emitter.known(have) || want == have;
     };
     const bool fits =
         tensor ? tensor->type == declared.type &&
@@ -29,26 +29,26 @@ Variable Lowering::pass(const Function::Formal& formal, const Node& argument) {
                : !declared.shape && is_float(declared.type);
     if (!fits) {
       fail(argument.at, "'{}' must be {}, but this is {}", formal.name,
-           declared.shape ? describe(builder, declared.type, *declared.shape) : name_of(declared.type),
-           describe(builder, given));
+           declared.shape ? describe(emitter, declared.type, *declared.shape) : name_of(declared.type),
+           describe(emitter, given));
     }
   }
   if (given.as<Nothing>()) return {};
   const bool element =
-      tensor && !formal.type.given() && !tensor->region.axes.empty() && is_scalar(builder, given);
+      tensor && !formal.type.given() && !tensor->region.axes.empty() && is_scalar(emitter, given);
   // A conversion gives a value, even where the type leaves it nothing to do.
   const bool converted = argument.kind == Node::Kind::kCall && dtype_named(argument.text);
-  if (!tensor || element || converted) return hold(builder, formal.name, given);
+  if (!tensor || element || converted) return hold(emitter, formal.name, given);
   if (tensor->source == Box::Source::kFresh) {
-    Variable held = hold(builder, formal.name, given);
+    Variable held = hold(emitter, formal.name, given);
     std::get<Box>(held.value).viewed = tensor->viewed;
     return held;
   }
 
   // The callee may start agents, and what they share cannot have a frame. This tensor is already a copy that
   // nothing else names, so copying it again changes no verdict.
-  if (builder.has_agents && !tensor->region.frame.empty()) {
-    Box dense = *hold(builder, formal.name, given).value.as<Box>();
+  if (emitter.has_agents && !tensor->region.frame.empty()) {
+    Box dense = *hold(emitter, formal.name, given).value.as<Box>();
     dense.reshaped = true;
     dense.viewed = tensor->viewed;
     return {dense};
@@ -57,12 +57,12 @@ Variable Lowering::pass(const Function::Formal& formal, const Node& argument) {
   // The callee may change a tensor that the bounds were read from.
   std::map<ir::ExprId, ir::ExprId> pinned;
   const auto pin = [&](ir::ExprId& expr) {
-    if (expr == ir::kNone || !builder.reads_tensor(expr) ||
-        builder.program.exprs[expr].kind == ir::ExprKind::kDim) {
+    if (expr == ir::kNone || !emitter.reads_tensor(expr) ||
+        emitter.program.exprs[expr].kind == ir::ExprKind::kDim) {
       return;
     }
     if (!pinned.contains(expr))
-      pinned[expr] = as_scalar(builder, hold(builder, "bound", Scalar{expr}).value).expr;
+      pinned[expr] = as_scalar(emitter, hold(emitter, "bound", Scalar{expr}).value).expr;
     expr = pinned[expr];
   };
   for (ir::Axis& axis : tensor->region.axes) {
@@ -80,16 +80,16 @@ Value Lowering::inline_call(const Node& node, const Function& function) {
     arguments.push_back(pass(formal, call.need(formal.name)));
   call.finish();
 
-  Activation caller = std::exchange(activation_, {.inlined = true, .context = builder.context});
+  Activation caller = std::exchange(activation_, {.inlined = true, .context = emitter.context});
   const size_t outer = scopes_.enter_function();
   for (size_t i = 0; i < arguments.size(); ++i)
     scopes_.bind(function.formals[i].name, std::move(arguments[i]));
-  const auto first_statement = static_cast<ir::StatementId>(builder.program.statements.size());
-  const auto first_buffer = static_cast<ir::BufferId>(builder.program.buffers.size());
+  const auto first_statement = static_cast<ir::StatementId>(emitter.program.statements.size());
+  const auto first_buffer = static_cast<ir::BufferId>(emitter.program.buffers.size());
   ir::Block body;
   bool falls_through = true;
   try {
-    builder.into(body, [&] { falls_through = clauses(function.body); });
+    emitter.into(body, [&] { falls_through = clauses(function.body); });
   } catch (const SourceError& error) {
     if (caller.inlined) throw;
     fail(error.at, "{} (in the call of '{}' on line {})", error.what(), function.name, node.at.line);
@@ -99,7 +99,7 @@ Value Lowering::inline_call(const Node& node, const Function& function) {
   activation_ = std::move(caller);
 
   auto* tensor = std::get_if<Box>(&result);
-  if (tensor && tensor->region.buffer >= first_buffer && builder.is_local(*tensor) &&
+  if (tensor && tensor->region.buffer >= first_buffer && emitter.is_local(*tensor) &&
       tensor->region.axes.empty() && tensor->region.frame.empty()) {
     tensor->source = Box::Source::kFresh;
   }
@@ -109,14 +109,14 @@ Value Lowering::inline_call(const Node& node, const Function& function) {
 // A function that returns only at its end becomes plain statements. Any other needs a Call to leave.
 Value Lowering::finish_call(const Function& function, ir::Block body, bool falls_through,
                             ir::StatementId first, ir::BufferId first_buffer) {
-  ir::Program& program = builder.program;
+  ir::Program& program = emitter.program;
   const std::vector<Return>& returns = activation_.returns;
   if (returns.empty() || (returns.size() == 1 && returns[0].jump == body.back())) {
     if (!returns.empty()) {
       body.pop_back();
       program.statements.pop_back();
     }
-    program.main.insert(program.main.end(), body.begin(), body.end());
+    emitter.current_block().insert(emitter.current_block().end(), body.begin(), body.end());
     return returns.empty() ? Nothing{} : returns[0].value;
   }
 
@@ -125,9 +125,9 @@ Value Lowering::finish_call(const Function& function, ir::Block body, bool falls
   paths.reserve(returns.size() + 1);
   for (const Return& one : returns) paths.push_back({&handovers[one.jump], one.value});
   if (falls_through) paths.push_back({&body, Nothing{}});
-  auto result = meet(builder, function.name, paths);
+  auto result = meet(emitter, function.name, paths);
   if (!result) fail(function.at, "'{}' must return the same kind of value on every path", function.name);
-  for (const Path& path : paths) note_candidate(builder, *result, path.value, first_buffer);
+  for (const Path& path : paths) note_candidate(emitter, *result, path.value, first_buffer);
 
   const auto splice = [&](ir::Block& block) {
     const auto found = block.empty() ? handovers.end() : handovers.find(block.back());
@@ -137,8 +137,7 @@ Value Lowering::finish_call(const Function& function, ir::Block body, bool falls
   for (size_t id = first; id < program.statements.size(); ++id) {
     for (ir::Block* block : ir::blocks_in(program.statements[id])) splice(*block);
   }
-  program.bodies.push_back({.name = std::string(function.name), .block = std::move(body)});
-  builder.emit(ir::Call{static_cast<int32_t>(program.bodies.size() - 1)});
+  emitter.emit(emitter.new_body({.name = std::string(function.name), .block = std::move(body)}));
   return *result;
 }
 

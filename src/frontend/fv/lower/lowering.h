@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "frontend/fv/compile.h"
-#include "frontend/fv/lower/builder.h"
+#include "frontend/fv/lower/emitter.h"
 #include "frontend/fv/lower/names.h"
 #include "frontend/fv/lower/slicing.h"
 #include "frontend/fv/read/syntax.h"
@@ -39,7 +39,7 @@ class Lowering {
   ir::Program reference(std::vector<bool>& written);
 
   // What built-in functions need.
-  Builder builder;
+  Emitter emitter;
   Value value(const Node& node, const Destination* destination = nullptr);
   ir::ExprId integer(const Node& node);
   double number(const Node& node, std::string_view what);  // a constant
@@ -49,7 +49,7 @@ class Lowering {
   Box box(const Node& node);        // which may be counters
   Box target(const Node& node);     // to be written
   void add_tokens(const Node& node, std::vector<ir::TokenId>& tokens);
-  Token effect(const Node& call, Builder::Action action);  // emits it
+  Token effect(const Node& call, ir::Action action);  // emits it
   bool in_reference() const { return in_reference_; }
   bool is_explicit() const { return file_.is_explicit && !in_reference_; }
   bool in_parallel() const { return parallel_line_ != 0; }
@@ -70,12 +70,12 @@ class Lowering {
   struct Activation {
     bool inlined = false;
     Exits exits;
-    Builder::Context context;  // of the call
+    Emitter::Context context;  // of the call
     std::vector<Return> returns;
     std::map<std::string_view, Position> expired;  // names whose block has ended, and that block
   };
   struct ExplicitBody {
-    int32_t id = 0;
+    ir::Call call;
     bool in_parallel = false;
   };
   struct Branch {

@@ -8,63 +8,63 @@
 namespace flowverify::fv {
 namespace {
 
-Scalar scalar_variable(Builder& builder, ir::ScalarId id, std::optional<DType> type) {
-  return {builder.make({.kind = ir::ExprKind::kScalar, .value = id}), type};
+Scalar scalar_variable(Emitter& emitter, ir::ScalarId id, std::optional<DType> type) {
+  return {emitter.make({.kind = ir::ExprKind::kScalar, .value = id}), type};
 }
 
-Box owned_box(Builder& builder, std::string_view name, const Value& value) {
+Box owned_box(Emitter& emitter, std::string_view name, const Value& value) {
   const auto* given = value.as<Box>();
-  Box box = given && given->source == Box::Source::kFresh ? *given : copy_of(builder, value);
+  Box box = given && given->source == Box::Source::kFresh ? *given : copy_of(emitter, value);
   box.source = Box::Source::kView;
   box.viewed = nullptr;
-  if (std::string& old = builder.program.buffers[box.region.buffer].name; old.empty()) old = name;
+  if (std::string& old = emitter.program.buffers[box.region.buffer].name; old.empty()) old = name;
   return box;
 }
 
-Value stored(Builder& builder, std::string_view name, const Value& value) {
+Value stored(Emitter& emitter, std::string_view name, const Value& value) {
   if (const auto* token = value.as<Token>()) {
-    const Token copy{builder.new_token()};
-    builder.rebind(copy.id, {token->id});
+    const Token copy{emitter.new_token()};
+    emitter.rebind(copy.id, {token->id});
     return copy;
   }
   // In dataflow order an Assign that reads a tensor would stop control, so such a scalar stays a tensor.
   const auto* scalar = value.as<Scalar>();
-  if (!scalar || (builder.dataflow() && builder.reads_tensor(scalar->expr))) {
-    return owned_box(builder, name, value);
+  if (!scalar || (emitter.dataflow() && emitter.reads_tensor(scalar->expr))) {
+    return owned_box(emitter, name, value);
   }
-  const ir::ScalarId id = builder.new_scalar(name);
-  builder.emit(ir::Assign{id, scalar->expr});
-  return scalar_variable(builder, id, scalar->type);
+  const ir::ScalarId id = emitter.new_scalar(name);
+  emitter.emit(ir::Assign{id, scalar->expr});
+  return scalar_variable(emitter, id, scalar->type);
 }
 
-void overwrite_box(Builder& builder, std::string_view name, const Box& old, const Value& value) {
+void overwrite_box(Emitter& emitter, std::string_view name, const Box& old, const Value& value) {
   const auto* box = value.as<Box>();
   if (box && box->source == Box::Source::kDelivered) return;
-  const Dims want = known_sizes(builder, old.shape);
+  const Dims want = known_sizes(emitter, old.shape);
   Shape shape = old.shape;
   if (box) {
-    const Dims have = known_sizes(builder, box->shape);
+    const Dims have = known_sizes(emitter, box->shape);
     const auto agree = [](int64_t a, int64_t b) { return a == b || std::min(a, b) == ir::kUnknownSize; };
-    const bool converts = old.weak || box->weak || (is_scalar(builder, old) && is_scalar(builder, value));
+    const bool converts = old.weak || box->weak || (is_scalar(emitter, old) && is_scalar(emitter, value));
     if ((box->type != old.type && !converts) ||
         !std::equal(have.begin(), have.end(), want.begin(), want.end(), agree)) {
       refuse("'{}' is {} outside this block, so it cannot become {} inside it", name,
-             describe(builder, old.type, old.shape), describe(builder, box->type, box->shape));
+             describe(emitter, old.type, old.shape), describe(emitter, box->type, box->shape));
     }
     for (int axis = 0; axis < want.size(); ++axis) {
-      if (want[axis] == ir::kUnknownSize) shape[axis] = valid_sizes(builder, box->shape)[axis];
+      if (want[axis] == ir::kUnknownSize) shape[axis] = valid_sizes(emitter, box->shape)[axis];
     }
   }
-  if (builder.is_shared(old)) return store(builder, old, value);
+  if (emitter.is_shared(old)) return store(emitter, old, value);
   // In dataflow order, new storage keeps the statement from waiting for readers of the old.
-  if (!builder.dataflow() && shape == old.shape) return store(builder, old, value);
+  if (!emitter.dataflow() && shape == old.shape) return store(emitter, old, value);
 
   const bool adopt =
       box && box->source == Box::Source::kFresh && box->type == old.type && box->shape == shape;
-  const Box next = adopt ? *box : temporary(builder, old.type, shape);
-  if (!adopt) store(builder, next, value);
-  if (std::string& label = builder.program.buffers[next.region.buffer].name; label.empty()) label = name;
-  builder.emit(ir::Alias{old.region.buffer, next.region.buffer});
+  const Box next = adopt ? *box : temporary(emitter, old.type, shape);
+  if (!adopt) store(emitter, next, value);
+  if (std::string& label = emitter.program.buffers[next.region.buffer].name; label.empty()) label = name;
+  emitter.emit(ir::Alias{old.region.buffer, next.region.buffer});
 }
 
 template <class Test>
@@ -72,24 +72,24 @@ bool on_all_paths(const std::vector<Path>& paths, Test test) {
   return std::all_of(paths.begin(), paths.end(), [&](const Path& path) { return test(path.value); });
 }
 
-Value meet_scalars(Builder& builder, std::string_view name, const std::vector<Path>& paths) {
-  const ir::ScalarId id = builder.new_scalar(name);
+Value meet_scalars(Emitter& emitter, std::string_view name, const std::vector<Path>& paths) {
+  const ir::ScalarId id = emitter.new_scalar(name);
   std::optional<DType> type;
   for (const Path& path : paths) {
-    builder.into(*path.block, [&] {
-      const Scalar scalar = as_scalar(builder, path.value);
-      builder.emit(ir::Assign{id, scalar.expr});
+    emitter.into(*path.block, [&] {
+      const Scalar scalar = as_scalar(emitter, path.value);
+      emitter.emit(ir::Assign{id, scalar.expr});
       type = &path == paths.data() ? scalar.type : common_scalar_type(type, scalar.type);
     });
   }
-  return scalar_variable(builder, id, type);
+  return scalar_variable(emitter, id, type);
 }
 
-std::optional<Value> meet_boxes(Builder& builder, std::string_view name, const std::vector<Path>& paths) {
+std::optional<Value> meet_boxes(Emitter& emitter, std::string_view name, const std::vector<Path>& paths) {
   const Box* model = nullptr;
   for (const Path& path : paths) {
     const auto* box = path.value.as<Box>();
-    if (box && builder.buffer_of(*box).kind == ir::Buffer::Kind::kCounters) return std::nullopt;
+    if (box && emitter.buffer_of(*box).kind == ir::Buffer::Kind::kCounters) return std::nullopt;
     if (box && (!model || model->weak)) model = box;
   }
   const bool weak = !model || model->weak;
@@ -102,23 +102,23 @@ std::optional<Value> meet_boxes(Builder& builder, std::string_view name, const s
   });
   if (!alike) return std::nullopt;
 
-  const ir::BufferId buffer = builder.new_buffer({.name = std::string(name), .type = type}, true);
+  const ir::BufferId buffer = emitter.add_buffer({.name = std::string(name), .type = type}, true);
   for (const Path& path : paths) {
-    builder.into(*path.block, [&] {
-      const Box box = owned_box(builder, name, cast(builder, path.value, type));
-      builder.emit(ir::Alias{buffer, box.region.buffer});
+    emitter.into(*path.block, [&] {
+      const Box box = owned_box(emitter, name, cast(emitter, path.value, type));
+      emitter.emit(ir::Alias{buffer, box.region.buffer});
       for (size_t axis = 0; axis < shape.size(); ++axis) {
         if (shape[axis] != box.shape[axis]) shape[axis] = ir::kNone;
       }
     });
   }
-  Box result = whole_box(builder, buffer, shape);
+  Box result = whole_box(emitter, buffer, shape);
   result.source = Box::Source::kFresh;
   result.weak = weak;
   return result;
 }
 
-std::optional<Value> meet_lists(Builder& builder, std::string_view name, const std::vector<Path>& paths) {
+std::optional<Value> meet_lists(Emitter& emitter, std::string_view name, const std::vector<Path>& paths) {
   const size_t size = paths[0].value.as<List>()->items.size();
   if (!on_all_paths(paths, [&](const Value& value) { return value.as<List>()->items.size() == size; })) {
     return std::nullopt;
@@ -128,7 +128,7 @@ std::optional<Value> meet_lists(Builder& builder, std::string_view name, const s
     std::vector<Path> items;
     items.reserve(paths.size());
     for (const Path& path : paths) items.push_back({path.block, path.value.as<List>()->items[i]});
-    const auto item = meet(builder, name, items);
+    const auto item = meet(emitter, name, items);
     if (!item) return std::nullopt;
     result.add(*item);
   }
@@ -178,85 +178,85 @@ void Scopes::leave_function(size_t caller) {
   function_ = caller;
 }
 
-Variable hold(Builder& builder, std::string_view name, const Value& value) {
+Variable hold(Emitter& emitter, std::string_view name, const Value& value) {
   if (value.as<Nothing>()) refuse("this gives no value to assign to '{}'", name);
   if (const auto* list = value.as<List>()) {
     List copy;
-    for (const Value& item : list->items) copy.add(hold(builder, name, item).value);
+    for (const Value& item : list->items) copy.add(hold(emitter, name, item).value);
     return {copy};
   }
   if (const auto* type = value.as<TypeName>(); type && type->shape) {
     TypeName copy = *type;
     for (ir::ExprId& size : *copy.shape) {
-      if (size != ir::kNone) size = as_scalar(builder, hold(builder, name, Scalar{size}).value).expr;
+      if (size != ir::kNone) size = as_scalar(emitter, hold(emitter, name, Scalar{size}).value).expr;
     }
     return {copy};
   }
   const auto* scalar = value.as<Scalar>();
   const bool varies = value.as<Box>() || value.as<Token>() || value.as<ir::Number>() ||
-                      (scalar && !builder.known(scalar->expr));
-  return varies ? Variable{stored(builder, name, value), Variable::Hold::kOwned} : Variable{value};
+                      (scalar && !emitter.known(scalar->expr));
+  return varies ? Variable{stored(emitter, name, value), Variable::Hold::kOwned} : Variable{value};
 }
 
-void give_storage(Builder& builder, std::string_view name, Variable& variable) {
+void give_storage(Emitter& emitter, std::string_view name, Variable& variable) {
   if (variable.hold != Variable::Hold::kBorrowed) return;
   if (variable.value.as<TypeName>() || variable.value.as<GroupName>() || variable.value.as<Nothing>()) {
-    refuse("'{}' is {}, which a loop or branch cannot assign", name, describe(builder, variable.value));
+    refuse("'{}' is {}, which a loop or branch cannot assign", name, describe(emitter, variable.value));
   }
   // The copy would read all of the tensor here, and hide from this agent what the others write to it later.
   if (const auto* box = variable.value.as<Box>();
-      box && builder.is_shared(*box) && !builder.is_input(box->region.buffer)) {
+      box && emitter.is_shared(*box) && !emitter.is_input(box->region.buffer)) {
     refuse(
         "'{0}' refers to a tensor that agents share, so a loop or branch cannot assign it; write '{0}[:] = "
         "...' to change that tensor, or copy it to another name first",
         name);
   }
-  variable.value = stored(builder, name, variable.value);
+  variable.value = stored(emitter, name, variable.value);
   variable.hold = Variable::Hold::kOwned;
 }
 
-void overwrite(Builder& builder, std::string_view name, const Variable& variable, const Value& value) {
+void overwrite(Emitter& emitter, std::string_view name, const Variable& variable, const Value& value) {
   if (const auto* box = variable.value.as<Box>()) {
     if (value.as<Real>() && !is_float(box->type)) {
       refuse("'{}' holds integers outside this block, so it cannot become {} inside it", name,
-             describe(builder, value));
+             describe(emitter, value));
     }
-    return overwrite_box(builder, name, *box, value);
+    return overwrite_box(emitter, name, *box, value);
   }
   if (variable.value.as<Token>() && value.as<Token>()) {
-    return builder.rebind(variable.value.as<Token>()->id, {value.as<Token>()->id});
+    return emitter.rebind(variable.value.as<Token>()->id, {value.as<Token>()->id});
   }
   const auto* old = variable.value.as<Scalar>();
-  if (!old || !is_scalar(builder, value)) {
+  if (!old || !is_scalar(emitter, value)) {
     refuse("'{}' is {} outside this block, so it cannot become {} inside it{}", name,
-           old ? "an integer" : "a token", describe(builder, value),
+           old ? "an integer" : "a token", describe(emitter, value),
            old ? "; start it as 0.0 or with zeros()" : "");
   }
-  const Scalar next = as_scalar(builder, value);
-  if (old->type == DType::kBool && next.type != DType::kBool && builder.known(next.expr) != 0 &&
-      builder.known(next.expr) != 1) {
+  const Scalar next = as_scalar(emitter, value);
+  if (old->type == DType::kBool && next.type != DType::kBool && emitter.known(next.expr) != 0 &&
+      emitter.known(next.expr) != 1) {
     refuse("'{}' is true or false outside this block, so it cannot become an integer inside it", name);
   }
-  const auto id = static_cast<ir::ScalarId>(builder.program.exprs[old->expr].value);
-  builder.emit(ir::Assign{id, narrow(builder, next.expr, old->type.value_or(DType::kI64))});
+  const auto id = static_cast<ir::ScalarId>(emitter.program.exprs[old->expr].value);
+  emitter.emit(ir::Assign{id, narrow(emitter, next.expr, old->type.value_or(DType::kI64))});
 }
 
-std::optional<Value> meet(Builder& builder, std::string_view name, const std::vector<Path>& paths) {
+std::optional<Value> meet(Emitter& emitter, std::string_view name, const std::vector<Path>& paths) {
   if (on_all_paths(paths, [](const Value& value) { return value.as<Nothing>(); })) return Nothing{};
   if (on_all_paths(paths, [](const Value& value) { return value.as<List>(); })) {
-    return meet_lists(builder, name, paths);
+    return meet_lists(emitter, name, paths);
   }
   if (on_all_paths(paths, [](const Value& value) { return value.as<Token>(); })) {
-    const Token token{builder.new_token()};
+    const Token token{emitter.new_token()};
     for (const Path& path : paths) {
-      builder.into(*path.block, [&] { builder.rebind(token.id, {path.value.as<Token>()->id}); });
+      emitter.into(*path.block, [&] { emitter.rebind(token.id, {path.value.as<Token>()->id}); });
     }
     return token;
   }
   const bool scalars = on_all_paths(paths, [&](const Value& value) {
-    return builder.dataflow() ? value.as<Scalar>() != nullptr : is_scalar(builder, value);
+    return emitter.dataflow() ? value.as<Scalar>() != nullptr : is_scalar(emitter, value);
   });
-  return scalars ? meet_scalars(builder, name, paths) : meet_boxes(builder, name, paths);
+  return scalars ? meet_scalars(emitter, name, paths) : meet_boxes(emitter, name, paths);
 }
 
 }  // namespace flowverify::fv

@@ -52,14 +52,14 @@ class Scopes {
 };
 
 // A copy of `value` that later statements cannot change. A constant stays one.
-Variable hold(Builder& builder, std::string_view name, const Value& value);
+Variable hold(Emitter& emitter, std::string_view name, const Value& value);
 
 // Gives a borrowed variable storage, so that a loop or a branch can assign it.
-void give_storage(Builder& builder, std::string_view name, Variable& variable);
+void give_storage(Emitter& emitter, std::string_view name, Variable& variable);
 
 // Assigns an owned variable, which keeps its type and its constant sizes. A tensor that agents share also
 // keeps its storage, and so all its sizes.
-void overwrite(Builder& builder, std::string_view name, const Variable& variable, const Value& value);
+void overwrite(Emitter& emitter, std::string_view name, const Variable& variable, const Value& value);
 
 // A value at the end of one path of control, such as a branch of an `if`.
 struct Path {
@@ -69,6 +69,6 @@ struct Path {
 
 // The value of whichever path was taken, in storage that a statement appended to each block fills. Nothing if
 // the values differ in kind, element type or number of dimensions.
-std::optional<Value> meet(Builder& builder, std::string_view name, const std::vector<Path>& paths);
+std::optional<Value> meet(Emitter& emitter, std::string_view name, const std::vector<Path>& paths);
 
 }  // namespace flowverify::fv

@@ -54,36 +54,36 @@ std::optional<DType> element_type(const Value& value) {
 }
 
 // By squaring, so that overflow is noticed as in any other scalar arithmetic.
-Scalar scalar_power(Builder& builder, Scalar base, int64_t exponent) {
-  Scalar result{builder.constant(1), base.type};
+Scalar scalar_power(Emitter& emitter, Scalar base, int64_t exponent) {
+  Scalar result{emitter.constant(1), base.type};
   for (; exponent > 0; exponent /= 2) {
-    if (exponent % 2 == 1) result = combine(builder, kMul, result, base);
-    if (exponent > 1) base = combine(builder, kMul, base, base);
+    if (exponent % 2 == 1) result = combine(emitter, kMul, result, base);
+    if (exponent > 1) base = combine(emitter, kMul, base, base);
   }
   return result;
 }
 
 }  // namespace
 
-Value binary_operator(Builder& builder, std::string_view symbol, const Value& a, const Value& b,
+Value binary_operator(Emitter& emitter, std::string_view symbol, const Value& a, const Value& b,
                       const Destination* destination) {
   const OperatorRow& row = *std::find_if(kOperators.begin(), kOperators.end(),
                                          [&](const OperatorRow& one) { return one.symbol == symbol; });
-  if (symbol == "@" && is_scalar(builder, b)) refuse("'@' names a peer only in put, get and signal");
-  if (is_scalar(builder, a) && is_scalar(builder, b)) {
-    const Scalar left = as_scalar(builder, a);
-    const Scalar right = as_scalar(builder, b);
+  if (symbol == "@" && is_scalar(emitter, b)) refuse("'@' names a peer only in put, get and signal");
+  if (is_scalar(emitter, a) && is_scalar(emitter, b)) {
+    const Scalar left = as_scalar(emitter, a);
+    const Scalar right = as_scalar(emitter, b);
     if (symbol == "/") {
-      Scalar quotient = combine(builder, kFloorDiv, left, right);
-      quotient.rounded = builder.known(builder.binary(kMod, left.expr, right.expr)) != 0;
+      Scalar quotient = combine(emitter, kFloorDiv, left, right);
+      quotient.rounded = emitter.known(emitter.binary(kMod, left.expr, right.expr)) != 0;
       return quotient;
     }
     if (row.on_scalars != kConstant) {
-      return combine(builder, row.on_scalars, row.swapped ? right : left, row.swapped ? left : right);
+      return combine(emitter, row.on_scalars, row.swapped ? right : left, row.swapped ? left : right);
     }
-    if (const auto exponent = builder.known(right.expr); exponent && symbol == "**") {
-      if (*exponent >= 0) return scalar_power(builder, left, *exponent);
-      return apply(builder, application_of("power", {a, Real{static_cast<double>(*exponent)}}));
+    if (const auto exponent = emitter.known(right.expr); exponent && symbol == "**") {
+      if (*exponent >= 0) return scalar_power(emitter, left, *exponent);
+      return apply(emitter, application_of("power", {a, Real{static_cast<double>(*exponent)}}));
     }
   }
   const auto both = [&](auto test) {
@@ -101,21 +101,21 @@ Value binary_operator(Builder& builder, std::string_view symbol, const Value& a,
   if (!row.on_bools.empty() && both([](DType type) { return type == DType::kBool; }))
     operation = row.on_bools;
   if (symbol == "/" && both([](DType type) { return !is_float(type); })) operation = "floor_divide";
-  return apply(builder, application_of(operation, {a, b}), destination);
+  return apply(emitter, application_of(operation, {a, b}), destination);
 }
 
-Value unary_operator(Builder& builder, std::string_view symbol, const Value& a,
+Value unary_operator(Emitter& emitter, std::string_view symbol, const Value& a,
                      const Destination* destination) {
   if (symbol == "+") return a;
   const bool negates_truth = symbol == "!" || (symbol == "~" && element_type(a) == DType::kBool);
-  if (is_scalar(builder, a)) {
-    const Scalar scalar = as_scalar(builder, a);
-    if (negates_truth) return Scalar{builder.make({kNot, scalar.expr}), DType::kBool};
-    return combine(builder, kSub, {builder.constant(symbol == "~" ? -1 : 0)}, scalar);
+  if (is_scalar(emitter, a)) {
+    const Scalar scalar = as_scalar(emitter, a);
+    if (negates_truth) return Scalar{emitter.make({kNot, scalar.expr}), DType::kBool};
+    return combine(emitter, kSub, {emitter.constant(symbol == "~" ? -1 : 0)}, scalar);
   }
   if (const auto* real = a.as<Real>(); real && symbol == "-") return Real{-real->value};
   const std::string_view operation = negates_truth ? "logical_not" : symbol == "~" ? "invert" : "negative";
-  return apply(builder, application_of(operation, {a}), destination);
+  return apply(emitter, application_of(operation, {a}), destination);
 }
 
 std::string_view symbol_of(ir::ExprKind kind) {

@@ -9,10 +9,10 @@
 namespace flowverify::fv {
 
 // `symbol` may also be "min" or "max".
-Value binary_operator(Builder& builder, std::string_view symbol, const Value& a, const Value& b,
+Value binary_operator(Emitter& emitter, std::string_view symbol, const Value& a, const Value& b,
                       const Destination* destination = nullptr);
 
-Value unary_operator(Builder& builder, std::string_view symbol, const Value& a,
+Value unary_operator(Emitter& emitter, std::string_view symbol, const Value& a,
                      const Destination* destination = nullptr);
 
 // The operator of a kind of scalar expression, or "" if it has none.

@@ -46,26 +46,26 @@ std::optional<DType> arithmetic_type(std::optional<DType> a, std::optional<DType
 
 }  // namespace
 
-std::string describe(const Builder& builder, DType type, const Shape& shape) {
+std::string describe(const Emitter& emitter, DType type, const Shape& shape) {
   std::string sizes;
   for (const ir::ExprId size : shape) {
     if (!sizes.empty()) sizes += ", ";
-    const auto known = builder.known(size);
+    const auto known = emitter.known(size);
     sizes += known ? std::to_string(*known) : "?";
   }
   return fmt::format("{}[{}]", name_of(type), sizes);
 }
 
-std::string describe(const Builder& builder, const Value& value) {
+std::string describe(const Emitter& emitter, const Value& value) {
   if (const auto* box = value.as<Box>()) {
-    const ir::Buffer& buffer = builder.buffer_of(*box);
+    const ir::Buffer& buffer = emitter.buffer_of(*box);
     if (buffer.kind == ir::Buffer::Kind::kCounters) return fmt::format("the counter '{}'", buffer.name);
-    const std::string type = describe(builder, box->type, box->shape);
-    return builder.is_local(*box) ? "a tensor " + type
+    const std::string type = describe(emitter, box->type, box->shape);
+    return emitter.is_local(*box) ? "a tensor " + type
                                   : fmt::format("{} of the window '{}'", type, buffer.name);
   }
   if (const auto* scalar = value.as<Scalar>()) {
-    const auto known = builder.known(scalar->expr);
+    const auto known = emitter.known(scalar->expr);
     return known ? fmt::format("the integer {}", *known) : "an integer that only a run can tell";
   }
   if (const auto* real = value.as<Real>()) return fmt::format("the float {}", real->value);
@@ -76,101 +76,101 @@ std::string describe(const Builder& builder, const Value& value) {
   return value.as<Token>() ? "a token" : "nothing";
 }
 
-bool is_scalar(const Builder& builder, const Value& value) {
+bool is_scalar(const Emitter& emitter, const Value& value) {
   const auto* box = value.as<Box>();
   if (!box) return value.as<Scalar>() != nullptr;
   return box->shape.empty() && !is_float(box->type) &&
-         builder.buffer_of(*box).kind != ir::Buffer::Kind::kCounters;
+         emitter.buffer_of(*box).kind != ir::Buffer::Kind::kCounters;
 }
 
-Scalar as_scalar(Builder& builder, const Value& value) {
+Scalar as_scalar(Emitter& emitter, const Value& value) {
   if (const auto* scalar = value.as<Scalar>()) return *scalar;
-  if (value.as<Box>()) require_data(builder, *value.as<Box>());
-  if (!is_scalar(builder, value)) refuse("expected an integer, but this is {}", describe(builder, value));
+  if (value.as<Box>()) require_data(emitter, *value.as<Box>());
+  if (!is_scalar(emitter, value)) refuse("expected an integer, but this is {}", describe(emitter, value));
   Box box = *value.as<Box>();
-  if (!box.region.frame.empty()) box = copy_of(builder, box);
+  if (!box.region.frame.empty()) box = copy_of(emitter, box);
   ir::ExprId list = ir::kNone;
   for (size_t i = box.region.axes.size(); i-- > 0;)
-    list = builder.binary(kList, box.region.axes[i].offset, list);
-  return {builder.make({.kind = kLoad, .a = list, .value = box.region.buffer}), box.type};
+    list = emitter.binary(kList, box.region.axes[i].offset, list);
+  return {emitter.make({.kind = kLoad, .a = list, .value = box.region.buffer}), box.type};
 }
 
-int64_t as_constant(Builder& builder, const Value& value, std::string_view what) {
+int64_t as_constant(Emitter& emitter, const Value& value, std::string_view what) {
   const auto* scalar = value.as<Scalar>();
-  const auto known = scalar ? builder.known(scalar->expr) : std::nullopt;
-  if (!known) refuse("{} must be a constant integer, but this is {}", what, describe(builder, value));
+  const auto known = scalar ? emitter.known(scalar->expr) : std::nullopt;
+  if (!known) refuse("{} must be a constant integer, but this is {}", what, describe(emitter, value));
   return *known;
 }
 
-std::optional<double> constant_number(const Builder& builder, const Value& value) {
+std::optional<double> constant_number(const Emitter& emitter, const Value& value) {
   if (const auto* real = value.as<Real>()) return real->value;
   const auto* scalar = value.as<Scalar>();
-  if (const auto known = scalar ? builder.known(scalar->expr) : std::nullopt) return *known;
+  if (const auto known = scalar ? emitter.known(scalar->expr) : std::nullopt) return *known;
   return std::nullopt;
 }
 
-Shape as_shape(Builder& builder, const Value& value) {
+Shape as_shape(Emitter& emitter, const Value& value) {
   const auto* list = value.as<List>();
-  if (!list) return {as_scalar(builder, value).expr};
+  if (!list) return {as_scalar(emitter, value).expr};
   Shape shape;
-  for (const Value& item : list->items) shape.push_back(as_scalar(builder, item).expr);
+  for (const Value& item : list->items) shape.push_back(as_scalar(emitter, item).expr);
   return shape;
 }
 
-Shape valid_sizes(Builder& builder, Shape extents) {
+Shape valid_sizes(Emitter& emitter, Shape extents) {
   for (ir::ExprId& size : extents) {
-    if (builder.program.exprs[size].kind != kDim) size = builder.binary(kMax, size, builder.constant(0));
+    if (emitter.program.exprs[size].kind != kDim) size = emitter.binary(kMax, size, emitter.constant(0));
   }
   return extents;
 }
 
-ir::ExprId as_truth(Builder& builder, const Value& value) {
+ir::ExprId as_truth(Emitter& emitter, const Value& value) {
   if (const auto* box = value.as<Box>(); box && !box->shape.empty()) {
-    require_data(builder, *box);
-    refuse("a condition is one value, but this is {}; use any() or all()", describe(builder, value));
+    require_data(emitter, *box);
+    refuse("a condition is one value, but this is {}; use any() or all()", describe(emitter, value));
   }
-  const Scalar scalar = as_scalar(builder, value);
+  const Scalar scalar = as_scalar(emitter, value);
   return scalar.type == DType::kBool ? scalar.expr
-                                     : builder.binary(kNotEqual, scalar.expr, builder.constant(0));
+                                     : emitter.binary(kNotEqual, scalar.expr, emitter.constant(0));
 }
 
-ir::ExprId narrow(Builder& builder, ir::ExprId expr, DType type) {
+ir::ExprId narrow(Emitter& emitter, ir::ExprId expr, DType type) {
   if (!is_integer(type) || type == DType::kI64) return expr;
-  const ir::Expr node = builder.program.exprs[expr];
+  const ir::Expr node = emitter.program.exprs[expr];
   if (node.kind == kNarrow && node.value == static_cast<int64_t>(type)) return expr;
-  if (node.kind == kLoad && builder.program.buffers[node.value].type == type) return expr;
+  if (node.kind == kLoad && emitter.program.buffers[node.value].type == type) return expr;
   if (node.kind == kConstant && (node.value >= 0 || is_signed(type))) {
     std::array<std::byte, sizeof(int64_t)> element{};
     store_int(element.data(), type, node.value);
     if (load_int(element.data(), type) == node.value) return expr;
   }
-  return builder.make({.kind = kNarrow, .a = expr, .value = static_cast<int64_t>(type)});
+  return emitter.make({.kind = kNarrow, .a = expr, .value = static_cast<int64_t>(type)});
 }
 
 std::optional<DType> common_scalar_type(std::optional<DType> a, std::optional<DType> b) {
   return a == b ? a : arithmetic_type(a, b);
 }
 
-Scalar combine(Builder& builder, ir::ExprKind kind, const Scalar& a, const Scalar& b) {
-  const ir::ExprId result = builder.binary(kind, a.expr, b.expr);
+Scalar combine(Emitter& emitter, ir::ExprKind kind, const Scalar& a, const Scalar& b) {
+  const ir::ExprId result = emitter.binary(kind, a.expr, b.expr);
   const bool both_truths = a.type == DType::kBool && b.type == DType::kBool;
   if ((kind >= kEqual && kind <= kOr) || (both_truths && kind >= kBitAnd && kind <= kBitXor)) {
     return {result, DType::kBool};
   }
-  const auto type = builder.infers_types ? arithmetic_type(a.type, b.type) : std::nullopt;
-  return {type ? narrow(builder, result, *type) : result, type};
+  const auto type = emitter.infers_types ? arithmetic_type(a.type, b.type) : std::nullopt;
+  return {type ? narrow(emitter, result, *type) : result, type};
 }
 
-ir::ExprId difference(Builder& builder, ir::ExprId end, ir::ExprId begin) {
-  LinearForm form(builder.program.exprs);
-  if (!form.add(end, 1) || !form.add(begin, -1)) return builder.binary(kSub, end, begin);
+ir::ExprId difference(Emitter& emitter, ir::ExprId end, ir::ExprId begin) {
+  LinearForm form(emitter.program.exprs);
+  if (!form.add(end, 1) || !form.add(begin, -1)) return emitter.binary(kSub, end, begin);
   const size_t terms = form.terms.size();
   std::erase_if(form.terms, [](const auto& term) { return term.second == 0; });
-  if (form.terms.size() == terms && !builder.known(end)) return builder.binary(kSub, end, begin);
-  ir::ExprId sum = builder.constant(0);
+  if (form.terms.size() == terms && !emitter.known(end)) return emitter.binary(kSub, end, begin);
+  ir::ExprId sum = emitter.constant(0);
   for (const auto& [term, factor] : form.terms) {
-    const ir::ExprId times = builder.constant(factor);
-    sum = builder.binary(kAdd, sum, term == ir::kNone ? times : builder.binary(kMul, term, times));
+    const ir::ExprId times = emitter.constant(factor);
+    sum = emitter.binary(kAdd, sum, term == ir::kNone ? times : emitter.binary(kMul, term, times));
   }
   return sum;
 }

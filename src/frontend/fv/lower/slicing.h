@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "frontend/fv/lower/builder.h"
+#include "frontend/fv/lower/emitter.h"
 
 namespace flowverify::fv {
 
@@ -21,10 +21,10 @@ struct Index {
 };
 
 // A view, unless a new axis needs a copy. Nothing is clipped: a run reports what lies outside.
-Box subscript(Builder& builder, const Box& box, std::vector<Index> indices);
+Box subscript(Emitter& emitter, const Box& box, std::vector<Index> indices);
 
 // The same elements in row-major order, as another shape. It copies only if it must.
-Box reshape(Builder& builder, const Box& box, const Shape& shape);
+Box reshape(Emitter& emitter, const Box& box, const Shape& shape);
 
 // The leading elements of a whole local tensor, as a dense shape.
 Box framed(const Box& box, const Shape& shape);

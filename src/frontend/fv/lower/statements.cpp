@@ -15,19 +15,19 @@ bool Lowering::clauses(const Clauses& list) {
 }
 
 bool Lowering::clause(const Clause& clause) {
-  Builder::Context outer = std::exchange(builder.context, activation_.context);
-  builder.context.line = clause.at.line;
+  Emitter::Context outer = std::exchange(emitter.context, activation_.context);
+  emitter.context.line = clause.at.line;
   const auto calls = [&](const Node& part) { return calls_function(part); };
   const bool outer_loads =
       std::exchange(loads_at_once_, in_parallel() && std::ranges::any_of(clause.parts, calls));
   const bool falls_through = located(clause.at, [&] {
-    std::vector<ir::TokenId> after = builder.context.after;
+    std::vector<ir::TokenId> after = emitter.context.after;
     for (const Node& node : clause.after) add_tokens(node, after);
-    builder.context.after = std::move(after);
-    for (const Node& node : clause.gives) builder.context.gives.push_back(explicit_token(node).id);
+    emitter.context.after = std::move(after);
+    for (const Node& node : clause.gives) emitter.context.gives.push_back(explicit_token(node).id);
     return dispatch(clause);
   });
-  builder.context = std::move(outer);
+  emitter.context = std::move(outer);
   loads_at_once_ = outer_loads;
   return falls_through;
 }
@@ -41,7 +41,7 @@ bool Lowering::dispatch(const Clause& clause) {
                         (discarded_->text == "get" || functions_.contains(discarded_->text));
       const Value result = value(node);
       if (!acts && !result.as<Token>() && !result.as<Nothing>()) {
-        refuse("this gives {}, which is not assigned to anything", describe(builder, result));
+        refuse("this gives {}, which is not assigned to anything", describe(emitter, result));
       }
       break;
     }
@@ -72,19 +72,19 @@ void Lowering::add_tokens(const Node& node, std::vector<ir::TokenId>& tokens) {
   const auto* tensor = result.as<Box>();
   if (const auto* token = result.as<Token>()) {
     tokens.push_back(token->id);
-  } else if (tensor && builder.is_local(*tensor) && !is_explicit()) {
-    tokens.push_back(builder.token_of(tensor->region.buffer));
+  } else if (tensor && emitter.is_local(*tensor) && !is_explicit()) {
+    tokens.push_back(emitter.token_of(tensor->region.buffer));
   } else {
-    fail(node.at, "expected a token or a local tensor, but this is {}", describe(builder, result));
+    fail(node.at, "expected a token or a local tensor, but this is {}", describe(emitter, result));
   }
 }
 
-Token Lowering::effect(const Node& call, Builder::Action action) {
-  const Token token{builder.dataflow() && &call != discarded_ ? builder.new_token() : ir::kNone};
-  builder.rebind(token.id, {});
-  builder.context.gives.push_back(token.id);
-  builder.emit(std::move(action));
-  builder.context.gives.pop_back();
+Token Lowering::effect(const Node& call, ir::Action action) {
+  const Token token{emitter.dataflow() && &call != discarded_ ? emitter.new_token() : ir::kNone};
+  emitter.rebind(token.id, {});
+  emitter.context.gives.push_back(token.id);
+  emitter.emit(std::move(action));
+  emitter.context.gives.pop_back();
   return token;
 }
 
@@ -92,7 +92,7 @@ void Lowering::require_writable(const Box& box) {
   if (is_explicit()) return;
   if (box.reshaped) refuse("a reshaped tensor cannot be written to");
   // Arguments are the first buffers.
-  const auto& arguments = builder.program.arguments;
+  const auto& arguments = emitter.program.arguments;
   if (box.region.buffer >= std::ssize(arguments)) return;
   const ir::Argument& argument = arguments[box.region.buffer];
   if (argument.role == ir::Argument::Role::kIn) {
@@ -135,12 +135,12 @@ void Lowering::assign(const Node& target, const Node& source) {
   const Variable* variable = target.kind == Node::Kind::kName ? assignable(target) : nullptr;
   if (target.kind != Node::Kind::kName || (variable && variable->hold == Variable::Hold::kPinned)) {
     const Destination destination{this->target(target), true};
-    require_data(builder, destination.box);
-    return store(builder, destination.box, value(source, &destination));
+    require_data(emitter, destination.box);
+    return store(emitter, destination.box, value(source, &destination));
   }
   std::optional<Destination> storage;
   if (variable && variable->hold == Variable::Hold::kOwned && variable->value.as<Box>() &&
-      !builder.dataflow()) {
+      !emitter.dataflow()) {
     storage = {*variable->value.as<Box>()};
   }
   assign_value(target, value(source, storage ? &*storage : nullptr));
@@ -150,10 +150,10 @@ void Lowering::assign_value(const Node& target, Value result) {
   if (target.kind == Node::Kind::kList) {
     const auto* list = result.as<List>();
     if (!list || list->items.size() != target.parts.size()) {
-      refuse("cannot assign {} to {} names", describe(builder, result), target.parts.size());
+      refuse("cannot assign {} to {} names", describe(emitter, result), target.parts.size());
     }
     // All are read before any is written, so that `a, b = b, a` swaps.
-    Value copies = hold(builder, "", result).value;
+    Value copies = hold(emitter, "", result).value;
     set_source(copies, Box::Source::kFresh);
     for (size_t i = 0; i < target.parts.size(); ++i)
       assign_value(target.parts[i], copies.as<List>()->items[i]);
@@ -162,28 +162,28 @@ void Lowering::assign_value(const Node& target, Value result) {
 
   Variable* variable = target.kind == Node::Kind::kName ? assignable(target) : nullptr;
   if (target.kind != Node::Kind::kName || (variable && variable->hold == Variable::Hold::kPinned)) {
-    return store(builder, this->target(target), result);
+    return store(emitter, this->target(target), result);
   }
   if (variable) require_agent_may_assign(target, *variable);
   if (variable) forget_views(variable->value);
   if (is_explicit()) {
-    const ir::ExprId expr = as_scalar(builder, result).expr;
-    return builder.emit(ir::Assign{explicit_scalar(target), expr});
+    const ir::ExprId expr = as_scalar(emitter, result).expr;
+    return emitter.emit(ir::Assign{explicit_scalar(target), expr});
   }
   const auto declared = variable ? variable->declared : std::nullopt;
-  if (declared) result = convert(builder, result, *declared);
+  if (declared) result = convert(emitter, result, *declared);
   if (variable && !scopes_.is_innermost(target.text))
-    return overwrite(builder, target.text, *variable, result);
+    return overwrite(emitter, target.text, *variable, result);
 
   // A tensor keeps its storage while it keeps its type, which matters to async transfers.
   const Box* old = variable && variable->hold == Variable::Hold::kOwned ? variable->value.as<Box>() : nullptr;
   const Box* next = result.as<Box>();
-  if (old && next && !builder.dataflow() && old->type == next->type && old->shape == next->shape) {
-    store(builder, *old, result);
+  if (old && next && !emitter.dataflow() && old->type == next->type && old->shape == next->shape) {
+    store(emitter, *old, result);
     std::get<Box>(variable->value).weak = next->weak;
     return;
   }
-  Variable held = hold(builder, target.text, result);
+  Variable held = hold(emitter, target.text, result);
   held.declared = declared;
   scopes_.bind(target.text, std::move(held));
 }
@@ -196,15 +196,15 @@ void Lowering::update(const Clause& clause) {
   if (variable) require_agent_may_assign(place, *variable);
   const Value operand = value(clause.parts[1]);
   if (old.as<Token>() && operand.as<Token>() && clause.text == "+") {
-    return builder.rebind(old.as<Token>()->id, {old.as<Token>()->id, operand.as<Token>()->id});
+    return emitter.rebind(old.as<Token>()->id, {old.as<Token>()->id, operand.as<Token>()->id});
   }
   const auto* tensor = old.as<Box>();
   if (variable && variable->hold != Variable::Hold::kPinned && (!tensor || tensor->shape.empty())) {
-    return assign_value(place, binary_operator(builder, clause.text, old, operand));
+    return assign_value(place, binary_operator(emitter, clause.text, old, operand));
   }
   require_writable(*tensor);
   const Destination destination{*tensor, true};
-  store(builder, *tensor, binary_operator(builder, clause.text, old, operand, &destination));
+  store(emitter, *tensor, binary_operator(emitter, clause.text, old, operand, &destination));
 }
 
 void Lowering::declare(const Clause& clause) {
@@ -214,13 +214,13 @@ void Lowering::declare(const Clause& clause) {
   const TypeName declared = type(clause.parts[1]);
   Value first;
   if (declared.shape || !source.given()) {
-    const Destination storage{temporary(builder, declared.type, sized(declared)), true};
-    if (source.given()) store(builder, storage.box, value(source, &storage));
+    const Destination storage{temporary(emitter, declared.type, sized(declared)), true};
+    if (source.given()) store(emitter, storage.box, value(source, &storage));
     first = storage.box;
   } else {
-    first = convert(builder, value(source), declared.type);
+    first = convert(emitter, value(source), declared.type);
   }
-  Variable held = hold(builder, name.text, first);
+  Variable held = hold(emitter, name.text, first);
   held.declared = declared.type;
   scopes_.bind(name.text, std::move(held));
 }
@@ -234,7 +234,7 @@ ir::Fill Lowering::first_value(const Node& node, DType type) {
   const Value constant = value(node);
   const auto* whole = constant.as<Scalar>();
   if (whole && !is_float(type)) {
-    store_int(element, type, *builder.known(whole->expr));  // a double could not hold every i64
+    store_int(element, type, *emitter.known(whole->expr));  // a double could not hold every i64
   } else {
     store_double(element, type, given);
   }
@@ -259,8 +259,8 @@ void Lowering::declare_shared(const Clause& clause) {
   Shape sizes = sized(declared);
   for (size_t i = 1; i < clause.parts[0].parts.size(); ++i)
     sizes.push_back(integer(clause.parts[0].parts[i]));
-  for (const ir::ExprId size : sizes) as_constant(builder, Scalar{size}, "a size that all ranks share");
-  require_fits(builder, declared.type, sizes);
+  for (const ir::ExprId size : sizes) as_constant(emitter, Scalar{size}, "a size that all ranks share");
+  require_fits(emitter, declared.type, sizes);
   const ir::Fill fill =
       counters || !clause.parts[2].given() ? std::nullopt : first_value(clause.parts[2], declared.type);
 
@@ -271,10 +271,10 @@ void Lowering::declare_shared(const Clause& clause) {
   if (is_explicit()) {
     id = explicit_buffer(name.text, std::move(buffer), sizes.size());
   } else {
-    id = builder.new_buffer(std::move(buffer), false);
-    scopes_.bind(name.text, {whole_box(builder, id, sizes), Variable::Hold::kPinned});
+    id = emitter.add_buffer(std::move(buffer), false);
+    scopes_.bind(name.text, {whole_box(emitter, id, sizes), Variable::Hold::kPinned});
   }
-  builder.emit(ir::Declare{id, sizes, fill});
+  emitter.emit(ir::Declare{id, sizes, fill});
 }
 
 }  // namespace flowverify::fv

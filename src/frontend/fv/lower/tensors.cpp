@@ -28,23 +28,23 @@ struct Layout {
   Shape shape;
 };
 
-Layout layout_of(Builder& builder, const Value& value) {
+Layout layout_of(Emitter& emitter, const Value& value) {
   if (const auto* box = value.as<Box>()) {
-    return {box->weak ? std::nullopt : std::optional(box->type), box->weak, valid_sizes(builder, box->shape)};
+    return {box->weak ? std::nullopt : std::optional(box->type), box->weak, valid_sizes(emitter, box->shape)};
   }
   if (const auto* scalar = value.as<Scalar>()) return {.type = scalar->type};
   if (const auto* number = value.as<ir::Number>()) return {.type = number->type};
   if (value.as<Real>()) return {.has_real = true};
   const auto* list = value.as<List>();
-  if (!list) refuse("expected a tensor or a number, but this is {}", describe(builder, value));
+  if (!list) refuse("expected a tensor or a number, but this is {}", describe(emitter, value));
 
   Layout all;
   bool has_number = false;
   for (const Value& item : list->items) {
-    const Layout one = layout_of(builder, item);
+    const Layout one = layout_of(emitter, item);
     if (&item == list->items.data()) all.shape = one.shape;
-    const Dims first = known_sizes(builder, all.shape);
-    const Dims next = known_sizes(builder, one.shape);
+    const Dims first = known_sizes(emitter, all.shape);
+    const Dims next = known_sizes(emitter, one.shape);
     if (!std::equal(first.begin(), first.end(), next.begin(), next.end(), sizes_agree)) {
       refuse("the items of a list must have one shape, but have {} and {}", to_string(first),
              to_string(next));
@@ -54,7 +54,7 @@ Layout layout_of(Builder& builder, const Value& value) {
     has_number |= !one.type;
   }
   if (has_number && all.type == DType::kBool) all.type.reset();  // no number adopts bool
-  all.shape.insert(all.shape.begin(), builder.constant(std::ssize(list->items)));
+  all.shape.insert(all.shape.begin(), emitter.constant(std::ssize(list->items)));
   return all;
 }
 
@@ -70,28 +70,28 @@ DType promote(DType a, DType b) {
   return bits_of(a) < 32 ? DType::kI32 : DType::kI64;
 }
 
-Dims known_sizes(const Builder& builder, const Shape& shape) {
+Dims known_sizes(const Emitter& emitter, const Shape& shape) {
   if (std::ssize(shape) > limits::kDimensions) {
     refuse("a tensor may have {} dimensions, but this has {}", limits::kDimensions, shape.size());
   }
   Dims sizes;
-  for (const ir::ExprId size : shape) sizes.push_back(builder.known(size).value_or(ir::kUnknownSize));
+  for (const ir::ExprId size : shape) sizes.push_back(emitter.known(size).value_or(ir::kUnknownSize));
   return sizes;
 }
 
-void require_data(const Builder& builder, const Box& box) {
-  if (builder.buffer_of(box).kind != ir::Buffer::Kind::kCounters) return;
-  refuse("'{}' is a counter, which only signal, wait and clear can use", builder.buffer_of(box).name);
+void require_data(const Emitter& emitter, const Box& box) {
+  if (emitter.buffer_of(box).kind != ir::Buffer::Kind::kCounters) return;
+  refuse("'{}' is a counter, which only signal, wait and clear can use", emitter.buffer_of(box).name);
 }
 
-void require_fits(const Builder& builder, DType type, const Shape& shape) {
-  Dims sizes = known_sizes(builder, shape);
+void require_fits(const Emitter& emitter, DType type, const Shape& shape) {
+  Dims sizes = known_sizes(emitter, shape);
   for (int axis = 0; axis < sizes.size(); ++axis) {
-    if (!builder.known(shape[axis])) sizes[axis] = 1;
-    if (sizes[axis] < 0) refuse("{} has a negative size", describe(builder, type, shape));
+    if (!emitter.known(shape[axis])) sizes[axis] = 1;
+    if (sizes[axis] < 0) refuse("{} has a negative size", describe(emitter, type, shape));
   }
   if (!checked_bytes(type, sizes)) {
-    refuse("{} is above the limit of {} GiB for one tensor", describe(builder, type, shape),
+    refuse("{} is above the limit of {} GiB for one tensor", describe(emitter, type, shape),
            limits::kTensorBytes >> 30);
   }
 }
@@ -103,29 +103,29 @@ Shape sized(const TypeName& type) {
   return shape;
 }
 
-Box whole_box(Builder& builder, ir::BufferId buffer, const Shape& shape) {
-  Box box{.region = {.buffer = buffer}, .type = builder.program.buffers[buffer].type, .shape = shape};
+Box whole_box(Emitter& emitter, ir::BufferId buffer, const Shape& shape) {
+  Box box{.region = {.buffer = buffer}, .type = emitter.program.buffers[buffer].type, .shape = shape};
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (!builder.known(shape[axis])) box.shape[axis] = builder.dim(buffer, axis);
+    if (!emitter.known(shape[axis])) box.shape[axis] = emitter.dim(buffer, axis);
   }
   box.whole = box.shape;
   return box;
 }
 
-Box temporary(Builder& builder, DType type, const Shape& shape, ir::Fill fill) {
-  require_fits(builder, type, shape);
-  ir::Declare declare{.buffer = builder.new_buffer({.type = type}, true), .fill = fill};
+Box temporary(Emitter& emitter, DType type, const Shape& shape, ir::Fill fill) {
+  require_fits(emitter, type, shape);
+  ir::Declare declare{.buffer = emitter.add_buffer({.type = type}, true), .fill = fill};
   if (std::find(shape.begin(), shape.end(), ir::kNone) == shape.end()) declare.shape = shape;
-  Box box = whole_box(builder, declare.buffer, shape);
+  Box box = whole_box(emitter, declare.buffer, shape);
   box.source = Box::Source::kFresh;
-  builder.emit(std::move(declare));
+  emitter.emit(std::move(declare));
   return box;
 }
 
-Box result_box(Builder& builder, DType type, const Shape& shape, const Destination* destination) {
+Box result_box(Emitter& emitter, DType type, const Shape& shape, const Destination* destination) {
   if (destination && destination->box.type == type) {
-    const Dims have = known_sizes(builder, shape);
-    const Dims want = known_sizes(builder, destination->box.shape);
+    const Dims have = known_sizes(emitter, shape);
+    const Dims want = known_sizes(emitter, destination->box.shape);
     const auto fits = [&](int64_t a, int64_t b) {
       if (!destination->fixed) return a == b && a != ir::kUnknownSize;
       return a == b || (a != 1 && sizes_agree(a, b));  // a 1 may have to be broadcast
@@ -136,61 +136,61 @@ Box result_box(Builder& builder, DType type, const Shape& shape, const Destinati
       return box;
     }
   }
-  return temporary(builder, type, shape);
+  return temporary(emitter, type, shape);
 }
 
-Box as_box(Builder& builder, const Value& value) {
+Box as_box(Emitter& emitter, const Value& value) {
   const auto* box = value.as<Box>();
-  if (!box) return copy_of(builder, value);
-  require_data(builder, *box);
+  if (!box) return copy_of(emitter, value);
+  require_data(emitter, *box);
   return *box;
 }
 
-Box copy_of(Builder& builder, const Value& value) {
-  const Layout layout = layout_of(builder, value);
+Box copy_of(Emitter& emitter, const Value& value) {
+  const Layout layout = layout_of(emitter, value);
   const bool weak = layout.has_real && !(layout.type && is_float(*layout.type));
-  Box box = temporary(builder, weak ? DType::kF64 : layout.type.value_or(DType::kI64), layout.shape);
+  Box box = temporary(emitter, weak ? DType::kF64 : layout.type.value_or(DType::kI64), layout.shape);
   box.weak = weak;
-  store(builder, box, value);
+  store(emitter, box, value);
   return box;
 }
 
-Value cast(Builder& builder, const Value& value, DType type, const Destination* destination) {
+Value cast(Emitter& emitter, const Value& value, DType type, const Destination* destination) {
   if (const auto* box = value.as<Box>(); box && box->type == type) {
-    Box same = as_box(builder, value);
+    Box same = as_box(emitter, value);
     same.weak = false;
     return same;
   }
-  Application application = application_of("cast", {as_box(builder, value)});
+  Application application = application_of("cast", {as_box(emitter, value)});
   application.type = type;
-  return apply(builder, std::move(application), destination);
+  return apply(emitter, std::move(application), destination);
 }
 
-Value convert(Builder& builder, const Value& value, DType type, const Destination* destination) {
-  if (!is_scalar(builder, value) || is_float(type)) return cast(builder, value, type, destination);
-  if (type == DType::kBool) return Scalar{as_truth(builder, value), type};
-  return Scalar{narrow(builder, as_scalar(builder, value).expr, type), type};
+Value convert(Emitter& emitter, const Value& value, DType type, const Destination* destination) {
+  if (!is_scalar(emitter, value) || is_float(type)) return cast(emitter, value, type, destination);
+  if (type == DType::kBool) return Scalar{as_truth(emitter, value), type};
+  return Scalar{narrow(emitter, as_scalar(emitter, value).expr, type), type};
 }
 
-void store(Builder& builder, const Box& target, const Value& value) {
-  require_data(builder, target);
+void store(Emitter& emitter, const Box& target, const Value& value) {
+  require_data(emitter, target);
   const auto* box = value.as<Box>();
   if (box && box->source == Box::Source::kDelivered) return;
-  const Layout layout = layout_of(builder, value);
-  if (!broadcasts_to(known_sizes(builder, layout.shape), known_sizes(builder, target.shape))) {
-    refuse("cannot assign {} to {}", describe(builder, layout.type.value_or(target.type), layout.shape),
-           describe(builder, target.type, target.shape));
+  const Layout layout = layout_of(emitter, value);
+  if (!broadcasts_to(known_sizes(emitter, layout.shape), known_sizes(emitter, target.shape))) {
+    refuse("cannot assign {} to {}", describe(emitter, layout.type.value_or(target.type), layout.shape),
+           describe(emitter, target.type, target.shape));
   }
   if (const auto* list = value.as<List>()) {
     // The items may be parts of the target.
     if (target.source != Box::Source::kFresh) {
-      const Box apart = temporary(builder, target.type, layout.shape);
-      store(builder, apart, value);
-      return store(builder, target, apart);
+      const Box apart = temporary(emitter, target.type, layout.shape);
+      store(emitter, apart, value);
+      return store(emitter, target, apart);
     }
     for (size_t i = 0; i < list->items.size(); ++i) {
-      Box row = subscript(builder, target, {{.begin = builder.constant(static_cast<int64_t>(i))}});
-      store(builder, row, list->items[i]);
+      Box row = subscript(emitter, target, {{.begin = emitter.constant(static_cast<int64_t>(i))}});
+      store(emitter, row, list->items[i]);
     }
     return;
   }
@@ -198,11 +198,11 @@ void store(Builder& builder, const Box& target, const Value& value) {
   const Destination destination{target, true};
   Value source = value;
   if (const auto* number = value.as<ir::Number>(); box || (number && number->type != target.type)) {
-    source = cast(builder, value, target.type, &destination);
+    source = cast(emitter, value, target.type, &destination);
     if (source.as<Box>()->source == Box::Source::kDelivered) return;
   }
-  builder.emit(ir::Compute{.operation = application_of("copy", {}).operation,
-                           .inputs = {as_operand(builder, source, target.type)},
+  emitter.emit(ir::Compute{.operation = application_of("copy", {}).operation,
+                           .inputs = {as_operand(emitter, source, target.type)},
                            .outputs = {target.region}});
 }
 

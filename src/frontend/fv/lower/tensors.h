@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frontend/fv/lower/builder.h"
+#include "frontend/fv/lower/emitter.h"
 
 namespace flowverify::fv {
 
@@ -11,26 +11,26 @@ struct Destination {
 };
 
 DType promote(DType a, DType b);
-Dims known_sizes(const Builder& builder, const Shape& shape);  // kUnknownSize for the others
-void require_data(const Builder& builder, const Box& box);     // and not counters
-void require_fits(const Builder& builder, DType type, const Shape& shape);
+Dims known_sizes(const Emitter& emitter, const Shape& shape);  // kUnknownSize for the others
+void require_data(const Emitter& emitter, const Box& box);     // and not counters
+void require_fits(const Emitter& emitter, DType type, const Shape& shape);
 Shape sized(const TypeName& type);  // which may not have a `?`
 
 // All of a buffer. A size that is not constant becomes that of the buffer, whatever it holds later.
-Box whole_box(Builder& builder, ir::BufferId buffer, const Shape& shape);
-Box temporary(Builder& builder, DType type, const Shape& shape, ir::Fill fill = {});
+Box whole_box(Emitter& emitter, ir::BufferId buffer, const Shape& shape);
+Box temporary(Emitter& emitter, DType type, const Shape& shape, ir::Fill fill = {});
 
 // The destination, if a result of this type and shape can go there, or else a temporary.
-Box result_box(Builder& builder, DType type, const Shape& shape, const Destination* destination);
+Box result_box(Emitter& emitter, DType type, const Shape& shape, const Destination* destination);
 
-Box as_box(Builder& builder, const Value& value);  // of a tensor, a number, or a nested list of them
-Box copy_of(Builder& builder, const Value& value);
-Value cast(Builder& builder, const Value& value, DType type, const Destination* destination = nullptr);
+Box as_box(Emitter& emitter, const Value& value);  // of a tensor, a number, or a nested list of them
+Box copy_of(Emitter& emitter, const Value& value);
+Value cast(Emitter& emitter, const Value& value, DType type, const Destination* destination = nullptr);
 
 // As `cast`, but an integer scalar stays one, and must fit its new type.
-Value convert(Builder& builder, const Value& value, DType type, const Destination* destination = nullptr);
+Value convert(Emitter& emitter, const Value& value, DType type, const Destination* destination = nullptr);
 
 // Broadcasts and converts `value`, as NumPy's assignment does.
-void store(Builder& builder, const Box& target, const Value& value);
+void store(Emitter& emitter, const Box& target, const Value& value);
 
 }  // namespace flowverify::fv

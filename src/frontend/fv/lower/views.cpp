@@ -7,40 +7,40 @@ namespace flowverify::fv {
 namespace {
 
 // `axes` gives an axis of the operand for each axis of the copy.
-void note_view(const Builder& builder, Box& copy, const Box& operand, std::vector<int> axes) {
-  if (!builder.follows_views() || copy.source == Box::Source::kDelivered) return;
+void note_view(const Emitter& emitter, Box& copy, const Box& operand, std::vector<int> axes) {
+  if (!emitter.follows_views() || copy.source == Box::Source::kDelivered) return;
   if (operand.viewed) {
     for (int& axis : axes) axis = axis < 0 ? axis : operand.viewed->axes[axis];
     copy.viewed = std::make_shared<Viewed>(Viewed{operand.viewed->elements, std::move(axes)});
   } else if (operand.source != Box::Source::kFresh && operand.region.frame.empty() &&
-             !builder.is_input(operand.region.buffer)) {
+             !emitter.is_input(operand.region.buffer)) {
     copy.viewed = std::make_shared<Viewed>(Viewed{operand, std::move(axes)});
   }
 }
 
 }  // namespace
 
-void note_transposed(const Builder& builder, Box& copy, const Box& operand, const ir::Attributes& axes) {
+void note_transposed(const Emitter& emitter, Box& copy, const Box& operand, const ir::Attributes& axes) {
   const int count = static_cast<int>(operand.shape.size());
   std::vector<int> order(count);
   for (int i = 0; i < count; ++i)
     order[i] = axes.empty() ? count - 1 - i : (static_cast<int>(axes[i]) + count) % count;
-  note_view(builder, copy, operand, std::move(order));
+  note_view(emitter, copy, operand, std::move(order));
 }
 
-void note_broadcast(const Builder& builder, Box& copy, const Box& operand) {
+void note_broadcast(const Emitter& emitter, Box& copy, const Box& operand) {
   std::vector<int> axes(copy.shape.size(), Viewed::kRepeats);
   for (size_t back = 1; back <= std::min(axes.size(), operand.shape.size()); ++back) {
     const int axis = static_cast<int>(operand.shape.size() - back);
-    const auto size = builder.known(operand.shape[axis]);
+    const auto size = emitter.known(operand.shape[axis]);
     if (size != 1) axes[axes.size() - back] = size ? axis : Viewed::kMixes;
   }
-  note_view(builder, copy, operand, std::move(axes));
+  note_view(emitter, copy, operand, std::move(axes));
 }
 
 // Leading axes keep their meaning for as long as they keep their sizes. Sizes of 1 may come and go.
-void note_reshaped(const Builder& builder, Box& copy, const Box& operand) {
-  const auto is_one = [&](ir::ExprId size) { return builder.known(size) == 1; };
+void note_reshaped(const Emitter& emitter, Box& copy, const Box& operand) {
+  const auto is_one = [&](ir::ExprId size) { return emitter.known(size) == 1; };
   std::vector<int> axes;
   auto next = operand.shape.begin();
   for (const ir::ExprId size : copy.shape) {
@@ -54,10 +54,10 @@ void note_reshaped(const Builder& builder, Box& copy, const Box& operand) {
       next = operand.shape.end();
     }
   }
-  note_view(builder, copy, operand, std::move(axes));
+  note_view(emitter, copy, operand, std::move(axes));
 }
 
-void note_sliced(Builder& builder, Box& slice, const std::vector<Index>& indices) {
+void note_sliced(Emitter& emitter, Box& slice, const std::vector<Index>& indices) {
   if (!slice.viewed) return;
   const Viewed& whole = *slice.viewed;
   std::vector<Index> inner(whole.elements ? whole.elements->shape.size() : 0, {.kind = Index::Kind::kRange});
@@ -68,7 +68,7 @@ void note_sliced(Builder& builder, Box& slice, const std::vector<Index>& indices
   }
 
   Viewed part;
-  if (is_box) part.elements = subscript(builder, *whole.elements, inner);
+  if (is_box) part.elements = subscript(emitter, *whole.elements, inner);
   const auto is_kept = [](const Index& index) { return index.kind != Index::Kind::kOne; };
   for (size_t i = 0; i < indices.size(); ++i) {
     if (!is_kept(indices[i])) continue;
@@ -78,16 +78,16 @@ void note_sliced(Builder& builder, Box& slice, const std::vector<Index>& indices
   slice.viewed = std::make_shared<Viewed>(std::move(part));
 }
 
-void note_candidate(const Builder& builder, Value& result, const Value& candidate, ir::BufferId first_own) {
+void note_candidate(const Emitter& emitter, Value& result, const Value& candidate, ir::BufferId first_own) {
   auto* list = std::get_if<List>(&result);
   for (size_t i = 0; list && i < list->items.size(); ++i)
-    note_candidate(builder, list->items[i], candidate.as<List>()->items[i], first_own);
+    note_candidate(emitter, list->items[i], candidate.as<List>()->items[i], first_own);
 
   auto* chosen = std::get_if<Box>(&result);
   const Box* behind = candidate.as<Box>();
-  if (!chosen || !behind || !builder.follows_views()) return;
+  if (!chosen || !behind || !emitter.follows_views()) return;
   if (behind->viewed) behind = behind->viewed->elements ? &*behind->viewed->elements : nullptr;
-  if (!behind || (behind->region.buffer < first_own && !builder.is_input(behind->region.buffer)))
+  if (!behind || (behind->region.buffer < first_own && !emitter.is_input(behind->region.buffer)))
     chosen->viewed =
         std::make_shared<Viewed>(Viewed{.axes = std::vector(chosen->shape.size(), Viewed::kMixes)});
 }

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "frontend/fv/lower/builder.h"
+#include "frontend/fv/lower/emitter.h"
 #include "frontend/fv/lower/slicing.h"
 
 namespace flowverify::fv {
@@ -21,16 +21,16 @@ struct Viewed {
 };
 
 // Each of these notes that `copy` shows the elements of `operand`.
-void note_transposed(const Builder& builder, Box& copy, const Box& operand, const ir::Attributes& axes);
-void note_broadcast(const Builder& builder, Box& copy, const Box& operand);
-void note_reshaped(const Builder& builder, Box& copy, const Box& operand);  // or bit-cast
+void note_transposed(const Emitter& emitter, Box& copy, const Box& operand, const ir::Attributes& axes);
+void note_broadcast(const Emitter& emitter, Box& copy, const Box& operand);
+void note_reshaped(const Emitter& emitter, Box& copy, const Box& operand);  // or bit-cast
 
 // Narrows what `slice` remembers to the part that `indices`, one for each axis, pick.
-void note_sliced(Builder& builder, Box& slice, const std::vector<Index>& indices);
+void note_sliced(Emitter& emitter, Box& slice, const std::vector<Index>& indices);
 
 // For a `result` that only a run picks from several candidates, of which this is one. Buffers from
 // `first_own` on were made for the result, so nothing else can write to them.
-void note_candidate(const Builder& builder, Value& result, const Value& candidate, ir::BufferId first_own);
+void note_candidate(const Emitter& emitter, Value& result, const Value& candidate, ir::BufferId first_own);
 
 // A variable holds a value, so its copy is a real one.
 void forget_views(Value& value);

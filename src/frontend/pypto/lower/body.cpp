@@ -37,7 +37,7 @@ class BodyLowering {
   BodyLowering(Stage& stage, const std::string& name, const std::vector<Function>& functions,
                const Leaves& leaves, Line line)
       : stage_(stage),
-        builder_(stage.builder),
+        writer_(stage.writer),
         leaves_(leaves),
         line_(line),
         body_{.name = name},
@@ -49,15 +49,15 @@ class BodyLowering {
 
   ir::Body lower() && {
     const auto edge = std::make_shared<Cause>(Cause{.line = line_, .origin = {.function = root_.provenance}});
-    builder_.set_cause(edge);
-    body_.block = builder_.collect_body([&] {
-      for (const Port& incast : root_.function.incasts) builder_.attempt([&] { open_incast(incast); });
-      for (const Port& outcast : root_.function.outcasts) builder_.attempt([&] { open_outcast(outcast); });
+    writer_.set_cause(edge);
+    body_.block = writer_.collect_body([&] {
+      for (const Port& incast : root_.function.incasts) writer_.attempt([&] { open_incast(incast); });
+      for (const Port& outcast : root_.function.outcasts) writer_.attempt([&] { open_outcast(outcast); });
       lower_units(root_units());
-      builder_.set_cause(edge);
+      writer_.set_cause(edge);
       // All are complete before any slot changes, since one may come from the slot that another goes to.
-      for (Outcast& outcast : outcasts_) builder_.attempt([&] { complete(outcast); });
-      for (Outcast& outcast : outcasts_) builder_.attempt([&] { close(outcast); });
+      for (Outcast& outcast : outcasts_) writer_.attempt([&] { complete(outcast); });
+      for (Outcast& outcast : outcasts_) writer_.attempt([&] { close(outcast); });
     });
     return std::move(body_);
   }
@@ -71,7 +71,7 @@ class BodyLowering {
   };
 
   int32_t provenance_of(const Function& function) {
-    auto& functions = builder_.program().provenance.functions;
+    auto& functions = writer_.program.provenance.functions;
     const auto [known, is_new] = provenance_.try_emplace(&function, functions.size());
     if (is_new) functions.push_back(describe_function(function, root_.provenance));
     return known->second;
@@ -134,7 +134,7 @@ class BodyLowering {
 
   void close(Outcast& outcast) {
     stage_.slots.close(*outcast.port, outcast.tensor->raw(), *outcast.tensor->home.storage, outcast.updated,
-                       builder_.shortened(std::move(outcast.after)));
+                       writer_.shortened(std::move(outcast.after)));
   }
 
   const Function* callee_of(const Operation& call) const {
@@ -192,21 +192,21 @@ class BodyLowering {
       const Unit& unit = units[index];
       Frame& frame = unit.part->frame;
       const Operation& first = *unit.operations[0];
-      builder_.set_cause(cause_of(*unit.part, first, line_));
+      writer_.set_cause(cause_of(*unit.part, first, line_));
       if (index == scheduled.cycle) {
-        builder_.steer(
+        writer_.steer(
             ir::Fail{FindingKind::kDeadlock,
                      fmt::format("{} waits for a tensor that depends on its own result", first.opcode)});
       }
 
       Tokens after = unit.entry;
       for (const Magic read : nodes[index].reads) {
-        append(after, frame.after(read) = builder_.shortened(std::move(frame.after(read))));
+        append(after, frame.after(read) = writer_.shortened(std::move(frame.after(read))));
       }
       after = first.opcode == "CALL" && unit.part == &root_
                   ? lower_calls(unit.operations, std::move(after))
                   : lower_operation(*unit.part, first, std::move(after));
-      after = builder_.shortened(std::move(after));
+      after = writer_.shortened(std::move(after));
       for (const Magic written : nodes[index].writes) append(frame.after(written), after);
       for (const Operation* operation : unit.operations) frame.retire(*unit.part, *operation);
       append(exit, after);
@@ -223,7 +223,7 @@ class BodyLowering {
       misfit("its operands are not as many as those of {}", callee->name);
     }
     for (const Attribute& attribute : call.attributes) {
-      builder_.unsupported(fmt::format("the attribute {} of CALL", attribute.name));
+      writer_.unsupported(fmt::format("the attribute {} of CALL", attribute.name));
     }
     Part& part = frame.add_part(*callee, &root_, &call);
     part.provenance = provenance_of(*callee);
@@ -250,8 +250,8 @@ class BodyLowering {
 
   // The device starts a leaf when all its inputs are ready, and its outputs are ready when all of it has run.
   Tokens lower_calls(const std::vector<const Operation*>& calls, Tokens after) {
-    const CausePtr cause = builder_.cause();
-    builder_.attempt([&] {
+    const CausePtr cause = writer_.cause();
+    writer_.attempt([&] {
       Frame frame(stage_);
       std::vector<Unit> units;
       std::vector<const Function*> callees;
@@ -260,20 +260,20 @@ class BodyLowering {
         callees.push_back(&part.function);
         Tokens entry;
         for (const Magic read : root_.reads(*call)) append(entry, frame_.after(read));
-        entry = builder_.shortened(std::move(entry));
+        entry = writer_.shortened(std::move(entry));
         for (const Operation& operation : part.function.operations) {
           if (!has_no_effect(operation)) units.push_back({&part, {&operation}, entry});
         }
       }
       append(after, lower_units(units));
-      builder_.set_cause(cause);
+      writer_.set_cause(cause);
       check_mix_flags(callees);
     });
     return after;
   }
 
   Stage& stage_;
-  Builder& builder_;
+  StageWriter& writer_;
   const Leaves& leaves_;
   Leaves own_leaves_;
   Line line_;

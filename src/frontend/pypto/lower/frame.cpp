@@ -70,7 +70,7 @@ ExprId Part::parameter(int64_t position) {
 ExprId Part::first_element(PortRead port) {
   const Port* found = port_at(port);
   if (found == nullptr) misfit("a scalar is read from a tensor that the function lacks");
-  Algebra& algebra = frame.stage.builder.algebra();
+  Algebra& algebra = frame.stage.writer.algebra();
   Tensor& tensor = frame.tensor(*this, found->tensor);
   if (tensor.home.storage == nullptr) misfit("a scalar is read from a tensor that is not there");
 
@@ -84,7 +84,7 @@ ExprId Part::first_element(PortRead port) {
     element = copy;
   }
   const ExprId load = algebra.exprs().load(element.storage->buffer, element.box.offset);
-  frame.stage.builder.guard_load(load, std::move(after));
+  frame.stage.writer.guard_load(load, std::move(after));
   return load;
 }
 
@@ -102,7 +102,7 @@ Frame::Family* Frame::family_of(const Function& function, Magic tensor) {
 }
 
 Part& Frame::add_part(const Function& function, Part* caller, const Operation* call) {
-  stage.builder.charge(function.operations.size() + function.incasts.size() + function.outcasts.size());
+  stage.writer.charge(function.operations.size() + function.incasts.size() + function.outcasts.size());
   const auto note_if_partial = [&](Magic magic) {
     const LogicalTensor* tensor = function.tensor(magic);
     if (tensor == nullptr || tensor->memory != MemoryKind::kGlobal) return;
@@ -165,7 +165,7 @@ std::vector<std::optional<ExprId>> Frame::stated_valid(Tensor& tensor) {
 
 // A size of -1 is what `count` elements leave for it, or else the tensor's valid extent.
 Extents Frame::resolved(const Dims& declared, Tensor& tensor, std::optional<ExprId> count) {
-  Algebra& algebra = stage.builder.algebra();
+  Algebra& algebra = stage.writer.algebra();
   Extents shape;
   for (const int64_t size : declared) shape.push_back(algebra.constant(size < 0 ? 1 : size));
   const auto unknown = std::count(declared.begin(), declared.end(), -1);
@@ -224,7 +224,7 @@ void Frame::bind(Tensor& tensor, Home home) {
 }
 
 Home Frame::home_in(Storage& storage, Tensor& tensor) {
-  Algebra& algebra = stage.builder.algebra();
+  Algebra& algebra = stage.writer.algebra();
   const Dims& declared = tensor.raw().shape;
   const auto agrees = [&](int64_t size, ExprId real) {
     return size < 0 || algebra.value_of(real).value_or(size) == size;
@@ -264,7 +264,7 @@ const Home& Frame::home(Tensor& tensor) {
 
   Storage& storage = stage.memory.create(declared_type(tensor), is_spill ? shape(tensor) : raw_shape(tensor));
   families_[raw.owner.value_or(raw.magic)].own.push_back(&storage);
-  if (is_spill) tensor.offset = stage.builder.algebra().zeros(storage.shape.size());
+  if (is_spill) tensor.offset = stage.writer.algebra().zeros(storage.shape.size());
   return tensor.home = homes_[raw.magic] = {&storage};
 }
 
@@ -277,7 +277,7 @@ Slice Frame::slice(Tensor& tensor, Extents extents, const Extents& offset) {
     misfit("tensor {} is addressed with another number of dimensions than its {}", tensor.logical->magic,
            dimensions);
   }
-  if (!offset.empty()) result.box.offset = stage.builder.algebra().add(result.box.offset, offset);
+  if (!offset.empty()) result.box.offset = stage.writer.algebra().add(result.box.offset, offset);
   return result;
 }
 

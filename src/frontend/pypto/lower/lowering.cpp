@@ -15,9 +15,9 @@ Extents Value::extents() const {
 Lowering::Lowering(Part& part, const Operation& operation, Tokens after)
     : part(part),
       frame(part.frame),
-      builder(frame.stage.builder),
+      writer(frame.stage.writer),
       memory(frame.stage.memory),
-      algebra(builder.algebra()),
+      algebra(writer.algebra()),
       operation(operation),
       after(std::move(after)) {}
 
@@ -225,7 +225,7 @@ Value Lowering::reshaped(const Value& value, const Extents& extents) {
 
 void Lowering::emit(std::string_view name, std::vector<ir::Operand> inputs, std::vector<ir::Region> outputs,
                     ir::Attributes attributes) {
-  after = {builder.compute(name, std::move(inputs), std::move(outputs), after, attributes)};
+  after = {writer.compute(name, std::move(inputs), std::move(outputs), after, attributes)};
 }
 
 }  // namespace flowverify::pypto

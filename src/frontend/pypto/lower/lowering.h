@@ -64,7 +64,7 @@ class Lowering final : public Context {
 
   Part& part;
   Frame& frame;
-  Builder& builder;
+  StageWriter& writer;
   Memory& memory;
   Algebra& algebra;
   const Operation& operation;

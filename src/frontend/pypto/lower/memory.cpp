@@ -153,33 +153,33 @@ Slice Memory::reshape(const Slice& slice, const Extents& extents, Tokens& after)
             {algebra_.zeros(extents.size()), extents}};
   }
   Slice result = temporary(source.storage->type, extents);
-  after = {builder_.compute("reshape", {region(source)}, {region(result)}, after)};
+  after = {writer_.compute("reshape", {region(source)}, {region(result)}, after)};
   return result;
 }
 
 ir::TokenId Memory::copy(const Slice& from, const Slice& to, bool transposed, Tokens after) {
   if (from.storage->window && from.storage->window->counters > 0) misfit("a signal window is used as data");
   to.storage->written = true;
-  if (!transposed) return builder_.compute("copy", {region(from)}, {region(to)}, std::move(after));
+  if (!transposed) return writer_.compute("copy", {region(from)}, {region(to)}, std::move(after));
   ir::Attributes axes(from.box.extent.size());
   std::iota(axes.begin(), axes.end(), 0);
   std::swap(axes[0], axes[1]);
-  return builder_.compute("transpose", {region(from)}, {region(to)}, std::move(after), axes);
+  return writer_.compute("transpose", {region(from)}, {region(to)}, std::move(after), axes);
 }
 
 void Memory::give_buffer(Storage& storage) {
   if (storage.buffer != ir::kNone) return;
-  storage.buffer = builder_.buffer(storage.describe());
-  builder_.steer(ir::Declare{.buffer = storage.buffer,
-                             .shape = storage.shape,
-                             .fill = storage.is_token ? ir::kZeroFill : std::nullopt});
+  storage.buffer = writer_.buffer(storage.describe());
+  writer_.steer(ir::Declare{.buffer = storage.buffer,
+                            .shape = storage.shape,
+                            .fill = storage.is_token ? ir::kZeroFill : std::nullopt});
 
-  const CausePtr reader = builder_.cause();
+  const CausePtr reader = writer_.cause();
   for (Storage::Move& move : storage.moves) {
-    builder_.set_cause(move.cause);
+    writer_.set_cause(move.cause);
     move.after = {copy(move.source, {.storage = &storage, .box = move.box}, move.transposed, move.after)};
   }
-  builder_.set_cause(reader);
+  writer_.set_cause(reader);
 }
 
 void Memory::open_for_writing(Storage& storage) {
@@ -241,8 +241,8 @@ void Memory::move(const Slice& from, const Slice& to, Tokens& after, bool transp
   const Slice source = read(from, after);
   if (source == to && !transposed) return;
   if (is_unmade(*to.storage) && to.frame.empty() && (source.storage->window || can_put_off(to))) {
-    after = builder_.shortened(std::move(after));
-    put_off(*to.storage, {to.box, source, transposed, after, builder_.cause()});
+    after = writer_.shortened(std::move(after));
+    put_off(*to.storage, {to.box, source, transposed, after, writer_.cause()});
     return;
   }
   open_for_writing(*to.storage);

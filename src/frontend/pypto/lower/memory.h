@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "frontend/pypto/lower/builder.h"
+#include "frontend/pypto/lower/stage_writer.h"
 
 namespace flowverify::pypto {
 
@@ -60,7 +60,7 @@ struct Storage {
 
 class Memory {
  public:
-  explicit Memory(Builder& builder) : builder_(builder), algebra_(builder.algebra()) {}
+  explicit Memory(StageWriter& writer) : writer_(writer), algebra_(writer.algebra()) {}
 
   Storage& create(DType type, Extents shape);  // with no buffer yet
   Slice whole(Storage& storage);
@@ -97,7 +97,7 @@ class Memory {
   void put_off(Storage& storage, Storage::Move move);
   ir::TokenId copy(const Slice& from, const Slice& to, bool transposed, Tokens after);
 
-  Builder& builder_;
+  StageWriter& writer_;
   Algebra& algebra_;
   std::deque<Storage> storages_;
 };

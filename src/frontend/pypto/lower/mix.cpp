@@ -5,8 +5,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "frontend/pypto/lower/builder.h"
 #include "frontend/pypto/lower/operations.h"
+#include "frontend/pypto/lower/stage_writer.h"
 
 namespace flowverify::pypto {
 namespace {

@@ -74,18 +74,18 @@ CausePtr cause_of(const Part& part, const Operation& operation, Line otherwise) 
 
 Tokens lower_operation(Part& part, const Operation& operation, Tokens after) {
   Lowering lowering(part, operation, std::move(after));
-  Builder& builder = lowering.builder;
+  StageWriter& writer = lowering.writer;
   const OpcodeRow* row = row_for(operation.opcode);
   if (row == nullptr) {
-    builder.unsupported(fmt::format("the opcode {}", operation.opcode));
+    writer.unsupported(fmt::format("the opcode {}", operation.opcode));
     return lowering.after;
   }
   for (const Attribute& attribute : operation.attributes) {
     if (std::find(row->attributes.begin(), row->attributes.end(), attribute.name) == row->attributes.end()) {
-      builder.unsupported(fmt::format("the attribute {} of {}", attribute.name, operation.opcode));
+      writer.unsupported(fmt::format("the attribute {} of {}", attribute.name, operation.opcode));
     }
   }
-  builder.attempt([&] {
+  writer.attempt([&] {
     row->lower(lowering);
     lowering.finish();
   });

@@ -34,7 +34,7 @@ std::optional<ExtentSymbol> extent_symbol(std::string_view name) {
 class ScalarLowering {
  public:
   ScalarLowering(Stage& stage, const Terms& terms, Symbols& symbols)
-      : stage_(stage), algebra_(stage.builder.algebra()), terms_(terms), symbols_(symbols) {}
+      : stage_(stage), algebra_(stage.writer.algebra()), terms_(terms), symbols_(symbols) {}
 
   ExprId value(TermId id) {
     const Term& term = terms_[id];
@@ -136,7 +136,7 @@ class ScalarLowering {
              indices.size());
     }
     const ExprId load = self.algebra_.exprs().load(storage.buffer, indices);
-    self.stage_.builder.guard_load(load, {variable.token});
+    self.stage_.writer.guard_load(load, {variable.token});
     return load;
   }
 
@@ -217,7 +217,7 @@ ExprId lower(Stage& stage, const Terms& terms, TermId term, Symbols& symbols) {
 }
 
 int32_t checked_group(Stage& stage, std::optional<int64_t> group) {
-  if (!group || *group < 0 || *group >= std::ssize(stage.builder.program().groups)) {
+  if (!group || *group < 0 || *group >= std::ssize(stage.writer.program.groups)) {
     misfit("it names a group that the recording lacks");
   }
   return static_cast<int32_t>(*group);

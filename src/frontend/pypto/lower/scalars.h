@@ -12,7 +12,7 @@ namespace flowverify::pypto {
 
 // What all of one stage's bodies share.
 struct Stage {
-  Builder& builder;
+  StageWriter& writer;
   Memory& memory;
   Slots& slots;
   std::map<std::string, ir::ScalarId, std::less<>> loop_indices;

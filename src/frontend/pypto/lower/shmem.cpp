@@ -49,9 +49,9 @@ void lower_bind(Lowering& op) {
   Storage& window = op.memory.create(op.output_type(0), op.frame.shape(output));
   window.window = {checked_group(op.frame.stage, argument(0)), counters};
   window.name = signals ? "signals" : "window";
-  window.buffer = op.builder.buffer(window.describe());
+  window.buffer = op.writer.buffer(window.describe());
   const Extents declared = signals ? Extents{window.shape[0], op.algebra.constant(counters)} : window.shape;
-  op.builder.steer(ir::Declare{.buffer = window.buffer, .shape = declared, .fill = ir::kZeroFill});
+  op.writer.steer(ir::Declare{.buffer = window.buffer, .shape = declared, .fill = ir::kZeroFill});
   op.frame.settle_valid(output, window.shape);
   op.memory.move(op.memory.whole(window), op.frame.slice(output, window.shape), op.after);
 }
@@ -81,7 +81,7 @@ void check_own_rank(Lowering& op, const Slice& window) {
 }
 
 void finish(Lowering& op, Action action) {
-  op.after = {op.builder.work(std::move(action), op.after)};
+  op.after = {op.writer.work(std::move(action), op.after)};
   op.give_token();
 }
 
@@ -122,7 +122,7 @@ void lower_get(Lowering& op) {
   const Value result = op.output(0, extents);
   const Value local = converts ? op.temporary(remote.storage->type, extents) : result;
   const ir::Transfer get{ir::Transfer::Kind::kGet, local.region, Memory::region(remote), peer_of(op)};
-  op.after = {op.builder.work(get, op.after)};
+  op.after = {op.writer.work(get, op.after)};
   if (converts) op.emit("cast", {local.region}, {result.region});
 }
 

@@ -26,24 +26,24 @@ Extents shape_of_buffer(Algebra& algebra, ir::BufferId buffer, const Dims& decla
 
 }  // namespace
 
-Slots::Slots(Builder& builder, Memory& memory, const Recording& recording,
+Slots::Slots(StageWriter& writer, Memory& memory, const Recording& recording,
              std::span<const ir::TensorType> arguments, const SlotRoles& roles)
-    : builder_(builder), memory_(memory), roles_(roles) {
+    : writer_(writer), memory_(memory), roles_(roles) {
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Dims& shape = arguments[i].shape;
     Storage& given = memory.create(arguments[i].type, {});
     given.name = recording.arguments[i].name;
-    given.buffer = builder.buffer(given.describe());
-    given.shape = shape_of_buffer(builder.algebra(), given.buffer, shape);
+    given.buffer = writer.buffer(given.describe());
+    given.shape = shape_of_buffer(writer.algebra(), given.buffer, shape);
     const auto role = recording.arguments[i].unwritten ? ir::Argument::Role::kOut : ir::Argument::Role::kIn;
-    builder.program().arguments.push_back({given.name, given.buffer, role, {shape.begin(), shape.end()}});
+    writer.program.arguments.push_back({given.name, given.buffer, role, {shape.begin(), shape.end()}});
     arguments_.push_back({&given});
   }
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto type = roles.types.contains(i) ? std::optional(roles.types.at(i)) : std::nullopt;
     arguments_[i].variable = &variables_.emplace_back(
         Variable{.storage = &as_the_graph_has_it(*arguments_[i].given, type, recording.arguments[i].nz),
-                 .token = builder.token(),
+                 .token = writer.new_token(),
                  .is_argument = true,
                  .declared = arguments[i].shape});
     arguments_[i].variable->storage->nz = recording.arguments[i].nz;
@@ -67,14 +67,14 @@ Variable& Slots::create(int64_t slot, const Storage& like, const Dims& declared)
   Storage& storage = memory_.create(like.type, like.shape);
   storage.window = like.window;
   storage.name = storage.window ? like.name : fmt::format("slot{}", slot);
-  storage.buffer = builder_.buffer(storage.describe());
+  storage.buffer = writer_.buffer(storage.describe());
   Variable& variable = variables_.emplace_back(Variable{.storage = &storage, .declared = declared});
   const auto earlier = slots_.find(slot);
-  variable.token = earlier == slots_.end() ? builder_.token() : earlier->second->token;
+  variable.token = earlier == slots_.end() ? writer_.new_token() : earlier->second->token;
   if (!storage.window) {
-    storage.shape = shape_of_buffer(builder_.algebra(), storage.buffer, declared);
+    storage.shape = shape_of_buffer(writer_.algebra(), storage.buffer, declared);
     if (std::find(declared.begin(), declared.end(), -1) != declared.end()) {
-      variable.is_made = builder_.scalar(storage.name + "_is_made");
+      variable.is_made = writer_.new_scalar(storage.name + "_is_made");
     }
   }
   return *(slots_[slot] = &variable);
@@ -94,13 +94,12 @@ const Variable& Slots::open(const Port& port, const RawTensor& raw, const std::f
   }
 
   if (variable.is_made != ir::kNone && raw.shape.size() == variable.declared.size()) {
-    Algebra& algebra = builder_.algebra();
-    ir::Block make = builder_.collect([&] {
-      builder_.steer(ir::Declare{.buffer = variable.storage->buffer, .shape = shape()});
-      builder_.steer(ir::Assign{variable.is_made, algebra.constant(1)});
+    Algebra& algebra = writer_.algebra();
+    ir::Block make = writer_.collect([&] {
+      writer_.steer(ir::Declare{.buffer = variable.storage->buffer, .shape = shape()});
+      writer_.steer(ir::Assign{variable.is_made, algebra.constant(1)});
     });
-    builder_.steer(
-        ir::If{.condition = scalar_value(algebra, variable.is_made), .otherwise = std::move(make)});
+    writer_.steer(ir::If{.condition = scalar_value(algebra, variable.is_made), .otherwise = std::move(make)});
   }
   return variable;
 }
@@ -108,17 +107,17 @@ const Variable& Slots::open(const Port& port, const RawTensor& raw, const std::f
 Slice Slots::contents(const Variable& variable) {
   Slice slice = memory_.whole(*variable.storage);
   for (size_t i = 0; i < variable.origin.size(); ++i) {
-    slice.box.offset[i] = scalar_value(builder_.algebra(), variable.origin[i]);
+    slice.box.offset[i] = scalar_value(writer_.algebra(), variable.origin[i]);
   }
   return slice;
 }
 
 void Slots::depend(const Variable& variable, Tokens after) {
-  if (after != Tokens{variable.token}) builder_.steer(ir::Rebind{}, std::move(after), {variable.token});
+  if (after != Tokens{variable.token}) writer_.steer(ir::Rebind{}, std::move(after), {variable.token});
 }
 
 void Slots::replace(int64_t slot, const RawTensor& raw, const Slice& contents, const Tokens& after) {
-  Algebra& algebra = builder_.algebra();
+  Algebra& algebra = writer_.algebra();
   const Storage& storage = *contents.storage;
   const bool is_view = contents.box.offset != algebra.zeros(contents.box.offset.size());
   Dims declared = raw.shape;
@@ -133,16 +132,16 @@ void Slots::replace(int64_t slot, const RawTensor& raw, const Slice& contents, c
         slot, {.type = storage.type, .shape = storage.shape, .name = storage.name, .window = storage.window},
         declared);
     for (size_t i = 0; is_view && i < storage.shape.size(); ++i) {
-      variable->origin.push_back(builder_.scalar(fmt::format("{}_offset{}", variable->storage->name, i)));
+      variable->origin.push_back(writer_.new_scalar(fmt::format("{}_offset{}", variable->storage->name, i)));
     }
   }
   if (is_view && variable->origin.empty()) throw UnsupportedForm("a slot holds a window, then a view of one");
 
   for (size_t i = 0; i < variable->origin.size(); ++i) {
-    builder_.steer(ir::Assign{variable->origin[i], contents.box.offset[i]});
+    writer_.steer(ir::Assign{variable->origin[i], contents.box.offset[i]});
   }
-  builder_.steer(ir::Alias{.buffer = variable->storage->buffer, .from = storage.buffer});
-  if (variable->is_made != ir::kNone) builder_.steer(ir::Assign{variable->is_made, algebra.constant(1)});
+  writer_.steer(ir::Alias{.buffer = variable->storage->buffer, .from = storage.buffer});
+  if (variable->is_made != ir::kNone) writer_.steer(ir::Assign{variable->is_made, algebra.constant(1)});
   depend(*variable, after);
 }
 
@@ -171,7 +170,7 @@ void Slots::close(const Port& outcast, const RawTensor& raw, Storage& storage, c
 
 // A file has an NZ argument in row-major order like any other. The graph pads it to whole fractals.
 Storage& Slots::as_the_graph_has_it(Storage& given, std::optional<DType> type, bool nz) {
-  Algebra& algebra = builder_.algebra();
+  Algebra& algebra = writer_.algebra();
   Extents shape = given.shape;
   if (nz && shape.size() >= 2) {
     const auto round_up = [&](ExprId& size, int64_t unit) {
@@ -188,12 +187,12 @@ Storage& Slots::as_the_graph_has_it(Storage& given, std::optional<DType> type, b
 
   Storage& storage = memory_.create(type.value_or(given.type), std::move(shape));
   storage.name = given.name + "_in_graph";
-  storage.buffer = builder_.buffer(storage.describe());
+  storage.buffer = writer_.buffer(storage.describe());
   return storage;
 }
 
 void Slots::convert(const Argument& argument, bool back) {
-  Algebra& algebra = builder_.algebra();
+  Algebra& algebra = writer_.algebra();
   Slice from = memory_.whole(*argument.given);
   Slice to{.storage = argument.variable->storage, .box = from.box};
   if (!to.box.extent.empty()) {
@@ -202,23 +201,23 @@ void Slots::convert(const Argument& argument, bool back) {
   }
   if (back) std::swap(from, to);
   const char* operation = from.storage->type == to.storage->type ? "copy" : "bitcast";
-  depend(*argument.variable, {builder_.compute(operation, {Memory::region(from)}, {Memory::region(to)},
-                                               {argument.variable->token})});
+  depend(*argument.variable, {writer_.compute(operation, {Memory::region(from)}, {Memory::region(to)},
+                                              {argument.variable->token})});
 }
 
 void Slots::add_prologue() {
   for (const Variable& variable : variables_) {
     const Storage& storage = *variable.storage;
     if (variable.is_made != ir::kNone) {
-      builder_.steer(ir::Assign{variable.is_made, builder_.algebra().constant(0)});
+      writer_.steer(ir::Assign{variable.is_made, writer_.algebra().constant(0)});
     } else if (!variable.is_argument && !storage.window) {
-      builder_.steer(ir::Declare{.buffer = storage.buffer, .shape = storage.shape});
+      writer_.steer(ir::Declare{.buffer = storage.buffer, .shape = storage.shape});
     }
   }
   for (const Argument& argument : arguments_) {
     const Storage& storage = *argument.variable->storage;
     if (&storage == argument.given) continue;
-    builder_.steer(ir::Declare{.buffer = storage.buffer, .shape = storage.shape, .fill = ir::kZeroFill});
+    writer_.steer(ir::Declare{.buffer = storage.buffer, .shape = storage.shape, .fill = ir::kZeroFill});
     convert(argument, false);
   }
 }
@@ -227,7 +226,7 @@ void Slots::add_epilogue() {
   for (size_t i = 0; i < arguments_.size(); ++i) {
     const Argument& argument = arguments_[i];
     if (!argument.variable->storage->written) continue;
-    ir::Argument::Role& role = builder_.program().arguments[i].role;
+    ir::Argument::Role& role = writer_.program.arguments[i].role;
     if (role == ir::Argument::Role::kIn) role = ir::Argument::Role::kInOut;
     if (argument.variable->storage != argument.given) convert(argument, true);
   }

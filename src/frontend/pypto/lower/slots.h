@@ -40,7 +40,7 @@ struct Variable {
 
 class Slots {
  public:
-  Slots(Builder& builder, Memory& memory, const Recording& recording,
+  Slots(StageWriter& writer, Memory& memory, const Recording& recording,
         std::span<const ir::TensorType> arguments, const SlotRoles& roles);
 
   const Variable* argument_named(std::string_view name) const;
@@ -73,7 +73,7 @@ class Slots {
   void depend(const Variable& variable, Tokens after);
   void replace(int64_t slot, const RawTensor& raw, const Slice& contents, const Tokens& after);
 
-  Builder& builder_;
+  StageWriter& writer_;
   Memory& memory_;
   const SlotRoles& roles_;
   std::deque<Variable> variables_;

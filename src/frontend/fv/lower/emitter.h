@@ -1,21 +1,25 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <utility>
+#include <optional>
 #include <vector>
 
 #include "frontend/fv/lower/value.h"
-#include "ir/program.h"
+#include "ir/builder.h"
 
 namespace flowverify::fv {
 
-// Appends to a program. In dataflow order it also adds the tokens that make a read of a local tensor depend
-// on its earlier writes. Like the free functions that take it, it refuses with a bare cause, to which its
-// caller adds the place.
-class Builder {
+// Emits the statements of a `.fv` program, and knows what each of its expressions reads. In dataflow order it
+// adds the tokens that make a read of a local tensor depend on its earlier writes. Like the free functions
+// that take it, it refuses with a bare cause, to which its caller adds the place.
+class Emitter : ir::Builder {
  public:
-  using Action = decltype(ir::Statement::action);
+  using Builder::current_block;
+  using Builder::file_number;
+  using Builder::into;
+  using Builder::new_body;
+  using Builder::new_scalar;
+  using Builder::new_token;
+  using Builder::program;
 
   // What every statement emitted for the current source statement gets.
   struct Context {
@@ -24,7 +28,6 @@ class Builder {
     std::vector<ir::TokenId> gives;
   };
 
-  ir::Program program;
   Context context;
   bool infers_types = true;  // false in the explicit form, which spells out every conversion and check
   bool has_async = false;
@@ -45,27 +48,16 @@ class Builder {
   bool reads_tensor(ir::ExprId expr) const { return facts_[expr].reads_tensor; }  // its elements or sizes
   bool loads_element(ir::ExprId expr) const { return facts_[expr].loads_element; }
 
-  ir::ScalarId new_scalar(std::string_view name);
-  ir::TokenId new_token() { return program.tokens++; }
-
   // A tracked buffer has a token, which its writers give and its readers follow.
-  ir::BufferId new_buffer(ir::Buffer buffer, bool tracked);
+  ir::BufferId add_buffer(ir::Buffer buffer, bool tracked);
   ir::TokenId token_of(ir::BufferId buffer) const { return tokens_[buffer]; }  // or kNone
   const ir::Buffer& buffer_of(const Box& box) const { return program.buffers[box.region.buffer]; }
   bool is_shared(const Box& box) const { return box.region.buffer < first_private_buffer; }
   bool is_input(ir::BufferId buffer) const;  // which nothing can write to
   bool is_local(const Box& box) const { return buffer_of(box).kind == ir::Buffer::Kind::kLocal; }
 
-  void emit(Action action);
+  void emit(ir::Action action);
   void rebind(ir::TokenId token, std::vector<ir::TokenId> from);
-
-  // Emits into `block` while `fill` runs.
-  template <class Fill>
-  void into(ir::Block& block, Fill&& fill) {
-    std::swap(program.main, block);
-    fill();
-    std::swap(program.main, block);
-  }
 
  private:
   struct Facts {
@@ -73,9 +65,9 @@ class Builder {
     bool reads_tensor = false;
     bool loads_element = false;
   };
-  struct Uses;
 
-  void append(ir::Statement statement);
+  void add_dependencies(ir::Statement& statement);
+  void add_tokens_read(ir::ExprId expr, std::vector<ir::TokenId>& tokens) const;
 
   std::vector<Facts> facts_;         // for each expression
   std::vector<ir::TokenId> tokens_;  // for each buffer

@@ -1,12 +1,12 @@
 #pragma once
 
-// Collects the statements of one program. Only what a statement uses enters the program, in the order of use,
-// so that two graphs which do the same give the same bytes.
+// Writes the program of one stage of a recording. It notes which of PyPTO's operations each statement came
+// from, and turns faults in the graph into statements. An expression enters the program only when a statement
+// uses it, so that two graphs which do the same give the same bytes.
 
 #include <fmt/core.h>
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <set>
 #include <stdexcept>
@@ -15,12 +15,12 @@
 #include <vector>
 
 #include "frontend/pypto/lower/algebra.h"
-#include "ir/program.h"
+#include "ir/builder.h"
 
 namespace flowverify::pypto {
 
 using Tokens = std::vector<ir::TokenId>;
-using Action = decltype(ir::Statement::action);
+using ir::Action;
 
 void append(Tokens& tokens, const Tokens& more);
 
@@ -50,17 +50,20 @@ struct Cause {
 };
 using CausePtr = std::shared_ptr<const Cause>;
 
-class Builder {
+class StageWriter : ir::Builder {
  public:
-  explicit Builder(ir::Program& program) : program_(program), block_(&program.main) {}
+  explicit StageWriter(ir::Program start) : Builder(std::move(start)) {}
+
+  using Builder::collect;
+  using Builder::new_body;
+  using Builder::new_scalar;
+  using Builder::new_token;
+  using Builder::program;
 
   Algebra& algebra() { return algebra_; }
-  ir::Program& program() { return program_; }
 
   // An empty name gets a number, and so does one that is taken.
   ir::BufferId buffer(ir::Buffer buffer);
-  ir::ScalarId scalar(const std::string& name);
-  ir::TokenId token() { return program_.tokens++; }
 
   // Whatever uses this load will come after these tokens.
   void guard_load(ExprId load, Tokens after) { load_guards_[load] = std::move(after); }
@@ -68,6 +71,8 @@ class Builder {
   const CausePtr& cause() const { return cause_; }
   void set_cause(CausePtr cause) { cause_ = std::move(cause); }
 
+  // `steer` adds a statement as it is given. `work` and `compute` add one that gives a new token, and return
+  // that.
   void steer(Action action, Tokens after = {}, Tokens gives = {});
   ir::TokenId work(Action action, Tokens after);
   ir::TokenId compute(std::string_view operation, std::vector<ir::Operand> inputs,
@@ -75,9 +80,7 @@ class Builder {
   // The same dependencies in a few tokens.
   Tokens shortened(Tokens tokens);
 
-  // The statements that `fill` adds, as a block of their own.
-  ir::Block collect(const std::function<void()>& fill);
-  // Likewise, with the tokens that they give emptied first.
+  // As `collect`, but the block starts by emptying the tokens that its statements give.
   ir::Block collect_body(const std::function<void()>& fill);
 
   // Runs `lower`, and turns what it finds wrong or unsupported into part of the program.
@@ -96,15 +99,12 @@ class Builder {
   const Adopted& adopt(ExprId id);
   ir::Location location();
 
-  ir::Program& program_;
   Algebra algebra_;
-  ir::Block* block_;
   CausePtr cause_ = std::make_shared<Cause>();
   Tokens given_;  // in the body at hand
   int64_t charged_ = 0;
   std::unordered_map<ExprId, Adopted> adopted_;
   std::unordered_map<ExprId, Tokens> load_guards_;
-  std::map<std::string, int32_t, std::less<>> files_;
   std::set<std::string> buffer_names_;
   std::set<std::string> unsupported_;
 };
