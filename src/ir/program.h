@@ -230,10 +230,12 @@ struct Location {
   int32_t line = 0;
 };
 
+using Action =
+    std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join, Collective,
+                 Declare, Alias, Rebind, Assign, For, Parallel, While, If, Call, Jump, Fail>;
+
 struct Statement {
-  std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join, Collective, Declare,
-               Alias, Rebind, Assign, For, Parallel, While, If, Call, Jump, Fail>
-      action;
+  Action action;
   Location where;
   // In dataflow order, a statement depends on all that has given to a token in `after` since its last Rebind,
   // and on nothing else. That must cover the tensors that it or its expressions read.
@@ -244,6 +246,7 @@ struct Statement {
 
 // The blocks that a statement itself holds. The block that a Call runs belongs to its Body.
 std::vector<const Block*> blocks_in(const Statement& statement);
+std::vector<Block*> blocks_in(Statement& statement);
 
 // What a Call runs. What it writes to its outputs is compared between stages, by the two names.
 struct Body {

@@ -1,21 +1,25 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <utility>
+#include <optional>
 #include <vector>
 
 #include "frontend/fv/lower/value.h"
-#include "ir/program.h"
+#include "ir/builder.h"
 
 namespace flowverify::fv {
 
-// Appends to a program. In dataflow order it also adds the tokens that make a read of a local tensor depend
-// on its earlier writes. Like the free functions that take it, it refuses with a bare cause, to which its
-// caller adds the place.
-class Builder {
+// Emits the statements of a `.fv` program, and knows what each of its expressions reads. In dataflow order it
+// adds the tokens that make a read of a local tensor depend on its earlier writes. Like the free functions
+// that take it, it refuses with a bare cause, to which its caller adds the place.
+class Emitter : ir::Builder {
  public:
-  using Action = decltype(ir::Statement::action);
+  using Builder::current_block;
+  using Builder::file_number;
+  using Builder::into;
+  using Builder::new_body;
+  using Builder::new_scalar;
+  using Builder::new_token;
+  using Builder::program;
 
   // What every statement emitted for the current source statement gets.
   struct Context {
@@ -24,13 +28,16 @@ class Builder {
     std::vector<ir::TokenId> gives;
   };
 
-  ir::Program program;
   Context context;
   bool infers_types = true;  // false in the explicit form, which spells out every conversion and check
-  bool may_frame = true;     // false if some async transfer might use a buffer, which then cannot have frames
+  bool has_async = false;
+  bool has_agents = false;
+  ir::BufferId first_private_buffer = 0;  // inside a `parallel`, its agents share the buffers before this one
 
   bool dataflow() const { return program.order == ir::Order::kDataflow; }
-  bool follows_views() const { return !may_frame && infers_types && !dataflow(); }  // see views.h
+  bool follows_views() const { return has_async && infers_types && !dataflow(); }  // see views.h
+  // Races are checked in a buffer's own shape, so one that can race is never reshaped in place.
+  bool locals_can_race() const { return has_async || has_agents; }
 
   ir::ExprId make(ir::Expr node);
   ir::ExprId constant(int64_t value) { return make({.value = value}); }
@@ -38,36 +45,29 @@ class Builder {
   ir::ExprId select(ir::ExprId condition, ir::ExprId then, ir::ExprId otherwise);
   ir::ExprId dim(ir::BufferId buffer, size_t axis);
   std::optional<int64_t> known(ir::ExprId expr) const { return program.exprs.constant_value(expr); }
-  bool reads_tensor(ir::ExprId expr) const { return facts_[expr].reads_tensor; }
-
-  ir::ScalarId new_scalar(std::string_view name);
-  ir::TokenId new_token() { return program.tokens++; }
+  bool reads_tensor(ir::ExprId expr) const { return facts_[expr].reads_tensor; }  // its elements or sizes
+  bool loads_element(ir::ExprId expr) const { return facts_[expr].loads_element; }
 
   // A tracked buffer has a token, which its writers give and its readers follow.
-  ir::BufferId new_buffer(ir::Buffer buffer, bool tracked);
+  ir::BufferId add_buffer(ir::Buffer buffer, bool tracked);
   ir::TokenId token_of(ir::BufferId buffer) const { return tokens_[buffer]; }  // or kNone
   const ir::Buffer& buffer_of(const Box& box) const { return program.buffers[box.region.buffer]; }
+  bool is_shared(const Box& box) const { return box.region.buffer < first_private_buffer; }
+  bool is_input(ir::BufferId buffer) const;  // which nothing can write to
   bool is_local(const Box& box) const { return buffer_of(box).kind == ir::Buffer::Kind::kLocal; }
 
-  void emit(Action action);
+  void emit(ir::Action action);
   void rebind(ir::TokenId token, std::vector<ir::TokenId> from);
-
-  // Emits into `block` while `fill` runs.
-  template <class Fill>
-  void into(ir::Block& block, Fill&& fill) {
-    std::swap(program.main, block);
-    fill();
-    std::swap(program.main, block);
-  }
 
  private:
   struct Facts {
     int size = 1;  // as a tree, which is what evaluation costs
     bool reads_tensor = false;
+    bool loads_element = false;
   };
-  struct Uses;
 
-  void append(ir::Statement statement);
+  void add_dependencies(ir::Statement& statement);
+  void add_tokens_read(ir::ExprId expr, std::vector<ir::TokenId>& tokens) const;
 
   std::vector<Facts> facts_;         // for each expression
   std::vector<ir::TokenId> tokens_;  // for each buffer
