@@ -170,7 +170,8 @@ bool Agent::end_block() {
 
 bool Agent::take(Moment moment, const ir::Declare& declare) {
   const bool sized_by_data = rank_.facts.uses[moment.statement].reads_tensors;
-  if (sized_by_data && rank_.program.order == ir::Order::kSequential && !has_operands(rank_, moment.statement))
+  if (sized_by_data && rank_.program.order == ir::Order::kSequential &&
+      !has_operands(rank_, moment.statement))
     return false;
   rank_.variables.declare(declare.buffer);
   Storage& storage = *rank_.variables.binding(declare.buffer);

@@ -172,14 +172,17 @@ class Dataflow final : public Scheduler {
   void note_as_maker(const Task& task) {
     for (const ir::BufferId buffer : uses_of(task).written) {
       const StoragePtr& storage = rank_.variables.binding(buffer);
-      if (storage != nullptr && !storage->shaped && storage->maker == ir::kNone) storage->maker = task.position;
+      if (storage != nullptr && !storage->shaped && storage->maker == ir::kNone)
+        storage->maker = task.position;
     }
   }
 
   Position start(Moment moment, std::vector<Position> inputs, bool only_joins) {
     const Position position = finished_with(kNotYet);
-    Task task{
-        .position = position, .work = {.moment = moment}, .only_joins = only_joins, .inputs = std::move(inputs)};
+    Task task{.position = position,
+              .work = {.moment = moment},
+              .only_joins = only_joins,
+              .inputs = std::move(inputs)};
     for (const Position input : task.inputs) {
       if (events_[input] != kNotYet) continue;
       tasks_.at(input).dependants.push_back(position);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "interp/sharing.h"
+#include "ir/visit.h"
 #include "tensor/view.h"
 
 namespace flowverify::interp {
@@ -20,75 +21,24 @@ class UseFinder {
   Uses uses_of(const ir::Statement& statement) {
     ++statements_;
     uses_ = {};
-    std::visit([this](const auto& action) { visit(action); }, statement.action);
+    ir::visit_operands(
+        statement.action, [this](const ir::Region& used, ir::RegionRole role) { region(used.buffer, role); },
+        [this](ir::ExprId id) { expr(id); });
+    if (const auto* declare = std::get_if<ir::Declare>(&statement.action)) {
+      add_once(uses_.buffers, declare->buffer);
+      add_once(uses_.written, declare->buffer);
+    } else if (const auto* alias = std::get_if<ir::Alias>(&statement.action)) {
+      add_once(uses_.buffers, alias->buffer);
+      add_once(uses_.buffers, alias->from);
+    }
     return std::move(uses_);
   }
 
  private:
-  enum class Role { kElsewhere, kRead, kWrite };
-
-  void visit(const ir::Compute& compute) {
-    for (const ir::Operand& input : compute.inputs) {
-      if (const auto* number = std::get_if<ir::Number>(&input)) {
-        expr(number->expr);
-      } else {
-        region(std::get<ir::Region>(input), Role::kRead);
-      }
-    }
-    for (const ir::Region& output : compute.outputs) region(output, Role::kWrite);
-  }
-  void visit(const ir::Transfer& transfer) {
-    const bool get = transfer.kind == ir::Transfer::Kind::kGet;
-    region(transfer.local, get ? Role::kElsewhere : Role::kRead);
-    if (get) add_once(uses_.written, transfer.local.buffer);
-    region(transfer.remote, Role::kElsewhere);
-    if (transfer.viewed) region(*transfer.viewed, Role::kElsewhere);
-    expr(transfer.peer);
-  }
-  void visit(const ir::Clear& clear) { region(clear.region, Role::kWrite); }
-  void visit(const ir::Signal& signal) {
-    region(signal.counters, Role::kElsewhere);
-    expr(signal.peer);
-    expr(signal.value);
-  }
-  void visit(const ir::Wait& wait) {
-    region(wait.counters, Role::kRead);
-    expr(wait.value);
-  }
-  void visit(const ir::Collective& collective) {
-    region(collective.input, Role::kRead);
-    region(collective.output, Role::kWrite);
-  }
-  void visit(const ir::Declare& declare) {
-    add_once(uses_.buffers, declare.buffer);
-    add_once(uses_.written, declare.buffer);
-    if (!declare.shape) return;
-    for (const ir::ExprId size : *declare.shape) expr(size);
-  }
-  void visit(const ir::Alias& alias) {
-    add_once(uses_.buffers, alias.buffer);
-    add_once(uses_.buffers, alias.from);
-  }
-  void visit(const ir::Assign& assign) { expr(assign.value); }
-  void visit(const ir::For& loop) {
-    for (const ir::ExprId bound : {loop.begin, loop.end, loop.step}) expr(bound);
-  }
-  void visit(const ir::Parallel& agents) {
-    for (const ir::ExprId bound : {agents.begin, agents.end}) expr(bound);
-  }
-  void visit(const ir::While& loop) { expr(loop.condition); }
-  void visit(const ir::If& branch) { expr(branch.condition); }
-  template <class UsesNothing>
-  void visit(const UsesNothing& /*action*/) {}
-
-  void region(const ir::Region& region, Role role) {
-    add_once(uses_.buffers, region.buffer);
-    if (role != Role::kElsewhere) add_once(uses_.touched, region.buffer);
-    if (role == Role::kWrite) add_once(uses_.written, region.buffer);
-    for (const ir::Axis& axis : region.axes) {
-      for (const ir::ExprId part : {axis.offset, axis.extent, axis.step}) expr(part);
-    }
-    for (const ir::ExprId size : region.frame) expr(size);
+  void region(ir::BufferId buffer, ir::RegionRole role) {
+    add_once(uses_.buffers, buffer);
+    if (role == ir::RegionRole::kRead || role == ir::RegionRole::kWrite) add_once(uses_.touched, buffer);
+    if (ir::is_local_write(role)) add_once(uses_.written, buffer);
   }
 
   void expr(ir::ExprId id) {

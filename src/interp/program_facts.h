@@ -28,8 +28,9 @@ struct WindowLayout {
 };
 
 struct ProgramFacts {
-  std::vector<Uses> uses;                            // by statement
-  std::vector<bool> traced;  // by buffer: whether a race in it is possible, so that its accesses go into the trace
+  std::vector<Uses> uses;  // by statement
+  std::vector<bool>
+      traced;  // by buffer: whether a race in it is possible, so that its accesses go into the trace
   std::vector<std::optional<WindowLayout>> windows;  // by buffer; none if it has no one constant layout
   // Whether an agent could learn through a counter that another has issued a transfer, or has fenced one.
   bool flushes_cross_agents = false;

@@ -10,7 +10,8 @@ namespace flowverify::interp {
 namespace {
 
 EventId mark(Rank& rank, Event::Kind kind, std::span<const EventId> after) {
-  return rank.facts.flushes_cross_agents ? rank.recorder.add({.kind = kind}, after) : rank.recorder.join(after);
+  return rank.facts.flushes_cross_agents ? rank.recorder.add({.kind = kind}, after)
+                                         : rank.recorder.join(after);
 }
 
 Progress perform(Rank& rank, Work& work, const ir::Fence& /*fence*/) {

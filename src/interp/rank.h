@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "interp/evaluator.h"
-#include "interp/past.h"
 #include "interp/outbox.h"
+#include "interp/past.h"
 #include "interp/program_facts.h"
 #include "interp/recorder.h"
 #include "interp/run.h"
@@ -58,10 +58,10 @@ struct Rank {
   Evaluator evaluator;
   Sleepers sleepers;
   Outbox outbox;
-  Past* past = nullptr;             // of the agent that is running
+  Past* past = nullptr;              // of the agent that is running
   bool needs_another_round = false;  // although it may have sent nothing
   OutputWatch outputs;
-  std::vector<OutputGet> output_gets;  // of this launch
+  std::vector<OutputGet> output_gets;               // of this launch
   std::vector<std::vector<ArgumentWrites>> writes;  // of each launch that has ended
   Workbench bench;
   std::vector<int64_t> barriers;  // how many were passed, by group

@@ -1,8 +1,8 @@
 #pragma once
 
-// Runs a program in rounds. In a round each agent of each rank goes as far as it can; then all that was sent lands, by
-// source rank and program position. So the whole run, even a racy one, is one schedule that no timing can
-// change, and a round in which no rank moves is a deadlock.
+// Runs a program in rounds. In a round each agent of each rank goes as far as it can; then all that was sent
+// lands, by source rank and program position. So the whole run, even a racy one, is one schedule that no
+// timing can change, and a round in which no rank moves is a deadlock.
 
 #include <cstdint>
 #include <span>

@@ -85,7 +85,8 @@ class SharingFinder {
 
   void note(ir::StatementId id, ir::StatementId parallel) {
     const auto& action = program_.statements[id].action;
-    if (const auto* declare = std::get_if<ir::Declare>(&action)) return of(declare->buffer).declared.add(parallel);
+    if (const auto* declare = std::get_if<ir::Declare>(&action))
+      return of(declare->buffer).declared.add(parallel);
     for (const ir::BufferId buffer : facts_.uses[id].written) {
       of(buffer).written = true;
       if (parallel != ir::kNone) of(buffer).written_by_agents.add(parallel);
@@ -102,7 +103,7 @@ class SharingFinder {
   const ir::Program& program_;
   const ProgramFacts& facts_;
   Families families_;
-  std::vector<FamilyUses> uses_;                           // by family
+  std::vector<FamilyUses> uses_;                          // by family
   std::set<std::pair<int32_t, ir::StatementId>> walked_;  // a body, and the Parallel around its call
   bool agents_wait_ = false;
   bool agents_flush_ = false;

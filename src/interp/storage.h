@@ -48,7 +48,7 @@ struct Storage : std::enable_shared_from_this<Storage> {
   uint64_t first_bits = 0;  // what each element then starts as
   Written written;
   bool was_stored_to = false;
-  std::shared_ptr<const Source> source;  // of never-written data that was moved here
+  std::shared_ptr<const Source> source;                // of never-written data that was moved here
   std::unordered_map<int64_t, CounterState> counters;  // by index
 
   // The first rounds in which this rank's puts to its own copy, and its gets into this storage, have landed.

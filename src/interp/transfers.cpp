@@ -92,11 +92,10 @@ void fetch(Rank& rank, const Work& work, EventId event, const Place& source, con
   expect_landing(rank, target.storage->gets_land_by, 2);
   const Source if_unwritten{fmt::format("{} on rank {}", rank.evaluator.describe(source), peer),
                             rank.recorder.site()};
-  rank.outbox.get(peer, *source.storage, source.inside, if_unwritten,
-                  [&rank, event, source, target, keep = target.storage->shared_from_this(),
-                   asked = Work{work.moment}](const Value& inside) {
-                                        store_fetched(rank, asked, event, target, padded_out(source, inside));
-                  });
+  rank.outbox.get(
+      peer, *source.storage, source.inside, if_unwritten,
+      [&rank, event, source, target, keep = target.storage->shared_from_this(), asked = Work{work.moment}](
+          const Value& inside) { store_fetched(rank, asked, event, target, padded_out(source, inside)); });
 }
 
 Progress get(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer, bool peer_exists) {
@@ -106,7 +105,8 @@ Progress get(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer,
   // Replies land in the order asked, so only a get that lands at once must wait for earlier ones.
   const bool at_once = peer == rank.number || source.empty;
   int32_t ready = std::max(target.storage->puts_land_by, at_once ? target.storage->gets_land_by : 0);
-  if (peer == rank.number) ready = std::max({ready, source.storage->puts_land_by, source.storage->gets_land_by});
+  if (peer == rank.number)
+    ready = std::max({ready, source.storage->puts_land_by, source.storage->gets_land_by});
   if (!has_landed(rank, ready)) return kBlocked;
   Value outline{.view = dense_view(nullptr, source.storage->type, source.shape)};
   fit(rank, outline, target);

@@ -5,10 +5,7 @@
 namespace flowverify::interp {
 
 Variables::Variables(const ir::Program& program, const ProgramFacts& facts, Recorder& recorder)
-    : program_(program),
-      facts_(facts),
-      recorder_(recorder),
-      instances_(program.buffers.size()) {}
+    : program_(program), facts_(facts), recorder_(recorder), instances_(program.buffers.size()) {}
 
 void Variables::begin_launch(int launch, const std::vector<Tensor>& arguments) {
   launch_ = launch;

@@ -38,9 +38,12 @@ void tell_lost_signal(const Describer& describer, const Counter& counter, const 
   finding.notes.push_back(fmt::format(
       "nothing orders {} and {}: if the {} lands first, the counter is then set to {}",
       describer.whose(lost.ref()), describer.whose(eraser.ref()), describer.noun(lost.ref()), eraser.value));
-  if (describer.noun(lost.ref()) == "signal" && describer.launch_of(lost.ref()) < describer.launch_of(eraser.ref()))
-    finding.notes.emplace_back("the end of a launch does not wait for its signals to land, as a `quiet` does");
-  const bool one_sender = describer.in_one_thread(a.ref(), b.ref()) && describer.program().order == ir::Order::kSequential &&
+  if (describer.noun(lost.ref()) == "signal" &&
+      describer.launch_of(lost.ref()) < describer.launch_of(eraser.ref()))
+    finding.notes.emplace_back(
+        "the end of a launch does not wait for its signals to land, as a `quiet` does");
+  const bool one_sender = describer.in_one_thread(a.ref(), b.ref()) &&
+                          describer.program().order == ir::Order::kSequential &&
                           describer.noun(a.ref()) == "signal" && describer.noun(b.ref()) == "signal";
   finding.notes.emplace_back(
       one_sender ? "help: signals can overtake each other, so put a `fence` between them, or only add"
@@ -54,8 +57,8 @@ void tell_overtaken(const Describer& describer, const Counter& counter, const Cl
   const Use& change = *clash.second;
   const std::string condition = condition_of(describer, counter, wait);
   const bool skipped = change.kind == Use::Kind::kAdd || change.value > wait.value;
-  finding.message = fmt::format("{} may wait for ever for {}: {} can {}", describer.who(wait.ref()), condition,
-                                the_use(describer, change),
+  finding.message = fmt::format("{} may wait for ever for {}: {} can {}", describer.who(wait.ref()),
+                                condition, the_use(describer, change),
                                 skipped ? "take the counter past that value" : "lower the counter first");
   finding.notes.push_back(
       clash.kind == Clash::Kind::kOvershot
@@ -70,9 +73,9 @@ void tell_overtaken(const Describer& describer, const Counter& counter, const Cl
 
 void tell_stale(const Describer& describer, const Counter& counter, const Clash& clash, Finding& finding) {
   const Use& wait = *clash.second;
-  finding.message =
-      fmt::format("{} may finish its wait for {} on an old value, before {} has changed it", describer.who(wait.ref()),
-                  condition_of(describer, counter, wait), the_use(describer, *clash.first));
+  finding.message = fmt::format("{} may finish its wait for {} on an old value, before {} has changed it",
+                                describer.who(wait.ref()), condition_of(describer, counter, wait),
+                                the_use(describer, *clash.first));
   finding.notes.push_back(fmt::format("{} can start before {}", describer.whose(wait.ref()),
                                       describer.whose(clash.first->ref())));
   if (clash.kind == Clash::Kind::kUndecided) {
@@ -138,12 +141,13 @@ Finding explain_negative_add(const Describer& describer, const Counter& counter)
 
 Finding explain_leftover(const Describer& describer, const Counter& counter, const Use& last_signal,
                          const Use* highest_wait) {
-  Finding finding{.message = fmt::format("{} ends at {}, but {}", name_of(describer, counter), counter.level(),
-                                         highest_wait != nullptr
-                                             ? fmt::format("no wait asks for more than {}", highest_wait->value)
-                                             : "nothing waits for that"),
-                  .sites = {describer.site(last_signal.ref())},
-                  .notes = {"a later launch on the same windows would take the surplus for new signals"}};
+  Finding finding{
+      .message = fmt::format("{} ends at {}, but {}", name_of(describer, counter), counter.level(),
+                             highest_wait != nullptr
+                                 ? fmt::format("no wait asks for more than {}", highest_wait->value)
+                                 : "nothing waits for that"),
+      .sites = {describer.site(last_signal.ref())},
+      .notes = {"a later launch on the same windows would take the surplus for new signals"}};
   if (highest_wait != nullptr) finding.sites.push_back(describer.site(highest_wait->ref()));
   return finding;
 }

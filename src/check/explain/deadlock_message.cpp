@@ -19,8 +19,8 @@ class DeadlockMessage {
 
   Finding tell(std::span<const int32_t> root, std::span<const int32_t> others) {
     const Stall& first = stalls_[root.front()];
-    finding_.message =
-        fmt::format("{} waits for ever {}: {}", describer_.who(first.wait->ref()), object_of(first), verdict(root));
+    finding_.message = fmt::format("{} waits for ever {}: {}", describer_.who(first.wait->ref()),
+                                   object_of(first), verdict(root));
     for (const int32_t stall : root.first(std::min(root.size(), kStallsListed))) tell_root(stalls_[stall]);
     if (root.size() > kStallsListed) {
       note(fmt::format("and so on through {} more waits, back to rank {}", root.size() - kStallsListed,
@@ -41,7 +41,8 @@ class DeadlockMessage {
 
   void cite(Site site) {
     const auto same = [&](const Site& other) {
-      return other.rank == site.rank && other.agent == site.agent && other.line == site.line && other.file == site.file;
+      return other.rank == site.rank && other.agent == site.agent && other.line == site.line &&
+             other.file == site.file;
     };
     if (std::none_of(finding_.sites.begin(), finding_.sites.end(), same))
       finding_.sites.push_back(std::move(site));
@@ -69,11 +70,15 @@ class DeadlockMessage {
       for (const int32_t stall : root) ranks.push_back(stalls_[stall].wait->rank);
       const bool alone = std::count(ranks.begin(), ranks.end(), ranks.front()) == std::ssize(ranks);
       if (!alone) return describe_ranks(ranks) + " wait for each other";
-      const auto agent_of = [&](const Stall& stall) { return describer_.graph().event(stall.wait->ref()).agent; };
+      const auto agent_of = [&](const Stall& stall) {
+        return describer_.graph().event(stall.wait->ref()).agent;
+      };
       const bool one_agent = std::ranges::all_of(root, [&](int32_t stall) {
-        return agent_of(stalls_[stall]) == agent_of(first) && (!first.unsent || first.unsent->agent == agent_of(first));
+        return agent_of(stalls_[stall]) == agent_of(first) &&
+               (!first.unsent || first.unsent->agent == agent_of(first));
       });
-      return one_agent ? "it would send the signal itself, but only later" : "the agents of its rank wait for each other";
+      return one_agent ? "it would send the signal itself, but only later"
+                       : "the agents of its rank wait for each other";
     }
     if (first.unsent) {
       return fmt::format("rank {} {} the {} on line {}", first.unsent->rank,
@@ -112,8 +117,8 @@ class DeadlockMessage {
     const Site wait_site = describer_.site(holder);
     const std::string whose = wait_site.agent == signal.agent ? "its" : name_of_agent(wait_site) + "'s";
     finding_.notes.back() +=
-        fmt::format("; {}'s {} on line {} comes only after {} {} on line {}", name_of_agent(signal), sends(stall),
-                    signal.line, whose, describer_.noun(holder), describer_.where(holder).line);
+        fmt::format("; {}'s {} on line {} comes only after {} {} on line {}", name_of_agent(signal),
+                    sends(stall), signal.line, whose, describer_.noun(holder), describer_.where(holder).line);
   }
 
   void tell_skipped(const Stall& stall, int wait) {
@@ -144,7 +149,8 @@ class DeadlockMessage {
     }
     // A recording does not say where its loops and branches are.
     const std::string place = line_of(at) == 0 ? "around it" : fmt::format("at line {}", line_of(at));
-    if (std::holds_alternative<ir::Parallel>(action)) return fmt::format("the `parallel` {} has no agent", place);
+    if (std::holds_alternative<ir::Parallel>(action))
+      return fmt::format("the `parallel` {} has no agent", place);
     if (!std::holds_alternative<ir::If>(action)) return fmt::format("the loop {} runs no iteration", place);
     return fmt::format("the condition of the branch {} is {}", place, unsent.bypass->condition);
   }
@@ -206,13 +212,14 @@ class DeadlockMessage {
 }  // namespace
 
 Finding explain_deadlock(const Describer& describer, std::span<const Stall> stalls,
-                      std::span<const int32_t> root, std::span<const int32_t> others) {
+                         std::span<const int32_t> root, std::span<const int32_t> others) {
   return DeadlockMessage(describer, stalls).tell(root, others);
 }
 
 Finding explain_missed_sync(const Describer& describer, int32_t rank, const trace::Stop& stop) {
   const Site waiter = describer.site(rank, stop.statement, stop.scope);
-  const Site absent = describer.site(rank, describer.graph().traces()[rank].scopes[stop.absent].statement, stop.absent);
+  const Site absent =
+      describer.site(rank, describer.graph().traces()[rank].scopes[stop.absent].statement, stop.absent);
   DiagramBuilder picture(describer);
   const int sync = picture.absent_step(waiter, "sync");
   const int end = picture.absent_step(absent, "ends with no sync");
@@ -230,7 +237,8 @@ Finding explain_stuck_run(const Describer& describer) {
   Finding finding{.message = "no rank can move, though none is at a wait"};
   for (const trace::Trace& trace : describer.graph().traces()) {
     if (!trace.stops.empty())
-      finding.sites.push_back(describer.site(trace.rank, trace.stops.front().statement, trace.stops.front().scope));
+      finding.sites.push_back(
+          describer.site(trace.rank, trace.stops.front().statement, trace.stops.front().scope));
   }
   return finding;
 }

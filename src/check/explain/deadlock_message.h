@@ -8,7 +8,7 @@ namespace flowverify::check {
 
 // `root` is a cycle of stalls, or one that is behind none. `others` are stuck for the same cause.
 Finding explain_deadlock(const Describer& describer, std::span<const Stall> stalls,
-                      std::span<const int32_t> root, std::span<const int32_t> others);
+                         std::span<const int32_t> root, std::span<const int32_t> others);
 
 // For an agent that stands at a Sync which another has ended without.
 Finding explain_missed_sync(const Describer& describer, int32_t rank, const trace::Stop& stop);

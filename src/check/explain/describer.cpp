@@ -73,10 +73,12 @@ std::string_view Describer::noun(EventRef event) const {
   if (std::holds_alternative<ir::Wait>(action)) return "wait";
   if (std::holds_alternative<ir::Barrier>(action)) return "barrier";
   if (std::holds_alternative<ir::Clear>(action)) return "clear";
-  const auto accesses =
-      std::ranges::equal_range(graph_.traces()[event.rank].accesses, event.event, {}, &trace::Access::event);
-  const auto writes = [](const trace::Access& access) { return access.mode != trace::Access::Mode::kRead; };
-  return std::ranges::any_of(accesses, writes) ? "write" : "read";
+  const Bulk<trace::Access>& accesses = graph_.traces()[event.rank].accesses;
+  auto access = std::ranges::lower_bound(accesses, event.event, {}, &trace::Access::event);
+  for (; access != accesses.end() && access->event == event.event; ++access) {
+    if (access->mode != trace::Access::Mode::kRead) return "write";
+  }
+  return "read";
 }
 
 std::string Describer::the(EventRef event) const {

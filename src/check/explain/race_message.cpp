@@ -32,7 +32,8 @@ std::strong_ordering compare_iterations(const Describer& describer, Node a, Node
   const auto around_b = describer.scopes_around(describer.graph().ref(b));
   for (size_t i = 0; i < std::min(around_a.size(), around_b.size()); ++i) {
     if (around_a[i].statement != around_b[i].statement) break;
-    if (around_a[i].index != around_b[i].index && !describer.is_agent(around_a[i])) return around_a[i].index <=> around_b[i].index;
+    if (around_a[i].index != around_b[i].index && !describer.is_agent(around_a[i]))
+      return around_a[i].index <=> around_b[i].index;
   }
   return std::strong_ordering::equal;
 }
@@ -58,7 +59,8 @@ bool has_its_data(Order& order, std::span<const Touch> touches, const Touch& rea
 bool meant_first(const Describer& describer, Order& order, std::span<const Touch> touches, const Touch& a,
                  const Touch& b) {
   const EventGraph& graph = order.graph();
-  if (describer.in_one_thread(graph.ref(a.node), graph.ref(b.node)) && describer.program().order == ir::Order::kSequential) {
+  if (describer.in_one_thread(graph.ref(a.node), graph.ref(b.node)) &&
+      describer.program().order == ir::Order::kSequential) {
     return graph.ref(a.node).event < graph.ref(b.node).event;
   }
   if (a.reads()) return earlier_in_program(describer, a.node, b.node) && has_its_data(order, touches, a, b);
@@ -89,7 +91,8 @@ class RaceMessage {
     if (graph_.event(second_.node).statement == ir::kNone) {
       tell_end_of_launch();
     } else if (rank(first_.node) == rank(second_.node) &&
-        ((is_sequential() && in_first_thread(second_.node)) || (!sent_signal() && chain_to_second().empty()))) {
+               ((is_sequential() && in_first_thread(second_.node)) ||
+                (!sent_signal() && chain_to_second().empty()))) {
       tell_one_rank();
     } else {
       tell_two_ranks();
@@ -243,7 +246,8 @@ class RaceMessage {
     const trace::Event& next = graph_.event(later);
     if (!in_first_thread(later)) {
       return fmt::format(
-          "help: {} and the {} are in different agents, so put {}a `sync` between them, or a signal and a wait",
+          "help: {} and the {} are in different agents, so put {}a `sync` between them, or a signal and a "
+          "wait",
           the(later), access, is_async(describer_.program(), event) ? "a `quiet` and then " : "");
     }
     if (is_async(describer_.program(), event) && issued_after_first(later)) {
@@ -298,7 +302,8 @@ class RaceMessage {
           Trail trail{signal, trails[i].hops};
           trail.hops.insert(trail.hops.begin(), {signal, node});
           if (in_first_thread(signal)) return trail.hops;
-          if (from_other_agent.empty() && rank(signal) == rank(first_.node) && rank(signal) != rank(second_.node))
+          if (from_other_agent.empty() && rank(signal) == rank(first_.node) &&
+              rank(signal) != rank(second_.node))
             from_other_agent = trail.hops;
           if (trails.size() < kHorizon) trails.push_back(std::move(trail));
         }
@@ -315,7 +320,8 @@ class RaceMessage {
     std::set<std::pair<int32_t, trace::AgentId>> agents;
     std::vector<Node> signals;
     const auto offer = [&](const Quorum::Signal& signal) {
-      if (agents.emplace(rank(signal.node), graph_.event(signal.node).agent).second) signals.push_back(signal.node);
+      if (agents.emplace(rank(signal.node), graph_.event(signal.node).agent).second)
+        signals.push_back(signal.node);
     };
     const auto taken = quorum->signals.first(gate_of_wait(node).arrived);
     std::for_each_n(taken.rbegin(), std::min(taken.size(), kHorizon), offer);
@@ -330,7 +336,8 @@ class RaceMessage {
   // agent is best. Within one rank, no other will do.
   Node wait_released_by(Node node) const {
     const Quorums& quorums = order_.quorums();
-    if (quorums.quorum_of(node) == ir::kNone || graph_.event(node).kind != trace::Event::Kind::kSignal) return ir::kNone;
+    if (quorums.quorum_of(node) == ir::kNone || graph_.event(node).kind != trace::Event::Kind::kSignal)
+      return ir::kNone;
     const Quorum::Gate* gate = quorums.all()[quorums.quorum_of(node)].gate_for(quorums.signal(node));
     if (gate == nullptr) return ir::kNone;
     Node on_its_rank = ir::kNone;

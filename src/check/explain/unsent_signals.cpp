@@ -43,7 +43,8 @@ class UnsentSignals::PartialEvaluator {
         launch_ = around.index;
       } else if (const auto* loop = std::get_if<ir::For>(&program.statements[around.statement].action)) {
         indices_.emplace(loop->index, around.index);
-      } else if (const auto* agents = std::get_if<ir::Parallel>(&program.statements[around.statement].action)) {
+      } else if (const auto* agents =
+                     std::get_if<ir::Parallel>(&program.statements[around.statement].action)) {
         indices_.emplace(agents->index, around.index);
         agent_indices_.insert(agents->index);
       }

@@ -16,7 +16,7 @@ namespace flowverify::check {
 struct Unsent {
   int32_t rank = 0;
   trace::AgentId agent = trace::kMainAgent;  // that stopped short of it, unless it was skipped
-  ir::StatementId signal = ir::kNone;  // or barrier
+  ir::StatementId signal = ir::kNone;        // or barrier
   const trace::Bypass* bypass =
       nullptr;                         // that skipped it; without one, it lies beyond where an agent stopped
   ir::StatementId branch = ir::kNone;  // the bypass's own statement, or the If around a Jump

@@ -20,7 +20,9 @@ int64_t weight_of(const ir::Program& program, const trace::Event& event, size_t 
 // to one successor, the one at which the heaviest path ends is accepted.
 Chains::Chains(const ir::Program& program, const EventGraph& graph)
     : predecessors_(Adjacency::predecessors(graph.size(), graph.local_edges(), {})), links_(graph.size()) {
-  const auto weight = [&](Node node) { return weight_of(program, graph.event(node), predecessors_[node].size()); };
+  const auto weight = [&](Node node) {
+    return weight_of(program, graph.event(node), predecessors_[node].size());
+  };
   Bulk<int64_t> paths(graph.size());
   Bulk<Node> proposals(graph.size(), ir::kNone);
   for (Node node = graph.size() - 1; node >= 0; --node) {

@@ -13,7 +13,9 @@ constexpr Node kNoFlush = INT32_MAX;
 constexpr int kNodesAfterFence = 256;
 constexpr int kEdgesForTransfer = 4;
 
-bool is_send(const trace::Event& event) { return event.kind == EventKind::kPut || event.kind == EventKind::kSignal; }
+bool is_send(const trace::Event& event) {
+  return event.kind == EventKind::kPut || event.kind == EventKind::kSignal;
+}
 
 }  // namespace
 
@@ -44,7 +46,8 @@ Node Flushes::issue_of(Node node) const {
 // The peer whose later puts and signals a fence makes follow the node, or kNone for a get.
 int32_t Flushes::fenced_peer(Node node) const {
   EventRef ref = graph_.ref(node);
-  if (graph_.event(ref).kind == EventKind::kLocal) ++ref.event;  // from the reading of a put's source to the put
+  if (graph_.event(ref).kind == EventKind::kLocal)
+    ++ref.event;  // from the reading of a put's source to the put
   return is_send(graph_.event(ref)) ? graph_.event(ref).peer : ir::kNone;
 }
 
@@ -85,7 +88,9 @@ std::vector<Edge> Flushes::nearby_edges(const Quorums& quorums, const Adjacency&
     const trace::Event& event = graph_.event(node);
     // A signal has no elements to race on, so it is seldom asked about.
     if ((event.kind != EventKind::kPut && event.kind != EventKind::kGet) || !may_cover(node)) continue;
-    const auto is_elsewhere = [&](Node other) { return other > node && graph_.event(other).agent != event.agent; };
+    const auto is_elsewhere = [&](Node other) {
+      return other > node && graph_.event(other).agent != event.agent;
+    };
     const Node issue = issue_of(node);
     if (quiets[issue] != kNoFlush && is_elsewhere(quiets[issue])) edges.push_back({node, quiets[issue]});
     if (fences[issue] == kNoFlush || event.kind == EventKind::kGet) continue;

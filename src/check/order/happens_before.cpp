@@ -18,7 +18,8 @@ Order::Order(const ir::Program& program, const EventGraph& graph, const Counters
     : graph_(graph), chains_(program, graph), quorums_(graph, counters, chains_), flushes_(program, graph) {
   link({});
   prove_forms();
-  if (const std::vector<Edge> edges = flushes_.nearby_edges(quorums_, successors_); !edges.empty()) link(edges);
+  if (const std::vector<Edge> edges = flushes_.nearby_edges(quorums_, successors_); !edges.empty())
+    link(edges);
 }
 
 void Order::link(std::span<const Edge> more) {
@@ -50,7 +51,8 @@ void Order::prove_forms() {
     }
     if (unproved.empty()) return;
     for (Quorum* quorum : unproved) {
-      const bool try_issues = attempt < kAttempts && quorum->form == Quorum::Form::kInTurn && !quorum->has_reset;
+      const bool try_issues =
+          attempt < kAttempts && quorum->form == Quorum::Form::kInTurn && !quorum->has_reset;
       quorum->form = try_issues ? Quorum::Form::kIssuedInTurn : Quorum::Form::kCounted;
     }
     link({});
@@ -99,7 +101,8 @@ bool Order::edges_may_miss(Node a, Node b) const {
   return gate != counted_gates_.end() && *gate <= b;
 }
 
-// If the target can finish at all, it seldom needs a node that came after it in the run. So that is tried first.
+// If the target can finish at all, it seldom needs a node that came after it in the run. So that is tried
+// first.
 bool Order::finishes_without(Node target, std::span<const Node> held) {
   return std::ranges::any_of(std::array{target + 1, graph_.size()}, [&](Node end) {
     return simulation().finishes(target, flushes_.held_with(held, end, simulation()), end);
@@ -125,7 +128,8 @@ Bulk<Node> Order::table_for(ChainId chain) {
 }
 
 Simulation& Order::simulation() {
-  return simulation_ ? *simulation_ : simulation_.emplace(graph_.size(), predecessors_, successors_, quorums_);
+  return simulation_ ? *simulation_
+                     : simulation_.emplace(graph_.size(), predecessors_, successors_, quorums_);
 }
 
 }  // namespace flowverify::check

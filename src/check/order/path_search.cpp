@@ -76,7 +76,8 @@ bool PathSearch::reach_forward(Node node) {
   if (forward_.entries.size() < kEntriesKept) forward_.entries.push_back(node);
   // An agent's chain ends at a sync or at the end of its Parallel, however much lies before that.
   queue(forward_, successors_, chains_.last(chain));
-  return std::ranges::any_of(backward_.entries, [&](Node entry) { return shortcuts_.hand_over(node, entry); });
+  return std::ranges::any_of(backward_.entries,
+                             [&](Node entry) { return shortcuts_.hand_over(node, entry); });
 }
 
 bool PathSearch::reach_backward(Node node) {

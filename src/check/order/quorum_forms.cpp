@@ -14,8 +14,9 @@ constexpr int kWitnessDistance = 16;
 // No later signal can stand in if each follows the gate. For a batch of one, following that signal will do.
 bool lands_in_turn(Batch batch, const Quorum::Gate& gate, Batch next, Order& order) {
   const Node cut = batch.size() == 1 ? batch.front().node : gate.node;
-  return std::ranges::all_of(
-      next, [&](const Quorum::Signal& later) { return order.is_quick_to_prove(cut, later.node, kProofSteps); });
+  return std::ranges::all_of(next, [&](const Quorum::Signal& later) {
+    return order.is_quick_to_prove(cut, later.node, kProofSteps);
+  });
 }
 
 // Each signal of the next batch must follow all that the signals of this batch follow. Asking that for every
@@ -33,7 +34,8 @@ class IssueProof {
   }
 
   bool holds_for(Node signal) {
-    if (causes_.empty() || (witness_ != ir::kNone && order_.is_quick_to_prove(witness_, signal, kWitnessDistance)))
+    if (causes_.empty() ||
+        (witness_ != ir::kNone && order_.is_quick_to_prove(witness_, signal, kWitnessDistance)))
       return true;
     std::vector<Node> near{signal};
     for (size_t i = 0; i < near.size() && i < kWitnessDistance; ++i) {
@@ -44,8 +46,9 @@ class IssueProof {
       }
       if (earlier.size() < kWitnessDistance) near.insert(near.end(), earlier.rbegin(), earlier.rend());
     }
-    return std::ranges::all_of(
-        causes_, [&](Node cause) { return cause != signal && order_.is_quick_to_prove(cause, signal, kProofSteps); });
+    return std::ranges::all_of(causes_, [&](Node cause) {
+      return cause != signal && order_.is_quick_to_prove(cause, signal, kProofSteps);
+    });
   }
 
  private:
@@ -65,7 +68,8 @@ bool has_its_form(const Quorum& quorum, const Chains& chains, Order& order) {
   int32_t first = 0;
   for (size_t i = 0; i < quorum.gates.size(); ++i) {
     const Quorum::Gate& gate = quorum.gates[i];
-    const int64_t end = i + 1 < quorum.gates.size() ? quorum.gates[i + 1].arrived : std::ssize(quorum.signals);
+    const int64_t end =
+        i + 1 < quorum.gates.size() ? quorum.gates[i + 1].arrived : std::ssize(quorum.signals);
     if (end == gate.arrived) continue;
     const Batch batch = quorum.signals.subspan(first, gate.arrived - first);
     const Batch next = quorum.signals.subspan(gate.arrived, end - gate.arrived);

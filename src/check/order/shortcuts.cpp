@@ -71,7 +71,8 @@ void Shortcuts::list_hand_overs(ChainId chain) {
   const auto added = std::span(hand_overs_).subspan(begin);
   std::ranges::sort(added, {}, [](const HandOver& one) { return std::pair(one.from_chain, one.from); });
   for (size_t i = added.size(); i-- > 1;) {
-    if (added[i - 1].from_chain == added[i].from_chain) added[i - 1].to = std::min(added[i - 1].to, added[i].to);
+    if (added[i - 1].from_chain == added[i].from_chain)
+      added[i - 1].to = std::min(added[i - 1].to, added[i].to);
   }
   ranges_[chain] = {begin, std::ssize(hand_overs_)};
 }

@@ -45,12 +45,12 @@ class Simulation {
   Bulk<int64_t> landed_before_;  // each signal, in its quorum and in the run
   Bulk<Tally> tallies_;
   Bulk<int32_t> blockers_;  // of each visited node: how many things it still waits for
-  Bulk<Node> stamps_;  // of each finished node: `released_` at that time
+  Bulk<Node> stamps_;       // of each finished node: `released_` at that time
   std::vector<Node> ready_;
   std::span<const Node> held_;  // and not yet visited
   int64_t simulation_ = 0;
-  Node first_ = 0;  // all before it have finished, as in the run
-  Node next_ = 0;   // to visit
+  Node first_ = 0;             // all before it have finished, as in the run
+  Node next_ = 0;              // to visit
   Node released_ = ir::kNone;  // the last held node that has been let go
 };
 

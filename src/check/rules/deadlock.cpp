@@ -97,11 +97,13 @@ class Stalls {
 
   // The stall that keeps an agent from going on: its own, or else that of an agent that it waits to meet.
   int32_t stall_holding(int32_t rank, trace::AgentId agent) const {
-    const auto own = std::ranges::equal_range(all, rank, {}, [](const Stall& stall) { return stall.wait->rank; });
-    if (own.empty()) return ir::kNone;
-    const auto found =
-        std::ranges::find(own, agent, [&](const Stall& stall) { return graph_.event(stall.wait->ref()).agent; });
-    return static_cast<int32_t>((found == own.end() ? own.begin() : found) - all.begin());
+    const auto rank_of = [](const Stall& stall) { return stall.wait->rank; };
+    const auto first = std::ranges::lower_bound(all, rank, {}, rank_of);
+    const auto end = std::ranges::upper_bound(all, rank, {}, rank_of);
+    if (first == end) return ir::kNone;
+    const auto own = std::find_if(
+        first, end, [&](const Stall& stall) { return graph_.event(stall.wait->ref()).agent == agent; });
+    return static_cast<int32_t>((own == end ? first : own) - all.begin());
   }
 
   // A signal that is held back, if those are enough to release the wait.
@@ -128,9 +130,9 @@ class Stalls {
     } else if (ahead != nullptr) {
       stall.unsent = *ahead;
       stall.behind = stall_holding(ahead->rank, ahead->agent);
-      stall.is_a_consequence = std::ranges::any_of(graph_.traces()[ahead->rank].stops, [&](const trace::Stop& stop) {
-        return stop.agent == ahead->agent && stop.absent != ir::kNone;
-      });
+      stall.is_a_consequence = std::ranges::any_of(
+          graph_.traces()[ahead->rank].stops,
+          [&](const trace::Stop& stop) { return stop.agent == ahead->agent && stop.absent != ir::kNone; });
     }
   }
 
@@ -158,7 +160,8 @@ bool add_missed_syncs(const Describer& describer, Causes& causes) {
       if (stop.absent == ir::kNone) continue;
       any = true;
       causes.add(FindingKind::kDeadlock, {line_key(describer.program().statements[stop.statement].where)},
-                 trace.rank, {trace.rank, ir::kNone}, [&] { return explain_missed_sync(describer, trace.rank, stop); });
+                 trace.rank, {trace.rank, ir::kNone},
+                 [&] { return explain_missed_sync(describer, trace.rank, stop); });
     }
   }
   return any;

@@ -17,9 +17,9 @@ struct Stall {
   const Counter* counter = nullptr;
   const Use* wait = nullptr;
   bool is_a_consequence = false;  // of an ambiguous wait or a missed sync, which are reported instead
-  int32_t behind = ir::kNone;    // the stall that holds back its signal
-  const Use* pending = nullptr;  // that signal, if it has an event
-  std::optional<Unsent> unsent;  // or else; with a bypass, it is behind nothing
+  int32_t behind = ir::kNone;     // the stall that holds back its signal
+  const Use* pending = nullptr;   // that signal, if it has an event
+  std::optional<Unsent> unsent;   // or else; with a bypass, it is behind nothing
 };
 
 // For each rank, what it has added to the counter in the run, or how often it has set it.

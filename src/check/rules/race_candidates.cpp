@@ -105,7 +105,8 @@ class CandidateScan {
     ordered_.clear();
     for (const int32_t box : near_) {
       for (const Mode mode : kModes) {
-        if (conflict(mode, touch.mode) && !follows_all_since(base.time, box, mode, touch)) series.raced = true;
+        if (conflict(mode, touch.mode) && !follows_all_since(base.time, box, mode, touch))
+          series.raced = true;
       }
     }
 
@@ -129,7 +130,9 @@ class CandidateScan {
     return checkpoint.node != ir::kNone &&
            order_.is_quick_to_prove(checkpoint.node, node, kSearchSteps + checkpoint.worth);
   }
-  bool follows(Time time, Node node) { return order_.is_quick_to_prove(touches_[time].node, node, kSearchSteps); }
+  bool follows(Time time, Node node) {
+    return order_.is_quick_to_prove(touches_[time].node, node, kSearchSteps);
+  }
 
   // The boxes with a conflicting touch after `base`. A write that covers this touch's box is a checkpoint
   // too, so `base` may move on.
@@ -179,12 +182,13 @@ class CandidateScan {
     const Node node = touches_[now].node;
     if (settled.node != ir::kNone && !follows(settled, node)) return;
     std::vector<Time> times;
-    for (Time time = settled.time + 1; time < now && times.size() < 4 * ordered_.size() && follows(time, node); ++time)
+    for (Time time = settled.time + 1;
+         time < now && times.size() < 4 * ordered_.size() && follows(time, node); ++time)
       times.push_back(time);
     if (times.empty()) return;
     const trace::Event& event = order_.graph().event(node);
-    const bool has_siblings =
-        program_.order == ir::Order::kDataflow || event.agent != trace::kMainAgent || is_async(program_, event);
+    const bool has_siblings = program_.order == ir::Order::kDataflow || event.agent != trace::kMainAgent ||
+                              is_async(program_, event);
     settled = {has_siblings ? hoist(node, settled, times) : node, times.back(), std::ssize(ordered_)};
   }
 
@@ -230,7 +234,8 @@ void try_race_candidates(const ir::Program& program, Order& order, const Cluster
   }
   for (const Touch& later : cluster.touches) {
     for (const Touch* earlier = cluster.touches.data(); earlier != &later; ++earlier) {
-      if (conflict(earlier->mode, later.mode) && overlap(earlier->box, later.box) && !judge.is_reported(*earlier, later))
+      if (conflict(earlier->mode, later.mode) && overlap(earlier->box, later.box) &&
+          !judge.is_reported(*earlier, later))
         judge.report_if_unordered(cluster, *earlier, later);
     }
   }

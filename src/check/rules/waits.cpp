@@ -38,7 +38,8 @@ void report_leftover(const Describer& describer, const Counter& counter, Causes&
 
   const int32_t owner = counter.memory.owner;
   const int64_t line = line_key(describer.where(last_signal->ref()));
-  causes.add(FindingKind::kLeftoverSignal, {line}, owner, {owner, ir::kNone}, [&] { return explain_leftover(describer, counter, *last_signal, highest); });
+  causes.add(FindingKind::kLeftoverSignal, {line}, owner, {owner, ir::kNone},
+             [&] { return explain_leftover(describer, counter, *last_signal, highest); });
 }
 
 }  // namespace
