@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "interp/rank.h"
-#include "interp/taken.h"
 
 namespace flowverify::interp {
 namespace {
@@ -108,30 +107,78 @@ void spread_unwritten(const ir::Compute& compute, const ir::Operation& operation
   }
 }
 
-int64_t multiply_adds(const ir::Operation& operation, const ir::Operands& operands) {
-  if (!operation.name.ends_with("matmul") || operands.outputs[0].count() == 0) return 0;
-  const Dims& a = operands.inputs[0].shape;
-  const bool transposed = a.size() > 1 && !operands.attributes.empty() && operands.attributes[0] != 0;
-  return operands.outputs[0].count() * a[a.size() - (transposed ? 2 : 1)];
+// Of a place that is not clipped.
+Place part_of(Place place, const ir::Part& part) {
+  place.shape = place.inside.shape = part.shape;
+  for (int axis = 0; axis < part.shape.size(); ++axis) {
+    place.inside.first += part.offset[axis] * place.inside.strides[axis];
+    Interval& interval = place.intervals[place.dimension_of[axis]];
+    interval = {interval.offset + part.offset[axis] * interval.step, part.shape[axis],
+                part.shape[axis] > 1 ? interval.step : 1};
+  }
+  return place;
+}
+
+// The parts of an operation's first input that its indices name, when it touches no others.
+struct NamedParts {
+  ir::IndexedUse use;
+  std::vector<ir::Part> parts;
+};
+
+// Nothing if the operation counts as touching all of its first input: it has no indices, it is an update that
+// is not in place, its region is out of bounds, or an index was never written and so could name anything.
+// Also nothing if neither the race check nor the watch on outputs would look at the parts.
+std::optional<NamedParts> named_parts(const ir::Compute& compute, const ir::Operation& operation,
+                                      const Workbench& bench) {
+  if (!operation.indexing) return std::nullopt;
+  const Place& indexed = bench.input_places[0];
+  if (indexed.storage == nullptr || indexed.clipped) return std::nullopt;
+  if (!indexed.storage->traced && !(indexed.storage->output && bench.inputs[0].unwritten))
+    return std::nullopt;
+  const ir::IndexedUse use = operation.indexing->use(compute.attributes);
+  if (use != ir::IndexedUse::kRead && !same_elements(indexed, bench.output_places[0])) return std::nullopt;
+  for (size_t i = 1; i < bench.inputs.size(); ++i) {
+    if (bench.inputs[i].unwritten && operation.role_of(i) == ir::InputInfo::Role::kIndex) return std::nullopt;
+  }
+  return NamedParts{use,
+                    operation.indexing->parts({bench.input_views, bench.output_views, compute.attributes})};
+}
+
+// An update in place leaves the elements that it does not name as they were, so it does not put never-written
+// data there.
+void watch_output(Rank& rank, const Work& work, const Place& place, const Unwritten& unwritten,
+                  const std::optional<NamedParts>& named) {
+  if (!named || named->use == ir::IndexedUse::kRead) return rank.outputs.wrote(place, unwritten, work.moment);
+  for (const ir::Part& part : named->parts) rank.outputs.wrote(part_of(place, part), unwritten, work.moment);
 }
 
 EventId trace_compute(Rank& rank, const Work& work, const ir::Compute& compute,
-                      const ir::Operation& operation, const Workbench& bench) {
+                      const ir::Operation& operation, const Workbench& bench,
+                      const std::optional<NamedParts>& named) {
   const ir::Operands operands{bench.input_views, bench.output_views, compute.attributes};
-  Event event{.kind = Event::Kind::kLocal, .work = multiply_adds(operation, operands)};
+  Event event{.kind = Event::Kind::kLocal,
+              .work = operation.multiply_adds != nullptr ? operation.multiply_adds(operands) : 0};
   for (const View& output : bench.output_views)
     event.bytes += output.count() * static_cast<int64_t>(size_of(output.type));
   const EventId id = rank.recorder.add(event, work.after);
-  for (const Place& place : bench.input_places) {
-    if (place.storage == nullptr || !place.storage->traced) continue;
-    const auto note_read = [&](const Place& part) {
-      trace_access(rank, id, part, Access::Mode::kRead, rank.number);
-    };
-    if (&place != bench.input_places.data() || !for_each_taken(operation, operands, place, note_read))
-      note_read(place);
+  const auto note = [&](const Place& place, Access::Mode mode) {
+    if (place.storage != nullptr) trace_access(rank, id, place, mode, rank.number);
+  };
+
+  std::span<const Place> read_whole = bench.input_places;
+  std::span<const Place> written_whole = bench.output_places;
+  if (named) {
+    const bool updates = named->use != ir::IndexedUse::kRead;
+    for (const ir::Part& part : named->parts) {
+      const Place place = part_of(bench.input_places[0], part);
+      if (named->use != ir::IndexedUse::kReplace) note(place, Access::Mode::kRead);
+      if (updates) note(place, Access::Mode::kWrite);
+    }
+    read_whole = read_whole.subspan(1);
+    if (updates) written_whole = written_whole.subspan(1);
   }
-  for (const Place& place : bench.output_places)
-    trace_access(rank, id, place, Access::Mode::kWrite, rank.number);
+  for (const Place& place : read_whole) note(place, Access::Mode::kRead);
+  for (const Place& place : written_whole) note(place, Access::Mode::kWrite);
   return id;
 }
 
@@ -156,7 +203,8 @@ Progress perform(Rank& rank, Work& work, const ir::Compute& compute) {
     bench.output_views.push_back(bench.outputs.back().view);
   }
 
-  const EventId event = trace_compute(rank, work, compute, operation, bench);
+  const std::optional<NamedParts> named = named_parts(compute, operation, bench);
+  const EventId event = trace_compute(rank, work, compute, operation, bench, named);
   rank.recorder.spend(0);
   spread_unwritten(compute, operation, bench);
   if (const auto bad = operation.run({bench.input_views, bench.output_views, compute.attributes})) {
@@ -166,7 +214,7 @@ Progress perform(Rank& rank, Work& work, const ir::Compute& compute) {
   }
   for (size_t i = 0; i < bench.outputs.size(); ++i) {
     commit(bench.output_places[i], bench.outputs[i]);
-    rank.outputs.wrote(bench.output_places[i], bench.outputs[i].unwritten, work.moment);
+    watch_output(rank, work, bench.output_places[i], bench.outputs[i].unwritten, named);
   }
   observe(rank, work, event, bench.input_views, bench.output_places, bench.outputs);
   bench.clear();

@@ -2,6 +2,7 @@
 
 // The table of operations on tensors. The language, the importer, the interpreter and the manual all read it.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -70,6 +71,42 @@ struct Operands {
 // An index that lay outside its tensor. The kernel skipped or clipped that element and did the rest.
 using kernels::BadIndex;
 
+// The elements of a tensor from `offset` on, `shape` of them along each axis.
+struct Part {
+  Dims offset;
+  Dims shape;
+};
+
+// What an operation does to those elements of its first input that its indices name.
+enum class IndexedUse : uint8_t {
+  kRead,
+  // The two updates give the first input with those elements changed. If the first output is the very same
+  // elements as that input, they touch no others.
+  kReplace,
+  kCombine,  // reads each element, and writes it
+};
+
+struct Indexing {
+  IndexedUse (*use)(const Attributes&) = nullptr;
+  // The named elements, as parts that do not overlap. An index that lies outside the tensor names none.
+  std::vector<Part> (*parts)(const Operands&) = nullptr;
+};
+
+// How the first output comes from the first input. Comparing two stages of a compiler needs this, since a
+// compiler may add operations that compute nothing.
+enum class Derivation : uint8_t {
+  kComputed,
+  kMoved,    // the same values, in the same order
+  kAdapted,  // the same values in another type, in another order, or with padding
+};
+
+// Whether a device can do without the operation, by looking at the memory of its first input in another way.
+enum class AsView : uint8_t {
+  kNever,
+  kSameOrder,     // the same bytes in the same order
+  kPermutedAxes,  // the axes in the order of the attributes, or else reversed
+};
+
 struct Operation {
   std::string_view name;          // as .fv spells it
   std::string_view summary;       // for the manual
@@ -94,6 +131,17 @@ struct Operation {
   // The inputs, a bit for each, that may be the very same view as the first output. No other overlap reaches
   // `run`.
   uint32_t may_alias = 0;
+
+  // An operation reads all of each input and writes all of each output, unless it has this.
+  std::optional<Indexing> indexing;
+
+  // Only a matrix product has this. The cost model charges for it, and runs the operation on the matrix unit.
+  int64_t (*multiply_adds)(const Operands&) = nullptr;
+
+  Derivation derivation = Derivation::kComputed;
+  AsView as_view = AsView::kNever;
+
+  InputInfo::Role role_of(size_t input) const { return inputs[std::min(input, inputs.size() - 1)].role; }
 };
 
 using OperationId = int32_t;

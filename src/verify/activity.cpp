@@ -18,8 +18,8 @@ struct Work {
 
 struct WorkOf {
   std::optional<Work> operator()(const ir::Compute& compute) const {
-    const std::string_view name = ir::operation(compute.operation).name;
-    return Work{name, name.find("matmul") == std::string_view::npos ? ir::Pipe::kVector : ir::Pipe::kCube};
+    const ir::Operation& operation = ir::operation(compute.operation);
+    return Work{operation.name, operation.multiply_adds != nullptr ? ir::Pipe::kCube : ir::Pipe::kVector};
   }
   std::optional<Work> operator()(const ir::Transfer& transfer) const {
     if (transfer.kind == ir::Transfer::Kind::kGet) return Work{"get", ir::Pipe::kMteIn};

@@ -23,11 +23,11 @@ int32_t kind_of(const ir::Statement& statement) {
   return compute != nullptr ? compute->operation : kTransferKind;
 }
 
-bool is_operation(int32_t kind, std::initializer_list<std::string_view> names) {
-  return kind != kTransferKind && std::count(names.begin(), names.end(), ir::operation(kind).name) > 0;
+bool derives_as(int32_t kind, ir::Derivation derivation) {
+  return kind != kTransferKind && ir::operation(kind).derivation == derivation;
 }
 
-bool only_moves(int32_t kind) { return is_operation(kind, {"copy", "reshape"}); }
+bool only_moves(int32_t kind) { return derives_as(kind, ir::Derivation::kMoved); }
 
 // With the kind in it, an operation that wrongly does nothing is not taken for the one that made its input.
 size_t hash_of(const View& dense, int32_t kind, int32_t peer) {
@@ -152,7 +152,7 @@ Likeness Counterparts::judge_value(CallValues& call, const Known& value, ir::Sta
   if (is_tile_of_any(shelf, value)) return {};
   const bool is_new = std::none_of(shelf.known.begin(), shelf.known.end(),
                                    [&](const Known& old) { return old.kind == value.kind; });
-  if (is_new && is_operation(value.kind, {"cast", "transpose", "pad"})) return {Kind::kMoved};
+  if (is_new && derives_as(value.kind, ir::Derivation::kAdapted)) return {Kind::kMoved};
   if (value.kind == kTransferKind)
     return {Kind::kUnlike, fmt::format("no transfer with rank {} moved these values", value.peer)};
   return {Kind::kUnlike, fmt::format("no operation{} gave these values", same_source_ ? " on its line" : "")};

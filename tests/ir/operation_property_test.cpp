@@ -3,8 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <random>
+#include <set>
 
 #include "ir/operation.h"
 #include "ir/tensor_text.h"
@@ -50,8 +52,7 @@ Trial random_trial(const Operation& row, Dice& dice) {
   Trial trial{.outputs = std::vector<OutputType>(row.outputs)};
   const TensorType model{dice.one_in(4) ? DType::kU8 : dice.type(), dice.shape()};
   for (int i = 0, count = dice.between(row.min_inputs, std::min(row.max_inputs, 4)); i < count; ++i) {
-    const bool is_index =
-        row.inputs[std::min<size_t>(i, row.inputs.size() - 1)].role == InputInfo::Role::kIndex;
+    const bool is_index = row.role_of(i) == InputInfo::Role::kIndex;
     trial.inputs.push_back({dice.one_in(6) ? dice.type()
                             : is_index     ? DType::kI32
                                            : model.type,
@@ -153,6 +154,89 @@ TEST(Operations, StayInsideWhatInferAcceptsAndDependOnNothingElse) {
     }
     EXPECT_EQ(accepted, kWanted) << row.name;
   }
+}
+
+// The positions in the first input that a run shows to be used: those whose values a read gives, or that an
+// update changes. The element at position p holds p + 2, and an update's values are -2.
+std::multiset<int64_t> positions_used(const Operands& op, IndexedUse use) {
+  std::set<int64_t> used;
+  const View& result = op.outputs[0];
+  for (int64_t flat = 0; flat < result.count(); ++flat) {
+    const int64_t value = load_int(element_at(result, unravel(flat, result.shape)), result.type);
+    if (use == IndexedUse::kRead) used.insert(value - 2);
+    if (use != IndexedUse::kRead && value != flat + 2) used.insert(flat);
+  }
+  return {used.begin(), used.end()};
+}
+
+std::multiset<int64_t> positions_in(const std::vector<Part>& parts, const Dims& shape) {
+  std::multiset<int64_t> positions;
+  for (const Part& part : parts) {
+    EXPECT_GT(part.shape.product(), 0);
+    for (int64_t flat = 0; flat < part.shape.product(); ++flat) {
+      const Dims within = unravel(flat, part.shape);
+      int64_t position = 0;
+      for (int axis = 0; axis < shape.size(); ++axis)
+        position = position * shape[axis] + part.offset[axis] + within[axis];
+      positions.insert(position);
+    }
+  }
+  return positions;
+}
+
+TEST(Operations, NameExactlyTheElementsThatTheirKernelsUse) {
+  constexpr int kWanted = 300;
+  for (const Operation& row : operations()) {
+    if (!row.indexing) continue;
+    int compared = 0;
+    for (uint32_t seed = 0; seed < 1000 * kWanted && compared < kWanted; ++seed) {
+      Dice dice(seed);
+      Trial trial = random_trial(row, dice);
+      for (TensorType& input : trial.inputs) input.type = DType::kI64;
+      trial.outputs = {{}};
+      try {
+        row.infer(trial.inputs, trial.attributes, trial.outputs);
+      } catch (const OperandError&) {
+        continue;
+      }
+      std::vector<Fenced> operands;
+      std::vector<View> inputs;
+      for (size_t i = 0; i < trial.inputs.size(); ++i) {
+        const View& view =
+            inputs.emplace_back(operands.emplace_back(DType::kI64, trial.inputs[i].shape).view);
+        const bool is_index = row.role_of(i) == InputInfo::Role::kIndex;
+        for (int64_t flat = 0; flat < view.count(); ++flat) {
+          const int64_t other = is_index ? dice.between(dice.one_in(10) ? -1 : 0, 2) : -2;
+          store_int(element_at(view, unravel(flat, view.shape)), view.type, i == 0 ? flat + 2 : other);
+        }
+      }
+      const Fenced result(DType::kI64, *trial.outputs[0].shape);
+      const Operands op{inputs, {&result.view, 1}, trial.attributes};
+      const IndexedUse use = row.indexing->use(trial.attributes);
+      const auto named = positions_in(row.indexing->parts(op), inputs[0].shape);
+      // For an index outside the tensor, a read takes an element that nothing names.
+      if (row.run(op) && use == IndexedUse::kRead) continue;
+      ASSERT_EQ(named, positions_used(op, use)) << row.name << ", seed " << seed;
+      compared += named.empty() ? 0 : 1;
+    }
+    EXPECT_EQ(compared, kWanted) << row.name;
+  }
+}
+
+TEST(Operations, MergeTheNeighboursThatIndicesName) {
+  const auto parts_of = [](std::string_view name, double axis, std::vector<int64_t> indices,
+                           const Dims& shape) {
+    const Tensor x = zero_tensor(DType::kF32, {8, 3});
+    const std::array inputs{x.view,
+                            dense_view(reinterpret_cast<std::byte*>(indices.data()), DType::kI64, shape)};
+    std::string text;
+    for (const Part& part : operation(*operation_named(name)).indexing->parts({inputs, {}, {axis}}))
+      text += to_string(part.offset) + "+" + to_string(part.shape) + " ";
+    return text;
+  };
+  EXPECT_EQ(parts_of("take", 0, {3, 1, 6, 2, 1}, {5}), "[1, 0]+[3, 3] [6, 0]+[1, 3] ");
+  EXPECT_EQ(parts_of("take", kNoAxis, {2, 3, 4, 5, 6, 7, 8}, {7}), "[0, 2]+[1, 1] [1, 0]+[2, 3] ");
+  EXPECT_EQ(parts_of("take_along_axis", 0, {4, 4, 0, 5, 5, 0}, {2, 3}), "[0, 2]+[1, 1] [4, 0]+[2, 2] ");
 }
 
 }  // namespace

@@ -37,6 +37,7 @@ Operation cast_row() {
       },
       .spread = spread_elementwise,
       .may_alias = 0b1,
+      .derivation = Derivation::kAdapted,
   };
 }
 
@@ -74,6 +75,7 @@ Operation bitcast_row() {
         return {};
       },
       .spread = spread_bitcast,
+      .as_view = AsView::kSameOrder,
   };
 }
 

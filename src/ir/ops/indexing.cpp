@@ -3,6 +3,7 @@
 #include <array>
 
 #include "ir/ops/families.h"
+#include "ir/ops/indexed_parts.h"
 #include "ir/ops/rules.h"
 #include "kernels/lanes.h"
 
@@ -11,6 +12,31 @@ namespace {
 
 using kernels::Binary;
 using kernels::Update;
+
+template <IndexedUse kUse>
+IndexedUse always(const Attributes& /*attributes*/) {
+  return kUse;
+}
+
+template <Update (*UpdateOf)(const Attributes&)>
+IndexedUse use_of_update(const Attributes& attributes) {
+  return UpdateOf(attributes).combine ? IndexedUse::kCombine : IndexedUse::kReplace;
+}
+
+std::vector<Part> slices_along_axis(const Operands& op) {
+  const Dims& shape = op.inputs[0].shape;
+  if (op.attributes[0] == kNoAxis) return positions_named(shape, op.inputs[1]);
+  return slices_named(shape, checked_axis(op.attributes[0], shape), op.inputs.subspan(1, 1));
+}
+
+std::vector<Part> elements_along_axis(const Operands& op) {
+  const Dims& shape = op.inputs[0].shape;
+  return lane_elements_named(shape, checked_axis(op.attributes[0], shape), op.inputs[1]);
+}
+
+std::vector<Part> leading_slices(const Operands& op) {
+  return slices_named(op.inputs[0].shape, 0, op.inputs.subspan(2));
+}
 
 void infer_take(Inputs inputs, const Attributes& attributes, Outputs outputs) {
   require_integers(inputs[1].type, "indices");
@@ -185,7 +211,8 @@ std::vector<Operation> indexing_operations() {
        .attributes = {int_attribute("axis", kNoAxis)},
        .infer = infer_take,
        .run = run_take,
-       .spread = spread_take},
+       .spread = spread_take,
+       .indexing = Indexing{always<IndexedUse::kRead>, slices_along_axis}},
       {.name = "take_along_axis",
        .summary = "for each index, that element of its own lane of x",
        .inputs = {{"x"}, indices},
@@ -194,7 +221,8 @@ std::vector<Operation> indexing_operations() {
        .attributes = {int_attribute("axis", -1)},
        .infer = infer_take_along_axis,
        .run = run_take_along_axis,
-       .spread = spread_take_along_axis},
+       .spread = spread_take_along_axis,
+       .indexing = Indexing{always<IndexedUse::kRead>, elements_along_axis}},
       {.name = "put_along_axis",
        .summary = "x with each value written at its index in its own lane",
        .inputs = {{"x"}, indices, {"values"}},
@@ -204,7 +232,8 @@ std::vector<Operation> indexing_operations() {
        .infer = infer_put_along_axis,
        .run = run_put_along_axis,
        .spread = spread_put_along_axis,
-       .may_alias = 0b1},
+       .may_alias = 0b1,
+       .indexing = Indexing{use_of_update<update_along_axis>, elements_along_axis}},
       {.name = "index_put",
        .summary = "x after `x[indices, ...] = values`, with one tensor of indices for each leading axis",
        .inputs = {{"x"}, {"values"}, indices},
@@ -214,7 +243,8 @@ std::vector<Operation> indexing_operations() {
        .infer = infer_index_put,
        .run = run_index_put,
        .spread = spread_index_put,
-       .may_alias = 0b1},
+       .may_alias = 0b1,
+       .indexing = Indexing{use_of_update<update_by_indices>, leading_slices}},
       {.name = "index_add",
        .summary = "x with each slice of the values added to the slice that its index names",
        .inputs = {{"x"}, indices, {"values"}},
@@ -224,7 +254,8 @@ std::vector<Operation> indexing_operations() {
        .infer = infer_index_add,
        .run = [](const Operands& op) { return combine_slices(op, op.inputs[1], Binary::kAdd); },
        .spread = spread_index_add,
-       .may_alias = 0b1},
+       .may_alias = 0b1,
+       .indexing = Indexing{always<IndexedUse::kCombine>, slices_along_axis}},
       {.name = "one_hot",
        .summary = "a new last axis of that many classes, with 1 at each index, as i32",
        .inputs = {indices},

@@ -77,6 +77,10 @@ Outcome run_matmul(const Operands& op) {
   return {};
 }
 
+int64_t multiply_adds_of_matmul(const Operands& op) {
+  return op.outputs[0].count() * factor_shape(op.inputs[0].shape, op.attributes[0] == 0).inner;
+}
+
 void spread_matmul(const Operands& /*values*/, const Operands& marks) {
   const Product product = product_of(marks);
   const Tensor rows = marks_of_lanes(product.a, product.a.shape.size() - 1);
@@ -101,6 +105,7 @@ std::vector<Operation> product_operations() {
       .run = run_matmul,
       .spread = spread_matmul,
       .may_alias = 0b100,
+      .multiply_adds = multiply_adds_of_matmul,
   }};
 }
 

@@ -91,6 +91,24 @@ kernel k(in x: f32[4, 8], out y: f32[4, 8]) {
                   "y = add(y, view(x, [32])[0:8])"));
 }
 
+// Only then does the race check see just the elements that the indices name.
+TEST(Compile, RunsAnIndexedUpdateInPlace) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"y[i] = 1.5", "y = index_put(y, f16(1.5), i)"},
+      {"y[2][i] = 0", "y[2, 0:8] = index_put(y[2, 0:8], f16(0), i)"},
+      {"y[i] = x", "y = index_put(y, t3, i)"},
+      {"n, y[i] = 1, 2", "y = index_put(y, f16(2), i)"},
+      {"y[:] = index_put(y, x, i)", "y = index_put(y, t3, i)"},
+      {"y = y.index_add(i, 1)", "y = index_add(y, i, f16(1))"},
+      {"y[0] = put_along_axis(y[0], i, 1)", "y[0, 0:8] = put_along_axis(y[0, 0:8], i, f16(1))"},
+      {"t = x[:i[0]]; t = index_put(t, 1, i)", "t = index_put(t, f32(1), i)"},
+  };
+  for (const auto& [source, last] : cases) {
+    const std::string text = "kernel k(in x: f32[8], in i: i32[2], inout y: f16[4, 8]) { " + source + " }";
+    EXPECT_EQ(statement_texts(compile(text, "k.fv", {}).kernel).back(), last) << source;
+  }
+}
+
 TEST(Compile, KnowsEveryOperationByName) {
   for (const ir::Operation& operation : ir::operations()) {
     try {

@@ -47,6 +47,37 @@ std::string operation_tables() {
   return text;
 }
 
+std::string use_text(ir::IndexedUse use) {
+  return use == ir::IndexedUse::kRead      ? "reads them"
+         : use == ir::IndexedUse::kReplace ? "writes them, if in place"
+                                           : "reads and writes them, if in place";
+}
+
+// A line for each operation with its presets, and one for each value of a switch or choice that changes its
+// use.
+std::string indexing_table() {
+  using Kind = ir::AttributeInfo::Kind;
+  std::string text = "| operation | what it does to the named elements |\n| --- | --- |\n";
+  for (const ir::Operation& row : ir::operations()) {
+    if (!row.indexing) continue;
+    const ir::IndexedUse usual = row.indexing->use(ir::attributes_of(row));
+    text += fmt::format("| `{}` | {} |\n", row.name, use_text(usual));
+    for (size_t i = 0; i < row.attributes.size(); ++i) {
+      const ir::AttributeInfo& info = row.attributes[i];
+      const auto words =
+          info.kind == Kind::kBool ? std::vector<std::string_view>{"false", "true"} : info.choices;
+      ir::Attributes attributes = ir::attributes_of(row);
+      for (size_t value = 0; value < words.size(); ++value) {
+        attributes[i] = static_cast<double>(value);
+        if (const ir::IndexedUse use = row.indexing->use(attributes); use != usual)
+          text +=
+              fmt::format("| `{}` with `{}={}` | {} |\n", row.name, info.name, words[value], use_text(use));
+      }
+    }
+  }
+  return text + "\n";
+}
+
 std::string opcode_table() {
   std::vector<std::pair<std::string_view, std::vector<std::string_view>>> groups;
   for (const Opcode& row : arithmetic_opcodes()) {
@@ -77,6 +108,7 @@ TEST(OperationsManual, ShowsTheTablesInTheCode) {
   written << std::ifstream(path).rdbuf();
   std::string page = written.str();
   ASSERT_NO_FATAL_FAILURE(replace_section(page, "operations", operation_tables()));
+  ASSERT_NO_FATAL_FAILURE(replace_section(page, "indexing", indexing_table()));
   ASSERT_NO_FATAL_FAILURE(replace_section(page, "opcodes", opcode_table()));
   if (std::getenv("FLOWVERIFY_UPDATE_DOCS") != nullptr) {
     ASSERT_TRUE(std::ofstream(path) << page);

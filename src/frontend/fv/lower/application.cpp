@@ -12,10 +12,6 @@ namespace {
 
 using Role = ir::InputInfo::Role;
 
-Role role_of(const ir::Operation& operation, size_t input) {
-  return operation.inputs[std::min(input, operation.inputs.size() - 1)].role;
-}
-
 bool is_weak_float(const Value& value) {
   return value.as<Real>() != nullptr || (value.as<Box>() != nullptr && value.as<Box>()->weak);
 }
@@ -34,7 +30,7 @@ ValueType common_type(const Application& application) {
   bool has_integer = false;
   const auto widen = [](std::optional<DType>& all, DType one) { all = promote(all.value_or(one), one); };
   for (size_t i = 0; i < application.inputs.size(); ++i) {
-    if (role_of(operation, i) != Role::kValue) continue;
+    if (operation.role_of(i) != Role::kValue) continue;
     const Value& input = application.inputs[i];
     if (is_weak_float(input)) {
       has_real = true;
@@ -90,7 +86,7 @@ std::vector<ir::TensorType> input_types(const Emitter& emitter, const Applicatio
     const auto* box = input.as<Box>();
     // With its result's type given, an operation converts its inputs itself.
     const bool keeps_type = (application.type || !emitter.infers_types) && (box || input.as<ir::Number>());
-    const Role role = keeps_type ? Role::kOther : role_of(ir::operation(application.operation), types.size());
+    const Role role = keeps_type ? Role::kOther : ir::operation(application.operation).role_of(types.size());
     types.push_back({type_for(input, role, values), box ? known_sizes(emitter, box->shape) : Dims{}});
   }
   return types;
@@ -123,9 +119,23 @@ Shape shape_from(Emitter& emitter, const Dims& sizes) {
 void note_if_view(const Emitter& emitter, const Application& application, Box& result) {
   const Box* operand = application.inputs.empty() ? nullptr : application.inputs[0].as<Box>();
   if (operand == nullptr) return;
-  const std::string_view name = ir::operation(application.operation).name;
-  if (name == "transpose") note_transposed(emitter, result, *operand, application.attributes);
-  if (name == "reshape" || name == "bitcast") note_reshaped(emitter, result, *operand);
+  const ir::AsView view = ir::operation(application.operation).as_view;
+  if (view == ir::AsView::kPermutedAxes) note_transposed(emitter, result, *operand, application.attributes);
+  if (view == ir::AsView::kSameOrder) note_reshaped(emitter, result, *operand);
+}
+
+// How an indexed update such as `y[:] = index_put(y, ...)` uses its tensor, if that is also its destination.
+// It must then run in place, since a temporary would make it read and write all the elements, and not only
+// those named.
+std::optional<ir::IndexedUse> update_in_place(const Application& application,
+                                              const Destination* destination) {
+  const auto& indexing = ir::operation(application.operation).indexing;
+  const Box* tensor = indexing && destination ? application.inputs[0].as<Box>() : nullptr;
+  if (!tensor || tensor->region.buffer != destination->box.region.buffer ||
+      tensor->shape != destination->box.shape)
+    return std::nullopt;
+  const ir::IndexedUse use = indexing->use(application.attributes);
+  return use == ir::IndexedUse::kRead ? std::nullopt : std::optional(use);
 }
 
 }  // namespace
@@ -149,7 +159,13 @@ Value apply(Emitter& emitter, Application application, const Destination* destin
   for (Value& input : application.inputs) {
     if (!input.as<Scalar>() && !input.as<Real>() && !input.as<ir::Number>()) input = as_box(emitter, input);
   }
-  const ValueType values = common_type(application);
+  ValueType values = common_type(application);
+  std::optional<Destination> own_tensor;
+  if (const auto use = update_in_place(application, destination)) {
+    // Converting the new values gives the same elements as widening the whole tensor and converting it back.
+    if (use == ir::IndexedUse::kReplace && destination->fixed) values = {destination->box.type};
+    destination = &own_tensor.emplace(Destination{destination->box, true});
+  }
   const std::vector<ir::TensorType> inputs = input_types(emitter, application, values.type);
   const std::vector<ir::OutputType> outputs = output_types(emitter, application, inputs);
   const bool constant = std::all_of(application.inputs.begin(), application.inputs.end(),

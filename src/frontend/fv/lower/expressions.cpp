@@ -47,8 +47,6 @@ ir::ExprId by_rank(Emitter& emitter, std::span<const int64_t> values, int64_t fi
   return emitter.select(in_first_half, low, by_rank(emitter, values.subspan(half), first + half));
 }
 
-bool is_negated(const Node& node) { return node.kind == Node::Kind::kUnary && node.text == "-"; }
-
 }  // namespace
 
 Value group_member(Emitter& emitter, int32_t id, std::string_view member) {
@@ -179,7 +177,7 @@ Index Lowering::index(const Node& node) {
   if (node.is_name("None") || node.is_name("newaxis")) return {.kind = Index::Kind::kNewAxis};
   // Only a constant with a written minus sign counts from the end, so that `w[rank - 1]` is caught on rank 0.
   const auto from_end = [&](const Node& bound, ir::ExprId expr) {
-    return is_negated(bound) && emitter.known(expr).value_or(0) < 0 && !is_explicit();
+    return bound.is_negated() && emitter.known(expr).value_or(0) < 0 && !is_explicit();
   };
   if (node.kind != Node::Kind::kSlice) {
     const ir::ExprId position = integer(node);
@@ -206,12 +204,9 @@ Value Lowering::subscripted(const Node& node) {
   if (!object.as<Box>() && !object.as<List>()) refuse("{} cannot be indexed", describe(emitter, object));
 
   std::vector<Index> indices;
-  const bool plain = parts.size() == 1 && parts[0].kind != Node::Kind::kSlice &&
-                     parts[0].kind != Node::Kind::kEllipsis && !parts[0].is_name("None") &&
-                     !parts[0].is_name("newaxis") && !is_negated(parts[0]);
-  if (plain) {
+  if (node.has_plain_index()) {
     const Value position = value(parts[0]);
-    if (position.as<List>() || (position.as<Box>() && !position.as<Box>()->shape.empty())) {
+    if (position.as<List>() || has_dimensions(position)) {
       Application take = application_of("take", {object, position});
       take.attributes[0] = 0;
       return apply(emitter, std::move(take));

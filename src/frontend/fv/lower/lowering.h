@@ -74,6 +74,11 @@ class Lowering {
     std::vector<Return> returns;
     std::map<std::string_view, Position> expired;  // names whose block has ended, and that block
   };
+  // The left side of an assignment that writes elements.
+  struct Target {
+    Box box;
+    std::optional<Value> rows;  // in `box[rows] = ...`, the tensor or list of indices
+  };
   struct ExplicitBody {
     ir::Call call;
     bool in_parallel = false;
@@ -100,6 +105,8 @@ class Lowering {
   bool dispatch(const Clause& clause);
   void assign(const Node& target, const Node& source);
   void assign_value(const Node& target, Value result);
+  Target assignment_target(const Node& node);
+  void write(const Target& to, const Value& source);
   void update(const Clause& clause);
   void declare(const Clause& clause);
   ir::Fill first_value(const Node& node, DType type);

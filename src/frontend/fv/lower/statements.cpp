@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "frontend/fv/lower/application.h"
 #include "frontend/fv/lower/lowering.h"
 #include "frontend/fv/lower/operators.h"
 #include "frontend/fv/lower/scalars.h"
@@ -115,10 +116,28 @@ Box Lowering::target(const Node& node) {
   const ir::BufferId named = box(*root).region.buffer;
   Box result = box(node);
   if (result.region.buffer != named) {
-    fail(node.at, "a destination cannot be picked by a tensor of indices; use a loop or index_put");
+    fail(node.at,
+         "a tensor of indices can pick a destination only as the last subscript in 'y[indices] = v'; use a "
+         "loop, index_put or index_add");
   }
   located(node.at, [&] { require_writable(result); });
   return result;
+}
+
+Lowering::Target Lowering::assignment_target(const Node& node) {
+  if (!node.has_plain_index()) return {target(node)};
+  const Box whole = target(node.parts[0]);
+  const Value position = value(node.parts[1]);
+  if (position.as<List>() || has_dimensions(position)) return {whole, position};
+  const Index row{.begin = located(node.parts[1].at, [&] { return as_scalar(emitter, position).expr; })};
+  return {located(node.at, [&] { return subscript(emitter, whole, {row}); })};
+}
+
+void Lowering::write(const Target& to, const Value& source) {
+  if (!to.rows) return store(emitter, to.box, source);
+  const Destination destination{to.box, true};
+  store(emitter, to.box,
+        apply(emitter, application_of("index_put", {to.box, source, *to.rows}), &destination));
 }
 
 Variable* Lowering::assignable(const Node& name) {
@@ -134,9 +153,10 @@ void Lowering::assign(const Node& target, const Node& source) {
   if (several) return assign_value(target, value(source));
   const Variable* variable = target.kind == Node::Kind::kName ? assignable(target) : nullptr;
   if (target.kind != Node::Kind::kName || (variable && variable->hold == Variable::Hold::kPinned)) {
-    const Destination destination{this->target(target), true};
-    require_data(emitter, destination.box);
-    return store(emitter, destination.box, value(source, &destination));
+    const Target to = assignment_target(target);
+    require_data(emitter, to.box);
+    const Destination destination{to.box, true};
+    return write(to, value(source, to.rows ? nullptr : &destination));
   }
   std::optional<Destination> storage;
   if (variable && variable->hold == Variable::Hold::kOwned && variable->value.as<Box>() &&
@@ -162,7 +182,7 @@ void Lowering::assign_value(const Node& target, Value result) {
 
   Variable* variable = target.kind == Node::Kind::kName ? assignable(target) : nullptr;
   if (target.kind != Node::Kind::kName || (variable && variable->hold == Variable::Hold::kPinned)) {
-    return store(emitter, this->target(target), result);
+    return write(assignment_target(target), result);
   }
   if (variable) require_agent_may_assign(target, *variable);
   if (variable) forget_views(variable->value);

@@ -43,6 +43,15 @@ struct Node {
 
   bool given() const { return kind != Kind::kOmitted; }
   bool is_name(std::string_view name) const { return kind == Kind::kName && text == name; }
+  bool is_negated() const { return kind == Kind::kUnary && text == "-"; }
+
+  // Whether this is `x[i]` with an `i` that is an ordinary value, and so may be a tensor or list of indices.
+  bool has_plain_index() const {
+    if (kind != Kind::kSubscript || parts.size() != 2) return false;
+    const Node& index = parts[1];
+    return index.kind != Kind::kSlice && index.kind != Kind::kEllipsis && !index.is_name("None") &&
+           !index.is_name("newaxis") && !index.is_negated();
+  }
 };
 
 struct Clause;
