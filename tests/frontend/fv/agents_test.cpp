@@ -74,10 +74,14 @@ TEST(Agents, LoadAScalarBeforeALaterCallInItsStatement) {
               HasSubstr("loaded = n[b] * 2; sync; y[b] = loaded + 1"));
 }
 
-TEST(Agents, NeverShareATensorThatIsReshapedInPlace) {
-  EXPECT_THAT(lowered("parallel b in 0..2 { v = y.reshape(2, 2) }"), Not(HasSubstr("view(y")));
-  const std::string text = lowered("f(y.reshape(2, 2))", "fn f(t) { parallel b in 0..2 { v = t[b] } }");
-  EXPECT_THAT(text.substr(text.find("parallel")), Not(HasSubstr("view(")));
+TEST(Agents, ReadOnlyTheirSliceOfAReshapedTensor) {
+  EXPECT_THAT(lowered("window w: f32[2]; parallel b in 0..2 { v = y.reshape(2, 2)[b]; async put(v, w @ 0) }"),
+              HasSubstr("v: f32[2] = view(y, [2, 2])[b, 0:2]"));
+}
+
+TEST(Agents, ReadAReshapedArgumentAtTheCall) {
+  const std::string text = lowered("parallel b in 0..2 { f(y.reshape(2, 2)) }", "fn f(t) { sync; v = t[0] }");
+  EXPECT_THAT(text, HasSubstr("t: f32[2, 2] = view(y, [2, 2]); sync; v: f32[2] = t[0, 0:2]"));
 }
 
 }  // namespace

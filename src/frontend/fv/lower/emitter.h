@@ -36,8 +36,6 @@ class Emitter : ir::Builder {
 
   bool dataflow() const { return program.order == ir::Order::kDataflow; }
   bool follows_views() const { return has_async && infers_types && !dataflow(); }  // see views.h
-  // Races are checked in a buffer's own shape, so one that can race is never reshaped in place.
-  bool locals_can_race() const { return has_async || has_agents; }
 
   ir::ExprId make(ir::Expr node);
   ir::ExprId constant(int64_t value) { return make({.value = value}); }

@@ -45,8 +45,8 @@ Variable Lowering::pass(const Function::Formal& formal, const Node& argument) {
     return held;
   }
 
-  // The callee may start agents, and what they share cannot have a frame. This tensor is already a copy that
-  // nothing else names, so copying it again changes no verdict.
+  // A reshaped tensor is a copy, made here. Read in place, it would show what other agents write during the
+  // call.
   if (emitter.has_agents && !tensor->region.frame.empty()) {
     Box dense = *hold(emitter, formal.name, given).value.as<Box>();
     dense.reshaped = true;

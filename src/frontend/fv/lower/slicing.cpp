@@ -80,8 +80,10 @@ Box reframed(Emitter& emitter, const Box& box, const Shape& shape) {
   require_fits(emitter, box.type, shape);
   if (shape.empty())
     return *apply(emitter, {application_of("reshape", {}).operation, {box}, {}, {}, shape}).as<Box>();
+  // An agent that slices a reshaped tensor must read only that slice, so agents never get a copy of a whole
+  // tensor.
   const bool in_place = emitter.is_local(box) && box.region.axes.empty() &&
-                        (!emitter.locals_can_race() || box.source == Box::Source::kFresh);
+                        (emitter.has_agents || !emitter.has_async || box.source == Box::Source::kFresh);
   Box result = framed(in_place ? box : copy_of(emitter, box), shape);
   note_reshaped(emitter, result, box);
   return result;
