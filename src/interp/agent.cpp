@@ -193,6 +193,12 @@ bool Agent::take(Moment moment, const ir::Rebind& /*rebind*/) {
   return true;
 }
 
+bool Agent::take(Moment /*moment*/, const ir::Interlock& interlock) {
+  if (const StoragePtr& storage = rank_.variables.binding(interlock.buffer))
+    storage->scoreboard->interlock(interlock.parallel);
+  return true;
+}
+
 bool Agent::take(Moment moment, const ir::Assign& assign) {
   if (!begin_steering(moment)) return false;
   rank_.variables.scalar(assign.scalar) = rank_.evaluator.value(assign.value);

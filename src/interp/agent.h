@@ -65,6 +65,7 @@ class Agent {
   bool take(Moment moment, const ir::Declare& declare);
   bool take(Moment moment, const ir::Alias& alias);
   bool take(Moment moment, const ir::Rebind& rebind);
+  bool take(Moment moment, const ir::Interlock& interlock);
   bool take(Moment moment, const ir::Assign& assign);
   bool take(Moment moment, const ir::For& loop);
   bool take(Moment moment, const ir::Parallel& agents);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "interp/rank.h"
 
@@ -176,6 +177,11 @@ EventId trace_compute(Rank& rank, const Work& work, const ir::Compute& compute,
     }
     read_whole = read_whole.subspan(1);
     if (updates) written_whole = written_whole.subspan(1);
+  } else if (operation.atomic && same_elements(bench.input_places[0], bench.output_places[0])) {
+    constexpr std::array kModes{Access::Mode::kAdd, Access::Mode::kMaximum, Access::Mode::kMinimum};
+    note(bench.output_places[0], kModes[static_cast<size_t>(*operation.atomic)]);
+    read_whole = read_whole.subspan(1);
+    written_whole = {};
   }
   for (const Place& place : read_whole) note(place, Access::Mode::kRead);
   for (const Place& place : written_whole) note(place, Access::Mode::kWrite);

@@ -8,6 +8,7 @@
 #include <queue>
 #include <utility>
 
+#include "interp/interlocks.h"
 #include "interp/scheduler.h"
 
 namespace flowverify::interp {
@@ -59,6 +60,8 @@ class Dataflow final : public Scheduler {
     Position gate = gates_.empty() ? ir::kNone : gates_.back();
     if (rank_.facts.uses[moment.statement].reads_tensors) {
       gate = finished_with(rank_.recorder.join(steering_));
+      std::vector<Position> no_inputs;
+      enter_on_scoreboards(rank_, moment.statement, gate, no_inputs);
       // A branch or a loop stops control on a device too, so all that follows is later.
       if (!statement.after.empty() && !std::holds_alternative<ir::Assign>(statement.action)) floor_ = gate;
     } else if (!statement.after.empty()) {
@@ -179,6 +182,7 @@ class Dataflow final : public Scheduler {
 
   Position start(Moment moment, std::vector<Position> inputs, bool only_joins) {
     const Position position = finished_with(kNotYet);
+    if (!only_joins) enter_on_scoreboards(rank_, moment.statement, position, inputs);
     Task task{.position = position,
               .work = {.moment = moment},
               .only_joins = only_joins,

@@ -108,7 +108,7 @@ int64_t Evaluator::load(const ir::Expr& node) {
   const Place place = locate(buffer, frame, std::span(cuts).first(count));
   if (place.empty) return 0;
 
-  if (place.storage->traced && !recorder_.only_describes()) {
+  if (place.storage->traced && !recorder_.is_muted()) {
     *after_ = {recorder_.add({.kind = Event::Kind::kLocal}, *after_)};
     recorder_.access(after_->front(), place.storage->id, Access::Mode::kRead, place.box());
   }
@@ -159,6 +159,19 @@ Place Evaluator::place(const ir::Region& region) {
   place.reshaped = reshaped;
   if (reshaped && !place.empty && last_of(place.inside) >= storage.shape.product()) too_small();
   return place;
+}
+
+std::optional<Place> Evaluator::foresee(const ir::Region& region) {
+  std::optional<Place> found;
+  ++statements_;
+  const bool was_muted = recorder_.mute(true);
+  try {
+    found = place(region);
+  } catch (const Halt&) {
+    found = std::nullopt;
+  }
+  recorder_.mute(was_muted);
+  return found;
 }
 
 Place Evaluator::locate(ir::BufferId buffer, const Dims& frame, std::span<const Cut> cuts) {

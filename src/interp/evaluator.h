@@ -26,6 +26,10 @@ class Evaluator {
   Dims shape(std::span<const ir::ExprId> sizes);
   Place place(const ir::Region& region);
 
+  // The same for a statement that has not started. Nothing is recorded, and there is no place if the
+  // statement will halt. The region must read no tensor's elements.
+  std::optional<Place> foresee(const ir::Region& region);
+
   // The place of an output, whose storage takes `shape` if it has none yet.
   Place place_or_shape(const ir::Region& region, const Dims& shape);
   bool is_unshaped(const ir::Region& region) { return !variables_.declared(region.buffer).shaped; }

@@ -30,6 +30,8 @@ class UseFinder {
     } else if (const auto* alias = std::get_if<ir::Alias>(&statement.action)) {
       add_once(uses_.buffers, alias->buffer);
       add_once(uses_.buffers, alias->from);
+    } else if (const auto* interlock = std::get_if<ir::Interlock>(&statement.action)) {
+      add_once(uses_.buffers, interlock->buffer);
     }
     return std::move(uses_);
   }
@@ -46,7 +48,10 @@ class UseFinder {
     const ir::Expr& node = exprs_[id];
     const auto variable = static_cast<int32_t>(node.value);
     if (node.kind == ir::ExprKind::kScalar) add_once(uses_.scalars, variable);
-    if (node.kind == ir::ExprKind::kLoad) add_once(uses_.touched, variable);
+    if (node.kind == ir::ExprKind::kLoad) {
+      add_once(uses_.touched, variable);
+      add_once(uses_.loaded, variable);
+    }
     if (node.kind == ir::ExprKind::kLoad || node.kind == ir::ExprKind::kDim) {
       add_once(uses_.buffers, variable);
       uses_.reads_tensors = true;

@@ -15,6 +15,7 @@ struct Uses {
   std::vector<ir::BufferId> buffers;  // all of them
   std::vector<ir::BufferId> touched;  // whose elements on this rank it is sure to need at once
   std::vector<ir::BufferId> written;
+  std::vector<ir::BufferId> loaded;  // whose elements its expressions read
   std::vector<ir::ScalarId> scalars;
   bool reads_tensors = false;           // in its expressions
   std::vector<ir::BufferId> last_used;  // local buffers that nothing needs after it
@@ -31,6 +32,7 @@ struct ProgramFacts {
   std::vector<Uses> uses;  // by statement
   std::vector<bool>
       traced;  // by buffer: whether a race in it is possible, so that its accesses go into the trace
+  std::vector<bool> interlocked;                     // by buffer: whether an Interlock may name its storage
   std::vector<std::optional<WindowLayout>> windows;  // by buffer; none if it has no one constant layout
   // Whether an agent could learn through a counter that another has issued a transfer, or has fenced one.
   bool flushes_cross_agents = false;

@@ -91,7 +91,7 @@ void Recorder::bypass(bool condition) {
 }
 
 void Recorder::fault(FindingKind kind, std::string message, std::span<const Site> related) {
-  if (describing_) return;
+  if (muted_) return;
   const auto [known, fresh] = faults_.try_emplace({moment_.statement, kind}, trace_.faults.size());
   if (!fresh) {
     ++trace_.faults[known->second].repeats;

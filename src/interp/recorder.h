@@ -38,8 +38,10 @@ class Recorder {
   void next_round();
 
   // From here on, events are those that a stuck run never finished, and faults are dropped.
-  void only_describe() { describing_ = true; }
-  bool only_describes() const { return describing_; }
+  void only_describe() { describing_ = muted_ = true; }
+  // While it is muted, faults are dropped and reading a scalar leaves no event. Returns how it was.
+  bool mute(bool muted) { return std::exchange(muted_, muted); }
+  bool is_muted() const { return muted_; }
 
   // `after` may hold kNone. What `event` says of its moment, round and edges is filled in here.
   EventId add(Event event, std::span<const EventId> after);
@@ -69,6 +71,7 @@ class Recorder {
   int64_t max_steps_;
   int64_t steps_ = 0;
   bool describing_ = false;
+  bool muted_ = false;
   std::map<std::pair<ir::StatementId, FindingKind>, size_t> faults_;
   std::map<std::pair<ir::StatementId, bool>, int> bypasses_;
 };

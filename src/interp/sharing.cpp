@@ -59,6 +59,7 @@ class SharingFinder {
     return uses.async || !(uses.written_by_agents.empty() || uses.written_by_agents.is_just(uses.declared));
   }
 
+  bool is_interlocked(ir::BufferId buffer) { return of(buffer).interlocked; }
   bool flushes_cross_agents() const { return agents_wait_ && agents_flush_; }
 
  private:
@@ -67,6 +68,7 @@ class SharingFinder {
     Places written_by_agents;
     bool written = false;
     bool async = false;
+    bool interlocked = false;
   };
 
   FamilyUses& of(ir::BufferId buffer) { return uses_[families_.of(buffer)]; }
@@ -87,6 +89,7 @@ class SharingFinder {
     const auto& action = program_.statements[id].action;
     if (const auto* declare = std::get_if<ir::Declare>(&action))
       return of(declare->buffer).declared.add(parallel);
+    if (const auto* interlock = std::get_if<ir::Interlock>(&action)) of(interlock->buffer).interlocked = true;
     for (const ir::BufferId buffer : facts_.uses[id].written) {
       of(buffer).written = true;
       if (parallel != ir::kNone) of(buffer).written_by_agents.add(parallel);
@@ -113,9 +116,10 @@ class SharingFinder {
 
 void find_sharing(const ir::Program& program, ProgramFacts& facts) {
   SharingFinder finder(program, facts);
-  facts.traced.resize(program.buffers.size());
-  for (ir::BufferId buffer = 0; buffer < std::ssize(program.buffers); ++buffer)
-    facts.traced[buffer] = finder.can_race(buffer);
+  for (ir::BufferId buffer = 0; buffer < std::ssize(program.buffers); ++buffer) {
+    facts.traced.push_back(finder.can_race(buffer));
+    facts.interlocked.push_back(finder.is_interlocked(buffer));
+  }
   facts.flushes_cross_agents = finder.flushes_cross_agents();
 }
 

@@ -6,14 +6,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "interp/scoreboard.h"
 #include "interp/trace_names.h"
 #include "interp/written_elements.h"
 #include "tensor/view.h"
 
 namespace flowverify::interp {
-
-// Counts the statements that one rank has handed to its dataflow scheduler.
-using Position = int32_t;
 
 // Where never-written data was first picked up.
 struct Source {
@@ -57,6 +55,7 @@ struct Storage : std::enable_shared_from_this<Storage> {
 
   // In dataflow order, the statement that gives this storage its shape. All its other users depend on that.
   Position maker = ir::kNone;
+  std::unique_ptr<Scoreboard> scoreboard;  // if an Interlock may name it
 
   void take_shape(const Dims& new_shape, ir::Fill fill);
 

@@ -91,6 +91,7 @@ StoragePtr Variables::new_storage(ir::BufferId id, int32_t instance) const {
   if (id != trace::kBarrierBuffer) {
     storage->type = program_.buffers[id].type;
     storage->traced = facts_.traced[id];
+    if (facts_.interlocked[id]) storage->scoreboard = std::make_unique<Scoreboard>();
   }
   return storage;
 }

@@ -107,6 +107,8 @@ enum class AsView : uint8_t {
   kPermutedAxes,  // the axes in the order of the attributes, or else reversed
 };
 
+enum class Commutes : uint8_t { kAdd, kMaximum, kMinimum };
+
 struct Operation {
   std::string_view name;          // as .fv spells it
   std::string_view summary;       // for the manual
@@ -134,6 +136,10 @@ struct Operation {
 
   // An operation reads all of each input and writes all of each output, unless it has this.
   std::optional<Indexing> indexing;
+
+  // If this is set and the first output is the very same view as the first input, each element is updated in
+  // one step. Updates of the same kind commute, so they do not race with each other.
+  std::optional<Commutes> atomic;
 
   // Only a matrix product has this. The cost model charges for it, and runs the operation on the matrix unit.
   int64_t (*multiply_adds)(const Operands&) = nullptr;

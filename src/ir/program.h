@@ -166,6 +166,15 @@ struct Alias {
 // Empties the tokens in `gives`, then makes each stand for what those in `after` stood for.
 struct Rebind {};
 
+// For a runtime that tracks which elements its tasks use. In dataflow order, each later write to the storage
+// that `buffer` names now also depends on the statements before this one that use the same elements. The
+// exception is two writes that each come after a `parallel` Interlock, which are left unordered.
+struct Interlock {
+  BufferId buffer = kNone;
+  bool parallel = false;
+  FLOWVERIFY_FIELDS(buffer, parallel)
+};
+
 // In Assign, For, While and If, an expression that reads a tensor stops control until `after` has finished.
 // What a For, While or If holds then depends on that too.
 struct Assign {
@@ -232,7 +241,7 @@ struct Location {
 
 using Action =
     std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join, Collective,
-                 Declare, Alias, Rebind, Assign, For, Parallel, While, If, Call, Jump, Fail>;
+                 Declare, Alias, Rebind, Interlock, Assign, For, Parallel, While, If, Call, Jump, Fail>;
 
 struct Statement {
   Action action;

@@ -84,16 +84,15 @@ struct OperandVisitor {
   void operator()(OneOf<For> auto& loop) const { exprs(loop.begin, loop.end, loop.step); }
   void operator()(OneOf<Parallel> auto& agents) const { exprs(agents.begin, agents.end); }
   void operator()(OneOf<While, If> auto& test) const { exprs(test.condition); }
-  void operator()(
-      OneOf<Fence, Quiet, Barrier, Sync, Join, Alias, Rebind, Call, Jump, Fail> auto& /*no_operands*/) const {
-  }
+  void operator()(OneOf<Fence, Quiet, Barrier, Sync, Join, Alias, Rebind, Interlock, Call, Jump,
+                        Fail> auto& /*no_operands*/) const {}
 };
 
 }  // namespace detail
 
 // Calls `on_region(region, role)` for each region, and `on_expr(id)` for each expression that is not kNone,
-// those in the regions too. The operands of an expression are not visited, and a Declare or an Alias has no
-// region.
+// those in the regions too. The operands of an expression are not visited, and a Declare, an Alias or an
+// Interlock has no region.
 template <detail::OneOf<Action> AnyAction, class OnRegion, class OnExpr>
 void visit_operands(AnyAction& action, const OnRegion& on_region, const OnExpr& on_expr) {
   std::visit(detail::OperandVisitor<OnRegion, OnExpr>{on_region, on_expr}, action);

@@ -88,7 +88,8 @@ struct Interval {
 // A box, never empty, of memory in which a race is possible. An access in an event with no statement is the
 // reading of an output as its launch ends.
 struct Access {
-  enum class Mode : uint8_t { kRead, kWrite, kAdd };
+  enum class Mode : uint8_t { kRead, kWrite, kAdd, kMaximum, kMinimum };  // the last three are atomic
+  static constexpr size_t kModes = 5;
   EventId event = 0;
   Memory memory;
   Mode mode = Mode::kRead;

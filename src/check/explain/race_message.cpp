@@ -113,8 +113,8 @@ class RaceMessage {
   void note(std::string text) { finding_.notes.push_back(std::move(text)); }
 
   std::string headline() const {
-    constexpr std::array kVerbs{"read", "overwrite", "add to"};
-    constexpr std::array kUnderWay{"reading", "writing", "adding to"};
+    constexpr std::array kVerbs{"read", "overwrite", "add to", "update", "update"};
+    constexpr std::array kUnderWay{"reading", "writing", "adding to", "updating", "updating"};
     std::vector<trace::Interval> shared;
     for (size_t d = 0; d < first_.box.size(); ++d)
       shared.push_back(*intersection(first_.box[d], second_.box[d]));

@@ -25,7 +25,7 @@ bool covers(Box outer, Box inner);
 // A fixed set of boxes, each with the time at which it was last touched in each mode.
 class BoxTree {
  public:
-  using Times = std::array<int32_t, 3>;  // by trace::Access::Mode; -1 is never
+  using Times = std::array<int32_t, trace::Access::kModes>;  // by trace::Access::Mode; -1 is never
 
   explicit BoxTree(std::vector<Box> boxes);
 
@@ -50,7 +50,7 @@ class BoxTree {
 
  private:
   struct TreeNode {
-    Times times{-1, -1, -1};  // the latest below it
+    Times times{-1, -1, -1, -1, -1};  // the latest below it
     int32_t parent = ir::kNone;
     int32_t second = ir::kNone;  // child; the first comes right after its parent
     int32_t box = ir::kNone;     // of a leaf

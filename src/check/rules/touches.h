@@ -21,7 +21,8 @@ struct Touch {
   bool reads() const { return mode == trace::Access::Mode::kRead; }
 };
 
-// Whether two overlapping accesses race if they are unordered. Two reads do not, and nor do two adds.
+// Whether two overlapping accesses race if they are unordered. Two reads do not, and nor do two atomic
+// updates of one kind.
 inline bool conflict(trace::Access::Mode a, trace::Access::Mode b) {
   return a != b || a == trace::Access::Mode::kWrite;
 }

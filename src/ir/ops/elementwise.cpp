@@ -66,6 +66,13 @@ Operation binary_row(std::string_view name, std::string_view summary) {
   });
 }
 
+template <Binary Function>
+Operation atomic_row(std::string_view name, std::string_view summary, Commutes kind) {
+  Operation row = binary_row<Function, Gives::kSame>(name, summary);
+  row.atomic = kind;
+  return row;
+}
+
 void infer_round(Inputs inputs, const Attributes& attributes, Outputs outputs) {
   checked_int(attributes[0], "decimals", -308, 308);
   infer_elementwise(Gives::kSame, inputs, outputs[0]);
@@ -153,6 +160,10 @@ std::vector<Operation> arithmetic_operations() {
       binary_row<Binary::kPow, kSame>("power", "a to the power of b"),
       binary_row<Binary::kMax, kSame>("maximum", "the larger, or NaN if either is"),
       binary_row<Binary::kMin, kSame>("minimum", "the smaller, or NaN if either is"),
+      atomic_row<Binary::kAdd>(
+          "atomic_add", "a + b; as `t[s] = atomic_add(t[s], b)`, two of them do not race", Commutes::kAdd),
+      atomic_row<Binary::kMax>("atomic_max", "maximum(a, b), likewise", Commutes::kMaximum),
+      atomic_row<Binary::kMin>("atomic_min", "minimum(a, b), likewise", Commutes::kMinimum),
       binary_row<Binary::kCopySign, kFloat>("copysign", "a with the sign of b"),
       binary_row<Binary::kPrelu, kSame>("leaky_relu", "a if it is positive, else a * b"),
       binary_row<Binary::kAtan2, kFloat>("arctan2", "the angle of the point (b, a)"),

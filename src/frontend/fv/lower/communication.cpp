@@ -176,6 +176,13 @@ Value lower_sync(Call& call) {
   return call.lowering.effect(call.node, ir::Sync{});
 }
 
+Value lower_interlock(Call& call) {
+  if (!call.lowering.is_explicit()) refuse("'interlock' is for kernels marked 'explicit'; use 'after'");
+  const Box tensor = box_of_kind(call, call.need("tensor"), BufferKind::kLocal);
+  call.emitter.emit(ir::Interlock{tensor.region.buffer, call.flag("parallel")});
+  return {};
+}
+
 Value lower_fence(Call& call) {
   if (call.emitter.dataflow())
     refuse("a fence orders nothing in dataflow order; say what follows what with 'after'");
@@ -249,6 +256,7 @@ constexpr auto kCommunication = std::to_array<BuiltIn>({
     {"barrier", lower_barrier},
     {"sync", lower_sync},
     {"join", lower_join},
+    {"interlock", lower_interlock},
     {"all_gather", lower_collective<ir::Collective::Kind::kAllGather>},
     {"all_to_all", lower_collective<ir::Collective::Kind::kAllToAll>},
     {"all_reduce", lower_collective<ir::Collective::Kind::kAllReduce>},

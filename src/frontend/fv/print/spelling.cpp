@@ -24,10 +24,11 @@ class Namer {
  public:
   Namer() {
     for (const char* word :
-         {"add",    "after",   "all",   "and",   "async", "barrier", "break", "by",   "continue", "elif",
-          "else",   "False",   "false", "fence", "for",   "gives",   "if",    "in",   "inf",      "launch",
-          "nan",    "newaxis", "None",  "not",   "or",    "pi",      "quiet", "rank", "ranks",    "reset",
-          "return", "set",     "step",  "sync",  "True",  "true",    "while", "world"}) {
+         {"add",      "after", "all",  "and",       "async",    "barrier", "break", "by",
+          "continue", "elif",  "else", "False",     "false",    "fence",   "for",   "gives",
+          "if",       "in",    "inf",  "interlock", "parallel", "launch",  "nan",   "newaxis",
+          "None",     "not",   "or",   "pi",        "quiet",    "rank",    "ranks", "reset",
+          "return",   "set",   "step", "sync",      "True",     "true",    "while", "world"}) {
       uses_[word] = 1;
     }
     for (const DType type : all_dtypes()) uses_[std::string(name_of(type))] = 1;

@@ -200,6 +200,10 @@ class StatementWriter {
   std::string operator()(const ir::Clear& clear) const {
     return fmt::format("clear({})", spell_.region(clear.region));
   }
+  std::string operator()(const ir::Interlock& interlock) const {
+    return fmt::format("interlock({}{})", spell_.region({interlock.buffer}),
+                       interlock.parallel ? ", parallel" : "");
+  }
   std::string operator()(const ir::Fence& /*fence*/) const { return "fence"; }
   std::string operator()(const ir::Quiet& /*quiet*/) const { return "quiet"; }
   std::string operator()(const ir::Sync& /*sync*/) const { return "sync"; }

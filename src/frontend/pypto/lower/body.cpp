@@ -81,7 +81,7 @@ class BodyLowering {
     Frame::declared_type(tensor);  // which must be known
     const Variable& variable =
         stage_.slots.open(port, tensor.raw(), [&] { return frame_.raw_shape(tensor); });
-    frame_.after(port.tensor).push_back(variable.token);
+    root_.after(port.tensor).push_back(variable.token);
     return variable;
   }
 
@@ -109,6 +109,7 @@ class BodyLowering {
         throw UnsupportedForm("a tensor is an incast and an outcast on different slots");
       }
       frame_.bind(tensor, frame_.home_in(*updated->storage, tensor));
+      stage_.slots.interlock(body_.name, port, *updated);
     } else if (const Home* shared = frame_.bound_home(tensor)) {
       frame_.bind(tensor, *shared);
     } else {
@@ -119,7 +120,7 @@ class BodyLowering {
 
   void complete(Outcast& outcast) {
     Storage& storage = *outcast.tensor->home.storage;
-    outcast.after = frame_.after(outcast.port->tensor);
+    outcast.after = root_.after(outcast.port->tensor);
     if (stage_.memory.window_behind(stage_.memory.whole(storage))) return;
     stage_.memory.give_buffer(storage);
     stage_.memory.read(stage_.memory.whole(storage), outcast.after);
@@ -181,7 +182,7 @@ class BodyLowering {
   }
 
   // Returns what has all of them finished.
-  Tokens lower_units(const std::vector<Unit>& units) {
+  Tokens lower_units(const std::vector<Unit>& units, MixLeaf* mix = nullptr) {
     std::vector<Node> nodes;
     nodes.reserve(units.size());
     for (const Unit& unit : units) nodes.push_back(node_of(unit));
@@ -201,13 +202,17 @@ class BodyLowering {
 
       Tokens after = unit.entry;
       for (const Magic read : nodes[index].reads) {
-        append(after, frame.after(read) = writer_.shortened(std::move(frame.after(read))));
+        append(after, unit.part->after(read) = writer_.shortened(std::move(unit.part->after(read))));
       }
-      after = first.opcode == "CALL" && unit.part == &root_
-                  ? lower_calls(unit.operations, std::move(after))
-                  : lower_operation(*unit.part, first, std::move(after));
+      if (first.opcode == "CALL" && unit.part == &root_) {
+        after = lower_calls(unit.operations, std::move(after));
+      } else if (mix != nullptr) {
+        after = mix->lower(*unit.part, first, std::move(after));
+      } else {
+        after = lower_operation(*unit.part, first, std::move(after));
+      }
       after = writer_.shortened(std::move(after));
-      for (const Magic written : nodes[index].writes) append(frame.after(written), after);
+      for (const Magic written : nodes[index].writes) append(unit.part->after(written), after);
       for (const Operation* operation : unit.operations) frame.retire(*unit.part, *operation);
       append(exit, after);
     }
@@ -254,20 +259,25 @@ class BodyLowering {
     writer_.attempt([&] {
       Frame frame(stage_);
       std::vector<Unit> units;
-      std::vector<const Function*> callees;
+      std::vector<MixLeaf::Start> parts;
       for (const Operation* call : calls) {
         Part& part = enter_leaf(frame, *call);
-        callees.push_back(&part.function);
         Tokens entry;
-        for (const Magic read : root_.reads(*call)) append(entry, frame_.after(read));
+        for (const Magic read : root_.reads(*call)) append(entry, root_.after(read));
         entry = writer_.shortened(std::move(entry));
+        parts.push_back({&part, entry});
         for (const Operation& operation : part.function.operations) {
           if (!has_no_effect(operation)) units.push_back({&part, {&operation}, entry});
         }
       }
-      append(after, lower_units(units));
+      if (parts.size() == 1) {
+        append(after, lower_units(units));
+      } else {
+        MixLeaf mix(std::move(parts), line_);
+        append(after, lower_units(units, &mix));
+        append(after, mix.finish());
+      }
       writer_.set_cause(cause);
-      check_mix_flags(callees);
     });
     return after;
   }

@@ -74,7 +74,7 @@ ExprId Part::first_element(PortRead port) {
   Tensor& tensor = frame.tensor(*this, found->tensor);
   if (tensor.home.storage == nullptr) misfit("a scalar is read from a tensor that is not there");
 
-  Tokens after = frame.after(found->tensor);
+  Tokens after = after_[found->tensor];
   const Extents ones(tensor.logical->shape.size(), algebra.constant(1));
   Slice element = frame.stage.memory.read(frame.slice(tensor, ones), after);
   if (element.storage->window) throw UnsupportedForm("a scalar is read from a window");

@@ -28,6 +28,10 @@ class Part final : public Symbols {
   // All that an operation waits for: its inputs, its tokens, and the tensors that its expressions read.
   std::vector<Magic> reads(const Operation& operation) const;
 
+  // The dependencies of a tensor or a named token. Another part's writes are not among them, since only flags
+  // order two parts.
+  Tokens& after(Magic magic) { return after_[magic]; }
+
   // A leaf that several calls share keeps the first one's call of a scalar function. This finds the caller's
   // own.
   std::pair<Part*, TermId> passed_or(TermId own);
@@ -45,6 +49,7 @@ class Part final : public Symbols {
 
   Part* caller_;
   const Operation* call_;
+  std::unordered_map<Magic, Tokens> after_;
 };
 
 // A raw tensor's memory.
@@ -97,9 +102,6 @@ class Frame {
   // The box at `offset` within a tensor, or at its start.
   Slice slice(Tensor& tensor, Extents extents, const Extents& offset = {});
 
-  // The dependencies of a tensor or a named token.
-  Tokens& after(Magic magic) { return after_[magic]; }
-
   std::string_view producer_of(Magic tensor) const;
   bool is_read_by(Magic tensor, std::string_view opcode) const;
 
@@ -120,7 +122,6 @@ class Frame {
   std::deque<Part> parts_;
   std::unordered_map<Magic, Tensor> tensors_;
   std::unordered_map<Magic, Home> homes_;  // by raw tensor
-  std::unordered_map<Magic, Tokens> after_;
   std::unordered_map<Magic, Family> families_;
   std::unordered_set<Magic> reshaped_in_part_;  // raw tensors
   std::unordered_map<Magic, const Operation*> producers_;

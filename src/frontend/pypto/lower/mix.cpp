@@ -1,17 +1,14 @@
 #include "frontend/pypto/lower/mix.h"
 
 #include <algorithm>
-#include <deque>
-#include <map>
-#include <unordered_map>
+#include <numeric>
+#include <optional>
 
+#include "frontend/pypto/lower/opcodes/table.h"
 #include "frontend/pypto/lower/operations.h"
-#include "frontend/pypto/lower/stage_writer.h"
 
 namespace flowverify::pypto {
 namespace {
-
-constexpr size_t kMaxParts = 3;
 
 // PyPTO names a part `<leaf>_leaf<n>_<magic>`, where the leaf's own name ends in `_leaf<n>`.
 std::string_view mix_leaf_of(std::string_view name) {
@@ -23,45 +20,12 @@ std::string_view mix_leaf_of(std::string_view name) {
   return digits < leaf.size() && leaf.substr(0, digits).ends_with(kLeaf) ? leaf : std::string_view();
 }
 
-// How many operations of each part are known to have run.
-using Clock = std::array<size_t, kMaxParts>;
+bool sets_flag(const Operation& operation) { return operation.opcode == "CV_SYNC_SRC"; }
+bool waits_for_flag(const Operation& operation) { return operation.opcode == "CV_SYNC_DST"; }
 
-// Runs each part's list until it waits for a flag that is not set. Gives the clock at each operation reached.
-std::vector<std::vector<Clock>> run_parts(const std::vector<const Function*>& parts) {
-  std::vector<std::vector<Clock>> clocks(parts.size());
-  std::map<SyncFlag, std::deque<Clock>> flags;
-  for (bool moved = true; moved;) {
-    moved = false;
-    for (size_t part = 0; part < parts.size(); ++part) {
-      for (std::vector<Clock>& run = clocks[part]; run.size() < parts[part]->operations.size();
-           moved = true) {
-        const Operation& operation = parts[part]->operations[run.size()];
-        Clock clock = run.empty() ? Clock{} : run.back();
-        ++clock[part];
-        if (operation.opcode == "CV_SYNC_SRC") flags[operation.flag].push_back(clock);
-        if (operation.opcode == "CV_SYNC_DST") {
-          std::deque<Clock>& set = flags[operation.flag];
-          if (set.empty()) break;
-          for (size_t i = 0; i < kMaxParts; ++i) clock[i] = std::max(clock[i], set.front()[i]);
-          set.pop_front();
-        }
-        run.push_back(clock);
-      }
-    }
-  }
-  return clocks;
-}
-
-// A view or an assemble within one raw tensor is no instruction.
-bool touches_memory(const Function& function, const Operation& operation) {
-  if (has_no_effect(operation) || operation.opcode == "RESHAPE") return false;
-  if ((operation.opcode != "VIEW" && operation.opcode != "ASSEMBLE") || operation.inputs.empty() ||
-      operation.outputs.empty()) {
-    return true;
-  }
-  const LogicalTensor* input = function.tensor(operation.inputs[0]);
-  const LogicalTensor* output = function.tensor(operation.outputs[0]);
-  return input == nullptr || output == nullptr || input->raw != output->raw;
+std::optional<Magic> raw_of(const Function& function, Magic tensor) {
+  const LogicalTensor* logical = function.tensor(tensor);
+  return logical == nullptr ? std::nullopt : std::optional(function.raws[logical->raw].magic);
 }
 
 }  // namespace
@@ -84,47 +48,118 @@ std::vector<std::vector<const Operation*>> group_mix_calls(std::vector<LeafCall>
   return groups;
 }
 
-void check_mix_flags(const std::vector<const Function*>& parts) {
-  if (parts.size() < 2) return;
-  if (parts.size() > kMaxParts) misfit("a mix leaf has {} parts", parts.size());
-  const std::vector<std::vector<Clock>> clocks = run_parts(parts);
-
-  // For each tensor, how far each part must have run for it to be complete. Views only hand that on.
-  std::unordered_map<Magic, Clock> needs;
-  for (size_t part = 0; part < parts.size(); ++part) {
-    const std::vector<Operation>& operations = parts[part]->operations;
-    if (clocks[part].size() < operations.size()) {
-      throw GraphFault(FindingKind::kDeadlock,
-                       fmt::format("{} waits for flag {}, which the other parts of its leaf never set",
-                                   parts[part]->name, operations[clocks[part].size()].flag.event));
-    }
-    for (size_t at = 0; at < operations.size(); ++at) {
-      if (!touches_memory(*parts[part], operations[at])) continue;
-      for (const Magic output : operations[at].outputs) needs[output][part] = at + 1;
+MixLeaf::MixLeaf(std::vector<Start> parts, Line line)
+    : parts_(std::move(parts)), line_(line), writer_(parts_.front().part->frame.stage.writer) {
+  find_shared_raws();
+  for (const Start& start : parts_) {
+    for (const Operation& operation : start.part->function.operations) {
+      if (sets_flag(operation) || waits_for_flag(operation))
+        flags_.try_emplace(operation.flag, flags_.size());
     }
   }
-  for (const bool checking : {false, true}) {
-    for (size_t part = 0; part < parts.size(); ++part) {
-      for (size_t at = 0; at < clocks[part].size(); ++at) {
-        const Operation& operation = parts[part]->operations[at];
-        const bool is_view = !touches_memory(*parts[part], operation);
-        for (const Magic input : operation.inputs) {
-          for (size_t other = 0; other < parts.size(); ++other) {
-            const size_t needed = needs[input][other];
-            if (is_view && !operation.outputs.empty()) {
-              size_t& handed_on = needs[operation.outputs[0]][other];
-              handed_on = std::max(handed_on, needed);
-            } else if (checking && !is_view && other != part && clocks[part][at][other] < needed) {
-              throw GraphFault(FindingKind::kRace,
-                               fmt::format("{} in {} may read tensor {} while {} is still writing it; no "
-                                           "CV_SYNC flag orders the two",
-                                           operation.opcode, parts[part]->name, input, parts[other]->name));
-            }
-          }
+  if (flags_.empty()) return;
+  if (writer_.program.groups.empty()) {
+    std::vector<int32_t> ranks(writer_.program.ranks);
+    std::iota(ranks.begin(), ranks.end(), 0);
+    writer_.program.groups.push_back({"world", {std::move(ranks)}});
+  }
+  counters_ =
+      writer_.buffer({.name = "cv_sync_flags", .kind = ir::Buffer::Kind::kCounters, .type = DType::kI32});
+  writer_.steer(
+      ir::Declare{counters_, Extents{writer_.algebra().constant(std::ssize(flags_))}, ir::kZeroFill});
+  for (const Start& start : parts_) add_waits(start);
+}
+
+void MixLeaf::find_shared_raws() {
+  std::map<Magic, std::set<const Part*>> users;
+  std::set<Magic> written;
+  for (const Start& start : parts_) {
+    const Function& function = start.part->function;
+    for (const Operation& operation : function.operations) {
+      if (has_no_effect(operation)) continue;
+      for (const auto* tensors : {&operation.inputs, &operation.outputs}) {
+        for (const Magic tensor : *tensors) {
+          const std::optional<Magic> raw = raw_of(function, tensor);
+          if (!raw) continue;
+          users[*raw].insert(start.part);
+          if (tensors == &operation.outputs) written.insert(*raw);
         }
       }
     }
   }
+  for (const Magic raw : written) {
+    if (users[raw].size() > 1) shared_raws_.insert(raw);
+  }
+}
+
+bool MixLeaf::uses_shared_raw(const Part& part, const Operation& operation) const {
+  const auto is_shared = [&](Magic tensor) {
+    const std::optional<Magic> raw = raw_of(part.function, tensor);
+    return raw && shared_raws_.contains(*raw);
+  };
+  return std::ranges::any_of(operation.inputs, is_shared) ||
+         std::ranges::any_of(operation.outputs, is_shared);
+}
+
+ir::Region MixLeaf::counter_of(const SyncFlag& flag) {
+  return {.buffer = counters_, .axes = {{.offset = writer_.algebra().constant(flags_.at(flag))}}};
+}
+
+// Each wait takes one setting of its flag, in turn.
+void MixLeaf::add_waits(const Start& start) {
+  Tokens last;
+  for (const Operation& operation : start.part->function.operations) {
+    if (waits_for_flag(operation)) {
+      writer_.set_cause(cause_of(*start.part, operation, line_));
+      const ir::Wait wait{.counters = counter_of(operation.flag),
+                          .value = writer_.algebra().constant(++waits_[operation.flag])};
+      finished_[&operation] = last = {writer_.work(wait, last.empty() ? start.after : last)};
+    }
+    last_wait_[&operation] = last;
+  }
+}
+
+// A move to or from shared memory must be a statement of its own part, at its own place among the flags. So
+// its target gets a buffer first, which keeps the move from being put off until something reads the target.
+Tokens MixLeaf::lower(Part& part, const Operation& operation, Tokens after) {
+  append(after, last_wait_[&operation]);
+  Frame& frame = part.frame;
+  if (uses_shared_raw(part, operation)) {
+    writer_.attempt([&] {
+      for (const Magic output : operation.outputs)
+        frame.stage.memory.give_buffer(*frame.home(frame.tensor(part, output)).storage);
+    });
+  }
+  after = lower_operation(part, operation, std::move(after));
+  for (const Magic output : operation.outputs) {
+    const Tensor* tensor = frame.find(output);
+    if (tensor != nullptr && tensor->home.storage != nullptr && tensor->home.storage->buffer == ir::kNone &&
+        shared_raws_.contains(tensor->raw().magic))
+      writer_.unsupported(
+          "a part of a mix leaf passes on a result that has another element type than its tensor");
+  }
+  return finished_[&operation] = std::move(after);
+}
+
+Tokens MixLeaf::finish() {
+  if (flags_.empty()) return {};
+  Algebra& algebra = writer_.algebra();
+  Tokens all;
+  for (const Start& start : parts_) {
+    Tokens so_far = start.after;
+    for (const Operation& operation : start.part->function.operations) {
+      append(so_far, finished_[&operation]);
+      if (!sets_flag(operation)) continue;
+      writer_.set_cause(cause_of(*start.part, operation, line_));
+      const ir::Signal signal{.counters = counter_of(operation.flag),
+                              .peer = algebra.exprs().make({.kind = ir::ExprKind::kRank}),
+                              .value = algebra.constant(1)};
+      so_far = {writer_.work(signal, std::move(so_far))};
+    }
+    append(all, so_far);
+  }
+  // A later launch uses the same counters.
+  return {writer_.work(ir::Clear{{.buffer = counters_}}, std::move(all))};
 }
 
 }  // namespace flowverify::pypto

@@ -18,7 +18,7 @@ bool is_transposing(Lowering& op) {
 
 // The operation that folds what is moved into what is there, if any.
 std::optional<std::string_view> atomic_operation(Lowering& op) {
-  static constexpr std::array<std::string_view, 3> kModes = {"add", "maximum", "minimum"};
+  static constexpr std::array<std::string_view, 3> kModes = {"atomic_add", "atomic_max", "atomic_min"};
   if (const auto mode = op.integer("op_attr_rmw_mode")) {
     if (*mode < 0 || *mode >= std::ssize(kModes)) {
       throw UnsupportedForm(fmt::format("op_attr_rmw_mode is {}", *mode));

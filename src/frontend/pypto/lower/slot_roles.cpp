@@ -22,6 +22,16 @@ bool is_update(const Producers::value_type& entry) {
          operation.opcode == "ATOMIC_RMW";
 }
 
+bool is_parallel_update(const Producers::value_type& entry) {
+  const auto* parallel = entry.second->value_of<int64_t>("parallel");
+  return entry.second->opcode == "ATOMIC_RMW" ||
+         (entry.second->opcode == "ASSEMBLE" && parallel != nullptr && *parallel != 0);
+}
+
+bool is_serial_update(const Producers::value_type& entry) {
+  return entry.second->attribute("dassemble") != nullptr && !is_parallel_update(entry);
+}
+
 // The incast that an outcast is no more than another shape of: VIEW, RESHAPE in place, ASSEMBLE.
 const Port* reshaped_incast(const Function& function, const Producers& producers, Magic tensor) {
   for (const std::string_view opcode : {"ASSEMBLE", "RESHAPE", "VIEW"}) {
@@ -87,6 +97,7 @@ SlotRoles infer_slot_roles(const Manifest& manifest, std::span<const ir::TensorT
   }
 
   std::map<int64_t, int> replaced;
+  std::set<int64_t> serial;
   std::vector<std::pair<int64_t, int64_t>> reshapes;  // a slot, and the slot that it is another shape of
   for (const std::string& name : manifest.bodies) {
     const Function& function = first_stage.at(name).back();
@@ -98,11 +109,14 @@ SlotRoles infer_slot_roles(const Manifest& manifest, std::span<const ir::TensorT
       for (const int64_t slot : outcast.slots) {
         replaced[slot] += updates ? 0 : 1;
         if (updates) roles.updated.emplace(name, slot);
+        if (updates && std::all_of(begin, end, is_parallel_update)) roles.parallel.emplace(name, slot);
+        if (std::any_of(begin, end, is_serial_update)) serial.insert(slot);
         if (source != nullptr) reshapes.emplace_back(slot, source->slots[0]);
       }
     }
   }
 
+  std::erase_if(roles.parallel, [&](const auto& update) { return serial.contains(update.second); });
   for (const auto& [slot, raw] : first_held(manifest, first_stage)) {
     if (!replaced.contains(slot)) adopt_orphan(slot, *raw, manifest.recording, arguments, roles);
     const auto argument = roles.arguments.find(slot);

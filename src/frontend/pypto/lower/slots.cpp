@@ -63,6 +63,11 @@ bool Slots::is_updated(const std::string& body, const Port& outcast) const {
   });
 }
 
+void Slots::interlock(const std::string& body, const Port& outcast, const Variable& variable) {
+  const auto is_parallel = [&](int64_t slot) { return roles_.parallel.contains({body, slot}); };
+  writer_.steer(ir::Interlock{variable.storage->buffer, std::ranges::any_of(outcast.slots, is_parallel)});
+}
+
 Variable& Slots::create(int64_t slot, const Storage& like, const Dims& declared) {
   Storage& storage = memory_.create(like.type, like.shape);
   storage.window = like.window;
@@ -161,6 +166,7 @@ void Slots::close(const Port& outcast, const RawTensor& raw, Storage& storage, c
     if (other.storage->type != storage.type || other.storage->shape.size() != storage.shape.size()) {
       misfit("tensor {} does not fit {}", outcast.tensor, other.storage->name);
     }
+    writer_.steer(ir::Interlock{other.storage->buffer});
     Tokens copied = after;
     memory_.move(contents, {.storage = other.storage, .box = all.box}, copied);
     copied.push_back(other.token);

@@ -19,6 +19,9 @@ struct SlotRoles {
   std::map<int64_t, size_t> arguments;  // the slots that hold an argument, under any shape
   std::map<size_t, DType> types;        // by argument, where the graph has another than the file
   std::set<std::pair<std::string, int64_t>> updated;  // by a body, in part
+  // Those updates that the runtime lets run side by side: each is atomic or marked `parallel`, and no body
+  // has an assemble into the slot that is marked serial.
+  std::set<std::pair<std::string, int64_t>> parallel;
 };
 
 SlotRoles infer_slot_roles(const Manifest& manifest, std::span<const ir::TensorType> arguments,
@@ -47,6 +50,10 @@ class Slots {
 
   // Whether an outcast writes into what its slot already holds, rather than replacing it.
   bool is_updated(const std::string& body, const Port& outcast) const;
+
+  // Makes a body's writes to the variable of an outcast that it updates wait for the earlier bodies that use
+  // the same elements, as the runtime does.
+  void interlock(const std::string& body, const Port& outcast, const Variable& variable);
 
   // What the slots hold, to be read or updated. If nothing has been put there, it is an unwritten tensor.
   const Variable& open(const Port& port, const RawTensor& raw, const std::function<Extents()>& shape);

@@ -1,0 +1,68 @@
+#include "interp/interlocks.h"
+
+#include <algorithm>
+
+#include "interp/reshaped_boxes.h"
+#include "ir/visit.h"
+
+namespace flowverify::interp {
+namespace {
+
+// Storage with no shape yet has had no user, and all its later users depend on the one that shapes it.
+Storage* storage_with_scoreboard(Rank& rank, ir::BufferId buffer) {
+  Storage* storage = rank.variables.binding(buffer).get();
+  return storage != nullptr && storage->scoreboard && storage->shaped && storage->shape.product() > 0
+             ? storage
+             : nullptr;
+}
+
+std::vector<Interval> all_of(const Storage& storage) {
+  std::vector<Interval> box;
+  for (const int64_t size : storage.shape) box.push_back({0, size});
+  return box;
+}
+
+bool loads_elements(const ir::Exprs& exprs, ir::ExprId id) {
+  if (id == ir::kNone) return false;
+  const ir::Expr& node = exprs[id];
+  return node.kind == ir::ExprKind::kLoad || loads_elements(exprs, node.a) || loads_elements(exprs, node.b) ||
+         loads_elements(exprs, node.c);
+}
+
+bool depends_on_data(const ir::Exprs& exprs, const ir::Region& region) {
+  const auto loads = [&](ir::ExprId id) { return loads_elements(exprs, id); };
+  return std::ranges::any_of(region.frame, loads) ||
+         std::ranges::any_of(region.axes, [&](const ir::Axis& axis) {
+           return loads(axis.offset) || loads(axis.extent) || loads(axis.step);
+         });
+}
+
+}  // namespace
+
+// Where data that may not have arrived decides which elements are used, they are all taken to be.
+void enter_on_scoreboards(Rank& rank, ir::StatementId statement, Position position,
+                          std::vector<Position>& inputs) {
+  const Uses& uses = rank.facts.uses[statement];
+  for (const ir::BufferId buffer : uses.loaded) {
+    if (Storage* storage = storage_with_scoreboard(rank, buffer))
+      storage->scoreboard->read(position, storage->shape, all_of(*storage));
+  }
+  ir::for_each_region(
+      rank.program.statements[statement].action, [&](const ir::Region& region, ir::RegionRole role) {
+        Storage* storage = storage_with_scoreboard(rank, region.buffer);
+        if (storage == nullptr) return;
+        const auto enter = [&](std::span<const Interval> box) {
+          if (ir::is_local_write(role))
+            return storage->scoreboard->write(position, storage->shape, box, inputs);
+          storage->scoreboard->read(position, storage->shape, box);
+        };
+        const bool unknown = !uses.loaded.empty() && depends_on_data(rank.program.exprs, region);
+        const std::optional<Place> place = unknown ? std::nullopt : rank.evaluator.foresee(region);
+        if (!place) return enter(all_of(*storage));
+        if (place->empty) return;
+        if (place->reshaped) return for_each_box(place->inside, storage->shape, enter);
+        enter(place->box());
+      });
+}
+
+}  // namespace flowverify::interp

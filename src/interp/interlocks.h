@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "interp/rank.h"
+
+namespace flowverify::interp {
+
+// Enters a statement that control has just reached on the scoreboards of the storage that it uses. It adds to
+// `inputs` the earlier statements that Interlocks make it depend on.
+void enter_on_scoreboards(Rank& rank, ir::StatementId statement, Position position,
+                          std::vector<Position>& inputs);
+
+}  // namespace flowverify::interp
