@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 # What find_package(flowverify) gives: every folder but the command line, in one archive.
 add_library(flowverify STATIC)
 add_library(flowverify::flowverify ALIAS flowverify)
-foreach(name base tensor kernels ir frontend trace fabric interp check compare results verify report)
+foreach(name base tensor kernels ir frontend trace fabric interp check compare cases results verify replay report)
   target_sources(flowverify PRIVATE $<TARGET_OBJECTS:flowverify_${name}>)
   add_dependencies(flowverify flowverify_${name})
 endforeach()

@@ -81,11 +81,11 @@ void add_selection(CLI::App& app, Arguments& arguments) {
   verify::Options& options = arguments.options;
   add_number(app, "-n,--ranks", arguments.ranks, 1, limits::kRanks,
              "Ranks to start; by default what the cases need, or else 4");
-  app.add_option("--case", options.cases, "Only cases of this name; * and ? match any")
+  app.add_option("--case", options.selection.cases, "Only cases of this name; * and ? match any")
       ->type_name("NAME")
       ->allow_extra_args(false);
   const auto add_all = [&options](const std::vector<std::string>& settings) {
-    for (const std::string& setting : settings) add_parameter(setting, options.parameters);
+    for (const std::string& setting : settings) add_parameter(setting, options.selection.parameters);
   };
   app.add_option_function<std::vector<std::string>>("--param", add_all,
                                                     "Overrides a parameter of .fv programs")
@@ -108,25 +108,27 @@ void add_reports(CLI::App& app, report::Request& request) {
 void add_verify(CLI::App& app, Arguments& arguments) {
   constexpr int64_t kMost = std::numeric_limits<int64_t>::max();
   verify::Options& options = arguments.options;
-  app.add_option("CASE", options.paths, "A .fv file, a .toml file or a recording's folder")->type_name("");
+  app.add_option("CASE", options.selection.paths, "A .fv file, a .toml file or a recording's folder")
+      ->type_name("");
   add_selection(app, arguments);
   app.add_option("-o,--output", arguments.results_file, "The HDF5 results (flowverify-results.h5)")
       ->type_name("FILE");
-  app.add_option("--stages", options.stages, "Default all; named stages are compared with the first")
+  app.add_option("--stages", options.selection.stages,
+                 "Default all; named stages are compared with the first")
       ->type_name("all|first|NAME,NAME")
       ->delimiter(',')
       ->allow_extra_args(false);
   add_choice(app, "--capture", options.capture, {"none", "failures", "outputs", "all"},
              "Which tensors the results keep (outputs)");
   add_choice(app, "--compare", options.rule, {"default", "pypto"}, "The rule for comparing floats");
-  app.add_flag("--protocol-only", options.protocol_only, "An output needs no golden");
-  add_number<int64_t>(app, "--seed", options.seed, 0, kMost, "Of the random inputs (0)");
-  add_number(app, "--launches", options.launches, 1, limits::kLaunches,
+  app.add_flag("--protocol-only", options.selection.protocol_only, "An output needs no golden");
+  add_number<int64_t>(app, "--seed", options.selection.seed, 0, kMost, "Of the random inputs (0)");
+  add_number(app, "--launches", options.selection.launches, 1, limits::kLaunches,
              "As `launches` in a case; for recordings too");
   add_number<int64_t>(app, "--max-steps", options.max_steps, 1, kMost,
                       fmt::format("Statements that a rank may run in a stage ({})", limits::kDefaultSteps));
   app.add_flag("--warnings-as-errors", options.warnings_as_errors, "A warning fails its case");
-  app.add_option("--waivers", options.waivers, "Known findings that may pass, with reasons")
+  app.add_option("--waivers", options.selection.waivers, "Known findings that may pass, with reasons")
       ->type_name("FILE");
   app.add_flag("-v,--verbose", arguments.verbosity, "Logs each case, and if given twice each stage");
   add_reports(app, arguments.reports);
@@ -148,14 +150,14 @@ void add_subcommands(CLI::App& app, Arguments& arguments) {
   add_reports(report, arguments.reports);
 
   CLI::App& print = add(Command::kPrint, "print", "Shows a stage of a case as .fv text");
-  print.add_option("CASE", arguments.options.paths, "As for a run")->type_name("")->required();
+  print.add_option("CASE", arguments.options.selection.paths, "As for a run")->type_name("")->required();
   print.add_option("--stage", arguments.stage, "By default the first")->type_name("NAME");
   add_selection(print, arguments);
 
   CLI::App& replay =
       add(Command::kReplay, "replay", "Reruns one rank of one stage in one process, for a debugger");
   add_results(replay);
-  replay.add_option("--case", arguments.options.cases, "May be left out if there is only one")
+  replay.add_option("--case", arguments.options.selection.cases, "May be left out if there is only one")
       ->type_name("NAME")
       ->expected(1);
   replay.add_option("--stage", arguments.stage, "By default the first bad stage, or else the first")

@@ -6,12 +6,12 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "cases/plan.h"
+#include "cases/selection.h"
 #include "frontend/fv/print/print.h"
+#include "replay/replay.h"
 #include "results/reader.h"
-#include "verify/job.h"
-#include "verify/plan.h"
-#include "verify/replay.h"
-#include "verify/selection.h"
+#include "verify/run_job.h"
 
 namespace flowverify::cli {
 namespace {
@@ -56,10 +56,10 @@ Status report_command(const Arguments& arguments) {
 
 Status print_command(const Arguments& arguments) {
   const auto cases =
-      verify::select_cases(arguments.options, arguments.ranks > 0 ? arguments.ranks : kUsualRanks);
-  const verify::Case& spec = cases[cases.size() == 1 ? 0 : position_of(cases, "", "case")];
+      cases::select_cases(arguments.options.selection, arguments.ranks > 0 ? arguments.ranks : kUsualRanks);
+  const cases::Case& spec = cases[cases.size() == 1 ? 0 : position_of(cases, "", "case")];
   if (!spec.error.empty()) throw InputError(spec.error);
-  const verify::OpenCase opened = verify::open_case(spec, arguments.options.rule);
+  const cases::OpenCase opened = cases::open_case(spec, arguments.options.rule);
   const int stage = arguments.stage.empty() ? 0 : position_of(opened.plan.stages, arguments.stage, "stage");
   report::print_text(fv::print(opened.stages->advance_to(stage).value_or(ir::Program{})));
   return Status::kPassed;
@@ -68,7 +68,7 @@ Status print_command(const Arguments& arguments) {
 Status replay_command(const Arguments& arguments) {
   const results::Reader reader(arguments.results_file);
   const results::Results results = reader.results();
-  const std::vector<std::string>& named = arguments.options.cases;
+  const std::vector<std::string>& named = arguments.options.selection.cases;
   const int index = named.empty() && results.cases.size() == 1
                         ? 0
                         : position_of(results.cases, named.empty() ? "" : named[0], "case");
@@ -78,7 +78,7 @@ Status replay_command(const Arguments& arguments) {
   const results::Stage& stage = stored.stages[name.empty() ? 0 : position_of(stored.stages, name, "stage")];
   if (arguments.rank >= stored.ranks) refuse("{} has ranks 0 to {}", stored.name, stored.ranks - 1);
 
-  const verify::Replayed replayed = verify::replay(reader, results, index, stage, arguments.rank);
+  const replay::Replayed replayed = replay::replay_rank(reader, results, index, stage, arguments.rank);
   if (stage.verdict != results::Verdict::kPass) {
     report::print_case({.name = stored.name,
                         .ranks = stored.ranks,

@@ -12,12 +12,12 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/suggest.h"
+#include "cases/case_file.h"
 #include "cli/installation.h"
 #include "frontend/pypto/recording.h"
 #include "report/escape.h"
 #include "report/recognise.h"
-#include "verify/case_file.h"
-#include "verify/command.h"
+#include "verify/shell_command.h"
 
 namespace flowverify::cli {
 namespace {
@@ -73,7 +73,7 @@ bool holds_cases(const fs::path& toml) {
   }
   // Other tools have an `include` too.
   return text.find("\ninclude=") < first_table &&
-         std::ranges::count(verify::read_cases(toml), false, &verify::Case::unread) > 0;
+         std::ranges::count(cases::read_cases(toml), false, &cases::Case::unread) > 0;
 }
 
 std::optional<Sign> sign_of(const fs::directory_entry& entry) {
@@ -84,7 +84,7 @@ std::optional<Sign> sign_of(const fs::directory_entry& entry) {
   const bool is_there = entry.is_regular_file(ignored) || entry.exists(ignored);
   if (extension == ".fv") return Sign{path, "a .fv program", is_there && path.extension() == ".fv"};
   if (path.filename() == pypto::kManifest) return Sign{path.parent_path(), "a recording", is_there};
-  if (path.filename() == verify::kSuiteFile && is_there) return Sign{path, "a suite in another folder"};
+  if (path.filename() == cases::kSuiteFile && is_there) return Sign{path, "a suite in another folder"};
   if (is_near_suite_name(path)) {
     if (!is_there) return Sign{path, "a link that leads nowhere", false};
     return Sign{path, "named almost like flowverify.toml", path.extension() == ".toml"};
@@ -102,7 +102,7 @@ bool is_part_of_the_project(const fs::path& folder) {
     std::error_code ignored;
     if ((std::ranges::count(kProjectFolders, name) > 0 || name.starts_with("build")) &&
         fs::exists(inner.parent_path() / "include/flowverify/flowverify.h", ignored) &&
-        fs::exists(inner.parent_path() / "configs" / verify::kSuiteFile, ignored)) {
+        fs::exists(inner.parent_path() / "configs" / cases::kSuiteFile, ignored)) {
       return true;
     }
   }
@@ -161,7 +161,7 @@ std::optional<Sign> suite_above(const fs::path& here) {
   for (fs::path folder = here; folder.has_relative_path();) {
     folder = folder.parent_path();
     std::error_code ignored;
-    const fs::directory_entry suite(folder / verify::kSuiteFile, ignored);
+    const fs::directory_entry suite(folder / cases::kSuiteFile, ignored);
     if (suite.exists(ignored) || suite.is_symlink(ignored)) return sign_of(suite);
   }
   return std::nullopt;
@@ -177,7 +177,7 @@ std::optional<Sign> suite_above(const fs::path& here) {
       "no case was named and there is no ./{} to read, but {} is {}\n"
       "  {}\n"
       "  to run the shipped suite: {}",
-      verify::kSuiteFile, report::printable(path), sign.what,
+      cases::kSuiteFile, report::printable(path), sign.what,
       sign.is_case ? "to run it: " + running(path) : "to run your own cases, name them: " + running("CASE"),
       running(shipped_suite()));
 }
@@ -186,8 +186,8 @@ std::optional<Sign> suite_above(const fs::path& here) {
 
 DefaultCase choose_default_case(const std::string& command) {
   std::error_code ignored;
-  if (fs::exists(verify::kSuiteFile, ignored))
-    return {verify::kSuiteFile, fmt::format("no case was named: running ./{}\n", verify::kSuiteFile)};
+  if (fs::exists(cases::kSuiteFile, ignored))
+    return {cases::kSuiteFile, fmt::format("no case was named: running ./{}\n", cases::kSuiteFile)};
   const fs::path here = destination_of(".");
   std::optional<Sign> sign = sign_in_tree(here);
   if (!sign) sign = suite_above(here);

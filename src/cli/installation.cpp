@@ -8,9 +8,9 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "cases/case_file.h"
 #include "cli/process.h"
 #include "results/writer.h"
-#include "verify/case_file.h"
 
 namespace flowverify::cli {
 
@@ -35,7 +35,7 @@ std::string shipped_suite() {
   namespace fs = std::filesystem;
   const fs::path installed = fs::path(own_path()).parent_path() / FLOWVERIFY_INSTALLED_CONFIGS;
   for (const fs::path& folder : {installed, fs::path(FLOWVERIFY_SOURCE_CONFIGS)}) {
-    if (fs::exists(folder / verify::kSuiteFile)) return (folder / verify::kSuiteFile).lexically_normal();
+    if (fs::exists(folder / cases::kSuiteFile)) return (folder / cases::kSuiteFile).lexically_normal();
   }
   refuse("no case was given, and the shipped suite is not in {}", installed.lexically_normal().string());
 }

@@ -4,11 +4,11 @@
 
 #include "base/error.h"
 #include "base/paths.h"
+#include "cases/selection.h"
+#include "cases/stages.h"
 #include "cli/default_case.h"
 #include "frontend/pypto/recording.h"
 #include "results/writer.h"
-#include "verify/selection.h"
-#include "verify/stages.h"
 
 namespace flowverify::cli {
 namespace {
@@ -17,13 +17,13 @@ namespace {
 std::vector<report::CaseOutline> coming_cases(const Arguments& arguments, int ranks) {
   std::vector<report::CaseOutline> outlines;
   if (arguments.reports.csv.empty()) return outlines;
-  for (const verify::Case& spec : verify::select_cases(arguments.options, ranks)) {
+  for (const cases::Case& spec : cases::select_cases(arguments.options.selection, ranks)) {
     if (!spec.skipped.empty()) continue;
     report::CaseOutline& outline = outlines.emplace_back(report::CaseOutline{spec.name});
     if (!spec.error.empty()) continue;
     outline.stages = spec.recording.empty()
-                         ? verify::stage_names(spec)
-                         : verify::stage_names(pypto::read_recording(pypto::files_in(spec.recording)));
+                         ? cases::stage_names(spec)
+                         : cases::stage_names(pypto::read_recording(pypto::files_in(spec.recording)));
   }
   return outlines;
 }
@@ -40,9 +40,9 @@ std::string prepare_run(Arguments& arguments, int ranks) {
   report::remove_earlier_reports(arguments.reports);
   check_results_path(arguments.results_file);
   DefaultCase chosen;
-  if (arguments.options.paths.empty()) {
+  if (arguments.options.selection.paths.empty()) {
     chosen = choose_default_case(arguments.options.command);
-    arguments.options.paths = {chosen.path};
+    arguments.options.selection.paths = {chosen.path};
   }
   report::check_request(arguments.reports, coming_cases(arguments, ranks));
   return chosen.announcement;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "cases/selection.h"
 #include "cli/commands.h"
 #include "cli/installation.h"
 #include "cli/interrupt.h"
@@ -15,12 +16,11 @@
 #include "cli/prepare.h"
 #include "cli/process.h"
 #include "fabric/errors.h"
+#include "fabric/lockstep.h"
 #include "fabric/mpi.h"
 #include "report/progress.h"
-#include "verify/agreement.h"
-#include "verify/command.h"
-#include "verify/job.h"
-#include "verify/selection.h"
+#include "verify/run_job.h"
+#include "verify/shell_command.h"
 
 namespace flowverify::cli {
 namespace {
@@ -69,7 +69,7 @@ Status run_and_report(Arguments arguments, std::span<char* const> words, fabric:
   const bool is_root = job.rank() == 0;
   start_log(job.rank(), arguments.verbosity);
   spdlog::debug("started, as one of {} ranks", job.size());
-  verify::on_every_rank(job, [&] {
+  fabric::on_every_rank(job, [&] {
     if (!is_root) return;
     if (arguments.ranks != 0 && arguments.ranks != job.size()) {
       report::remove_earlier_reports(arguments.reports);
@@ -170,7 +170,7 @@ int run_as_rank(Arguments arguments, const Role& role, std::span<char* const> wo
 
 int ranks_wanted(const verify::Options& options) {
   int ranks = 1;
-  for (const verify::Case& spec : verify::select_cases(options, kUsualRanks)) {
+  for (const cases::Case& spec : cases::select_cases(options.selection, kUsualRanks)) {
     if (spec.error.empty() && spec.skipped.empty()) ranks = std::max(ranks, spec.ranks);
   }
   return ranks;

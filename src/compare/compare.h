@@ -30,6 +30,8 @@ struct Pairing {
   }
 };
 
+enum class Match : uint8_t { kNotCompared, kPass, kFail };
+
 struct Difference {
   struct Errors {  // over the finite pairs
     double mean = 0;

@@ -40,7 +40,7 @@ using Statistics = compare::Summary;
 using DataOffset = int64_t;
 inline constexpr DataOffset kNotKept = -1;
 
-enum class Match : uint8_t { kNotCompared, kPass, kFail };
+using Match = compare::Match;
 
 // One tensor of one rank against its reference.
 struct Comparison {

@@ -1,10 +1,10 @@
 #include <optional>
 
 #include "base/error.h"
+#include "fabric/lockstep.h"
 #include "fabric/mpi.h"
 #include "flowverify/flowverify.h"
-#include "verify/agreement.h"
-#include "verify/job.h"
+#include "verify/run_job.h"
 
 namespace flowverify::api {
 namespace {
@@ -38,20 +38,20 @@ results::Results outline_of(results::Results results) {
 
 Report verify_on(fabric::Fabric& job, const Request& request) {
   if (request.cases.empty()) refuse("the request names no case");
-  flowverify::verify::Options options{.paths = request.cases, .protocol_only = request.protocol_only};
-  if (!request.stages.empty()) options.stages = request.stages;
+  flowverify::verify::Options options{
+      .selection = {.paths = request.cases, .protocol_only = request.protocol_only}};
+  if (!request.stages.empty()) options.selection.stages = request.stages;
   std::optional<results::Writer> writer;
   if (request.results_file.empty()) {
     options.capture = flowverify::verify::Capture::kNone;
   } else {
     writer.emplace(request.results_file, job);
   }
-  flowverify::verify::Listener deaf;
-  results::Results results = flowverify::verify::run_job(options, job, writer ? &*writer : nullptr, deaf);
+  flowverify::verify::Listener silent;
+  results::Results results = flowverify::verify::run_job(options, job, writer ? &*writer : nullptr, silent);
   if (writer) flowverify::verify::store_results(results, job, *writer);
 
-  const results::Results outline =
-      flowverify::verify::from_root(job, [&] { return outline_of(std::move(results)); });
+  const results::Results outline = fabric::from_root(job, [&] { return outline_of(std::move(results)); });
   Report report{public_verdict(outline.verdict)};
   for (const results::Case& result : outline.cases) report.cases.push_back(public_case(result));
   return report;

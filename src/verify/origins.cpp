@@ -1,8 +1,7 @@
 #include "verify/origins.h"
 
 #include <vector>
-
-#include "verify/execution.h"
+#include "compare/steps.h"
 
 namespace flowverify::verify {
 
@@ -13,7 +12,7 @@ OriginNamer::ByOutput OriginNamer::numbers_in(const ir::Program& program) {
     const ir::Origin& origin = origins[i];
     if (origin.function == ir::kNone) continue;
     const int32_t root = functions[origin.function].root;
-    for (const ir::Region* region : regions_written(program.statements[i])) {
+    for (const ir::Region* region : compare::regions_written(program.statements[i])) {
       by_buffer[region->buffer] = {root != ir::kNone ? root : origin.function,
                                    origin.outputs.empty() ? ir::kNone : origin.outputs.front().storage};
     }

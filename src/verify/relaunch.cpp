@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/error.h"
-#include "verify/stage.h"
+#include "verify/stage_checker.h"
 
 namespace flowverify::verify {
 namespace {
@@ -44,11 +44,13 @@ int launches_to_try(const ir::Program& program) {
 }
 
 // Only the first launch's files are sure to exist, and a golden in a file fits only that launch's inputs.
-Plan with_later_launches(Plan plan, int launches) {
-  const auto has_golden_file = [](const Plan::Argument& argument) { return !argument.golden_file.empty(); };
+cases::Plan with_later_launches(cases::Plan plan, int launches) {
+  const auto has_golden_file = [](const cases::Plan::Argument& argument) {
+    return !argument.golden_file.empty();
+  };
   const bool goldens_in_files = !plan.data.empty() || std::ranges::any_of(plan.arguments, has_golden_file);
   plan.launches = launches;
-  plan.reuse = goldens_in_files ? Plan::Reuse::kFilesAndDraws : Plan::Reuse::kFiles;
+  plan.reuse = goldens_in_files ? cases::Plan::Reuse::kFilesAndDraws : cases::Plan::Reuse::kFiles;
   plan.protocol_only = true;  // what the goldens are worth was judged on the first launch
   return plan;
 }
@@ -70,22 +72,23 @@ Finding relaunch_warning(Finding finding, int launches) {
 }  // namespace
 
 struct LaterLaunches::Trial {
-  Trial(const Case& spec, const Plan& first, const Options& given, int launches, fabric::Fabric& fabric)
+  Trial(const cases::Case& spec, const cases::Plan& first, const Options& given, int launches,
+        fabric::Fabric& fabric)
       : plan(with_later_launches(first, launches)),
         options(for_trial(given, launches)),
-        data(load_data(plan, fabric, options.max_steps)),
+        data(cases::load_data(plan, fabric, options.max_steps)),
         executor{fabric, data.inputs, options.max_steps},
         checker(spec, plan, options, data, executor, unkept) {}
 
-  const Plan plan;
+  const cases::Plan plan;
   const Options options;
-  const RankData data;
+  const cases::RankData data;
   const Executor executor;
   results::CaseData unkept;
   StageChecker checker;
 };
 
-LaterLaunches::LaterLaunches(const Case& spec, const Plan& plan, const Options& options,
+LaterLaunches::LaterLaunches(const cases::Case& spec, const cases::Plan& plan, const Options& options,
                              fabric::Fabric& fabric)
     : spec_(spec), plan_(plan), options_(options), fabric_(fabric) {}
 

@@ -8,18 +8,19 @@
 #include <string>
 
 #include "base/finding.h"
+#include "cases/case.h"
+#include "cases/plan.h"
 #include "fabric/fabric.h"
 #include "ir/program.h"
-#include "verify/case.h"
 #include "verify/options.h"
-#include "verify/plan.h"
 
 namespace flowverify::verify {
 
 class LaterLaunches {
  public:
   // Only rank 0's `spec` is read. Nothing is loaded or run before the first `check`.
-  LaterLaunches(const Case& spec, const Plan& plan, const Options& options, fabric::Fabric& fabric);
+  LaterLaunches(const cases::Case& spec, const cases::Plan& plan, const Options& options,
+                fabric::Fabric& fabric);
   ~LaterLaunches();
 
   // Collective, for a stage whose first launch is right. Gives rank 0 the warning, if a later one is not.
@@ -28,8 +29,8 @@ class LaterLaunches {
  private:
   struct Trial;
 
-  const Case& spec_;
-  const Plan& plan_;
+  const cases::Case& spec_;
+  const cases::Plan& plan_;
   const Options& options_;
   fabric::Fabric& fabric_;
   std::unique_ptr<Trial> trial_;

@@ -7,17 +7,17 @@
 #include <utility>
 
 #include "base/error.h"
+#include "fabric/lockstep.h"
 #include "frontend/fv/print/print.h"
 #include "verify/activity.h"
-#include "verify/agreement.h"
-#include "verify/blame.h"
-#include "verify/judge.h"
+#include "verify/find_blame.h"
 #include "verify/relaunch.h"
-#include "verify/replay_kit.h"
+#include "verify/replay_data.h"
 #include "verify/same_inputs.h"
-#include "verify/stage.h"
-#include "verify/stage_feed.h"
+#include "verify/stage_checker.h"
+#include "verify/stage_reader.h"
 #include "verify/stopwatch.h"
+#include "verify/verdicts.h"
 
 namespace flowverify::verify {
 namespace {
@@ -37,13 +37,13 @@ void add_timelines(fabric::Fabric& fabric, const Execution& run, bool always, re
   constexpr size_t kMostEvents = 400'000;  // of all ranks together
   const bool too_long = !always && run.trace().events.size() * fabric.size() > kMostEvents;
   if (fabric::any(fabric, too_long || !run.finished() ? 1 : 0) != 0) return;
-  for (Activity& activity : to_root(fabric, activity_of(run.outcome, *run.program, true))) {
+  for (Activity& activity : fabric::to_root(fabric, activity_of(run.outcome, *run.program, true))) {
     stage.timelines.push_back(std::move(activity.timeline).value_or(results::Timeline{}));
   }
   if (fabric.rank() == 0 && stage.operations.empty()) record_operations(*run.program, stage);
 }
 
-void say_fall_in_ranks(const Case& spec, results::Case& result) {
+void say_fall_in_ranks(const cases::Case& spec, results::Case& result) {
   bool said = spec.why_fewer.empty();
   for (results::Stage& stage : result.stages) {
     if (!spec.untried || stage.verdict != Verdict::kPass) continue;
@@ -57,7 +57,7 @@ void say_fall_in_ranks(const Case& spec, results::Case& result) {
 // Takes a case through its stages. Every rank does, and rank 0 also reads them and keeps the results.
 class CaseRun {
  public:
-  CaseRun(const Case& spec, const Options& options, OpenCase opened, fabric::Fabric& fabric,
+  CaseRun(const cases::Case& spec, const Options& options, cases::OpenCase opened, fabric::Fabric& fabric,
           results::CaseData& kept, results::Case& result)
       : spec_(spec),
         options_(options),
@@ -66,13 +66,13 @@ class CaseRun {
         fabric_(fabric),
         kept_(kept),
         result_(result),
-        feed_(is_root() ? std::make_unique<StageFeed>(*stages_, plan_.stages) : nullptr),
-        data_(load_data(plan_, fabric, options.max_steps)),
+        reader_(is_root() ? std::make_unique<StageReader>(*stages_, plan_.stages) : nullptr),
+        data_(cases::load_data(plan_, fabric, options.max_steps)),
         executor_{fabric, data_.inputs, options.max_steps},
         checker_(spec, plan_, options, data_, executor_, kept),
         later_launches_(spec, plan_, options, fabric),
         same_inputs_(same_inputs_warning(plan_, data_.inputs, fabric)),
-        kit_(spec) {}
+        replay_data_(spec) {}
 
   void run(const StageStarts& stage_starts) {
     const int count = static_cast<int>(plan_.stages.size());
@@ -94,9 +94,9 @@ class CaseRun {
   bool is_root() const { return fabric_.rank() == 0; }
 
   void take_stage(int index) {
-    StageFeed::Item item;
-    Announcement next = from_root(fabric_, [&] {
-      item = feed_->next();
+    StageReader::Item item;
+    Announcement next = fabric::from_root(fabric_, [&] {
+      item = reader_->next();
       const bool unsupported = item.program && !item.program->unsupported.empty();
       return Announcement{item.same_as, unsupported, unsupported ? Bytes() : std::move(item.encoded)};
     });
@@ -113,7 +113,7 @@ class CaseRun {
         is_root() ? item.program : std::make_shared<ir::Program>(decode<ir::Program>(next.program));
     next.program = Bytes();
     if (options_.capture == Capture::kAll)
-      program->provenance = from_root(fabric_, [&] { return program->provenance; });
+      program->provenance = fabric::from_root(fabric_, [&] { return program->provenance; });
     run_stage(index, program);
   }
 
@@ -181,31 +181,31 @@ class CaseRun {
   }
 
   void keep_for_replay() {
-    kit_.keep_inputs(plan_, data_.inputs, fabric_, kept_, result_);
-    on_every_rank(fabric_, [&] {
+    replay_data_.keep_inputs(plan_, data_.inputs, fabric_, kept_, result_);
+    fabric::on_every_rank(fabric_, [&] {
       for (const auto& [index, files] : files_of_) {
         const bool telling = index == 0 || index == last_good_index_ || index == first_bad_index_;
         if (telling || options_.capture == Capture::kAll)
-          kit_.keep_stage(plan_.stages[index].name, files, *stages_, result_);
+          replay_data_.keep_stage(plan_.stages[index].name, files, *stages_, result_);
       }
     });
-    if (is_root()) kit_.keep_settings(options_.max_steps, result_);
+    if (is_root()) replay_data_.keep_settings(options_.max_steps, result_);
   }
 
-  const Case& spec_;  // on rank 0
+  const cases::Case& spec_;  // on rank 0
   const Options& options_;
-  const Plan plan_;
-  const std::unique_ptr<Stages> stages_;  // on rank 0
+  const cases::Plan plan_;
+  const std::unique_ptr<cases::Stages> stages_;  // on rank 0
   fabric::Fabric& fabric_;
   results::CaseData& kept_;
   results::Case& result_;
-  const std::unique_ptr<StageFeed> feed_;  // on rank 0
-  const RankData data_;
+  const std::unique_ptr<StageReader> reader_;  // on rank 0
+  const cases::RankData data_;
   const Executor executor_;
   StageChecker checker_;
   LaterLaunches later_launches_;
   const std::optional<Finding> same_inputs_;  // on rank 0
-  ReplayKit kit_;
+  ReplayData replay_data_;
 
   // Indices are among the stages asked for.
   std::map<int, std::vector<std::string>> files_of_;
@@ -222,15 +222,15 @@ class CaseRun {
 
 }  // namespace
 
-results::Case run_case(const Case& spec, const Options& options, fabric::Fabric& fabric,
+results::Case run_case(const cases::Case& spec, const Options& options, fabric::Fabric& fabric,
                        results::CaseData& kept, const StageStarts& stage_starts) {
   const Stopwatch watch;
   results::Case result{.name = spec.name, .ranks = fabric.size()};
-  std::vector<Plan::Stage> asked;
+  std::vector<cases::Plan::Stage> asked;
   try {
-    OpenCase opened;
-    Plan plan = from_root(fabric, [&] {
-      opened = open_case(spec, options.rule);
+    cases::OpenCase opened;
+    cases::Plan plan = fabric::from_root(fabric, [&] {
+      opened = cases::open_case(spec, options.rule);
       return std::move(opened.plan);
     });
     asked = plan.stages;

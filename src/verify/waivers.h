@@ -4,18 +4,18 @@
 #include <vector>
 
 #include "base/finding.h"
+#include "cases/case.h"
 #include "results/model.h"
-#include "verify/case.h"
 
 namespace flowverify::verify {
 
 // The waiver that lets a finding pass, or null.
-const Waiver* waiver_for(const Finding& finding, const std::vector<Waiver>& waivers);
+const cases::Waiver* waiver_for(const Finding& finding, const std::vector<cases::Waiver>& waivers);
 
 // One line for each waiver that matched no finding of the run, since it would silently hide the next fault
 // on its line. There is a result for each case. If `is_selection`, cases were left out, so a waiver that is
 // for none of these may be for one of those.
-std::vector<std::string> idle_waivers(const std::vector<Case>& cases,
+std::vector<std::string> idle_waivers(const std::vector<cases::Case>& cases,
                                       const std::vector<results::Case>& results, bool is_selection);
 
 }  // namespace flowverify::verify

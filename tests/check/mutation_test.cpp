@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "cases/rank_data.h"
+#include "cases/selection.h"
 #include "harness.h"
 #include "hold_back.h"
-#include "verify/data.h"
-#include "verify/selection.h"
 
 namespace flowverify::check {
 namespace {
@@ -80,10 +80,10 @@ struct Result {
   std::vector<std::string> tensors;  // each rank's, end to end
 };
 
-Result run_on(const ir::Program& program, std::span<const verify::Launches> inputs) {
+Result run_on(const ir::Program& program, std::span<const cases::Launches> inputs) {
   Result result{std::vector<trace::Trace>(inputs.size()), std::vector<std::string>(inputs.size())};
   fabric::run_in_process(program.ranks, [&](fabric::Fabric& fabric) {
-    const verify::Launches launches = verify::arguments_for(program, inputs[fabric.rank()]);
+    const cases::Launches launches = cases::arguments_for(program, inputs[fabric.rank()]);
     result.traces[fabric.rank()] = interp::run(program, launches, fabric).trace;
     for (const interp::Arguments& arguments : launches) {
       for (const Tensor& tensor : arguments) {
@@ -100,12 +100,12 @@ struct Tally {
   int harmless = 0;
 };
 
-void mutate(const verify::Case& spec, Tally& tally) {
-  const verify::OpenCase open = verify::open_case(spec, compare::Rule::kEveryElement);
+void mutate(const cases::Case& spec, Tally& tally) {
+  const cases::OpenCase open = cases::open_case(spec, compare::Rule::kEveryElement);
   const ir::Program program = open.stages->advance_to(0).value_or(ir::Program{});
-  std::vector<verify::Launches> inputs(spec.ranks);
+  std::vector<cases::Launches> inputs(spec.ranks);
   fabric::run_in_process(spec.ranks, [&](fabric::Fabric& fabric) {
-    inputs[fabric.rank()] = verify::load_data(open.plan, fabric, limits::kDefaultSteps).inputs;
+    inputs[fabric.rank()] = cases::load_data(open.plan, fabric, limits::kDefaultSteps).inputs;
   });
   const Result original = run_on(program, inputs);
   ASSERT_EQ(to_text(findings_of(program, original.traces)), "");
@@ -129,8 +129,8 @@ void mutate(const verify::Case& spec, Tally& tally) {
 
 TEST(SuiteMutation, EveryMutantIsReportedOrHarmless) {
   Tally tally;
-  for (const verify::Case& spec :
-       verify::select_cases({.paths = {FLOWVERIFY_SOURCE_DIR "/configs"}, .launches = 3}, kRanks)) {
+  for (const cases::Case& spec :
+       cases::select_cases({.paths = {FLOWVERIFY_SOURCE_DIR "/configs"}, .launches = 3}, kRanks)) {
     SCOPED_TRACE(spec.name);
     ASSERT_EQ(spec.error, "");
     mutate(spec, tally);

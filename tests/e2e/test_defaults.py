@@ -42,7 +42,7 @@ def test_a_fall_to_one_rank_is_unchecked_and_so_is_its_command(flowverify, ranks
 
 
 def test_the_overall_error_is_reported(flowverify, root):
-    case = root / "tests/cases/ring_in_bf16.fv"
+    case = root / "tests/answers/ring_in_bf16.fv"
     wide, narrow = (flowverify.verify("-n", 8, case, "--param", f"NARROW={narrow}") for narrow in (0, 1))
     assert wide.cases["ring_in_bf16"]["stages"][0]["rms"] == {"y": 0}
     assert narrow.cases["ring_in_bf16"]["stages"][0]["rms"]["y"] == pytest.approx(1, abs=0.1)

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "verify/harness.h"
-#include "verify/stage.h"
+#include "verify/stage_checker.h"
 
 namespace flowverify::verify {
 namespace {
@@ -26,18 +26,18 @@ std::shared_ptr<const ir::Program> call_of(const std::string& code, const std::s
 
 results::Stage second_stage(const std::string& first, const std::string& second,
                             const std::string& sizes = "4, 2") {
-  const Plan plan{.protocol_only = true,
-                  .arguments = {{.name = "x",
-                                 .shape = {4, 4096},
-                                 .start = Plan::Argument::Start::kRandom,
-                                 .distribution = {.a = -100, .b = 100}},
-                                {.name = "y", .shape = {1}}},
-                  .stages = {{"first", 0}, {"second", 1}}};
+  const cases::Plan plan{.protocol_only = true,
+                         .arguments = {{.name = "x",
+                                        .shape = {4, 4096},
+                                        .start = cases::Plan::Argument::Start::kRandom,
+                                        .distribution = {.a = -100, .b = 100}},
+                                       {.name = "y", .shape = {1}}},
+                         .stages = {{"first", 0}, {"second", 1}}};
   results::Stage result;
   fabric::run_in_process(1, [&](fabric::Fabric& fabric) {
-    const Case spec;
+    const cases::Case spec;
     const Options options;
-    const RankData data = load_data(plan, fabric, options.max_steps);
+    const cases::RankData data = cases::load_data(plan, fabric, options.max_steps);
     const Executor executor{fabric, data.inputs, options.max_steps};
     results::CaseData kept;
     StageChecker checker(spec, plan, options, data, executor, kept);

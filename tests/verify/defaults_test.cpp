@@ -1,4 +1,4 @@
-// What a job says beyond the answers of tests/cases: later launches, ranks, sweeps and waivers.
+// What a job says beyond the answers of tests/answers: later launches, ranks, sweeps and waivers.
 
 #include <gmock/gmock.h>
 
@@ -29,10 +29,10 @@ TEST_F(Defaults, ALaterLaunchIsTriedUnlessSomeoneSaysHowManyThereAre) {
 
   EXPECT_THAT(kinds_in(run(kShift).stages.at(0)), IsEmpty());
   EXPECT_THAT(kinds_in(run(kOnce, "launches = 1").stages.at(0)), IsEmpty());
-  EXPECT_THAT(kinds_in(run(kOnce, "", {.launches = 1}).stages.at(0)), IsEmpty());
+  EXPECT_THAT(kinds_in(run(kOnce, "", {.selection = {.launches = 1}}).stages.at(0)), IsEmpty());
   EXPECT_EQ(run(kOnce, "", {.warnings_as_errors = true}).verdict, Verdict::kFail);
 
-  const results::Case asked = run(kShift, "launches = 1", {.launches = 3});
+  const results::Case asked = run(kShift, "launches = 1", {.selection = {.launches = 3}});
   EXPECT_THAT(kinds_in(asked.stages.at(0)), Contains("race"));
   EXPECT_THAT(asked.command, HasSubstr("--launches 3"));
 }
@@ -53,8 +53,9 @@ TEST_F(Defaults, AReferenceThatIsWrongOnlyLaterDoesNotRefuseTheCase) {
 }
 
 TEST_F(Defaults, ARecordingCanBeLaunchedAgain) {
-  const Options options{
-      .paths = {FLOWVERIFY_SOURCE_DIR "/configs/recordings/ring_sum"}, .stages = {"first"}, .launches = 2};
+  const Options options{.selection = {.paths = {FLOWVERIFY_SOURCE_DIR "/configs/recordings/ring_sum"},
+                                      .stages = {"first"},
+                                      .launches = 2}};
   const results::Stage stage = run_on(4, options).cases.at(0).stages.at(0);
   EXPECT_EQ(stage.verdict, Verdict::kFail);  // nothing keeps its next put away from this read
   EXPECT_THAT(stage.findings.at(0).finding.sites,
@@ -70,7 +71,7 @@ TEST_F(Defaults, AnyFallInRanksIsSaid) {
 
 TEST_F(Defaults, AProtocolOnOneRankPassesOnlyIfThatWasAsked) {
   const std::string program = "require 7 % ranks == 0\n" + kShift;
-  const results::Case fallen = run(program, "", {.protocol_only = true});
+  const results::Case fallen = run(program, "", {.selection = {.protocol_only = true}});
   EXPECT_EQ(fallen.verdict, Verdict::kUnchecked);
   EXPECT_THAT(fallen.stages.at(0).why_unchecked, HasSubstr("run it with -n 7"));
   EXPECT_THAT(fallen.command, HasSubstr("-n 3"));
@@ -91,18 +92,20 @@ TEST_F(Defaults, AProtocolOnOneRankPassesOnlyIfThatWasAsked) {
 TEST_F(Defaults, ASweepSkipsWhatItsProgramExcludes) {
   write("k.fv", replaced(kShift, "kernel", "require N % ranks == 0\nkernel"));
   const std::string sweep = write("k.toml", "program = 'k.fv'\nranks = [2, 3]\nparams.N = [4, 6]");
-  const results::Results results = run_on(3, {.paths = {sweep}});
+  const results::Results results = run_on(3, {.selection = {.paths = {sweep}}});
   EXPECT_EQ(results.verdict, Verdict::kPass);
   EXPECT_EQ(results.cases.size(), 3);
   ASSERT_EQ(results.skipped.size(), 1);
   EXPECT_EQ(results.skipped[0].name, "k-ranks=3-N=4");
   EXPECT_THAT(results.skipped[0].reason, HasSubstr("requires N % ranks == 0"));
 
-  EXPECT_THAT(run_on(3, {.paths = {sweep}, .parameters = {{"N", int64_t{5}}}}).cases.at(0).input_error,
-              HasSubstr("no case of its sweep can run"));
   EXPECT_THAT(
-      run_on(3, {.paths = {write("one.toml", "program = 'k.fv'\nranks = 3")}}).cases.at(0).input_error,
-      HasSubstr("does not hold on 3 ranks"));
+      run_on(3, {.selection = {.paths = {sweep}, .parameters = {{"N", int64_t{5}}}}}).cases.at(0).input_error,
+      HasSubstr("no case of its sweep can run"));
+  EXPECT_THAT(run_on(3, {.selection = {.paths = {write("one.toml", "program = 'k.fv'\nranks = 3")}}})
+                  .cases.at(0)
+                  .input_error,
+              HasSubstr("does not hold on 3 ranks"));
 }
 
 TEST_F(Defaults, AWaiverThatMatchesNothingIsReported) {
@@ -115,12 +118,12 @@ waiver = [
   {kind = 'race', cases = 'renamed', reason = 'names a case that has gone'},
   {kind = 'race', cases = 'racy', reason = 'is not needed, but matches'},
 ])");
-  const results::Results results = run_on(2, {.paths = {suite}});
+  const results::Results results = run_on(2, {.selection = {.paths = {suite}}});
   EXPECT_EQ(results.verdict, Verdict::kPass);
   EXPECT_THAT(results.warnings,
               ElementsAre(HasSubstr("suite.toml:4:3: this waiver matches no finding of kind race"),
                           HasSubstr("suite.toml:5:3: this waiver matches no case")));
-  EXPECT_EQ(run_on(2, {.paths = {suite}, .cases = {"racy"}}).warnings.size(), 1);
+  EXPECT_EQ(run_on(2, {.selection = {.paths = {suite}, .cases = {"racy"}}}).warnings.size(), 1);
 }
 
 TEST_F(Defaults, ProtocolOnlyNeedsNoGoldenThatCouldFail) {
@@ -148,8 +151,8 @@ TEST_F(Defaults, ALaterStageMustWriteWhatTheFirstWroteAndCouldFailToo) {
 TEST_F(Defaults, ANameThatLooksLikeAPatternPicksOnlyItsOwnCase) {
   write("k.fv", kShift);
   const std::string suite = write("suite.toml", "program = 'k.fv'\ncase = [{name = 'k*'}, {name = 'k1'}]");
-  EXPECT_EQ(run_on(1, {.paths = {suite}, .cases = {"k*"}}).cases.size(), 1);
-  EXPECT_EQ(run_on(1, {.paths = {suite}, .cases = {"k?"}}).cases.size(), 2);
+  EXPECT_EQ(run_on(1, {.selection = {.paths = {suite}, .cases = {"k*"}}}).cases.size(), 1);
+  EXPECT_EQ(run_on(1, {.selection = {.paths = {suite}, .cases = {"k?"}}}).cases.size(), 2);
 }
 
 }  // namespace

@@ -4,10 +4,10 @@
 
 #include <set>
 
+#include "cases/selection.h"
+#include "cases/stages.h"
 #include "verify/harness.h"
-#include "verify/judge.h"
-#include "verify/selection.h"
-#include "verify/stages.h"
+#include "verify/verdicts.h"
 
 namespace flowverify::verify {
 namespace {
@@ -27,12 +27,12 @@ class ProgramFile : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(ProgramFile, FindsJustWhatItExpects) {
   const std::string path = kPrograms + GetParam();
-  Options options{.paths = {path}, .protocol_only = true};
-  const int ranks = select_cases(options, 4).at(0).ranks;
+  Options options{.selection = {.paths = {path}, .protocol_only = true}};
+  const int ranks = cases::select_cases(options.selection, 4).at(0).ranks;
   const results::Case result = run_on(std::max(ranks, 1), options).cases.at(0);
   ASSERT_EQ(result.input_error, "");
 
-  const auto expectations = fv::compile(read_program_file(path), path, {.ranks = ranks}).expected;
+  const auto expectations = fv::compile(cases::read_program_file(path), path, {.ranks = ranks}).expected;
   std::vector<FindingKind> expected_kinds;
   expected_kinds.reserve(expectations.size());
   for (const fv::Expectation& expected : expectations) expected_kinds.push_back(expected.kind);
@@ -61,7 +61,7 @@ INSTANTIATE_TEST_SUITE_P(Each, ProgramFile, ::testing::ValuesIn(program_files())
 TEST(FaultyExamples, EachIsInTheSuiteAndFailsAsItSays) {
   const std::string folder = FLOWVERIFY_SOURCE_DIR "/configs/faulty";
   std::set<std::string> listed{"flowverify"};
-  for (const results::Case& result : run_on(4, {.paths = {folder}}).cases) {
+  for (const results::Case& result : run_on(4, {.selection = {.paths = {folder}}}).cases) {
     EXPECT_EQ(result.verdict, results::Verdict::kPass) << result.name;
     EXPECT_EQ(result.first_bad_stage, "source") << result.name;
     listed.insert(result.name);

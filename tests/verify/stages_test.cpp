@@ -47,8 +47,9 @@ TEST_F(LaterStages, WithNoGoldenTheyAreComparedWithTheFirst) {
 
 TEST_F(LaterStages, OnlyThoseAskedForAreListed) {
   const std::vector<std::string> later{replaced(kShift, "x + x", "x"), by_rows_};
-  EXPECT_EQ(verdicts_of(run_stages(kShift, later, {.stages = {"first"}})), "source=pass ");
-  EXPECT_EQ(verdicts_of(run_stages(kShift, later, {.stages = {"pass2"}})), "source=pass pass2=pass ");
+  EXPECT_EQ(verdicts_of(run_stages(kShift, later, {.selection = {.stages = {"first"}}})), "source=pass ");
+  EXPECT_EQ(verdicts_of(run_stages(kShift, later, {.selection = {.stages = {"pass2"}}})),
+            "source=pass pass2=pass ");
 }
 
 TEST_F(LaterStages, TheSameProgramIsNotRunAgain) {

@@ -47,7 +47,7 @@ TEST_F(Verdicts, AnOutputWithNoGoldenIsUnchecked) {
   const std::string program = without_reference(kShift);
   EXPECT_EQ(run(program).verdict, Verdict::kUnchecked);
   EXPECT_THAT(run(program).stages.at(0).why_unchecked, HasSubstr("no golden for y"));
-  EXPECT_EQ(run(program, "", {.protocol_only = true}).verdict, Verdict::kPass);
+  EXPECT_EQ(run(program, "", {.selection = {.protocol_only = true}}).verdict, Verdict::kPass);
   EXPECT_EQ(run(replaced(kShift, "x + x", "x"), "protocol_only = true").verdict, Verdict::kFail);
 }
 
@@ -137,7 +137,7 @@ TEST_F(Verdicts, AStoppedRunCannotMissWhatItExpects) {
 }
 
 TEST_F(Verdicts, AReferenceThatDoesNotEndIsNeverSkipped) {
-  const Options options{.protocol_only = true, .max_steps = 1000};
+  const Options options{.selection = {.protocol_only = true}, .max_steps = 1000};
   EXPECT_EQ(
       run(replaced(kShift, "reference {", "reference {\n  while rank == 1 { n = 1 }"), "", options).verdict,
       Verdict::kUnchecked);
@@ -158,7 +158,7 @@ TEST_F(Verdicts, ChoosingByNameKeepsAFileThatCannotBeRead) {
   write("ring.fv", kShift);
   write("more.toml", "programm = 'ring.fv'");
   const std::string suite = write("suite.toml", "include = ['ring.fv', 'more.toml']");
-  EXPECT_THAT(run_on(2, {.paths = {suite}, .cases = {"ring*"}}).cases.at(1).input_error,
+  EXPECT_THAT(run_on(2, {.selection = {.paths = {suite}, .cases = {"ring*"}}}).cases.at(1).input_error,
               HasSubstr("programm"));
 }
 
@@ -183,9 +183,10 @@ TEST_F(Verdicts, NamesThatTheProgramLacksAreRefused) {
 }
 
 TEST_F(Verdicts, OneBadCaseDoesNotLoseTheOthers) {
-  const results::Results results = run_on(3, {.paths = {write("syntax.fv", "kernel ("), path("missing.fv"),
-                                                        write("many.fv", "require ranks == 5\n" + kShift),
-                                                        write("few.fv", "require ranks == 2\n" + kShift)}});
+  const results::Results results =
+      run_on(3, {.selection = {.paths = {write("syntax.fv", "kernel ("), path("missing.fv"),
+                                         write("many.fv", "require ranks == 5\n" + kShift),
+                                         write("few.fv", "require ranks == 2\n" + kShift)}}});
   EXPECT_THAT(results.cases.at(0).input_error, HasSubstr("syntax.fv:1:"));
   EXPECT_THAT(results.cases.at(1).input_error, HasSubstr("No such file"));
   EXPECT_THAT(results.cases.at(2).input_error, HasSubstr("flowverify-dist -n 5 " + path("many.fv")));

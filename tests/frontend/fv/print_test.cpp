@@ -58,7 +58,7 @@ void expect_round_trip(const std::string& path) {
 TEST(Print, GivesAProgramThatBehavesTheSame) {
   int files = 0;
   for (const char* folder : {FLOWVERIFY_SOURCE_DIR "/configs", FLOWVERIFY_SOURCE_DIR "/tests/programs",
-                             FLOWVERIFY_SOURCE_DIR "/tests/cases"}) {
+                             FLOWVERIFY_SOURCE_DIR "/tests/answers"}) {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
       if (entry.path().extension() != ".fv" || entry.path().stem() == "moe_deepseek") continue;
       SCOPED_TRACE(entry.path());

@@ -1,0 +1,76 @@
+#pragma once
+
+// What a user asks to have verified, before any program is read.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/bounds.h"
+#include "base/finding.h"
+#include "cases/random.h"
+#include "frontend/fv/compile.h"
+#include "ir/program.h"
+
+namespace flowverify::cases {
+
+struct InputSpec {
+  using Quantity = std::variant<double, std::string>;  // a number, a parameter's name or "ranks"
+  std::string file;                                    // if empty, the input is random
+  Distribution::Kind distribution = Distribution::Kind::kUniform;
+  Quantity a;
+  Quantity b;
+  bool has_high = false;
+};
+
+// Lets a known finding pass.
+struct Waiver {
+  FindingKind kind = FindingKind::kRace;
+  std::string cases;  // a pattern for their names; empty for all
+  std::string file;   // how the file of one of its sites must end; empty for any
+  int line = 0;       // and that site's line; 0 for any
+  std::string reason;
+  std::string place;  // where it is written, which tells it from all others
+};
+
+// Paths are relative to the working folder. Those of tensor files may hold {rank} and {launch}.
+struct Case {
+  std::string name;
+  std::string origin;    // the command-line argument that led to it
+  std::string selector;  // its name among the cases of `origin`, if there are several
+  std::string file;      // that defines it, for messages
+  std::string error;     // why it cannot be run, if that is known already
+  bool unread = false;   // it stands for whatever cases `file` holds
+  int sweep = 0;         // the same for the cases of one sweep of `origin`, and 0 if it is in none
+  std::string skipped;   // why its sweep leaves it out, if a `require` does
+
+  std::string program;              // either this, a .fv file,
+  std::string recording;            // or this, a folder
+  std::vector<std::string> stages;  // the .fv files that follow `program`
+
+  std::vector<std::string> asked_stages;  // besides the first, or kFirstStage alone; none for all
+
+  int ranks = 0;          // 0 for as many as were started
+  int ranks_offered = 0;  // set if its `require` lines let it have only fewer than these
+  std::string why_fewer;  // and then what is said of that
+  bool untried = false;   // it communicates, and fell to one rank
+  int launches = 0;       // 0 for as many as the program says
+  uint64_t seed = 0;
+  std::vector<fv::Parameter> parameters;
+  std::vector<ir::Group> groups;
+
+  std::string data;
+  std::map<std::string, InputSpec> inputs;
+  std::map<std::string, std::string> goldens;
+  std::map<std::string, Bounds> tolerances;  // by argument, and under "" for the rest
+
+  bool protocol_only = false;
+  std::vector<FindingKind> expected;
+  std::vector<Waiver> waivers;
+  std::vector<Waiver> waivers_of_others;  // that it was given, but whose `cases` it does not match
+};
+
+}  // namespace flowverify::cases

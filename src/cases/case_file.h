@@ -1,0 +1,29 @@
+#pragma once
+
+// From paths to cases. docs/cases.md describes the TOML files.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cases/case.h"
+
+namespace flowverify::cases {
+
+inline constexpr const char* kSuiteFile = "flowverify.toml";
+
+// The cases of a .fv file, a TOML file, a recording, or a folder that holds kSuiteFile. What cannot be read
+// gives a case with an `error`. The parameters in `overrides` are not swept.
+std::vector<Case> read_cases(const std::string& path, const std::vector<fv::Parameter>& overrides = {});
+
+// A file of [[waiver]] tables. Throws InputError.
+std::vector<Waiver> read_waivers(const std::string& path);
+
+// The part of a case that decides its programs, as TOML, and back.
+std::string programs_as_toml(const Case& spec);
+Case programs_from_toml(std::string_view text);
+
+// Numbers the later ones of cases that have one name.
+void make_names_distinct(std::vector<Case>& cases);
+
+}  // namespace flowverify::cases

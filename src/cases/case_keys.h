@@ -1,0 +1,28 @@
+#pragma once
+
+// The keys of a case in a TOML file.
+
+#include <string_view>
+#include <vector>
+
+#include "cases/case.h"
+#include "cases/toml_field.h"
+
+namespace flowverify::cases {
+
+// A case whose lists have not yet been swept.
+struct Draft {
+  Case common;
+  std::vector<int> ranks;
+  std::vector<std::vector<fv::Parameter>> parameters;  // the values of each
+};
+
+// Lays the table's keys over the draft. It leaves out those in `other_keys`, and refuses any other.
+void apply_case_keys(const Field& table, const std::vector<std::string_view>& other_keys, Draft& draft);
+
+Waiver waiver_from(const Field& table);
+
+// One case for each combination of values, with those that vary in its name. Throws InputError.
+std::vector<Case> sweep(const Draft& draft);
+
+}  // namespace flowverify::cases

@@ -1,0 +1,194 @@
+#include "cases/rank_data.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/suggest.h"
+#include "compare/compare.h"
+#include "fabric/lockstep.h"
+#include "kernels/cast.h"
+#include "tensor/tensor_file.h"
+
+namespace flowverify::cases {
+namespace {
+
+struct OpenFile {
+  explicit OpenFile(const std::string& path) : path(path), file(TensorFile::open(path)) {}
+  std::string path;
+  TensorFile file;
+};
+
+// A file's only tensor, or else the one that is named after the argument.
+const StoredTensor& tensor_for(const TensorFile& file, const char* key, const std::string& argument) {
+  if (const StoredTensor* keyed = file.find(key + argument)) return *keyed;
+  return file.at(file.tensors().size() == 1 ? "" : argument);
+}
+
+Tensor load_input(const OpenFile& from, const StoredTensor& stored, const Plan::Argument& argument) {
+  Tensor given = from.file.load(stored, argument.type);
+  const Dims& shape = given.view.shape;
+  if (!fits(shape, argument.shape)) {
+    refuse("{}: the input '{}' has the shape {}, but the kernel takes {}", from.path, argument.name,
+           to_string(shape), to_string(argument.shape));
+  }
+  if (given.view.type == argument.type) return given;
+
+  // NumPy has no type for most narrow floats, so a wider file is welcome if it holds the very same numbers.
+  Tensor converted = uninitialized_tensor(argument.type, shape);
+  kernels::cast(given.view, converted.view);
+  const compare::Difference lost = compare::compare({converted.view, given.view});
+  if (!lost.passes()) {
+    refuse("{}: the input '{}' is {}, but the kernel takes {}, which cannot hold its {}", from.path,
+           argument.name, name_of(given.view.type), name_of(argument.type),
+           compare::element_text(given.view, lost.worst));
+  }
+  return converted;
+}
+
+compare::Golden load_golden(const OpenFile& from, const StoredTensor& stored, const std::string& argument,
+                            const View& input) {
+  Tensor golden = from.file.load(stored, input.type);
+  if (golden.view.shape != input.shape) {
+    refuse("{}: the golden of '{}' has the shape {}, but the argument has {}", from.path, argument,
+           to_string(golden.view.shape), to_string(input.shape));
+  }
+  return {golden, {golden.view.count(), true}};
+}
+
+// A misspelt golden would otherwise go uncompared.
+void refuse_stray_goldens(const OpenFile& data, const Plan& plan) {
+  std::vector<std::string> keys;
+  keys.reserve(plan.arguments.size());
+  for (const Plan::Argument& argument : plan.arguments) keys.push_back(kGoldenKey + argument.name);
+  for (const StoredTensor& stored : data.file.tensors()) {
+    if (!stored.name.starts_with(kGoldenKey) || std::count(keys.begin(), keys.end(), stored.name) > 0)
+      continue;
+    refuse("{}: '{}' is for no argument of the kernel{}", data.path, stored.name,
+           did_you_mean(stored.name, {keys.begin(), keys.end()}));
+  }
+}
+
+class LaunchLoader {
+ public:
+  LaunchLoader(const Plan& plan, int launch, const fabric::Fabric& fabric)
+      : seed_(plan.seed),
+        rank_(fabric.rank()),
+        launch_of_files_(plan.reuse == Plan::Reuse::kNothing ? launch : 0),
+        launch_of_draws_(plan.reuse == Plan::Reuse::kFilesAndDraws ? 0 : launch) {
+    if (plan.data.empty()) return;
+    data_.emplace(plan.data[launch_of_files_ * fabric.size() + rank_]);
+    refuse_stray_goldens(*data_, plan);
+  }
+
+  Tensor input(const Plan::Argument& argument) const {
+    using Start = Plan::Argument::Start;
+    if (argument.start == Start::kZeros) return zero_tensor(argument.type, argument.shape);
+    if (argument.start == Start::kRandom) {
+      return random_tensor(argument.type, argument.shape, argument.distribution,
+                           random_key(seed_, argument.name, rank_, launch_of_draws_));
+    }
+    if (argument.start == Start::kData)
+      return load_input(*data_, data_->file.at(kInputKey + argument.name), argument);
+    const OpenFile own(path_for(argument.input_file, rank_, launch_of_files_));
+    return load_input(own, tensor_for(own.file, kInputKey, argument.name), argument);
+  }
+
+  std::optional<compare::Golden> golden(const Plan::Argument& argument, const View& input) const {
+    if (!argument.golden_file.empty()) {
+      const OpenFile own(path_for(argument.golden_file, rank_, launch_of_files_));
+      return load_golden(own, tensor_for(own.file, kGoldenKey, argument.name), argument.name, input);
+    }
+    const StoredTensor* stored = data_ ? data_->file.find(kGoldenKey + argument.name) : nullptr;
+    if (stored == nullptr) return std::nullopt;
+    return load_golden(*data_, *stored, argument.name, input);
+  }
+
+ private:
+  uint64_t seed_;
+  int rank_;
+  int launch_of_files_;
+  int launch_of_draws_;
+  std::optional<OpenFile> data_;
+};
+
+// A reference that goes wrong by itself is a fault of the case, not of the kernel.
+void refuse_faulty_reference(const trace::Trace& trace) {
+  for (const trace::Fault& fault : trace.faults) {
+    if (severity_of(fault.kind) != Severity::kError) continue;
+    const Site site = fault.sites.empty() ? Site{} : fault.sites.front();
+    refuse("{}:{}: the reference is faulty ({}): {}", site.file, site.line, name_of(fault.kind),
+           fault.message);
+  }
+}
+
+// Collective. Whether a run wrote no element of an argument that has some, on any rank and in any launch.
+bool is_left_alone(const Launches& arguments, const interp::Outcome& outcome, size_t argument,
+                   fabric::Fabric& fabric) {
+  constexpr uint32_t kHasElements = 1;
+  constexpr uint32_t kWritten = 2;
+  uint32_t flags = 0;
+  for (size_t launch = 0; launch < arguments.size(); ++launch) {
+    if (arguments[launch][argument].view.count() > 0) flags |= kHasElements;
+    if (outcome.writes[launch][argument].any) flags |= kWritten;
+  }
+  return fabric::any(fabric, flags) == kHasElements;
+}
+
+void add_reference_goldens(const Plan& plan, fabric::Fabric& fabric, int64_t max_steps, RankData& data) {
+  const ir::Program& reference = *plan.reference;
+  if (!reference.unsupported.empty()) {
+    data.why_no_reference = "the reference cannot be run: " + reference.unsupported.front().what;
+    return;
+  }
+  const Launches results = arguments_for(reference, data.inputs);
+  const interp::Outcome outcome = interp::run(reference, results, fabric, {.max_steps = max_steps});
+  const trace::Trace& trace = outcome.trace;
+  fabric::on_every_rank(fabric, [&] { refuse_faulty_reference(trace); });
+  if (trace.ending != trace::Ending::kFinished) {
+    data.why_no_reference = "the reference was stopped";
+    if (!trace.faults.empty()) data.why_no_reference += ": " + trace.faults.front().message;
+    return;
+  }
+  for (size_t i = 0; i < plan.arguments.size(); ++i) {
+    if (!plan.arguments[i].in_reference) continue;
+    data.left_by_reference[i] = is_left_alone(results, outcome, i, fabric);
+    for (int launch = 0; launch < plan.launches && !data.left_by_reference[i]; ++launch) {
+      std::optional<compare::Golden>& golden = data.goldens[launch][i];
+      if (!golden) golden = {results[launch][i], outcome.writes[launch][i].written};
+    }
+  }
+}
+
+}  // namespace
+
+RankData load_data(const Plan& plan, fabric::Fabric& fabric, int64_t max_steps) {
+  RankData data{.left_by_reference = std::vector<bool>(plan.arguments.size())};
+  fabric::on_every_rank(fabric, [&] {
+    for (int launch = 0; launch < plan.launches; ++launch) {
+      const LaunchLoader loader(plan, launch, fabric);
+      auto& inputs = data.inputs.emplace_back();
+      auto& goldens = data.goldens.emplace_back();
+      for (const Plan::Argument& argument : plan.arguments) {
+        inputs.push_back(loader.input(argument));
+        goldens.push_back(loader.golden(argument, inputs.back().view));
+      }
+    }
+  });
+  if (plan.reference) add_reference_goldens(plan, fabric, max_steps, data);
+  return data;
+}
+
+Launches arguments_for(const ir::Program& program, const Launches& inputs) {
+  Launches launches = inputs;
+  for (interp::Arguments& arguments : launches) {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const View view = arguments[i].view;
+      if (program.arguments[i].role == ir::Argument::Role::kOut)
+        arguments[i] = zero_tensor(view.type, view.shape);
+      if (program.arguments[i].role == ir::Argument::Role::kInOut) arguments[i] = clone(view);
+    }
+  }
+  return launches;
+}
+
+}  // namespace flowverify::cases

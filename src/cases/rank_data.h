@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cases/plan.h"
+#include "compare/golden.h"
+#include "fabric/fabric.h"
+#include "interp/run.h"
+
+namespace flowverify::cases {
+
+using Launches = std::vector<interp::Arguments>;
+
+// One rank's tensors, by launch and then argument. Nothing writes to them.
+struct RankData {
+  Launches inputs;
+  std::vector<std::vector<std::optional<compare::Golden>>> goldens;
+  std::string why_no_reference;         // if the reference could not be run to its end
+  std::vector<bool> left_by_reference;  // by argument: it should have given the golden, and wrote none of it
+};
+
+// Collective. Throws InputError on all ranks.
+RankData load_data(const Plan& plan, fabric::Fabric& fabric, int64_t max_steps);
+
+// Tensors for one run of the program. It shares those that it only reads.
+Launches arguments_for(const ir::Program& program, const Launches& inputs);
+
+}  // namespace flowverify::cases

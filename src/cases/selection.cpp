@@ -1,0 +1,162 @@
+#include "cases/selection.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/suggest.h"
+#include "cases/case_file.h"
+#include "cases/rank_count.h"
+#include "cases/stages.h"
+#include "frontend/pypto/recording.h"
+
+namespace flowverify::cases {
+namespace {
+
+using Names = std::set<std::string>;
+
+bool name_matches(const std::string& pattern, const std::string& name) {
+  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
+
+void require_known(std::string_view what, const std::string& name, const Names& known) {
+  if (known.contains(name)) return;
+  refuse("no case has the {} '{}'{}", what, name, did_you_mean(name, {known.begin(), known.end()}));
+}
+
+void keep_named(const std::vector<std::string>& patterns, std::vector<Case>& cases) {
+  if (patterns.empty()) return;
+  // A file that could not be read may have held the cases that were meant.
+  std::vector<std::string_view> names;
+  names.reserve(cases.size());
+  for (const Case& spec : cases) names.push_back(spec.name);
+  for (const std::string& pattern : patterns) {
+    const auto fits = [&](const Case& spec) { return spec.unread || name_matches(pattern, spec.name); };
+    if (std::none_of(cases.begin(), cases.end(), fits)) {
+      refuse("no case has the name '{}'{}", pattern, did_you_mean(pattern, names));
+    }
+  }
+  // A name that happens to hold * or [ picks its own case, and no other that it would match as a pattern.
+  const Names whole_names(names.begin(), names.end());
+  std::erase_if(cases, [&](const Case& spec) {
+    const auto fits = [&](const std::string& pattern) {
+      return whole_names.contains(pattern) ? pattern == spec.name : name_matches(pattern, spec.name);
+    };
+    return !spec.unread && std::none_of(patterns.begin(), patterns.end(), fits);
+  });
+}
+
+// A sweep of which nothing would run has checked nothing, so its cases say what they lack.
+void refuse_empty_sweeps(std::vector<Case>& cases) {
+  std::set<std::pair<std::string, int>> alive;
+  for (const Case& spec : cases) {
+    if (spec.skipped.empty()) alive.emplace(spec.origin, spec.sweep);
+  }
+  for (Case& spec : cases) {
+    if (alive.contains({spec.origin, spec.sweep})) continue;
+    spec.error =
+        fmt::format("{}: no case of its sweep can run: {}", spec.file, std::exchange(spec.skipped, ""));
+  }
+}
+
+class Selector {
+ public:
+  Selector(const Selection& selection, int available) : selection_(selection), available_(available) {}
+
+  void settle(Case& spec) {
+    if (selection_.seed) spec.seed = *selection_.seed;
+    if (selection_.launches > 0) spec.launches = selection_.launches;
+    spec.protocol_only = spec.protocol_only || selection_.protocol_only;
+    ask_stages(spec, spec.recording.empty() ? settle_program(spec) : settle_recording(spec));
+  }
+
+  void refuse_unused_options() const {
+    for (const std::string& stage : selection_.stages) require_known("stage", stage, stages_);
+    for (const fv::Parameter& given : selection_.parameters)
+      require_known("parameter", given.name, parameters_);
+  }
+
+ private:
+  static std::vector<std::string> settle_recording(Case& spec) {
+    const pypto::Recording recording = pypto::read_recording(pypto::files_in(spec.recording));
+    if (spec.ranks != 0 && spec.ranks != recording.ranks) {
+      refuse("{}: it asks for {} ranks, but {} was recorded on {}", spec.file, spec.ranks, spec.recording,
+             recording.ranks);
+    }
+    spec.ranks = recording.ranks;
+    return stage_names(recording);
+  }
+
+  std::vector<std::string> settle_program(Case& spec) {
+    const std::string text = read_text(spec.program, limits::kTextBytes);
+    Case overridden = spec;
+    overridden.parameters.insert(overridden.parameters.end(), selection_.parameters.begin(),
+                                 selection_.parameters.end());
+    spec.ranks = ranks_of_groups(spec);
+    const Requirements requirements{text, spec.program, compile_options(overridden)};
+    if (spec.ranks == 0) choose_ranks(requirements, available_, spec);
+    overridden.ranks = spec.ranks;
+    if (const auto unmet = spec.sweep != 0 ? requirements.unmet_on(spec.ranks) : std::nullopt)
+      spec.skipped = fmt::format("{} requires {}", spec.program, *unmet);
+    if (selection_.parameters.empty() || !spec.skipped.empty()) return stage_names(spec);
+
+    const Names declared = parameters_declared(compile_stages(overridden, read_program_file));
+    parameters_.insert(declared.begin(), declared.end());
+    for (const fv::Parameter& given : selection_.parameters) {
+      if (declared.contains(given.name)) spec.parameters.push_back(given);
+    }
+    return stage_names(spec);
+  }
+
+  void ask_stages(Case& spec, const std::vector<std::string>& names) {
+    stages_.insert(names.begin(), names.end());
+    const auto is_asked = [&](const std::string& name) {
+      return std::find(selection_.stages.begin(), selection_.stages.end(), name) != selection_.stages.end();
+    };
+    if (is_asked(kAllStages)) return;
+    std::copy_if(names.begin() + 1, names.end(), std::back_inserter(spec.asked_stages), is_asked);
+    if (spec.asked_stages.empty()) spec.asked_stages = {kFirstStage};
+  }
+
+  const Selection& selection_;
+  int available_;
+  Names stages_{kAllStages, kFirstStage};
+  Names parameters_;
+};
+
+}  // namespace
+
+std::vector<Case> select_cases(const Selection& selection, int available) {
+  std::vector<Case> cases;
+  for (const std::string& path : selection.paths) {
+    for (Case& spec : read_cases(path, selection.parameters)) cases.push_back(std::move(spec));
+  }
+  keep_named(selection.cases, cases);
+
+  const std::vector<Waiver> waivers =
+      selection.waivers.empty() ? std::vector<Waiver>() : read_waivers(selection.waivers);
+  Selector selector(selection, available);
+  for (Case& spec : cases) {
+    spec.waivers.insert(spec.waivers.end(), waivers.begin(), waivers.end());
+    for (Waiver& waiver : std::exchange(spec.waivers, {})) {
+      const bool is_for_it = waiver.cases.empty() || name_matches(waiver.cases, spec.name);
+      (is_for_it ? spec.waivers : spec.waivers_of_others).push_back(std::move(waiver));
+    }
+    try {
+      if (spec.error.empty()) selector.settle(spec);
+    } catch (const InputError& error) {
+      spec.error = error.what();
+    }
+  }
+  refuse_empty_sweeps(cases);
+  const auto is_readable = [](const Case& spec) { return spec.error.empty(); };
+  if (std::all_of(cases.begin(), cases.end(), is_readable)) selector.refuse_unused_options();
+  make_names_distinct(cases);
+  return cases;
+}
+
+}  // namespace flowverify::cases

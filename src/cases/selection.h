@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cases/case.h"
+
+namespace flowverify::cases {
+
+inline constexpr const char* kAllStages = "all";
+inline constexpr const char* kFirstStage = "first";
+
+// Which cases a user asks for, and what the user sets for all of them. docs/cli.md has the meaning of each.
+struct Selection {
+  std::vector<std::string> paths;
+  std::vector<std::string> cases;  // patterns for their names; none for all
+  std::vector<std::string> stages{kAllStages};
+  std::vector<fv::Parameter> parameters;
+  std::optional<uint64_t> seed;
+  int launches = 0;  // 0 if not given
+  std::string waivers;
+  bool protocol_only = false;
+};
+
+// The cases that are asked for, with the selection's settings laid over them. Each has an `error`, or is
+// `skipped`, or else has its number of ranks, which rank_count.h chooses from the `available` ones. Throws
+// InputError for a name, a stage or a parameter that fits no case.
+std::vector<Case> select_cases(const Selection& selection, int available);
+
+}  // namespace flowverify::cases

@@ -1,0 +1,137 @@
+#include "compare/evidence.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "compare/gauge.h"
+#include "compare/mismatch.h"
+#include "compare/widening.h"
+
+namespace flowverify::compare {
+namespace {
+
+// Zeros and constants may be padding, and -inf a mask, so none of those is counted for either side.
+bool overflows(const View& golden, const Magnitudes& magnitudes) {
+  int64_t lost = 0, computed = 0;
+  Chunk chunk;
+  for (int64_t first = 0; first < golden.count(); first += kChunk) {
+    for (const double value : widen(golden, first, chunk)) {
+      lost += std::isnan(value) || (std::isinf(value) && value > 0) ? 1 : 0;
+      computed += std::isfinite(value) && value != 0 && !magnitudes.is_mask(value) ? 1 : 0;
+    }
+  }
+  return lost > (magnitudes.is_constant() ? 0 : computed);
+}
+
+const View kZeros;  // stands for a tensor of them
+
+// Whether a kernel that computes nothing would pass, if it left `idle` in each element that should be
+// computed. Masks, NaNs and infinities are easy to get right, and say nothing of the tolerance, so it has
+// those.
+bool passes_idle(const Pairing& pairing, const View& idle, Gauge& gauge) {
+  const View& want = pairing.want;
+  const auto left_at = [&](int64_t index) { return idle.data == nullptr ? 0 : double_at(idle, index); };
+  std::vector<int64_t> computed;
+  const bool may_pass = all_pairs(pairing.start, want, [&](int64_t index, double start, double value) {
+    if (value == start || !std::isfinite(value) || gauge.magnitudes().is_mask(value)) return true;
+    const double left = left_at(index);
+    if (left == value) return true;
+    computed.push_back(index);
+    const double error = std::abs(left - value);
+    return std::isfinite(error) && !gauge.fails(error, gauge.allowed(index, left, value, error));
+  });
+  if (!may_pass || computed.empty()) return false;
+
+  const Tensor got = uninitialized_tensor(pairing.got.type, want.shape);
+  kernels::cast(want, got.view);
+  for (const int64_t index : computed)
+    store_double(address_of(got.view, index), got.view.type, left_at(index));
+  return passes({got.view, want, pairing.tolerance, {}, pairing.start});
+}
+
+std::vector<int> ranks_where(const std::vector<Evidence>& ranks, bool Evidence::*flag) {
+  std::vector<int> found;
+  for (const Evidence& one : ranks) {
+    if (one.*flag) found.push_back(one.rank);
+  }
+  return found;
+}
+
+// `ranks` holds one output's evidence, in rank order.
+std::string doubt_about(const std::string& name, const std::vector<Evidence>& ranks) {
+  Evidence total;
+  for (const Evidence& one : ranks) total.add(one);
+  if (2 * total.non_finite > total.elements) {
+    return fmt::format(
+        "{} of the {} elements that {} should have are NaN or infinite, as a wrong kernel's may be too; give "
+        "inputs for which it is finite, or mask with a number such as -1e9",
+        total.non_finite, total.elements, name);
+  }
+  if (total.overflows) {
+    return fmt::format(
+        "on {}, most of what is computed for {} should be NaN or infinite, as a wrong kernel's may be too; "
+        "give inputs for which it is finite",
+        describe_ranks(ranks_where(ranks, &Evidence::overflows)), name);
+  }
+  if (total.stored && total.has_nonzero && !total.start_fails && !total.is_blind) {
+    return fmt::format(
+        "{} should end just as it started, so a kernel that leaves it alone would pass; give inputs that "
+        "change it",
+        name);
+  }
+  if (!total.is_blind) return "";
+  return fmt::format(
+      "on {}, {} would pass as it was before the kernel ran, or as zeros; tighten its tolerance, or give "
+      "inputs that change it by more",
+      describe_ranks(ranks_where(ranks, &Evidence::is_blind)), name);
+}
+
+}  // namespace
+
+void Evidence::add(const Evidence& of_next_launch) {
+  elements += of_next_launch.elements;
+  non_finite += of_next_launch.non_finite;
+  has_nonzero |= of_next_launch.has_nonzero;
+  overflows |= of_next_launch.overflows;
+  is_blind |= of_next_launch.is_blind;
+  start_fails |= of_next_launch.start_fails;
+  stored |= of_next_launch.stored;
+}
+
+Evidence weigh(const View& start, const Golden& golden, const Tolerance& tolerance) {
+  const View& want = golden.values.view;
+  const Summary summary = summarize(want);
+  const Pairing as_started{start, want, tolerance, {}, start};
+  Gauge gauge(as_started, summary);
+  const bool start_fails = !passes(as_started);
+  // Integers must be equal, so their comparison sees every change.
+  const bool is_blind = is_float(start.type) &&
+                        ((!start_fails && !passes({start, want})) || passes_idle(as_started, start, gauge) ||
+                         passes_idle(as_started, kZeros, gauge));
+  return {.elements = golden.written.count(),
+          .non_finite = summary.non_finite,
+          .has_nonzero = summary.zeros != want.count(),
+          .overflows = summary.non_finite > 0 && overflows(want, gauge.magnitudes()),
+          .start_fails = start_fails,
+          .is_blind = is_blind};
+}
+
+std::string why_nothing_is_proved(const std::vector<Evidence>& all, const std::vector<std::string>& names) {
+  std::map<int32_t, std::vector<Evidence>> by_argument;
+  for (const Evidence& one : all) by_argument[one.argument].push_back(one);
+  for (const auto& [argument, ranks] : by_argument) {
+    if (std::string doubt = doubt_about(names[argument], ranks); !doubt.empty()) return doubt;
+  }
+  if (all.empty())
+    return "the kernel writes no argument, and none has a golden; give one, or use --protocol-only";
+  if (std::ranges::none_of(all, [](const Evidence& one) { return one.elements > 0; }))
+    return "no element was compared, since every output is empty";
+  if (std::ranges::none_of(all, [](const Evidence& one) { return one.stored || one.start_fails; }))
+    return "the kernel writes nothing, and every output starts as what it should be";
+  return "";
+}
+
+}  // namespace flowverify::compare

@@ -1,0 +1,37 @@
+#pragma once
+
+// Whether a comparison that passed could have failed. If it could not, the stage is unchecked.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compare/golden.h"
+#include "compare/tolerance.h"
+#include "tensor/view.h"
+
+namespace flowverify::compare {
+
+// What the comparisons of one output on one rank are worth.
+struct Evidence {
+  int32_t argument = 0;
+  int32_t rank = 0;
+  int64_t elements = 0;    // that the golden defines
+  int64_t non_finite = 0;  // of those
+  bool has_nonzero = false;
+  bool overflows = false;    // more of them are NaN or +inf than are computed numbers
+  bool start_fails = false;  // the output would fail as it was before the launch
+  bool is_blind = false;     // it would pass so, or as zeros, though its golden is different
+  bool stored = false;       // the kernel wrote to it
+
+  void add(const Evidence& of_next_launch);
+};
+
+// `start` is the output before the launch. It leaves the argument, the rank and `stored` to the caller.
+Evidence weigh(const View& start, const Golden& golden, const Tolerance& tolerance);
+
+// Why the comparisons of all outputs and ranks together prove nothing of some output, or nothing at all.
+// It is empty if they do prove something. `names` are those of the arguments.
+std::string why_nothing_is_proved(const std::vector<Evidence>& all, const std::vector<std::string>& names);
+
+}  // namespace flowverify::compare

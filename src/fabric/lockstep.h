@@ -1,0 +1,39 @@
+#pragma once
+
+// Collective steps. An InputError on any rank is thrown on all, so that none leaves while the others wait.
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "base/bytes.h"
+#include "fabric/fabric.h"
+
+namespace flowverify::fabric {
+
+// Every rank does `work`. The error of the lowest rank that has one is the one thrown.
+void on_every_rank(Fabric& fabric, const std::function<void()>& work);
+
+// Rank 0 alone calls `make`, and all get its bytes.
+Bytes bytes_from_root(Fabric& fabric, const std::function<Bytes()>& make);
+
+template <class Make>
+auto from_root(Fabric& fabric, Make make) {
+  return decode<decltype(make())>(bytes_from_root(fabric, [&] { return encode(make()); }));
+}
+
+template <class T>
+std::vector<T> decode_each(const Parcels& parcels) {
+  std::vector<T> values;
+  values.reserve(parcels.size());
+  for (const Bytes& parcel : parcels) values.push_back(decode<T>(parcel));
+  return values;
+}
+
+// Every rank's value on rank 0, and none on the others.
+template <class T>
+std::vector<T> to_root(Fabric& fabric, const T& mine) {
+  return decode_each<T>(gather(fabric, encode(mine), 0));
+}
+
+}  // namespace flowverify::fabric

@@ -1,0 +1,121 @@
+#include "replay/stored_stage.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/error.h"
+#include "cases/case_file.h"
+#include "verify/replay_data.h"
+
+namespace flowverify::replay {
+namespace {
+
+const std::string& setting_named(const results::Case& stored, std::string_view name) {
+  for (const results::Setting& setting : stored.settings) {
+    if (setting.name == name) return setting.value;
+  }
+  refuse("case {} is damaged: it lacks the setting '{}'", stored.name, name);
+}
+
+int64_t count_named(const results::Case& stored, std::string_view name) {
+  const std::string& text = setting_named(stored, name);
+  int64_t count = 0;
+  std::from_chars(text.data(), text.data() + text.size(), count);
+  if (count < 1) refuse("case {} is damaged: its setting '{}' is '{}'", stored.name, name, text);
+  return count;
+}
+
+const std::string* stored_file(const results::Case& stored, const std::string& name) {
+  for (const results::File& file : stored.files) {
+    if (file.name == name) return &file.contents;
+  }
+  return nullptr;
+}
+
+std::vector<cases::Launches> restore_inputs(const results::Reader& reader, const results::Case& stored,
+                                            int case_index) {
+  const int64_t launches = count_named(stored, verify::kLaunchesSetting);
+  if (stored.ranks < 1 || stored.ranks > limits::kRanks || launches > limits::kLaunches) {
+    refuse("case {} is damaged: it has {} ranks and {} launches", stored.name, stored.ranks, launches);
+  }
+  std::vector<cases::Launches> inputs(stored.ranks, cases::Launches(launches));
+  for (const results::Input& input : stored.inputs) {
+    if (input.rank < 0 || input.rank >= stored.ranks || input.launch < 0 || input.launch >= launches ||
+        input.shape.size() > limits::kDimensions || !checked_bytes(input.type, Dims(input.shape))) {
+      refuse("case {} is damaged: its input '{}' makes no sense", stored.name, input.argument);
+    }
+    inputs[input.rank][input.launch].push_back(
+        input.data == results::kNotKept
+            ? zero_tensor(input.type, Dims(input.shape))
+            : reader.tensor(case_index, input.rank, input.data, input.type, input.shape));
+  }
+  return inputs;
+}
+
+std::vector<ir::TensorType> common_types(const std::vector<cases::Launches>& inputs) {
+  std::vector<ir::TensorType> types;
+  for (const Tensor& tensor : inputs[0][0]) types.push_back({tensor.view.type, tensor.view.shape});
+  for (const cases::Launches& launches : inputs) {
+    for (size_t i = 0; i < std::min(types.size(), launches[0].size()); ++i)
+      cases::widen_to_fit(launches[0][i].view.shape, types[i].shape);
+  }
+  return types;
+}
+
+ir::Program restore_program(const results::Case& stored, const std::string& stage,
+                            const std::vector<cases::Launches>& inputs) {
+  const cases::Case spec = cases::programs_from_toml(setting_named(stored, verify::kProgramsSetting));
+  const bool recorded = !spec.recording.empty();
+  const auto read = [&](const std::string& name) -> std::string {
+    if (const std::string* contents = stored_file(stored, name)) return *contents;
+    if (recorded && name != pypto::kManifest) return "{}";  // a stage that later ones wholly replace
+    refuse("case {} is damaged: it lacks the file {}", stored.name, name);
+  };
+  const pypto::Files files{spec.recording, read};
+  const std::vector<std::string> names =
+      recorded ? cases::stage_names(pypto::read_recording(files)) : cases::stage_names(spec);
+  const auto position = std::find(names.begin(), names.end(), stage);
+  if (position == names.end()) refuse("case {} is damaged: its files have no stage {}", stored.name, stage);
+  const auto stages = recorded ? cases::recorded_stages(files, common_types(inputs))
+                               : cases::written_stages(cases::compile_stages(spec, read));
+  return stages->advance_to(position - names.begin()).value_or(ir::Program{});
+}
+
+bool takes(const ir::Program& program, const interp::Arguments& tensors) {
+  return std::equal(tensors.begin(), tensors.end(), program.arguments.begin(), program.arguments.end(),
+                    [&](const Tensor& tensor, const ir::Argument& argument) {
+                      return tensor.view.type == program.buffers[argument.buffer].type &&
+                             cases::fits(tensor.view.shape, Dims(argument.shape));
+                    });
+}
+
+}  // namespace
+
+StoredStage restore_stage(const results::Reader& reader, const results::Results& results, int case_index,
+                          const results::Stage& stage) {
+  const results::Case& stored = results.cases[case_index];
+  const auto allows_it = [&](const results::Setting& setting) {
+    return setting.name == verify::kReplayableSetting && setting.value == stage.name;
+  };
+  if (std::none_of(stored.settings.begin(), stored.settings.end(), allows_it)) {
+    refuse("the file lacks the inputs of stage {} of {}; to store them, run: {} --capture all", stage.name,
+           stored.name, stored.command);
+  }
+  StoredStage restored{.inputs = restore_inputs(reader, stored, case_index),
+                       .max_steps = count_named(stored, verify::kMaxStepsSetting)};
+  restored.program = restore_program(stored, stage.name, restored.inputs);
+  if (!restored.program.unsupported.empty()) {
+    refuse("stage {} cannot be run: {}", stage.name, restored.program.unsupported.front().what);
+  }
+  const auto fit = [&](const cases::Launches& launches) {
+    return std::all_of(launches.begin(), launches.end(),
+                       [&](const auto& one) { return takes(restored.program, one); });
+  };
+  if (restored.program.ranks != stored.ranks ||
+      !std::all_of(restored.inputs.begin(), restored.inputs.end(), fit)) {
+    refuse("case {} is damaged: its inputs do not fit its program", stored.name);
+  }
+  return restored;
+}
+
+}  // namespace flowverify::replay

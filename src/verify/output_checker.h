@@ -1,0 +1,84 @@
+#pragma once
+
+// Compares one rank's outputs with their goldens, and they and each call's with those of the baseline: the
+// earliest stage that ran to its end.
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "cases/plan.h"
+#include "compare/call_outputs.h"
+#include "compare/evidence.h"
+#include "compare/mismatch.h"
+#include "results/case_data.h"
+#include "results/model.h"
+#include "verify/execution.h"
+#include "verify/options.h"
+
+namespace flowverify::verify {
+
+struct Compared {
+  std::vector<results::Comparison> rows;
+  std::vector<compare::Mismatch> mismatches;  // of each wrong argument, and of the first wrong call
+  std::vector<int32_t> without_golden;        // outputs that had nothing to be compared with
+  std::vector<compare::Evidence> evidence;    // of each of the others
+  std::string incomparable;                   // why some call's output could not be compared, if so
+  FLOWVERIFY_FIELDS(rows, mismatches, without_golden, evidence, incomparable)
+};
+
+class OutputChecker {
+ public:
+  OutputChecker(const cases::Plan& plan, const cases::RankData& data, const Options& options,
+                results::CaseData& kept)
+      : plan_(plan), tolerances_(plan.tolerances()), data_(data), options_(options), kept_(kept) {}
+
+  // The run must have finished.
+  Compared check(const std::string& stage, const Execution& run, std::vector<compare::CallOutput> calls);
+
+  // Whether this program or the baseline's writes the argument.
+  bool is_output(const ir::Program& program, size_t argument) const;
+
+ private:
+  // Most passes leave an output bit for bit as it was, so what was measured of it is kept.
+  struct BaselineOutput {
+    compare::Golden left;  // by the baseline
+    std::optional<compare::Difference> from_golden;
+    std::optional<compare::Difference> from_itself;
+    std::optional<compare::Evidence> evidence;  // of the golden, or else of `left`
+  };
+  struct BaselineCall {
+    Dims buffer_shape;
+    compare::WrittenPart written;
+    std::optional<compare::Difference> from_itself;
+  };
+
+  View start_of(const results::Comparison& row) const;  // as a Pairing takes it
+
+  // `row` says which argument it is, and `got` is what the stage left there.
+  void check_at_baseline(const compare::Golden& got, const results::Comparison& row, Compared& compared);
+  void check_after_baseline(const compare::Golden& got, results::Comparison row, Compared& compared);
+  void judge_argument(const results::Comparison& row, const compare::Golden& want,
+                      const compare::Pairing& pairing, const compare::Difference& difference, bool inherited,
+                      Compared& compared);
+  void add_evidence(const Execution& run, const results::Comparison& row, Compared& compared);
+
+  void check_call(const Execution& run, compare::CallOutput& call, BaselineCall& baseline,
+                  Compared& compared);
+  void add_row(results::Comparison row, const compare::Pairing& pairing,
+               const compare::Difference& difference, Compared& compared);
+
+  const cases::Plan& plan_;
+  const compare::KernelTolerances tolerances_;
+  const cases::RankData& data_;
+  const Options& options_;
+  results::CaseData& kept_;
+
+  std::string baseline_stage_;
+  std::shared_ptr<const ir::Program> baseline_program_;
+  std::vector<std::vector<std::optional<BaselineOutput>>> outputs_;  // by launch and then argument
+  std::unordered_map<std::string, BaselineCall> calls_;
+};
+
+}  // namespace flowverify::verify

@@ -1,0 +1,205 @@
+#include "verify/stage_checker.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "check/analysis.h"
+#include "compare/writer_finder.h"
+#include "fabric/lockstep.h"
+#include "verify/activity.h"
+#include "verify/capture.h"
+#include "verify/verdicts.h"
+
+namespace flowverify::verify {
+
+struct StageChecker::RankReport {
+  check::Partial causes;
+  Compared compared;
+  std::vector<results::Capture> captures;
+  Activity activity;
+  FLOWVERIFY_FIELDS(causes, compared, captures, activity)
+};
+
+namespace {
+
+using results::Verdict;
+
+template <class T>
+void move_to_end(std::vector<T>& from, std::vector<T>& to) {
+  to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+}
+
+// Collective. Runs the program again to learn which statements wrote the wrong elements of its arguments.
+void find_writers(const Executor& executor, const Execution& first_run,
+                  std::vector<compare::Mismatch>& mismatches) {
+  const cases::Launches arguments = cases::arguments_for(*first_run.program, executor.inputs);
+  compare::WriterFinder finder(arguments, mismatches);
+  interp::run(*first_run.program, arguments, executor.fabric, {executor.max_steps, &finder});
+  for (compare::Mismatch& mismatch : mismatches) {
+    if (mismatch.argument != ir::kNone) finder.name_writers(*first_run.program, first_run.trace(), mismatch);
+  }
+}
+
+// Each rank that takes part in a fault that counts fails.
+std::vector<Verdict> verdicts_by_rank(const CheckedStage& stage, const std::vector<check::Partial>& partials,
+                                      const std::vector<compare::Mismatch>& mismatches) {
+  if (stage.result.verdict != Verdict::kFail) return {};
+  std::set<FindingKind> failing;
+  bool checked = stage.run.finished() && stage.result.why_unchecked.empty();
+  for (const results::Judged& judged : stage.result.findings) {
+    const bool waived = judged.standing == results::Judged::Standing::kWaived;
+    if (judged.severity == Severity::kError && !waived) failing.insert(judged.finding.kind);
+    checked = checked && judged.severity != Severity::kUnchecked;
+  }
+  std::vector<Verdict> verdicts(partials.size(), checked ? Verdict::kPass : Verdict::kUnchecked);
+  const auto fail = [&](FindingKind kind, int rank) {
+    if (rank != ir::kNone && failing.contains(kind)) verdicts[rank] = Verdict::kFail;
+  };
+  for (const compare::Mismatch& mismatch : mismatches) fail(FindingKind::kMismatch, mismatch.rank);
+  for (const check::Partial& partial : partials) {
+    for (const check::Cause& cause : partial) {
+      for (const Site& site : cause.example.sites) fail(cause.example.kind, site.rank);
+      for (const auto& [one, other] : cause.ranks) {
+        fail(cause.example.kind, one);
+        fail(cause.example.kind, other);
+      }
+    }
+  }
+  return verdicts;
+}
+
+}  // namespace
+
+StageChecker::StageChecker(const cases::Case& spec, const cases::Plan& plan, const Options& options,
+                           const cases::RankData& data, const Executor& executor, results::CaseData& kept)
+    : spec_(spec),
+      plan_(plan),
+      options_(options),
+      data_(data),
+      executor_(executor),
+      kept_(kept),
+      outputs_(plan, data, options, kept) {}
+
+CheckedStage StageChecker::check(const std::string& name, const std::shared_ptr<const ir::Program>& program) {
+  fabric::Fabric& fabric = executor_.fabric;
+  compare::CallRecorder calls(*program);
+  Capturer capturer(*program, kept_);
+  std::vector<interp::Observer*> observers;
+  if (plan_.stages.size() > 1) observers.push_back(&calls);
+  if (options_.capture == Capture::kAll) observers.push_back(&capturer);
+  CheckedStage stage{.run = executor_.run(program, std::move(observers)), .result = {.name = name}};
+
+  RankReport report{.captures = capturer.take(), .activity = activity_of(stage.run.outcome, *program, false)};
+  if (stage.run.finished())
+    report.compared = outputs_.check(name, stage.run, calls.finish(stage.run.trace()));
+  std::vector<compare::Mismatch>& mismatches = report.compared.mismatches;
+
+  fabric::Parcels traces(plan_.analysts, encode(check::condense(stage.run.trace())));
+  traces.resize(fabric.size());
+  const auto is_of_argument = [](const compare::Mismatch& mismatch) {
+    return mismatch.argument != ir::kNone;
+  };
+  if (fabric.exchange(traces, std::any_of(mismatches.begin(), mismatches.end(), is_of_argument) ? 1 : 0) !=
+      0) {
+    find_writers(executor_, stage.run, mismatches);
+  }
+  if (fabric.rank() < plan_.analysts) {
+    const auto decoded = fabric::decode_each<trace::Trace>(std::exchange(traces, {}));
+    report.causes = check::analyse(*program, decoded, {fabric.rank(), plan_.analysts});
+  }
+
+  stage.mismatches = mismatches;
+  std::vector<RankReport> reports = fabric::to_root(fabric, report);
+  if (fabric.rank() == 0) assemble(std::move(reports), stage);
+  return stage;
+}
+
+void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage) {
+  results::Stage& result = stage.result;
+  std::vector<check::Partial> partials;
+  std::vector<compare::Mismatch> mismatches;
+  std::vector<Activity> activities;
+  std::set<int32_t> without_golden;
+  std::vector<compare::Evidence> evidence;
+  for (RankReport& report : reports) {
+    partials.push_back(std::move(report.causes));
+    activities.push_back(std::move(report.activity));
+    move_to_end(report.compared.mismatches, mismatches);
+    move_to_end(report.compared.rows, result.comparisons);
+    move_to_end(report.captures, result.captures);
+    move_to_end(report.compared.evidence, evidence);
+    without_golden.insert(report.compared.without_golden.begin(), report.compared.without_golden.end());
+    if (result.why_unchecked.empty()) result.why_unchecked = report.compared.incomparable;
+  }
+  record_activity(std::move(activities), result);
+  if (stage.run.finished()) origins_.name_rows(*stage.run.program, result);
+  if (!result.captures.empty()) record_operations(*stage.run.program, result);
+
+  std::vector<Finding> findings = check::merge(partials);
+  std::vector<Finding> wrong_tensors = compare::merge_mismatches(mismatches);
+  move_to_end(wrong_tensors, findings);
+  check::note_consequences(findings);
+  result.findings = judge_findings(std::move(findings), spec_, options_);
+
+  if (!stage.run.finished()) {
+    if (has_waived_finding(result) || stage_verdict(result) == Verdict::kPass)
+      result.why_unchecked = "the run did not end, so no output was compared";
+  } else if (!without_golden.empty() && !(plan_.protocol_only && data_.why_no_reference.empty())) {
+    stage.lacks_goldens = true;
+    result.why_unchecked = why_no_golden(without_golden);
+  } else if (!plan_.protocol_only && result.why_unchecked.empty() &&
+             stage_verdict(result) != Verdict::kFail) {
+    std::vector<std::string> names;
+    names.reserve(plan_.arguments.size());
+    for (const cases::Plan::Argument& argument : plan_.arguments) names.push_back(argument.name);
+    result.why_unchecked = compare::why_nothing_is_proved(evidence, names);
+  }
+  result.verdict = stage_verdict(result);
+  result.rank_verdicts = verdicts_by_rank(stage, partials, mismatches);
+}
+
+std::string StageChecker::why_no_golden(const std::set<int32_t>& outputs) const {
+  std::vector<std::string_view> names;
+  names.reserve(outputs.size());
+  for (const int32_t output : outputs) names.push_back(plan_.arguments[output].name);
+  const auto left =
+      std::ranges::find_if(outputs, [&](int32_t output) { return data_.left_by_reference[output]; });
+  const std::string cause =
+      !data_.why_no_reference.empty() ? data_.why_no_reference
+      : left != outputs.end()
+          ? fmt::format("the reference wrote no element of {} on any rank", plan_.arguments[*left].name)
+          : "give one, or use --protocol-only";
+  return fmt::format("no golden for {}: {}", fmt::join(names, ", "), cause);
+}
+
+std::vector<results::CaseData::Output> StageChecker::outputs_of(const Execution& run) const {
+  std::vector<results::CaseData::Output> outputs;
+  for (int launch = 0; launch < plan_.launches; ++launch) {
+    for (size_t i = 0; i < plan_.arguments.size(); ++i) {
+      if (!outputs_.is_output(*run.program, i)) continue;
+      outputs.push_back({plan_.arguments[i].name, launch, run.arguments[launch][i]});
+    }
+  }
+  return outputs;
+}
+
+results::Stage unsupported_stage(const std::string& name, const ir::Program& program) {
+  constexpr size_t kMostSites = 4;
+  results::Stage stage{.name = name, .verdict = Verdict::kUnchecked};
+  std::map<std::string_view, size_t> positions;
+  for (const ir::Unsupported& item : program.unsupported) {
+    const auto [position, is_new] = positions.try_emplace(item.what, stage.findings.size());
+    if (is_new) stage.findings.push_back({{FindingKind::kUnsupported, item.what}, Severity::kUnchecked});
+    std::vector<Site>& sites = stage.findings[position->second].finding.sites;
+    const Site site{0, program.files[item.where.file], item.where.line};
+    const auto is_here = [&](const Site& old) { return old.line == site.line && old.file == site.file; };
+    if (sites.size() < kMostSites && std::none_of(sites.begin(), sites.end(), is_here)) sites.push_back(site);
+  }
+  return stage;
+}
+
+}  // namespace flowverify::verify

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <future>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "cases/plan.h"
+#include "cases/stages.h"
+#include "results/model.h"
+
+namespace flowverify::verify {
+
+// Reads the stages asked for, on rank 0. It stays one program ahead on a thread, since importing a stage
+// takes about as long as all ranks need to run one.
+class StageReader {
+ public:
+  struct Item {
+    int32_t same_as = ir::kNone;  // the stage that this one repeats; then all else is empty
+    std::shared_ptr<ir::Program> program;
+    Bytes encoded;                       // without its provenance
+    std::vector<std::string> files;      // that it is made from
+    std::vector<results::File> sources;  // that no earlier stage named
+    std::string error;
+  };
+
+  StageReader(cases::Stages& stages, std::vector<cases::Plan::Stage> asked);
+
+  Item next();  // once for each stage asked for; throws InputError
+
+ private:
+  void read_ahead();
+  std::deque<Item> read_to_new_program();
+  Item read_stage(int index);
+
+  cases::Stages& stages_;
+  const std::vector<cases::Plan::Stage> asked_;
+  std::deque<Item> ready_;
+
+  // Only the thread uses these while it runs.
+  int unread_ = 0;
+  int32_t latest_original_ = ir::kNone;  // the last stage that differed from the one before it
+  Bytes latest_program_;                 // its program, which a repeat must equal in every byte
+  std::set<std::string> sources_tried_;
+
+  std::future<std::deque<Item>> reading_;  // last, so that it is waited for before the rest goes
+};
+
+}  // namespace flowverify::verify

@@ -1,0 +1,29 @@
+#pragma once
+
+// From findings to verdicts.
+
+#include <vector>
+
+#include "base/finding.h"
+#include "cases/case.h"
+#include "results/model.h"
+#include "verify/options.h"
+
+namespace flowverify::verify {
+
+// Whether the kind is listed, or can follow from one that is.
+bool is_expected(FindingKind kind, const std::vector<FindingKind>& expected);
+
+// Of one stage.
+std::vector<results::Judged> judge_findings(std::vector<Finding> findings, const cases::Case& spec,
+                                            const Options& options);
+
+bool has_waived_finding(const results::Stage& stage);
+
+// From its findings and `why_unchecked`.
+results::Verdict stage_verdict(const results::Stage& stage);
+
+// Sets the verdict, the first bad stage and the notes, from the stages and any input error.
+void conclude_case(const cases::Case& spec, results::Case& result);
+
+}  // namespace flowverify::verify
