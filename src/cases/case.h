@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "base/bounds.h"
+#include "base/distribution.h"
 #include "base/finding.h"
-#include "cases/random.h"
-#include "frontend/fv/compile.h"
+#include "frontend/front_end.h"
 #include "ir/program.h"
 
 namespace flowverify::cases {
@@ -47,10 +47,8 @@ struct Case {
   int sweep = 0;         // the same for the cases of one sweep of `origin`, and 0 if it is in none
   std::string skipped;   // why its sweep leaves it out, if a `require` does
 
-  std::string program;              // either this, a .fv file,
-  std::string recording;            // or this, a folder
-  std::vector<std::string> stages;  // the .fv files that follow `program`
-
+  frontend::Source source;
+  std::vector<std::string> stage_names;   // of all its stages, once it has been selected
   std::vector<std::string> asked_stages;  // besides the first, or kFirstStage alone; none for all
 
   int ranks = 0;          // 0 for as many as were started
@@ -59,7 +57,7 @@ struct Case {
   bool untried = false;   // it communicates, and fell to one rank
   int launches = 0;       // 0 for as many as the program says
   uint64_t seed = 0;
-  std::vector<fv::Parameter> parameters;
+  std::vector<frontend::Parameter> parameters;
   std::vector<ir::Group> groups;
 
   std::string data;
@@ -71,6 +69,8 @@ struct Case {
   std::vector<FindingKind> expected;
   std::vector<Waiver> waivers;
   std::vector<Waiver> waivers_of_others;  // that it was given, but whose `cases` it does not match
+
+  frontend::Settings settings() const { return {ranks, parameters, groups, launches}; }
 };
 
 }  // namespace flowverify::cases

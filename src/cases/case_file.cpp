@@ -1,5 +1,6 @@
 #include "cases/case_file.h"
 
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -11,7 +12,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "cases/case_keys.h"
-#include "frontend/pypto/recording.h"
+#include "frontend/front_end.h"
 
 namespace flowverify::cases {
 namespace {
@@ -21,6 +22,33 @@ namespace fs = std::filesystem;
 bool is_present(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);
+}
+
+// The front end whose manifest a folder holds, or null.
+const frontend::FrontEnd* front_end_of_folder(const fs::path& folder) {
+  for (const frontend::FrontEnd* front_end : frontend::front_ends()) {
+    if (!front_end->manifest.empty() && is_present(folder / front_end->manifest)) return front_end;
+  }
+  return nullptr;
+}
+
+// "a, b or c"
+std::string one_of(const std::vector<std::string>& choices) {
+  if (choices.size() == 1) return choices.back();
+  return fmt::format("{} or {}", fmt::join(choices.begin(), choices.end() - 1, ", "), choices.back());
+}
+
+// "a 'program' or a 'recording'", with that quotation mark.
+std::string kernel_keys(std::string_view quote) {
+  std::vector<std::string> keys;
+  for (const frontend::FrontEnd* front_end : frontend::front_ends())
+    keys.push_back(fmt::format("a {0}{1}{0}", quote, front_end->case_key));
+  return one_of(keys);
+}
+
+void require_one_kernel(const Draft& draft) {
+  if (draft.common.source.front_end == nullptr || draft.names_two_kernels)
+    refuse("{}: a case needs either {}", draft.common.file, kernel_keys("'"));
 }
 
 // A file's stem, or a folder's name.
@@ -49,7 +77,7 @@ std::vector<std::string> included_paths(const Field& item) {
 
 class CaseCollector {
  public:
-  explicit CaseCollector(const std::vector<fv::Parameter>& overrides) : overrides_(overrides) {}
+  explicit CaseCollector(const std::vector<frontend::Parameter>& overrides) : overrides_(overrides) {}
 
   // `defaults` come from the files that include this path.
   void add_path(const fs::path& path, Draft defaults) {
@@ -70,24 +98,35 @@ class CaseCollector {
     std::error_code failure;
     const fs::file_status status = fs::status(path, failure);
     if (failure) refuse("{}: cannot read it: {}", path.string(), failure.message());
-    if (path.filename() == pypto::kManifest) {
-      add_path(path.has_parent_path() ? path.parent_path() : ".", draft);
-    } else if (fs::is_directory(status) && is_present(path / pypto::kManifest)) {
-      draft.common.recording = path;
+    if (frontend::front_end_for_manifest(path.filename().native()) != nullptr)
+      return add_path(path.has_parent_path() ? path.parent_path() : ".", draft);
+
+    const bool is_folder = fs::is_directory(status);
+    frontend::Source& source = draft.common.source;
+    if (const frontend::FrontEnd* front_end =
+            is_folder ? front_end_of_folder(path)
+                      : frontend::front_end_for_extension(path.extension().native())) {
+      source.front_end = front_end;
+      source.path = path;
       add_draft(draft);
-    } else if (fs::is_directory(status) && is_present(path / kSuiteFile)) {
-      read_toml(path / kSuiteFile, draft);
-    } else if (fs::is_directory(status)) {
-      refuse("{}: the folder holds no {} and no {}", path.string(), pypto::kManifest, kSuiteFile);
+    } else if (is_folder) {
+      read_suite_in(path, draft);
     } else if (path.extension() == ".toml") {
       read_toml(path, draft);
-    } else if (path.extension() == ".fv") {
-      draft.common.program = path;
-      add_draft(draft);
     } else {
-      refuse("{}: a case is a .fv file, a .toml file or a recording's folder{}", path.string(),
+      refuse("{}: a case is {}{}", path.string(), kinds_of_case_path(),
              path.extension() == ".h5" ? "; to read results, put 'report' before the file" : "");
     }
+  }
+
+  void read_suite_in(const fs::path& folder, const Draft& draft) {
+    if (is_present(folder / kSuiteFile)) return read_toml(folder / kSuiteFile, draft);
+    std::vector<std::string_view> manifests;
+    for (const frontend::FrontEnd* front_end : frontend::front_ends()) {
+      if (!front_end->manifest.empty()) manifests.push_back(front_end->manifest);
+    }
+    refuse("{}: the folder holds no {} and no {}", folder.string(), fmt::join(manifests, ", no "),
+           kSuiteFile);
   }
 
   void read_toml(const std::string& path, Draft draft) {
@@ -111,8 +150,8 @@ class CaseCollector {
       }
     }
     if (drafts.empty() && includes.empty()) refuse("{}: it lists no case", path);
-    if (!includes.empty() && !(draft.common.program.empty() && draft.common.recording.empty())) {
-      refuse("{}: beside 'include', a program or a recording goes in a [[case]] table", path);
+    if (!includes.empty() && draft.common.source.front_end != nullptr) {
+      refuse("{}: beside 'include', {} goes in a [[case]] table", path, kernel_keys(""));
     }
     add_includes(path, includes, draft);
     for (size_t i = 0; i < drafts.size() && !full(); ++i) add_draft(drafts[i]);
@@ -121,10 +160,9 @@ class CaseCollector {
   static Draft listed_case(const Field& table, Draft draft) {
     apply_case_keys(table, {}, draft);
     const Case& spec = draft.common;
-    if (spec.program.empty() && spec.recording.empty())
-      table.reject("a case needs a 'program' or a 'recording'");
+    if (spec.source.front_end == nullptr) table.reject("a case needs " + kernel_keys("'"));
     if (!table.node().as_table()->contains("name")) {
-      draft.common.name = case_name_of(spec.program.empty() ? spec.recording : spec.program);
+      draft.common.name = case_name_of(spec.source.path);
     }
     return draft;
   }
@@ -141,11 +179,8 @@ class CaseCollector {
   }
 
   void add_draft(Draft draft) {
-    const Case& spec = draft.common;
-    if (spec.program.empty() == spec.recording.empty()) {
-      refuse("{}: a case needs either a 'program' or a 'recording'", spec.file);
-    }
-    for (const fv::Parameter& given : overrides_) {
+    require_one_kernel(draft);
+    for (const frontend::Parameter& given : overrides_) {
       std::erase_if(draft.parameters, [&](const auto& values) { return values[0].name == given.name; });
     }
     std::vector<Case> combinations = sweep(draft);
@@ -153,7 +188,7 @@ class CaseCollector {
     for (Case& swept : combinations) cases_.emplace_back(std::move(swept)).sweep = number;
   }
 
-  const std::vector<fv::Parameter>& overrides_;
+  const std::vector<frontend::Parameter>& overrides_;
   std::vector<Case> cases_;
   int sweeps_ = 0;
   std::set<fs::path> open_files_;
@@ -161,7 +196,7 @@ class CaseCollector {
 
 }  // namespace
 
-std::vector<Case> read_cases(const std::string& path, const std::vector<fv::Parameter>& overrides) {
+std::vector<Case> read_cases(const std::string& path, const std::vector<frontend::Parameter>& overrides) {
   CaseCollector collector(overrides);
   collector.add_path(path, {});
   const bool too_many = collector.full();
@@ -179,6 +214,18 @@ std::vector<Case> read_cases(const std::string& path, const std::vector<fv::Para
   return cases;
 }
 
+std::string kinds_of_case_path() {
+  std::vector<std::string> kinds;
+  for (const frontend::FrontEnd* front_end : frontend::front_ends()) {
+    if (!front_end->extension.empty()) kinds.push_back(fmt::format("a {} file", front_end->extension));
+  }
+  kinds.emplace_back("a .toml file");
+  for (const frontend::FrontEnd* front_end : frontend::front_ends()) {
+    if (!front_end->manifest.empty()) kinds.push_back(fmt::format("{}'s folder", front_end->noun));
+  }
+  return one_of(kinds);
+}
+
 std::vector<Waiver> read_waivers(const std::string& path) {
   const toml::table table = parse_toml(read_text(path, limits::kTextBytes), path);
   std::vector<Waiver> waivers;
@@ -190,13 +237,12 @@ std::vector<Waiver> read_waivers(const std::string& path) {
 
 std::string programs_as_toml(const Case& spec) {
   toml::table table{{"ranks", spec.ranks}};
-  if (!spec.recording.empty()) table.insert("recording", spec.recording);
-  if (!spec.program.empty()) table.insert("program", spec.program);
+  table.insert(spec.source.front_end->case_key, spec.source.path);
   toml::array stages;
-  for (const std::string& stage : spec.stages) stages.push_back(stage);
+  for (const std::string& stage : spec.source.later_stages) stages.push_back(stage);
   table.insert("stages", std::move(stages));
   toml::table parameters;
-  for (const fv::Parameter& parameter : spec.parameters) {
+  for (const frontend::Parameter& parameter : spec.parameters) {
     std::visit([&](auto value) { parameters.insert_or_assign(parameter.name, value); }, parameter.value);
   }
   table.insert("params", std::move(parameters));
@@ -216,9 +262,10 @@ std::string programs_as_toml(const Case& spec) {
 }
 
 Case programs_from_toml(std::string_view text) {
-  const toml::table table = parse_toml(text, "the stored case");
-  Draft draft;
+  Draft draft{.common = {.file = "the stored case"}};
+  const toml::table table = parse_toml(text, draft.common.file);
   apply_case_keys(Field("", table), {}, draft);
+  require_one_kernel(draft);
   return sweep(draft).front();
 }
 

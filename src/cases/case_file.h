@@ -12,9 +12,12 @@ namespace flowverify::cases {
 
 inline constexpr const char* kSuiteFile = "flowverify.toml";
 
-// The cases of a .fv file, a TOML file, a recording, or a folder that holds kSuiteFile. What cannot be read
-// gives a case with an `error`. The parameters in `overrides` are not swept.
-std::vector<Case> read_cases(const std::string& path, const std::vector<fv::Parameter>& overrides = {});
+// The cases of a TOML file, of a folder that holds kSuiteFile, or of a kernel that some front end reads.
+// What cannot be read gives a case with an `error`. The parameters in `overrides` are not swept.
+std::vector<Case> read_cases(const std::string& path, const std::vector<frontend::Parameter>& overrides = {});
+
+// What `read_cases` takes, for messages: "a .fv file, a .toml file or a recording's folder".
+std::string kinds_of_case_path();
 
 // A file of [[waiver]] tables. Throws InputError.
 std::vector<Waiver> read_waivers(const std::string& path);

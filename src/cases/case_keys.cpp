@@ -35,9 +35,16 @@ void set_ranks(const Field& field, Draft& draft) {
   for (const Field& item : some_items(field)) draft.ranks.push_back(item.integer(1, limits::kRanks));
 }
 
+void set_kernel(const Field& field, const frontend::FrontEnd* front_end, Draft& draft) {
+  frontend::Source& source = draft.common.source;
+  if (source.front_end != nullptr && source.front_end != front_end) draft.names_two_kernels = true;
+  source.front_end = front_end;
+  source.path = field.path();
+}
+
 void set_stages(const Field& field, Draft& draft) {
-  draft.common.stages.clear();
-  for (const Field& item : field.items()) draft.common.stages.push_back(item.path());
+  draft.common.source.later_stages.clear();
+  for (const Field& item : field.items()) draft.common.source.later_stages.push_back(item.path());
 }
 
 void set_expected(const Field& field, Draft& draft) {
@@ -50,7 +57,7 @@ void add_parameters(const Field& table, Draft& draft) {
     std::erase_if(draft.parameters, [&](const auto& values) { return values[0].name == member.key(); });
     auto& values = draft.parameters.emplace_back();
     for (const Field& item : some_items(member)) {
-      fv::Parameter& parameter = values.emplace_back(fv::Parameter{item.key(), item.number()});
+      frontend::Parameter& parameter = values.emplace_back(frontend::Parameter{item.key(), item.number()});
       if (item.node().is_integer()) parameter.value = item.integer(-kMostInt - 1, kMostInt);
     }
   }
@@ -161,10 +168,9 @@ struct CaseKey {
   void (*apply)(const Field&, Draft&);
 };
 
-constexpr std::array<CaseKey, 16> kCaseKeys{{
+// Besides these, each front end has a key that names a kernel.
+constexpr std::array<CaseKey, 14> kCaseKeys{{
     {"name", [](const Field& field, Draft& draft) { draft.common.name = field.text(); }},
-    {"program", [](const Field& field, Draft& draft) { draft.common.program = field.path(); }},
-    {"recording", [](const Field& field, Draft& draft) { draft.common.recording = field.path(); }},
     {"data", [](const Field& field, Draft& draft) { draft.common.data = field.path(); }},
     {"seed", [](const Field& field, Draft& draft) { draft.common.seed = field.integer(0, kMostInt); }},
     {"launches",
@@ -202,8 +208,12 @@ void multiply(std::vector<Case>& cases, const std::vector<Value>& values, Set se
 
 void apply_case_keys(const Field& table, const std::vector<std::string_view>& other_keys, Draft& draft) {
   std::vector<std::string_view> known = other_keys;
+  for (const frontend::FrontEnd* front_end : frontend::front_ends()) known.push_back(front_end->case_key);
   for (const CaseKey& key : kCaseKeys) known.push_back(key.name);
   for (const Field& member : table.members(known)) {
+    for (const frontend::FrontEnd* front_end : frontend::front_ends()) {
+      if (front_end->case_key == member.key()) set_kernel(member, front_end, draft);
+    }
     for (const CaseKey& key : kCaseKeys) {
       if (key.name == member.key()) key.apply(member, draft);
     }
@@ -239,7 +249,7 @@ std::vector<Case> sweep(const Draft& draft) {
     return fmt::format("ranks={}", ranks);
   });
   for (const auto& values : draft.parameters) {
-    multiply(cases, values, [](Case& spec, const fv::Parameter& parameter) {
+    multiply(cases, values, [](Case& spec, const frontend::Parameter& parameter) {
       spec.parameters.push_back(parameter);
       return std::visit([&](auto value) { return fmt::format("{}={}", parameter.name, value); },
                         parameter.value);

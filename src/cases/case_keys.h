@@ -13,8 +13,9 @@ namespace flowverify::cases {
 // A case whose lists have not yet been swept.
 struct Draft {
   Case common;
+  bool names_two_kernels = false;  // by the keys of two front ends
   std::vector<int> ranks;
-  std::vector<std::vector<fv::Parameter>> parameters;  // the values of each
+  std::vector<std::vector<frontend::Parameter>> parameters;  // the values of each
 };
 
 // Lays the table's keys over the draft. It leaves out those in `other_keys`, and refuses any other.

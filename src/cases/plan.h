@@ -8,15 +8,11 @@
 
 #include "base/bytes.h"
 #include "cases/case.h"
-#include "cases/stages.h"
 #include "compare/kernel_tolerances.h"
+#include "frontend/front_end.h"
 #include "ir/program.h"
 
 namespace flowverify::cases {
-
-// The keys of an argument's tensors in a data file begin with these.
-inline constexpr const char* kInputKey = "input/";
-inline constexpr const char* kGoldenKey = "golden/";
 
 // What every rank must know of a case, apart from its programs.
 struct Plan {
@@ -63,15 +59,11 @@ struct Plan {
 
 struct OpenCase {
   Plan plan;
-  std::unique_ptr<Stages> stages;
+  std::unique_ptr<frontend::Stages> stages;
 };
 
 // Reads what one rank reads for all. The case must have its number of ranks. Throws InputError.
 OpenCase open_case(const Case& spec, compare::Rule rule);
-
-// A common shape has ir::kUnknownSize where the ranks' shapes differ.
-bool fits(const Dims& shape, const Dims& common);
-void widen_to_fit(const Dims& shape, Dims& common);
 
 // Fills in {rank} and {launch}.
 std::string path_for(std::string pattern, int rank, int launch);

@@ -7,23 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include "base/distribution.h"
 #include "tensor/view.h"
 
 namespace flowverify::cases {
-
-// Values are rounded to the element type.
-struct Distribution {
-  enum class Kind : uint8_t {
-    kUniform,   // from a up to b; whole numbers below b if the type is no float
-    kNormal,    // mean a, deviation b
-    kIntegers,  // whole numbers from a, below b
-    kDistinct,  // the same, with no repeat along the last axis
-    kConstant,  // a
-  };
-  Kind kind = Kind::kUniform;
-  double a = 0;
-  double b = 1;
-};
 
 Distribution default_distribution(DType type);
 

@@ -7,6 +7,18 @@
 namespace flowverify::cases {
 namespace {
 
+// A kernel's requirements under a case's parameters, for any number of ranks.
+struct Requirements {
+  const frontend::Kernel& kernel;
+  const frontend::Settings& settings;
+
+  std::optional<std::string> unmet_on(int ranks) const {
+    frontend::Settings on_these = settings;
+    on_these.ranks = ranks;
+    return kernel.unmet_requirement(on_these);
+  }
+};
+
 // The fewest ranks above `count` that are allowed, if a likely number is.
 std::optional<int> allowed_above(const Requirements& requirements, int count) {
   constexpr int kMostTried = 1024;
@@ -16,9 +28,9 @@ std::optional<int> allowed_above(const Requirements& requirements, int count) {
   return std::nullopt;
 }
 
-void note_fall(const Requirements& requirements, int offered, Case& spec) {
+void say_why_fewer(const Requirements& requirements, int offered, Case& spec) {
   spec.ranks_offered = offered;
-  spec.untried = spec.ranks == 1 && fv::is_meant_for_several_ranks(requirements.text, requirements.file);
+  spec.untried = spec.ranks == 1 && requirements.kernel.is_meant_for_several_ranks();
   spec.why_fewer = fmt::format("it ran on {} of {} ranks, since the file requires {}", spec.ranks, offered,
                                requirements.unmet_on(offered).value_or(""));
   if (!spec.untried) return;
@@ -29,13 +41,14 @@ void note_fall(const Requirements& requirements, int offered, Case& spec) {
 
 }  // namespace
 
-std::optional<std::string> Requirements::unmet_on(int ranks) const {
-  fv::Options on_these = options;
-  on_these.ranks = ranks;
-  return fv::unmet_requirement(text, file, on_these);
-}
-
-int ranks_of_groups(const Case& spec) {
+int fixed_ranks(const frontend::Kernel& kernel, const Case& spec) {
+  if (const std::optional<int> recorded = kernel.recorded_ranks()) {
+    if (spec.ranks != 0 && spec.ranks != *recorded) {
+      refuse("{}: it asks for {} ranks, but {} was recorded on {}", spec.file, spec.ranks, spec.source.path,
+             *recorded);
+    }
+    return *recorded;
+  }
   int ranks = spec.ranks;
   for (const ir::Group& group : spec.groups) {
     int members = 0;
@@ -48,12 +61,14 @@ int ranks_of_groups(const Case& spec) {
   return ranks;
 }
 
-void choose_ranks(const Requirements& requirements, int offered, Case& spec) {
+void choose_ranks(const frontend::Kernel& kernel, const frontend::Settings& settings, int offered,
+                  Case& spec) {
+  const Requirements requirements{kernel, settings};
   int ranks = offered;
   while (ranks > 0 && requirements.unmet_on(ranks)) --ranks;
-  // If no number is allowed, compiling the file will say what is unmet.
+  // If no number is allowed, lowering the kernel will say what is unmet.
   spec.ranks = ranks > 0 ? ranks : allowed_above(requirements, offered).value_or(offered);
-  if (spec.ranks < offered) note_fall(requirements, offered, spec);
+  if (spec.ranks < offered) say_why_fewer(requirements, offered, spec);
 }
 
 }  // namespace flowverify::cases

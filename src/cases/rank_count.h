@@ -1,29 +1,19 @@
 #pragma once
 
-// How many ranks a .fv program runs on.
-
-#include <optional>
-#include <string>
+// How many ranks a case runs on.
 
 #include "cases/case.h"
-#include "frontend/fv/compile.h"
+#include "frontend/front_end.h"
 
 namespace flowverify::cases {
 
-// The `require` lines of a program, with the case's parameters.
-struct Requirements {
-  const std::string& text;
-  const std::string& file;
-  fv::Options options;
+// The number of ranks that the kernel, the case or its groups fix, or 0 if any will do. Throws InputError if
+// they disagree.
+int fixed_ranks(const frontend::Kernel& kernel, const Case& spec);
 
-  std::optional<std::string> unmet_on(int ranks) const;  // the first that does not hold, as it is written
-};
-
-// The number of ranks that the case or its groups fix, or 0. Throws InputError if they disagree.
-int ranks_of_groups(const Case& spec);
-
-// Gives a case that takes any number the most that it allows up to `offered`, or failing that the least
-// above. If that is fewer than were offered, the case says so.
-void choose_ranks(const Requirements& requirements, int offered, Case& spec);
+// For a case that fixes no number. It gets the most ranks that its kernel allows up to `offered`, or failing
+// that the fewest above. If that is fewer than were offered, the case says why. `settings.ranks` is ignored.
+void choose_ranks(const frontend::Kernel& kernel, const frontend::Settings& settings, int offered,
+                  Case& spec);
 
 }  // namespace flowverify::cases

@@ -6,6 +6,7 @@
 #include "base/suggest.h"
 #include "compare/compare.h"
 #include "fabric/lockstep.h"
+#include "ir/common_shape.h"
 #include "kernels/cast.h"
 #include "tensor/tensor_file.h"
 
@@ -27,7 +28,7 @@ const StoredTensor& tensor_for(const TensorFile& file, const char* key, const st
 Tensor load_input(const OpenFile& from, const StoredTensor& stored, const Plan::Argument& argument) {
   Tensor given = from.file.load(stored, argument.type);
   const Dims& shape = given.view.shape;
-  if (!fits(shape, argument.shape)) {
+  if (!ir::fits(shape, argument.shape)) {
     refuse("{}: the input '{}' has the shape {}, but the kernel takes {}", from.path, argument.name,
            to_string(shape), to_string(argument.shape));
   }
@@ -59,9 +60,10 @@ compare::Golden load_golden(const OpenFile& from, const StoredTensor& stored, co
 void refuse_stray_goldens(const OpenFile& data, const Plan& plan) {
   std::vector<std::string> keys;
   keys.reserve(plan.arguments.size());
-  for (const Plan::Argument& argument : plan.arguments) keys.push_back(kGoldenKey + argument.name);
+  for (const Plan::Argument& argument : plan.arguments) keys.push_back(frontend::kGoldenKey + argument.name);
   for (const StoredTensor& stored : data.file.tensors()) {
-    if (!stored.name.starts_with(kGoldenKey) || std::count(keys.begin(), keys.end(), stored.name) > 0)
+    if (!stored.name.starts_with(frontend::kGoldenKey) ||
+        std::count(keys.begin(), keys.end(), stored.name) > 0)
       continue;
     refuse("{}: '{}' is for no argument of the kernel{}", data.path, stored.name,
            did_you_mean(stored.name, {keys.begin(), keys.end()}));
@@ -88,17 +90,18 @@ class LaunchLoader {
                            random_key(seed_, argument.name, rank_, launch_of_draws_));
     }
     if (argument.start == Start::kData)
-      return load_input(*data_, data_->file.at(kInputKey + argument.name), argument);
+      return load_input(*data_, data_->file.at(frontend::kInputKey + argument.name), argument);
     const OpenFile own(path_for(argument.input_file, rank_, launch_of_files_));
-    return load_input(own, tensor_for(own.file, kInputKey, argument.name), argument);
+    return load_input(own, tensor_for(own.file, frontend::kInputKey, argument.name), argument);
   }
 
   std::optional<compare::Golden> golden(const Plan::Argument& argument, const View& input) const {
     if (!argument.golden_file.empty()) {
       const OpenFile own(path_for(argument.golden_file, rank_, launch_of_files_));
-      return load_golden(own, tensor_for(own.file, kGoldenKey, argument.name), argument.name, input);
+      return load_golden(own, tensor_for(own.file, frontend::kGoldenKey, argument.name), argument.name,
+                         input);
     }
-    const StoredTensor* stored = data_ ? data_->file.find(kGoldenKey + argument.name) : nullptr;
+    const StoredTensor* stored = data_ ? data_->file.find(frontend::kGoldenKey + argument.name) : nullptr;
     if (stored == nullptr) return std::nullopt;
     return load_golden(*data_, *stored, argument.name, input);
   }

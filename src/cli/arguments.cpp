@@ -10,8 +10,9 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/suggest.h"
+#include "cases/case_file.h"
 #include "cli/installation.h"
-#include "frontend/pypto/recording.h"
+#include "frontend/front_end.h"
 
 namespace flowverify::cli {
 namespace {
@@ -40,11 +41,11 @@ bool parse_number(const std::string& text, Number& number) {
   return failure == std::errc() && end == text.data() + text.size();
 }
 
-void add_parameter(const std::string& setting, std::vector<fv::Parameter>& parameters) {
+void add_parameter(const std::string& setting, std::vector<frontend::Parameter>& parameters) {
   const size_t equals = setting.find('=');
   const std::string name = setting.substr(0, equals);
   const std::string value = equals == std::string::npos ? "" : setting.substr(equals + 1);
-  std::erase_if(parameters, [&](const fv::Parameter& old) { return old.name == name; });
+  std::erase_if(parameters, [&](const frontend::Parameter& old) { return old.name == name; });
   if (int64_t whole = 0; parse_number(value, whole)) return parameters.push_back({name, whole});
   if (double real = 0; parse_number(value, real)) return parameters.push_back({name, real});
   refuse("--param takes NAME=NUMBER, not '{}'", setting);
@@ -108,8 +109,7 @@ void add_reports(CLI::App& app, report::Request& request) {
 void add_verify(CLI::App& app, Arguments& arguments) {
   constexpr int64_t kMost = std::numeric_limits<int64_t>::max();
   verify::Options& options = arguments.options;
-  app.add_option("CASE", options.selection.paths, "A .fv file, a .toml file or a recording's folder")
-      ->type_name("");
+  app.add_option("CASE", options.selection.paths, "Each is " + cases::kinds_of_case_path())->type_name("");
   add_selection(app, arguments);
   app.add_option("-o,--output", arguments.results_file, "The HDF5 results (flowverify-results.h5)")
       ->type_name("FILE");
@@ -177,14 +177,20 @@ void refuse_leftovers(const CLI::App& app) {
   }
 }
 
+bool is_named_like_input(const std::filesystem::path& path) {
+  constexpr std::array kOtherInputs{".toml", ".npy", ".safetensors"};
+  return frontend::front_end_for_extension(path.extension().native()) != nullptr ||
+         frontend::front_end_for_manifest(path.filename().native()) != nullptr ||
+         std::ranges::count(kOtherInputs, path.extension()) > 0;
+}
+
 // Such as after `--html *.fv`, where the report's own name is forgotten.
 void refuse_to_overwrite_inputs(const Arguments& arguments) {
   const report::Request& reports = arguments.reports;
   const std::string results = arguments.command == Command::kVerify ? arguments.results_file : "";
   for (const std::filesystem::path path :
        {results, reports.json, reports.junit, reports.html, reports.trace}) {
-    constexpr std::array kInputs{".fv", ".toml", ".npy", ".safetensors"};
-    if (path.filename() == pypto::kManifest || std::ranges::count(kInputs, path.extension()) > 0)
+    if (is_named_like_input(path))
       refuse("{}: that is the name of an input, so no results or report will be written there",
              path.string());
   }

@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/suggest.h"
 #include "cases/plan.h"
-#include "cases/selection.h"
-#include "frontend/fv/print/print.h"
+#include "cases/select_cases.h"
+#include "frontend/listing.h"
 #include "replay/replay.h"
 #include "results/reader.h"
 #include "verify/run_job.h"
@@ -61,7 +61,7 @@ Status print_command(const Arguments& arguments) {
   if (!spec.error.empty()) throw InputError(spec.error);
   const cases::OpenCase opened = cases::open_case(spec, arguments.options.rule);
   const int stage = arguments.stage.empty() ? 0 : position_of(opened.plan.stages, arguments.stage, "stage");
-  report::print_text(fv::print(opened.stages->advance_to(stage).value_or(ir::Program{})));
+  report::print_text(frontend::listing_of(opened.stages->advance_to(stage).value_or(ir::Program{})));
   return Status::kPassed;
 }
 

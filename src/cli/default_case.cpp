@@ -14,7 +14,7 @@
 #include "base/suggest.h"
 #include "cases/case_file.h"
 #include "cli/installation.h"
-#include "frontend/pypto/recording.h"
+#include "frontend/front_end.h"
 #include "report/escape.h"
 #include "report/recognise.h"
 #include "verify/shell_command.h"
@@ -63,16 +63,18 @@ bool is_near_suite_name(const fs::path& path) {
 bool holds_cases(const fs::path& toml) {
   std::string text = "\n" + start_of_file(toml, size_t{1} << 20);
   std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\t'; });
-  constexpr std::array kAnywhere{"\n[[case]]", "\n[[waiver]]", ".fv\"", ".fv'"};
-  constexpr std::array kBeforeTables{"\nprogram=", "\nrecording="};
-  const size_t first_table = text.find("\n[");
-  if (std::ranges::any_of(kAnywhere,
-                          [&](const char* word) { return text.find(word) != std::string::npos; }) ||
-      std::ranges::any_of(kBeforeTables, [&](const char* word) { return text.find(word) < first_table; })) {
-    return true;
+  const auto has = [&](const std::string& words) { return text.find(words) != std::string::npos; };
+  const auto has_top_key = [&](std::string_view key) {
+    return text.find(fmt::format("\n{}=", key)) < text.find("\n[");
+  };
+  if (has("\n[[case]]") || has("\n[[waiver]]")) return true;
+  for (const frontend::FrontEnd* front_end : frontend::front_ends()) {
+    const std::string extension(front_end->extension);
+    const bool quotes_a_kernel = !extension.empty() && (has(extension + '"') || has(extension + '\''));
+    if (quotes_a_kernel || has_top_key(front_end->case_key)) return true;
   }
   // Other tools have an `include` too.
-  return text.find("\ninclude=") < first_table &&
+  return has_top_key("include") &&
          std::ranges::count(cases::read_cases(toml), false, &cases::Case::unread) > 0;
 }
 
@@ -82,8 +84,10 @@ std::optional<Sign> sign_of(const fs::directory_entry& entry) {
   std::error_code ignored;
   if (entry.is_directory(ignored)) return std::nullopt;
   const bool is_there = entry.is_regular_file(ignored) || entry.exists(ignored);
-  if (extension == ".fv") return Sign{path, "a .fv program", is_there && path.extension() == ".fv"};
-  if (path.filename() == pypto::kManifest) return Sign{path.parent_path(), "a recording", is_there};
+  if (const frontend::FrontEnd* front_end = frontend::front_end_for_extension(extension))
+    return Sign{path, front_end->noun, is_there && path.extension() == extension};
+  if (const frontend::FrontEnd* front_end = frontend::front_end_for_manifest(path.filename().native()))
+    return Sign{path.parent_path(), front_end->noun, is_there};
   if (path.filename() == cases::kSuiteFile && is_there) return Sign{path, "a suite in another folder"};
   if (is_near_suite_name(path)) {
     if (!is_there) return Sign{path, "a link that leads nowhere", false};
@@ -171,7 +175,7 @@ std::optional<Sign> suite_above(const fs::path& here) {
   const std::string path = sign.path.lexically_relative(here);
   const auto running = [&](const std::string& file) {
     return report::printable(verify::shell_quoted(command) + " " +
-                             verify::shell_quoted(file.starts_with('-') ? "./" + file : file));
+                             verify::shell_quoted(verify::as_path(file)));
   };
   refuse(
       "no case was named and there is no ./{} to read, but {} is {}\n"

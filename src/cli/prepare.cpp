@@ -4,10 +4,8 @@
 
 #include "base/error.h"
 #include "base/paths.h"
-#include "cases/selection.h"
-#include "cases/stages.h"
+#include "cases/select_cases.h"
 #include "cli/default_case.h"
-#include "frontend/pypto/recording.h"
 #include "results/writer.h"
 
 namespace flowverify::cli {
@@ -18,12 +16,7 @@ std::vector<report::CaseOutline> coming_cases(const Arguments& arguments, int ra
   std::vector<report::CaseOutline> outlines;
   if (arguments.reports.csv.empty()) return outlines;
   for (const cases::Case& spec : cases::select_cases(arguments.options.selection, ranks)) {
-    if (!spec.skipped.empty()) continue;
-    report::CaseOutline& outline = outlines.emplace_back(report::CaseOutline{spec.name});
-    if (!spec.error.empty()) continue;
-    outline.stages = spec.recording.empty()
-                         ? cases::stage_names(spec)
-                         : cases::stage_names(pypto::read_recording(pypto::files_in(spec.recording)));
+    if (spec.skipped.empty()) outlines.push_back({spec.name, spec.stage_names});
   }
   return outlines;
 }

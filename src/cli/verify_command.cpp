@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "cases/selection.h"
+#include "cases/select_cases.h"
 #include "cli/commands.h"
 #include "cli/installation.h"
 #include "cli/interrupt.h"

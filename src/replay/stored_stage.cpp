@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "cases/case_file.h"
+#include "frontend/front_end.h"
+#include "ir/common_shape.h"
 #include "verify/replay_data.h"
 
 namespace flowverify::replay {
@@ -25,11 +27,11 @@ int64_t count_named(const results::Case& stored, std::string_view name) {
   return count;
 }
 
-const std::string* stored_file(const results::Case& stored, const std::string& name) {
+const std::string& stored_file(const results::Case& stored, const std::string& name) {
   for (const results::File& file : stored.files) {
-    if (file.name == name) return &file.contents;
+    if (file.name == name) return file.contents;
   }
-  return nullptr;
+  refuse("case {} is damaged: it lacks the file {}", stored.name, name);
 }
 
 std::vector<cases::Launches> restore_inputs(const results::Reader& reader, const results::Case& stored,
@@ -57,35 +59,31 @@ std::vector<ir::TensorType> common_types(const std::vector<cases::Launches>& inp
   for (const Tensor& tensor : inputs[0][0]) types.push_back({tensor.view.type, tensor.view.shape});
   for (const cases::Launches& launches : inputs) {
     for (size_t i = 0; i < std::min(types.size(), launches[0].size()); ++i)
-      cases::widen_to_fit(launches[0][i].view.shape, types[i].shape);
+      ir::widen_to_fit(launches[0][i].view.shape, types[i].shape);
   }
   return types;
 }
 
 ir::Program restore_program(const results::Case& stored, const std::string& stage,
                             const std::vector<cases::Launches>& inputs) {
-  const cases::Case spec = cases::programs_from_toml(setting_named(stored, verify::kProgramsSetting));
-  const bool recorded = !spec.recording.empty();
-  const auto read = [&](const std::string& name) -> std::string {
-    if (const std::string* contents = stored_file(stored, name)) return *contents;
-    if (recorded && name != pypto::kManifest) return "{}";  // a stage that later ones wholly replace
-    refuse("case {} is damaged: it lacks the file {}", stored.name, name);
-  };
-  const pypto::Files files{spec.recording, read};
-  const std::vector<std::string> names =
-      recorded ? cases::stage_names(pypto::read_recording(files)) : cases::stage_names(spec);
+  cases::Case spec = cases::programs_from_toml(setting_named(stored, verify::kProgramsSetting));
+  spec.launches = static_cast<int>(inputs[0].size());
+  frontend::Stored kept{.read = [&](const std::string& name) { return stored_file(stored, name); },
+                        .arguments = common_types(inputs)};
+  for (const results::File& file : stored.files) kept.files.insert(file.name);
+
+  const std::unique_ptr<frontend::Kernel> kernel = spec.source.front_end->reopen(spec.source, kept);
+  const std::vector<std::string> names = kernel->stage_names();
   const auto position = std::find(names.begin(), names.end(), stage);
   if (position == names.end()) refuse("case {} is damaged: its files have no stage {}", stored.name, stage);
-  const auto stages = recorded ? cases::recorded_stages(files, common_types(inputs))
-                               : cases::written_stages(cases::compile_stages(spec, read));
-  return stages->advance_to(position - names.begin()).value_or(ir::Program{});
+  return kernel->lower(spec.settings()).stages->advance_to(position - names.begin()).value_or(ir::Program{});
 }
 
 bool takes(const ir::Program& program, const interp::Arguments& tensors) {
   return std::equal(tensors.begin(), tensors.end(), program.arguments.begin(), program.arguments.end(),
                     [&](const Tensor& tensor, const ir::Argument& argument) {
                       return tensor.view.type == program.buffers[argument.buffer].type &&
-                             cases::fits(tensor.view.shape, Dims(argument.shape));
+                             ir::fits(tensor.view.shape, Dims(argument.shape));
                     });
 }
 

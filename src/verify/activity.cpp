@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "frontend/fv/print/print.h"
+#include "frontend/listing.h"
 
 namespace flowverify::verify {
 namespace {
@@ -162,7 +162,7 @@ void record_activity(std::vector<Activity> ranks, results::Stage& stage) {
 void record_operations(const ir::Program& program, results::Stage& stage) {
   std::vector<const ir::Body*> bodies(program.statements.size());
   for (const ir::Body& body : program.bodies) note_body(program, body.block, body, bodies);
-  std::vector<std::string> texts = fv::statement_texts(program);
+  std::vector<std::string> texts = frontend::statement_texts(program);
 
   stage.functions = program.provenance.functions;
   stage.operations.clear();

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/limits.h"
-#include "cases/selection.h"
+#include "cases/select_cases.h"
 #include "compare/tolerance.h"
 
 namespace flowverify::verify {

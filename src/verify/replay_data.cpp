@@ -26,7 +26,7 @@ void ReplayData::keep_inputs(const cases::Plan& plan, const cases::Launches& inp
 }
 
 void ReplayData::keep_stage(const std::string& name, const std::vector<std::string>& files,
-                            const cases::Stages& stages, results::Case& result) {
+                            const frontend::Stages& stages, results::Case& result) {
   for (const std::string& file : files) {
     if (files_kept_.insert(file).second) result.files.push_back({file, stages.read(file)});
   }

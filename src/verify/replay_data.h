@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "cases/rank_data.h"
-#include "cases/stages.h"
 #include "fabric/fabric.h"
+#include "frontend/front_end.h"
 #include "results/case_data.h"
 #include "results/model.h"
 
@@ -31,8 +31,8 @@ class ReplayData {
                           results::CaseData& kept, results::Case& result);
 
   // On rank 0.
-  void keep_stage(const std::string& name, const std::vector<std::string>& files, const cases::Stages& stages,
-                  results::Case& result);
+  void keep_stage(const std::string& name, const std::vector<std::string>& files,
+                  const frontend::Stages& stages, results::Case& result);
   void keep_settings(int64_t max_steps, results::Case& result) const;
 
  private:

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "fabric/lockstep.h"
-#include "frontend/fv/print/print.h"
+#include "frontend/listing.h"
 #include "verify/activity.h"
 #include "verify/find_blame.h"
 #include "verify/relaunch.h"
@@ -176,8 +176,8 @@ class CaseRun {
     results::Stage& good = result_.stages[last_good_index_];
     results::Stage& previous = result_.stages.back().same_as == good.name ? result_.stages.back() : good;
     result_.blame->last_good_stage = previous.name;
-    good.listing = fv::print(*last_good_);
-    bad.result.listing = fv::print(*bad.run.program);
+    good.listing = frontend::listing_of(*last_good_);
+    bad.result.listing = frontend::listing_of(*bad.run.program);
   }
 
   void keep_for_replay() {
@@ -195,7 +195,7 @@ class CaseRun {
   const cases::Case& spec_;  // on rank 0
   const Options& options_;
   const cases::Plan plan_;
-  const std::unique_ptr<cases::Stages> stages_;  // on rank 0
+  const std::unique_ptr<frontend::Stages> stages_;  // on rank 0
   fabric::Fabric& fabric_;
   results::CaseData& kept_;
   results::Case& result_;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cases/selection.h"
+#include "cases/select_cases.h"
 #include "fabric/lockstep.h"
 #include "verify/run_case.h"
 #include "verify/shell_command.h"

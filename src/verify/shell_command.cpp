@@ -22,14 +22,6 @@ bool survives_printing(std::string_view word) {
   return true;
 }
 
-// A word that the command line could take for an option, a subcommand or a list is made plainly a path.
-std::string as_path(const std::string& origin) {
-  const bool is_plain = origin.starts_with('/') || origin.starts_with('.') ||
-                        (std::isalnum(static_cast<unsigned char>(origin[0])) != 0 && origin != "report" &&
-                         origin != "print" && origin != "replay");
-  return is_plain ? origin : "./" + origin;
-}
-
 // The shell drops a line break from the end of what printf gives, so such a name goes as a pattern for
 // itself.
 std::string as_pattern(const std::string& name) {
@@ -56,6 +48,13 @@ std::string shell_quoted(const std::string& word) {
   return "'" + quoted + "'";
 }
 
+std::string as_path(const std::string& path) {
+  const bool is_plain = path.starts_with('/') || path.starts_with('.') ||
+                        (std::isalnum(static_cast<unsigned char>(path[0])) != 0 && path != "report" &&
+                         path != "print" && path != "replay");
+  return is_plain ? path : "./" + path;
+}
+
 std::string command_for(const cases::Case& spec, const Options& options) {
   std::string command = shell_quoted(options.command);
   const auto add = [&](std::string_view flag, const std::string& value) {
@@ -66,8 +65,8 @@ std::string command_for(const cases::Case& spec, const Options& options) {
   command += " " + shell_quoted(as_path(spec.origin));
   if (!spec.selector.empty()) add("--case", as_pattern(spec.selector));
   if (!spec.asked_stages.empty()) add("--stages", fmt::to_string(fmt::join(spec.asked_stages, ",")));
-  for (const fv::Parameter& given : options.selection.parameters) {
-    const auto is_given = [&](const fv::Parameter& own) { return own.name == given.name; };
+  for (const frontend::Parameter& given : options.selection.parameters) {
+    const auto is_given = [&](const frontend::Parameter& own) { return own.name == given.name; };
     if (std::none_of(spec.parameters.begin(), spec.parameters.end(), is_given)) continue;
     const auto* real = std::get_if<double>(&given.value);
     add("--param", real != nullptr ? fmt::format("{}={:#}", given.name, *real)

@@ -6,7 +6,7 @@
 
 namespace flowverify::verify {
 
-StageReader::StageReader(cases::Stages& stages, std::vector<cases::Plan::Stage> asked)
+StageReader::StageReader(frontend::Stages& stages, std::vector<cases::Plan::Stage> asked)
     : stages_(stages), asked_(std::move(asked)) {
   read_ahead();
 }

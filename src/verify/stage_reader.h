@@ -9,7 +9,7 @@
 
 #include "base/bytes.h"
 #include "cases/plan.h"
-#include "cases/stages.h"
+#include "frontend/front_end.h"
 #include "results/model.h"
 
 namespace flowverify::verify {
@@ -27,7 +27,7 @@ class StageReader {
     std::string error;
   };
 
-  StageReader(cases::Stages& stages, std::vector<cases::Plan::Stage> asked);
+  StageReader(frontend::Stages& stages, std::vector<cases::Plan::Stage> asked);
 
   Item next();  // once for each stage asked for; throws InputError
 
@@ -36,7 +36,7 @@ class StageReader {
   std::deque<Item> read_to_new_program();
   Item read_stage(int index);
 
-  cases::Stages& stages_;
+  frontend::Stages& stages_;
   const std::vector<cases::Plan::Stage> asked_;
   std::deque<Item> ready_;
 

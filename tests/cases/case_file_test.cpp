@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "cases/fixtures.h"
-#include "cases/selection.h"
+#include "cases/select_cases.h"
 
 namespace flowverify::cases {
 namespace {
@@ -44,7 +44,7 @@ seed = 9)"));
   ASSERT_THAT(names_in(cases), ElementsAre("a", "b", "own", "a-2", "last"));
   EXPECT_THAT((std::vector{cases[0].seed, cases[2].seed, cases[3].seed, cases[4].seed}),
               ElementsAre(7, 2, 7, 9));
-  EXPECT_EQ(cases[2].program, path("more/a.fv"));
+  EXPECT_EQ(cases[2].source.path, path("more/a.fv"));
 }
 
 TEST_F(CaseFile, BadKeysAndValuesAreNamedWithTheirPlace) {
@@ -90,16 +90,28 @@ TEST_F(CaseFile, EndlessFilesAreRefused) {
 }
 
 TEST_F(CaseFile, ProgramsSurviveBeingStored) {
-  const Case spec{.program = "a \"b\"/k.fv",
-                  .stages = {"/t.fv"},
+  const Case spec{.source = {frontend::front_end_for_extension(".fv"), "a \"b\"/k.fv", {"/t.fv"}},
                   .ranks = 2,
                   .parameters = {{"E", 0.1}, {"N", int64_t{1} << 60}, {"W", 2.0}},
                   .groups = {{"row", {{1}, {0}}}}};
   const Case stored = programs_from_toml(programs_as_toml(spec));
-  EXPECT_EQ(stored.program, spec.program);
-  EXPECT_EQ(stored.stages, spec.stages);
+  EXPECT_EQ(stored.source.front_end, spec.source.front_end);
+  EXPECT_EQ(stored.source.path, spec.source.path);
+  EXPECT_EQ(stored.source.later_stages, spec.source.later_stages);
   EXPECT_EQ(stored.groups.at(0).parts, spec.groups[0].parts);
   for (size_t i = 0; i < 3; ++i) EXPECT_TRUE(stored.parameters.at(i).value == spec.parameters[i].value);
+}
+
+TEST_F(CaseFile, AStoredCaseWithNoKernelIsRefused) {
+  EXPECT_THAT([] { programs_from_toml("ranks = 2"); },
+              ThrowsMessage<InputError>(HasSubstr("a case needs either")));
+}
+
+TEST_F(CaseFile, APathThatNoFrontEndReadsIsToldWhatWouldDo) {
+  EXPECT_THAT(read_cases(write("folder/kernel", ""))[0].error,
+              HasSubstr("a case is a .fv file, a .toml file or a recording's folder"));
+  EXPECT_THAT(read_cases(path("folder"))[0].error,
+              HasSubstr("holds no recording.json and no flowverify.toml"));
 }
 
 TEST_F(CaseFile, ACaseTakesTheMostRanksThatItAllows) {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "cases/rank_data.h"
-#include "cases/selection.h"
+#include "cases/select_cases.h"
 #include "harness.h"
 #include "hold_back.h"
 

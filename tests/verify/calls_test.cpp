@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "frontend/fv/compile.h"
 #include "verify/harness.h"
 #include "verify/stage_checker.h"
 

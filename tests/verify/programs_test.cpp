@@ -4,8 +4,9 @@
 
 #include <set>
 
-#include "cases/selection.h"
-#include "cases/stages.h"
+#include "base/file.h"
+#include "cases/select_cases.h"
+#include "frontend/fv/compile.h"
 #include "verify/harness.h"
 #include "verify/verdicts.h"
 
@@ -32,7 +33,7 @@ TEST_P(ProgramFile, FindsJustWhatItExpects) {
   const results::Case result = run_on(std::max(ranks, 1), options).cases.at(0);
   ASSERT_EQ(result.input_error, "");
 
-  const auto expectations = fv::compile(cases::read_program_file(path), path, {.ranks = ranks}).expected;
+  const auto expectations = fv::compile(read_text(path, limits::kTextBytes), path, {.ranks = ranks}).expected;
   std::vector<FindingKind> expected_kinds;
   expected_kinds.reserve(expectations.size());
   for (const fv::Expectation& expected : expectations) expected_kinds.push_back(expected.kind);

@@ -6,19 +6,16 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "base/bounds.h"
 #include "base/finding.h"
+#include "frontend/parameter.h"
 #include "ir/program.h"
 
 namespace flowverify::fv {
 
-struct Parameter {
-  std::string name;
-  std::variant<int64_t, double> value;
-};
+using frontend::Parameter;
 
 struct Options {
   int ranks = 1;

@@ -1,4 +1,4 @@
-#include "cases/selection.h"
+#include "cases/select_cases.h"
 
 #include <fnmatch.h>
 
@@ -7,12 +7,10 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/suggest.h"
 #include "cases/case_file.h"
 #include "cases/rank_count.h"
-#include "cases/stages.h"
-#include "frontend/pypto/recording.h"
+#include "frontend/front_end.h"
 
 namespace flowverify::cases {
 namespace {
@@ -63,6 +61,7 @@ void refuse_empty_sweeps(std::vector<Case>& cases) {
   }
 }
 
+// Applies a selection to one case after another, and remembers which of its names any of them knew.
 class Selector {
  public:
   Selector(const Selection& selection, int available) : selection_(selection), available_(available) {}
@@ -71,60 +70,51 @@ class Selector {
     if (selection_.seed) spec.seed = *selection_.seed;
     if (selection_.launches > 0) spec.launches = selection_.launches;
     spec.protocol_only = spec.protocol_only || selection_.protocol_only;
-    ask_stages(spec, spec.recording.empty() ? settle_program(spec) : settle_recording(spec));
+
+    const std::unique_ptr<frontend::Kernel> kernel = spec.source.front_end->open(spec.source);
+    frontend::Settings settings = spec.settings();
+    settings.parameters.insert(settings.parameters.end(), selection_.parameters.begin(),
+                               selection_.parameters.end());
+    spec.ranks = fixed_ranks(*kernel, spec);
+    if (spec.ranks == 0) choose_ranks(*kernel, settings, available_, spec);
+    settings.ranks = spec.ranks;
+    if (const auto unmet = spec.sweep != 0 ? kernel->unmet_requirement(settings) : std::nullopt)
+      spec.skipped = fmt::format("{} requires {}", spec.source.path, *unmet);
+    if (!selection_.parameters.empty() && spec.skipped.empty() && !spec.source.front_end->self_contained)
+      set_parameters(kernel->lower(settings).parameter_names, spec);
+    spec.stage_names = kernel->stage_names();
+    ask_stages(spec);
   }
 
   void refuse_unused_options() const {
     for (const std::string& stage : selection_.stages) require_known("stage", stage, stages_);
-    for (const fv::Parameter& given : selection_.parameters)
+    for (const frontend::Parameter& given : selection_.parameters)
       require_known("parameter", given.name, parameters_);
   }
 
  private:
-  static std::vector<std::string> settle_recording(Case& spec) {
-    const pypto::Recording recording = pypto::read_recording(pypto::files_in(spec.recording));
-    if (spec.ranks != 0 && spec.ranks != recording.ranks) {
-      refuse("{}: it asks for {} ranks, but {} was recorded on {}", spec.file, spec.ranks, spec.recording,
-             recording.ranks);
-    }
-    spec.ranks = recording.ranks;
-    return stage_names(recording);
-  }
-
-  std::vector<std::string> settle_program(Case& spec) {
-    const std::string text = read_text(spec.program, limits::kTextBytes);
-    Case overridden = spec;
-    overridden.parameters.insert(overridden.parameters.end(), selection_.parameters.begin(),
-                                 selection_.parameters.end());
-    spec.ranks = ranks_of_groups(spec);
-    const Requirements requirements{text, spec.program, compile_options(overridden)};
-    if (spec.ranks == 0) choose_ranks(requirements, available_, spec);
-    overridden.ranks = spec.ranks;
-    if (const auto unmet = spec.sweep != 0 ? requirements.unmet_on(spec.ranks) : std::nullopt)
-      spec.skipped = fmt::format("{} requires {}", spec.program, *unmet);
-    if (selection_.parameters.empty() || !spec.skipped.empty()) return stage_names(spec);
-
-    const Names declared = parameters_declared(compile_stages(overridden, read_program_file));
+  // A parameter on the command line is for those cases that declare it.
+  void set_parameters(const Names& declared, Case& spec) {
     parameters_.insert(declared.begin(), declared.end());
-    for (const fv::Parameter& given : selection_.parameters) {
+    for (const frontend::Parameter& given : selection_.parameters) {
       if (declared.contains(given.name)) spec.parameters.push_back(given);
     }
-    return stage_names(spec);
   }
 
-  void ask_stages(Case& spec, const std::vector<std::string>& names) {
+  void ask_stages(Case& spec) {
+    const std::vector<std::string>& names = spec.stage_names;
     stages_.insert(names.begin(), names.end());
     const auto is_asked = [&](const std::string& name) {
       return std::find(selection_.stages.begin(), selection_.stages.end(), name) != selection_.stages.end();
     };
-    if (is_asked(kAllStages)) return;
+    if (is_asked(frontend::kAllStages)) return;
     std::copy_if(names.begin() + 1, names.end(), std::back_inserter(spec.asked_stages), is_asked);
-    if (spec.asked_stages.empty()) spec.asked_stages = {kFirstStage};
+    if (spec.asked_stages.empty()) spec.asked_stages = {frontend::kFirstStage};
   }
 
   const Selection& selection_;
   int available_;
-  Names stages_{kAllStages, kFirstStage};
+  Names stages_{frontend::kAllStages, frontend::kFirstStage};
   Names parameters_;
 };
 

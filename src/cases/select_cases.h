@@ -9,15 +9,12 @@
 
 namespace flowverify::cases {
 
-inline constexpr const char* kAllStages = "all";
-inline constexpr const char* kFirstStage = "first";
-
 // Which cases a user asks for, and what the user sets for all of them. docs/cli.md has the meaning of each.
 struct Selection {
   std::vector<std::string> paths;
   std::vector<std::string> cases;  // patterns for their names; none for all
-  std::vector<std::string> stages{kAllStages};
-  std::vector<fv::Parameter> parameters;
+  std::vector<std::string> stages{frontend::kAllStages};
+  std::vector<frontend::Parameter> parameters;
   std::optional<uint64_t> seed;
   int launches = 0;  // 0 if not given
   std::string waivers;

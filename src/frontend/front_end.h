@@ -1,0 +1,159 @@
+#pragma once
+
+// The interface between the front ends and everything else. A front end turns one kind of input, such as
+// `.fv` text or a compiler's recording, into programs of the IR. Code outside this folder never asks which
+// front end it has: all that differs between them is data or a function declared here.
+//
+// A kernel is read in three steps, each dearer than the last, since a suite may list thousands of cases:
+//
+//   FrontEnd::open      gives a Kernel, which knows its stages and the numbers of ranks that it allows
+//   Kernel::lower       gives its arguments, and what it says about inputs, goldens and launches
+//   Stages::advance_to  gives the program of one stage
+//
+// All of them throw InputError for bad input.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bounds.h"
+#include "base/distribution.h"
+#include "frontend/parameter.h"
+#include "ir/operation.h"
+#include "ir/program.h"
+#include "tensor/dims.h"
+
+namespace flowverify::frontend {
+
+// These two words choose stages on the command line, so they make poor names for one.
+inline constexpr const char* kAllStages = "all";
+inline constexpr const char* kFirstStage = "first";
+
+struct FrontEnd;
+
+// Where a case's kernel is.
+struct Source {
+  const FrontEnd* front_end = nullptr;
+  std::string path;                       // of a file or a folder
+  std::vector<std::string> later_stages;  // the files that the case lists under `stages`
+};
+
+// What a case chooses for its kernel.
+struct Settings {
+  int ranks = 1;
+  std::vector<Parameter> parameters;  // of two with one name, the later holds
+  std::vector<ir::Group> groups;
+  int launches = 0;  // 0 if the case leaves that to the kernel
+};
+
+// The programs of a kernel, one for each stage.
+class Stages {
+ public:
+  virtual ~Stages() = default;
+
+  // Stages must be asked for in order, and any may be left out. It may give nothing if the program is the
+  // same as the last one that it gave.
+  virtual std::optional<ir::Program> advance_to(size_t stage) = 0;
+
+  // The files that a results file must store so that the stage reached can be replayed, and the contents of
+  // one of them. FrontEnd::reopen gets them back under the same names.
+  virtual std::vector<std::string> files_needed() const = 0;
+  virtual std::string read(const std::string& file) const = 0;
+
+  // The text of a file that Program::files names, if it is at hand. Reports quote lines from it.
+  virtual std::optional<std::string> source_text(const std::string& file) const = 0;
+};
+
+struct Argument {
+  std::string name;
+  DType type = DType::kF32;
+  Dims shape;                                // with ir::kUnknownSize where the ranks' shapes differ
+  bool takes_input = true;                   // false for a pure output, which starts as zeros
+  std::optional<Distribution> distribution;  // that the kernel suggests for a random input
+  bool in_reference = false;                 // the reference computes its golden
+  Bounds bounds;                             // the tolerance that the kernel asks for
+};
+
+// The names of an argument's tensors in a data file are its own name after one of these.
+inline constexpr const char* kInputKey = "input/";
+inline constexpr const char* kGoldenKey = "golden/";
+
+// A kernel under one choice of settings.
+struct Lowered {
+  std::vector<Argument> arguments;  // in the order of Program::arguments
+  std::unique_ptr<Stages> stages;
+
+  std::vector<Parameter> parameters;      // of the first stage, with the values in force
+  std::set<std::string> parameter_names;  // that any stage declares
+
+  // How often the kernel is launched on the same windows. If it does not say, it is verified for one launch,
+  // and later launches are tried for a warning.
+  std::optional<int> launches;
+
+  std::optional<ir::Program> reference;  // computes goldens from the same arguments
+  std::vector<std::string> data;         // for each rank, a file of recorded inputs and goldens; or none
+};
+
+// A source that has been opened. The defaults suit a kernel that runs on any number of ranks.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  // There is at least one, and no two are the same.
+  virtual std::vector<std::string> stage_names() const = 0;
+
+  // The number of ranks that it was recorded on, which is then the only one that it can run on.
+  virtual std::optional<int> recorded_ranks() const { return std::nullopt; }
+
+  // The first of its requirements that these settings do not meet, such as "ranks % 2 == 0". It is asked for
+  // many numbers of ranks, so it must be cheap.
+  virtual std::optional<std::string> unmet_requirement(const Settings& /*settings*/) const {
+    return std::nullopt;
+  }
+
+  // Whether a run on one rank would leave its protocol untried, although its author did not ask for one rank.
+  virtual bool is_meant_for_several_ranks() const { return false; }
+
+  virtual Lowered lower(const Settings& settings) const = 0;
+};
+
+// What a results file has kept of a kernel.
+struct Stored {
+  std::set<std::string> files;                               // some of Stages::files_needed
+  std::function<std::string(const std::string& file)> read;  // refuses a file that is not among them
+  std::vector<ir::TensorType> arguments;                     // the types and shapes of the stored inputs
+};
+
+// One row of the table of front ends.
+struct FrontEnd {
+  // The key by which a case file names such a kernel. Results files store it, so it can never change.
+  std::string_view case_key;
+  std::string_view noun;  // for messages, with its article: "a recording"
+
+  // How a path is recognised. Exactly one is set: the kernel is a file with this extension, or a folder that
+  // holds a file of this name.
+  std::string_view extension;
+  std::string_view manifest;
+
+  // Whether it brings its own stages, parameters, groups and inputs, so that a case may give none of those.
+  bool self_contained = false;
+
+  std::unique_ptr<Kernel> (*open)(const Source& source) = nullptr;
+
+  // Opens it from a results file, and reads nothing from the disk. Only its stages are used.
+  std::unique_ptr<Kernel> (*reopen)(const Source& source, const Stored& stored) = nullptr;
+};
+
+std::span<const FrontEnd* const> front_ends();
+
+// The front end whose files have this extension, or whose folders hold a file of this name. Null if none
+// does.
+const FrontEnd* front_end_for_extension(std::string_view extension);
+const FrontEnd* front_end_for_manifest(std::string_view file_name);
+
+}  // namespace flowverify::frontend
