@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "cases/case_file.h"
-#include "cli/process.h"
 #include "results/writer.h"
 
 namespace flowverify::cli {
@@ -21,7 +21,7 @@ std::string working_name(const std::string& given) {
   std::error_code ignored;
   fs::path found;
   if (given.find('/') != std::string::npos) found = given;
-  std::istringstream folders(variable("PATH"));
+  std::istringstream folders(environment("PATH"));
   for (std::string folder; found.empty() && std::getline(folders, folder, ':');) {
     const fs::path candidate = fs::path(folder) / given;
     if (fs::is_regular_file(candidate, ignored) && access(candidate.c_str(), X_OK) == 0) found = candidate;

@@ -21,10 +21,10 @@
 #include <string>
 #include <vector>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "cli/installation.h"
 #include "cli/outer_job.h"
-#include "cli/process.h"
 #include "cli/role.h"
 
 namespace flowverify::cli {
@@ -42,7 +42,7 @@ std::string host_prefix() {
 
 // The process of the launch_ranks that started this rank, if that is on this host, and else 0.
 pid_t local_launcher() {
-  const std::string launcher = variable(kLauncherVariable);
+  const std::string launcher = environment(kLauncherVariable);
   const std::string here = host_prefix();
   return launcher.starts_with(here) ? std::atoi(launcher.c_str() + here.size()) : 0;
 }
@@ -129,7 +129,7 @@ int wait_for(pid_t mpirun, const sigset_t& signals, int output) {
 
 int launch_ranks(int ranks, std::span<char* const> arguments) {
   // Each process would otherwise start ranks of its own, without end.
-  if (!variable(kLauncherVariable).empty())
+  if (!environment(kLauncherVariable).empty())
     refuse("{} is set, but no launcher has told this process its rank", kLauncherVariable);
   forget_outer_job();
   setenv(kLauncherVariable, (host_prefix() + std::to_string(getpid())).c_str(), 1);
@@ -165,7 +165,7 @@ int hand_over(Status status) {
   const pid_t process = local_launcher();
   const int code = static_cast<int>(status);
   if (process > 0 && sigqueue(process, kStatusSignal, {.sival_int = code}) == 0) return 0;
-  return variable(kLauncherVariable).empty() || code == 0 ? code : kFromAfar + code;
+  return environment(kLauncherVariable).empty() || code == 0 ? code : kFromAfar + code;
 }
 
 }  // namespace flowverify::cli

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/environment.h"
 #include "cli/process.h"
 #include "cli/role.h"
 #include "results/writer.h"
@@ -24,8 +25,8 @@ std::string launcher_output() {
 
 void tune_transports() {
   results::prefer_romio();
-  const std::string size = variable("OMPI_COMM_WORLD_SIZE");
-  if (!size.empty() && size == variable("OMPI_COMM_WORLD_LOCAL_SIZE")) setenv("OMPI_MCA_pml", "ob1", 0);
+  const std::string size = environment("OMPI_COMM_WORLD_SIZE");
+  if (!size.empty() && size == environment("OMPI_COMM_WORLD_LOCAL_SIZE")) setenv("OMPI_MCA_pml", "ob1", 0);
 }
 
 void keep_colour_for_terminals() {
@@ -34,8 +35,8 @@ void keep_colour_for_terminals() {
 }
 
 void shorten_mpirun_pauses(int rank) {
-  if (rank < 1 || rank > 2 || variable("OMPI_COMM_WORLD_RANK").empty() ||
-      !variable(kLauncherVariable).empty())
+  if (rank < 1 || rank > 2 || environment("OMPI_COMM_WORLD_RANK").empty() ||
+      !environment(kLauncherVariable).empty())
     return;
   sigset_t awaited;
   sigemptyset(&awaited);

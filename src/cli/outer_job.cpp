@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/environment.h"
 #include "cli/process.h"
 
 namespace flowverify::cli {
@@ -72,7 +73,7 @@ void forget_outer_job() {
       std::ranges::any_of(names, [](const std::string& name) { return matches_any(name, kSignsOfLaunch); });
   // mpirun may spread ranks over an allocation, but cannot start with half a description of one.
   const bool keeps_slurm =
-      !was_launched && !variable("SLURM_NODELIST").empty() && !variable("SLURM_TASKS_PER_NODE").empty();
+      !was_launched && !environment("SLURM_NODELIST").empty() && !environment("SLURM_TASKS_PER_NODE").empty();
   for (const std::string& name : names) {
     const bool is_stray = (matches_any(name, kWiring) && !matches_any(name, kNotWiring)) ||
                           (was_launched && matches_any(name, kOuterOptions)) ||

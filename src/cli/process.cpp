@@ -52,11 +52,6 @@ std::string variable_of(pid_t process, const std::string& name) {
   return {};
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 bool matches_any(const std::string& name, std::span<const char* const> patterns) {
   return std::ranges::any_of(patterns,
                              [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });

@@ -18,9 +18,6 @@ std::vector<std::string> words_of(pid_t process);  // its command line
 // A variable of the environment that the process was started with.
 std::string variable_of(pid_t process, const std::string& name);
 
-// A variable of this process's present environment.
-std::string variable(const char* name);
-
 // Whether the name of a program or a variable matches one of these shell patterns.
 bool matches_any(const std::string& name, std::span<const char* const> patterns);
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/environment.h"
 #include "cli/process.h"
 
 namespace flowverify::cli {
@@ -42,11 +43,11 @@ constexpr std::array kLauncherPrograms{"mpirun*",    "mpiexec*",    "orte*",    
 
 // The name of the first one that is set, or null.
 const char* first_set(const Variables& names) {
-  const auto found = std::ranges::find_if(names, [](const char* name) { return !variable(name).empty(); });
+  const auto found = std::ranges::find_if(names, [](const char* name) { return !environment(name).empty(); });
   return found != names.end() ? *found : nullptr;
 }
 
-int number_in(const char* name) { return name != nullptr ? std::atoi(variable(name).c_str()) : 0; }
+int number_in(const char* name) { return name != nullptr ? std::atoi(environment(name).c_str()) : 0; }
 
 // A shell that was given no script and no command reads them from the user.
 bool is_interactive(pid_t shell) {
@@ -82,23 +83,24 @@ bool is_launcher(pid_t origin, const Launcher& launcher) {
       matches_any(program, kInterpreters))
     return false;
   struct stat about {};
-  if (!variable("PMI_FD").empty() && fstat(number_in("PMI_FD"), &about) == 0) return S_ISSOCK(about.st_mode);
-  return stat(variable("PMIX_SERVER_TMPDIR").c_str(), &about) == 0;
+  if (!environment("PMI_FD").empty() && fstat(number_in("PMI_FD"), &about) == 0)
+    return S_ISSOCK(about.st_mode);
+  return stat(environment("PMIX_SERVER_TMPDIR").c_str(), &about) == 0;
 }
 
 // Walks up to the ancestor that set the launcher's variables, which is the first that was started without
 // them.
 Role role_under(const Launcher& launcher) {
   const char* job = first_set(launcher.job);
-  if (job == nullptr || variable(launcher.rank).empty()) return {};
+  if (job == nullptr || environment(launcher.rank).empty()) return {};
   const Role launched{launcher.role, number_in(launcher.rank), number_in(first_set(launcher.size))};
   if (launched.kind == Role::Kind::kTaskWithoutMpi && launched.ranks <= 1) return {};
-  if (!variable(kLauncherVariable).empty() || variable(kIsRankVariable) == "1") return launched;
-  if (variable(kIsRankVariable) == "0") return {};
+  if (!environment(kLauncherVariable).empty() || environment(kIsRankVariable) == "1") return launched;
+  if (environment(kIsRankVariable) == "0") return {};
 
   const auto inherited_them = [&](pid_t process) {
-    return variable_of(process, launcher.rank) == variable(launcher.rank) &&
-           variable_of(process, job) == variable(job);
+    return variable_of(process, launcher.rank) == environment(launcher.rank) &&
+           variable_of(process, job) == environment(job);
   };
   bool only_wrappers = true;
   pid_t child = getpid();

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <set>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "cases/select_cases.h"
 #include "cli/commands.h"
@@ -14,7 +15,6 @@
 #include "cli/launch.h"
 #include "cli/launched.h"
 #include "cli/prepare.h"
-#include "cli/process.h"
 #include "fabric/errors.h"
 #include "fabric/lockstep.h"
 #include "fabric/mpi.h"
@@ -83,7 +83,7 @@ Status run_and_report(Arguments arguments, std::span<char* const> words, fabric:
   if (arguments.ranks == 0 && chose_its_ranks)
     arguments.options.ranks_offered = std::max(job.size(), kUsualRanks);
   results::Writer writer(arguments.results_file, job);
-  clean_up_on_signals(writer.unfinished_path(), is_root && variable(kLauncherVariable).empty());
+  clean_up_on_signals(writer.unfinished_path(), is_root && environment(kLauncherVariable).empty());
 
   Console console;
   results::Results results = verify::run_job(arguments.options, job, &writer, console);
@@ -134,9 +134,9 @@ std::unique_ptr<fabric::Fabric> join_job(const Role& role) {
 }
 
 int run_as_rank(Arguments arguments, const Role& role, std::span<char* const> words) {
-  const bool by_own_launcher = !variable(kLauncherVariable).empty();
-  if (by_own_launcher && !variable(kCommandVariable).empty())
-    arguments.options.command = variable(kCommandVariable);
+  const bool by_own_launcher = !environment(kLauncherVariable).empty();
+  if (by_own_launcher && !environment(kCommandVariable).empty())
+    arguments.options.command = environment(kCommandVariable);
   report::Request& reports = arguments.reports;
   for (std::string* path : {&reports.json, &reports.junit, &reports.html, &reports.trace})
     *path = through_launcher(*path);

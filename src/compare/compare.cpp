@@ -145,8 +145,10 @@ Difference compare(const Pairing& pairing) {
   return result;
 }
 
-bool passes(const Pairing& pairing) {
-  Gauge gauge(pairing, summarize(pairing.want));
+bool passes(const Pairing& pairing) { return passes(pairing, summarize(pairing.want)); }
+
+bool passes(const Pairing& pairing, const Summary& want) {
+  Gauge gauge(pairing, want);
   const auto is_bearable = [&](const WrongElement& element) {
     return !gauge.fails(element.error, element.allowed);
   };

@@ -68,6 +68,7 @@ Difference compare(const Pairing& pairing);
 
 // Whether `compare` would pass it. It stops at the first element that settles that.
 bool passes(const Pairing& pairing);
+bool passes(const Pairing& pairing, const Summary& want);  // for a caller that has summarised `want` already
 
 bool same_bits(const View& a, const View& b);  // also of one type and count
 

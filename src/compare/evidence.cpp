@@ -31,7 +31,7 @@ const View kZeros;  // stands for a tensor of them
 // Whether a kernel that computes nothing would pass, if it left `idle` in each element that should be
 // computed. Masks, NaNs and infinities are easy to get right, and say nothing of the tolerance, so it has
 // those.
-bool passes_idle(const Pairing& pairing, const View& idle, Gauge& gauge) {
+bool passes_idle(const Pairing& pairing, const Summary& summary, const View& idle, Gauge& gauge) {
   const View& want = pairing.want;
   const auto left_at = [&](int64_t index) { return idle.data == nullptr ? 0 : double_at(idle, index); };
   std::vector<int64_t> computed;
@@ -49,7 +49,7 @@ bool passes_idle(const Pairing& pairing, const View& idle, Gauge& gauge) {
   kernels::cast(want, got.view);
   for (const int64_t index : computed)
     store_double(address_of(got.view, index), got.view.type, left_at(index));
-  return passes({got.view, want, pairing.tolerance, {}, pairing.start});
+  return passes({got.view, want, pairing.tolerance, {}, pairing.start}, summary);
 }
 
 std::vector<int> ranks_where(const std::vector<Evidence>& ranks, bool Evidence::*flag) {
@@ -101,16 +101,15 @@ void Evidence::add(const Evidence& of_next_launch) {
   stored |= of_next_launch.stored;
 }
 
-Evidence weigh(const View& start, const Golden& golden, const Tolerance& tolerance) {
+Evidence weigh(const View& start, const Golden& golden, const Summary& summary, const Tolerance& tolerance) {
   const View& want = golden.values.view;
-  const Summary summary = summarize(want);
   const Pairing as_started{start, want, tolerance, {}, start};
   Gauge gauge(as_started, summary);
-  const bool start_fails = !passes(as_started);
+  const bool start_fails = !passes(as_started, summary);
   // Integers must be equal, so their comparison sees every change.
-  const bool is_blind = is_float(start.type) &&
-                        ((!start_fails && !passes({start, want})) || passes_idle(as_started, start, gauge) ||
-                         passes_idle(as_started, kZeros, gauge));
+  const bool is_blind = is_float(start.type) && ((!start_fails && !passes({start, want}, summary)) ||
+                                                 passes_idle(as_started, summary, start, gauge) ||
+                                                 passes_idle(as_started, summary, kZeros, gauge));
   return {.elements = golden.written.count(),
           .non_finite = summary.non_finite,
           .has_nonzero = summary.zeros != want.count(),

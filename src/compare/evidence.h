@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compare/golden.h"
+#include "compare/summary.h"
 #include "compare/tolerance.h"
 #include "tensor/view.h"
 
@@ -27,8 +28,9 @@ struct Evidence {
   void add(const Evidence& of_next_launch);
 };
 
-// `start` is the output before the launch. It leaves the argument, the rank and `stored` to the caller.
-Evidence weigh(const View& start, const Golden& golden, const Tolerance& tolerance);
+// `start` is the output before the launch, and `summary` is that of the golden's values. The caller must set
+// the argument, the rank and `stored`.
+Evidence weigh(const View& start, const Golden& golden, const Summary& summary, const Tolerance& tolerance);
 
 // Why the comparisons of all outputs and ranks together prove nothing of some output, or nothing at all.
 // It is empty if they do prove something. `names` are those of the arguments.

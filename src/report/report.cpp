@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/paths.h"
 #include "report/cost_model.h"
@@ -22,11 +23,6 @@
 
 namespace flowverify::report {
 namespace {
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 bool is_on_github() { return environment("GITHUB_ACTIONS") == "true"; }
 

@@ -146,12 +146,13 @@ void OutputChecker::check_at_baseline(const compare::Golden& got, const results:
   if (const std::optional<compare::Golden>& golden = data_.goldens[row.launch][row.position]) {
     const compare::Pairing pairing = pairing_of(got, *golden, tolerance, start_of(row));
     baseline.from_golden = compare::compare(pairing);
+    baseline.reference = baseline.from_golden->want;
     return judge_argument(row, *golden, pairing, *baseline.from_golden, false, compared);
   }
   const View& values = got.values.view;
+  baseline.reference = compare::summarize(values);
   compared.without_golden.push_back(row.position);
-  add_row(row, {values, {}, tolerance}, {.got = compare::summarize(values), .atol = tolerance.atol},
-          compared);
+  add_row(row, {values, {}, tolerance}, {.got = baseline.reference, .atol = tolerance.atol}, compared);
   compared.rows.back().match = results::Match::kNotCompared;
 }
 
@@ -160,7 +161,7 @@ void OutputChecker::check_after_baseline(const compare::Golden& got, results::Co
   std::optional<BaselineOutput>& baseline = outputs_[row.launch][row.position];
   if (!baseline) {  // it only read this argument
     const Tensor& input = data_.inputs[row.launch][row.position];
-    baseline = BaselineOutput{{input, {input.view.count(), true}}};
+    baseline = BaselineOutput{{input, {input.view.count(), true}}, compare::summarize(input.view)};
   }
   const std::optional<compare::Golden>& golden = data_.goldens[row.launch][row.position];
   const compare::Tolerance tolerance = tolerances_.arguments[row.position];
@@ -213,7 +214,7 @@ void OutputChecker::add_evidence(const Execution& run, const results::Comparison
   if (!baseline.evidence) {
     baseline.evidence = compare::weigh(data_.inputs[row.launch][row.position].view,
                                        data_.goldens[row.launch][row.position].value_or(baseline.left),
-                                       tolerances_.arguments[row.position]);
+                                       baseline.reference, tolerances_.arguments[row.position]);
   }
   auto total = std::ranges::find(compared.evidence, row.position, &compare::Evidence::argument);
   if (total == compared.evidence.end()) total = compared.evidence.insert(total, {row.position, row.rank});

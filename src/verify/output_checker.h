@@ -43,7 +43,8 @@ class OutputChecker {
  private:
   // Most passes leave an output bit for bit as it was, so what was measured of it is kept.
   struct BaselineOutput {
-    compare::Golden left;  // by the baseline
+    compare::Golden left;        // by the baseline
+    compare::Summary reference;  // of the golden, or else of `left`
     std::optional<compare::Difference> from_golden;
     std::optional<compare::Difference> from_itself;
     std::optional<compare::Evidence> evidence;  // of the golden, or else of `left`
