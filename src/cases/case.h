@@ -17,6 +17,7 @@
 
 namespace flowverify::cases {
 
+// An entry of a case's [inputs] table. `a` and `b` are the two numbers of its distribution.
 struct InputSpec {
   using Quantity = std::variant<double, std::string>;  // a number, a parameter's name or "ranks"
   std::string file;                                    // if empty, the input is random
@@ -43,19 +44,19 @@ struct Case {
   std::string selector;  // its name among the cases of `origin`, if there are several
   std::string file;      // that defines it, for messages
   std::string error;     // why it cannot be run, if that is known already
-  bool unread = false;   // it stands for whatever cases `file` holds
+  bool unread = false;   // `file` could not be read, and this stands for all its cases
   int sweep = 0;         // the same for the cases of one sweep of `origin`, and 0 if it is in none
-  std::string skipped;   // why its sweep leaves it out, if a `require` does
+  std::string skipped;   // the unmet requirement for which its sweep leaves it out, if any
 
   frontend::Source source;
   std::vector<std::string> stage_names;   // of all its stages, once it has been selected
   std::vector<std::string> asked_stages;  // besides the first, or kFirstStage alone; none for all
 
-  int ranks = 0;          // 0 for as many as were started
-  int ranks_offered = 0;  // set if its `require` lines let it have only fewer than these
-  std::string why_fewer;  // and then what is said of that
-  bool untried = false;   // it communicates, and fell to one rank
-  int launches = 0;       // 0 for as many as the program says
+  int ranks = 0;                  // 0 for as many as were started
+  int ranks_offered = 0;          // how many it could have had, if its kernel allows only fewer
+  std::string why_fewer;          // the note that then tells the user
+  bool protocol_untried = false;  // it communicates, but is left with only one rank
+  int launches = 0;               // 0 for as many as the program says
   uint64_t seed = 0;
   std::vector<frontend::Parameter> parameters;
   std::vector<ir::Group> groups;
@@ -68,7 +69,7 @@ struct Case {
   bool protocol_only = false;
   std::vector<FindingKind> expected;
   std::vector<Waiver> waivers;
-  std::vector<Waiver> waivers_of_others;  // that it was given, but whose `cases` it does not match
+  std::vector<Waiver> waivers_of_others;  // those whose `cases` pattern does not match its name
 
   frontend::Settings settings() const { return {ranks, parameters, groups, launches}; }
 };

@@ -22,11 +22,11 @@ std::string kinds_of_case_path();
 // A file of [[waiver]] tables. Throws InputError.
 std::vector<Waiver> read_waivers(const std::string& path);
 
-// The part of a case that decides its programs, as TOML, and back.
+// Results files store the part of a case that decides its programs, as TOML. These write it and read it.
 std::string programs_as_toml(const Case& spec);
 Case programs_from_toml(std::string_view text);
 
-// Numbers the later ones of cases that have one name.
+// Where several cases have one name, adds -2, -3 and so on to all but the first.
 void make_names_distinct(std::vector<Case>& cases);
 
 }  // namespace flowverify::cases

@@ -10,7 +10,8 @@
 
 namespace flowverify::cases {
 
-// A case whose lists have not yet been swept.
+// A case as its file states it. Where it lists several numbers of ranks or values of a parameter, `sweep`
+// makes a case of each combination.
 struct Draft {
   Case common;
   bool names_two_kernels = false;  // by the keys of two front ends
@@ -18,7 +19,8 @@ struct Draft {
   std::vector<std::vector<frontend::Parameter>> parameters;  // the values of each
 };
 
-// Lays the table's keys over the draft. It leaves out those in `other_keys`, and refuses any other.
+// Applies the table's keys to the draft, in place of the defaults that it holds. It skips the keys in
+// `other_keys`, and refuses any that is unknown.
 void apply_case_keys(const Field& table, const std::vector<std::string_view>& other_keys, Draft& draft);
 
 Waiver waiver_from(const Field& table);

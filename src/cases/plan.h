@@ -14,9 +14,11 @@
 
 namespace flowverify::cases {
 
-// What every rank must know of a case, apart from its programs.
+// What every rank must know about a case, apart from its programs: where its inputs and goldens come from,
+// and which stages and launches to run. Rank 0 makes it and sends it to the others.
 struct Plan {
   struct Argument {
+    // Where its first values come from. kFile is `input_file`, and kData is the rank's file in `data`.
     enum class Start : uint8_t { kZeros, kRandom, kFile, kData };
     std::string name;
     DType type = DType::kF32;
@@ -24,7 +26,8 @@ struct Plan {
     Start start = Start::kZeros;
     Distribution distribution;
     std::string input_file;
-    // The golden is the first there is of this file, its key in the data file, and the reference's result.
+    // The golden comes from this file if there is one, or else from the data file, or else from the
+    // reference.
     std::string golden_file;
     bool in_reference = false;
     Bounds bounds;
@@ -35,7 +38,7 @@ struct Plan {
     size_t position = 0;  // among all the case's stages
     FLOWVERIFY_FIELDS(name, position)
   };
-  // What a later launch takes from the first.
+  // Which inputs of the first launch the later ones use again: none, those in files, or the random ones too.
   enum class Reuse : uint8_t { kNothing, kFiles, kFilesAndDraws };
   int launches = 1;
   Reuse reuse = Reuse::kNothing;
@@ -43,7 +46,7 @@ struct Plan {
   uint64_t seed = 0;
   bool protocol_only = false;
   std::vector<Argument> arguments;
-  std::vector<std::string> data;  // by launch, unless it is reused, and then rank; or none
+  std::vector<std::string> data;  // the data files by launch and then rank; one launch's if reused
   std::optional<ir::Program> reference;
   std::vector<Stage> stages;  // those asked for
   compare::Rule rule = compare::Rule::kEveryElement;
@@ -62,7 +65,8 @@ struct OpenCase {
   std::unique_ptr<frontend::Stages> stages;
 };
 
-// Reads what one rank reads for all. The case must have its number of ranks. Throws InputError.
+// Lowers the case's kernel and plans its run. Only rank 0 does this. The case must come from `select_cases`,
+// which gives it its number of ranks. Throws InputError.
 OpenCase open_case(const Case& spec, compare::Rule rule);
 
 // Fills in {rank} and {launch}.

@@ -30,10 +30,10 @@ std::optional<int> allowed_above(const Requirements& requirements, int count) {
 
 void say_why_fewer(const Requirements& requirements, int offered, Case& spec) {
   spec.ranks_offered = offered;
-  spec.untried = spec.ranks == 1 && requirements.kernel.is_meant_for_several_ranks();
+  spec.protocol_untried = spec.ranks == 1 && requirements.kernel.is_meant_for_several_ranks();
   spec.why_fewer = fmt::format("it ran on {} of {} ranks, since the file requires {}", spec.ranks, offered,
                                requirements.unmet_on(offered).value_or(""));
-  if (!spec.untried) return;
+  if (!spec.protocol_untried) return;
   spec.why_fewer += ", and on one rank no protocol is tried";
   if (const auto enough = allowed_above(requirements, offered))
     spec.why_fewer += fmt::format("; run it with -n {}", *enough);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Loads or draws one rank's inputs, and loads or computes its goldens.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,13 +20,13 @@ struct RankData {
   Launches inputs;
   std::vector<std::vector<std::optional<compare::Golden>>> goldens;
   std::string why_no_reference;         // if the reference could not be run to its end
-  std::vector<bool> left_by_reference;  // by argument: it should have given the golden, and wrote none of it
+  std::vector<bool> left_by_reference;  // by argument: the reference should have written it, but never did
 };
 
 // Collective. Throws InputError on all ranks.
 RankData load_data(const Plan& plan, fabric::Fabric& fabric, int64_t max_steps);
 
-// Tensors for one run of the program. It shares those that it only reads.
+// Fresh arguments for one run of the program. Those that it only reads are shared with `inputs`.
 Launches arguments_for(const ir::Program& program, const Launches& inputs);
 
 }  // namespace flowverify::cases

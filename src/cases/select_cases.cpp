@@ -66,7 +66,7 @@ class Selector {
  public:
   Selector(const Selection& selection, int available) : selection_(selection), available_(available) {}
 
-  void settle(Case& spec) {
+  void apply_to(Case& spec) {
     if (selection_.seed) spec.seed = *selection_.seed;
     if (selection_.launches > 0) spec.launches = selection_.launches;
     spec.protocol_only = spec.protocol_only || selection_.protocol_only;
@@ -137,7 +137,7 @@ std::vector<Case> select_cases(const Selection& selection, int available) {
       (is_for_it ? spec.waivers : spec.waivers_of_others).push_back(std::move(waiver));
     }
     try {
-      if (spec.error.empty()) selector.settle(spec);
+      if (spec.error.empty()) selector.apply_to(spec);
     } catch (const InputError& error) {
       spec.error = error.what();
     }

@@ -21,7 +21,7 @@ struct Selection {
   bool protocol_only = false;
 };
 
-// The cases that are asked for, with the selection's settings laid over them. Each has an `error`, or is
+// The cases that the selection asks for, with its settings applied to them. Each has an `error`, or is
 // `skipped`, or else has its number of ranks, which rank_count.h chooses from the `available` ones. Throws
 // InputError for a name, a stage or a parameter that fits no case.
 std::vector<Case> select_cases(const Selection& selection, int available);

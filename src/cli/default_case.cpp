@@ -25,7 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Something which suggests that the user has cases of their own.
-struct Sign {
+struct Clue {
   fs::path path;
   std::string_view what;
   bool is_case = true;  // naming it would run it
@@ -78,23 +78,23 @@ bool holds_cases(const fs::path& toml) {
          std::ranges::count(cases::read_cases(toml), false, &cases::Case::unread) > 0;
 }
 
-std::optional<Sign> sign_of(const fs::directory_entry& entry) {
+std::optional<Clue> clue_from(const fs::directory_entry& entry) {
   const fs::path& path = entry.path();
   const std::string extension = lower_case(path.extension());
   std::error_code ignored;
   if (entry.is_directory(ignored)) return std::nullopt;
   const bool is_there = entry.is_regular_file(ignored) || entry.exists(ignored);
   if (const frontend::FrontEnd* front_end = frontend::front_end_for_extension(extension))
-    return Sign{path, front_end->noun, is_there && path.extension() == extension};
+    return Clue{path, front_end->noun, is_there && path.extension() == extension};
   if (const frontend::FrontEnd* front_end = frontend::front_end_for_manifest(path.filename().native()))
-    return Sign{path.parent_path(), front_end->noun, is_there};
-  if (path.filename() == cases::kSuiteFile && is_there) return Sign{path, "a suite in another folder"};
+    return Clue{path.parent_path(), front_end->noun, is_there};
+  if (path.filename() == cases::kSuiteFile && is_there) return Clue{path, "a suite in another folder"};
   if (is_near_suite_name(path)) {
-    if (!is_there) return Sign{path, "a link that leads nowhere", false};
-    return Sign{path, "named almost like flowverify.toml", path.extension() == ".toml"};
+    if (!is_there) return Clue{path, "a link that leads nowhere", false};
+    return Clue{path, "named almost like flowverify.toml", path.extension() == ".toml"};
   }
   if (extension == ".toml" && holds_cases(path))
-    return Sign{path, "a file of cases", path.extension() == ".toml"};
+    return Clue{path, "a file of cases", path.extension() == ".toml"};
   return std::nullopt;
 }
 
@@ -132,7 +132,7 @@ std::vector<fs::directory_entry> listing_of(const fs::path& folder, std::error_c
 
 // Looks below the working folder, and then in the rest of its repository. The nearest folders come first. The
 // search is bounded, since it may start in a home folder.
-std::optional<Sign> sign_in_tree(const fs::path& here) {
+std::optional<Clue> clue_in_tree(const fs::path& here) {
   constexpr size_t kMostEntries = 50'000;
   const std::optional<fs::path> repository = repository_of(here);
   size_t entries_seen = 0;
@@ -143,14 +143,14 @@ std::optional<Sign> sign_in_tree(const fs::path& here) {
       if (!folders_seen.insert(fs::canonical(folders.front(), failure)).second) continue;
       if (entries_seen >= kMostEntries) {
         if (!repository) return std::nullopt;
-        return Sign{*repository, "a repository that is too large to search for your cases", false};
+        return Clue{*repository, "a repository that is too large to search for your cases", false};
       }
       const std::vector<fs::directory_entry> entries = listing_of(folders.front(), failure);
       if (failure && folders.front() == here)
         refuse("no case was named, and the working folder cannot be read: {}", failure.message());
       entries_seen += entries.size();
       for (const fs::directory_entry& entry : entries) {
-        if (std::optional<Sign> sign = sign_of(entry)) return sign;
+        if (std::optional<Clue> clue = clue_from(entry)) return clue;
         if (entry.is_directory(failure) && may_hold_users_cases(entry.path()))
           folders.push_back(entry.path());
       }
@@ -160,19 +160,19 @@ std::optional<Sign> sign_in_tree(const fs::path& here) {
 }
 
 // Outside a repository the folders above may be anyone's, as /tmp is, so only a suite counts there.
-std::optional<Sign> suite_above(const fs::path& here) {
+std::optional<Clue> suite_above(const fs::path& here) {
   if (repository_of(here)) return std::nullopt;
   for (fs::path folder = here; folder.has_relative_path();) {
     folder = folder.parent_path();
     std::error_code ignored;
     const fs::directory_entry suite(folder / cases::kSuiteFile, ignored);
-    if (suite.exists(ignored) || suite.is_symlink(ignored)) return sign_of(suite);
+    if (suite.exists(ignored) || suite.is_symlink(ignored)) return clue_from(suite);
   }
   return std::nullopt;
 }
 
-[[noreturn]] void refuse_to_guess(const Sign& sign, const fs::path& here, const std::string& command) {
-  const std::string path = sign.path.lexically_relative(here);
+[[noreturn]] void refuse_to_guess(const Clue& clue, const fs::path& here, const std::string& command) {
+  const std::string path = clue.path.lexically_relative(here);
   const auto running = [&](const std::string& file) {
     return report::printable(verify::shell_quoted(command) + " " +
                              verify::shell_quoted(verify::as_path(file)));
@@ -181,8 +181,8 @@ std::optional<Sign> suite_above(const fs::path& here) {
       "no case was named and there is no ./{} to read, but {} is {}\n"
       "  {}\n"
       "  to run the shipped suite: {}",
-      cases::kSuiteFile, report::printable(path), sign.what,
-      sign.is_case ? "to run it: " + running(path) : "to run your own cases, name them: " + running("CASE"),
+      cases::kSuiteFile, report::printable(path), clue.what,
+      clue.is_case ? "to run it: " + running(path) : "to run your own cases, name them: " + running("CASE"),
       running(shipped_suite()));
 }
 
@@ -193,9 +193,9 @@ DefaultCase choose_default_case(const std::string& command) {
   if (fs::exists(cases::kSuiteFile, ignored))
     return {cases::kSuiteFile, fmt::format("no case was named: running ./{}\n", cases::kSuiteFile)};
   const fs::path here = destination_of(".");
-  std::optional<Sign> sign = sign_in_tree(here);
-  if (!sign) sign = suite_above(here);
-  if (sign) refuse_to_guess(*sign, here, command);
+  std::optional<Clue> clue = clue_in_tree(here);
+  if (!clue) clue = suite_above(here);
+  if (clue) refuse_to_guess(*clue, here, command);
   const std::string suite = shipped_suite();
   return {suite, fmt::format("no case was named: running the shipped suite, {}\n", report::printable(suite))};
 }

@@ -51,7 +51,7 @@ std::vector<CallOutput> CallRecorder::finish(const trace::Trace& trace) {
     const ir::Body& body = body_called(program_, trace, call);
     for (int32_t position = 0; position < std::ssize(body.outputs); ++position) {
       WriteLog& log = logs_[{call, position}];
-      WrittenPart written = log.settle();
+      WrittenPart written = log.take_final_values();
       outputs.push_back({names.of(program_, trace, call) + body.outputs[position].name, call, position,
                          std::move(log), std::move(written)});
     }

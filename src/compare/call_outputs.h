@@ -1,6 +1,7 @@
 #pragma once
 
-// What each call of a body wrote to its outputs.
+// Records what each call of a body wrote to its outputs. Comparing those between stages finds a fault that
+// later code would hide from the kernel's own outputs.
 
 #include <map>
 #include <string>
@@ -13,7 +14,8 @@
 
 namespace flowverify::compare {
 
-// Names each call in a way that is the same in every stage: by body, loop indices and repeat.
+// Gives each call a name that is the same in every stage. It is made of the body, the loop indices, and the
+// number of earlier calls that had both the same.
 class CallNames {
  public:
   // `trace` is the same trace each time, and may have grown.

@@ -49,8 +49,9 @@ struct Difference {
   Summary got;
   Summary want;
 
-  // The first of the elements that are furthest past their tolerance, or nearest to it, and the part of that
-  // tolerance that is not `rtol`. If the tensor fails only by its lean, it is an element that leans.
+  // `worst` is the first of the elements that are furthest past their tolerance, or else nearest to it. If
+  // the tensor fails only because its errors lean one way, it is an element that leans. `atol` is the part of
+  // the tolerance that does not come from `rtol`.
   int64_t worst = -1;
   double atol = 0;
 
@@ -70,7 +71,8 @@ Difference compare(const Pairing& pairing);
 bool passes(const Pairing& pairing);
 bool passes(const Pairing& pairing, const Summary& want);  // for a caller that has summarised `want` already
 
-bool same_bits(const View& a, const View& b);  // also of one type and count
+// Whether two dense views have the same type, the same count and the same bytes.
+bool same_bits(const View& a, const View& b);
 
 struct WrongElement {
   int64_t index = 0;
@@ -86,7 +88,7 @@ void for_each_wrong(const Pairing& pairing, const std::function<void(const Wrong
 // Leaves the map's `tensor` and `rank` to the caller.
 ErrorMap map_errors(const Pairing& pairing);
 
-// With enough digits to tell it from its neighbours.
+// An element's value, with enough digits to tell it from the next value of its type.
 std::string element_text(const View& view, int64_t index);
 
 }  // namespace flowverify::compare

@@ -11,7 +11,8 @@
 namespace flowverify::compare {
 namespace {
 
-// Past this much of the earlier stage only hashes are kept, and past this many tries a value has no match.
+// These bound memory and time. Beyond so many bytes of the earlier stage, only hashes are kept. After so many
+// places have been tried, a value is taken to have no match.
 constexpr int64_t kMostBytesHeld = int64_t{256} << 20;
 constexpr int kMostTries = 4096;
 
@@ -28,13 +29,15 @@ bool derives_as(int32_t kind, ir::Derivation derivation) {
 
 bool only_moves(int32_t kind) { return derives_as(kind, ir::Derivation::kMoved); }
 
-// With the kind in it, an operation that wrongly does nothing is not taken for the one that made its input.
+// The hash includes the operation. Otherwise an operation that wrongly returns its input unchanged would
+// match the earlier operation that made that input.
 size_t hash_of(const View& dense, int32_t kind, int32_t peer) {
   const std::string_view bits(reinterpret_cast<const char*>(dense.data), dense.count() * size_of(dense.type));
   return std::hash<std::string_view>()(bits) + static_cast<size_t>(kind) * limits::kRanks + peer;
 }
 
-// One bound for all elements, since a tile is held against many places of a larger tensor.
+// The absolute tolerance is the same for all elements, since a tile is tried at many places in a larger
+// tensor.
 Tolerance tolerance_between(const KernelTolerances& tolerances, const ir::Program& program, DType a, DType b,
                             double magnitude) {
   const Tolerance inner = tolerances.inner(program, size_of(a) < size_of(b) ? a : b);
@@ -87,7 +90,7 @@ Counterparts::Counterparts(KernelTolerances tolerances, const ir::Program& earli
       later_(later),
       same_source_(!later.provenance.origins.empty()) {}
 
-int64_t Counterparts::shelf_key(const ir::Program& program, ir::StatementId statement) const {
+int64_t Counterparts::bucket_key(const ir::Program& program, ir::StatementId statement) const {
   return same_source_ ? program.statements[statement].where.line : kind_of(program.statements[statement]);
 }
 
@@ -95,14 +98,14 @@ void Counterparts::saw(const interp::Step& step, const trace::Trace& so_far) {
   CallValues& call = calls_[earlier_.call_of(step, so_far)];
   const std::vector<View> values = values_of(step);
   for (size_t i = 0; i < values.size(); ++i) {
-    const Known known{clone(values[i]), kind_of(earlier_.program.statements[step.statement]),
-                      so_far.events[step.event].peer};
-    call.hashes.insert(hash_of(known.values.view, known.kind, known.peer));
+    const StepValue kept{clone(values[i]), kind_of(earlier_.program.statements[step.statement]),
+                         so_far.events[step.event].peer};
+    call.hashes.insert(hash_of(kept.values.view, kept.kind, kept.peer));
     bytes_held_ += values[i].count() * static_cast<int64_t>(size_of(values[i].type));
     if (bytes_held_ > kMostBytesHeld) continue;
-    if (const auto identity = earlier_.identity_of(step.statement, i)) call.by_identity[*identity] = known;
-    if (only_moves(known.kind)) continue;
-    call.by_line[shelf_key(earlier_.program, step.statement)].known.push_back(known);
+    if (const auto identity = earlier_.identity_of(step.statement, i)) call.by_identity[*identity] = kept;
+    if (only_moves(kept.kind)) continue;
+    call.buckets[bucket_key(earlier_.program, step.statement)].kept.push_back(kept);
   }
 }
 
@@ -111,25 +114,25 @@ Likeness Counterparts::judge(const interp::Step& step, const trace::Trace& so_fa
   const std::vector<View> values = values_of(step);
   Likeness worst;
   for (size_t i = 0; i < values.size(); ++i) {
-    const Known value{clone(values[i]), kind_of(later_.program.statements[step.statement]),
-                      so_far.events[step.event].peer};
+    const StepValue value{clone(values[i]), kind_of(later_.program.statements[step.statement]),
+                          so_far.events[step.event].peer};
     Likeness likeness = judge_value(call, value, step.statement, i);
     if (likeness.kind > worst.kind) worst = std::move(likeness);
   }
   return worst;
 }
 
-Likeness Counterparts::judge_value(CallValues& call, const Known& value, ir::StatementId statement,
+Likeness Counterparts::judge_value(CallValues& call, const StepValue& value, ir::StatementId statement,
                                    size_t result) {
   using Kind = Likeness::Kind;
   const View& got = value.values.view;
   const auto identity = later_.identity_of(statement, result);
-  const auto twin = identity ? call.by_identity.find(*identity) : call.by_identity.end();
-  if (twin != call.by_identity.end() && twin->second.values.view.shape == got.shape) {
-    const View& want = twin->second.values.view;
-    if (value.peer != twin->second.peer && value.kind == twin->second.kind) {
+  const auto same_tensor = identity ? call.by_identity.find(*identity) : call.by_identity.end();
+  if (same_tensor != call.by_identity.end() && same_tensor->second.values.view.shape == got.shape) {
+    const View& want = same_tensor->second.values.view;
+    if (value.peer != same_tensor->second.peer && value.kind == same_tensor->second.kind) {
       return {Kind::kDiffers,
-              fmt::format("its peer is rank {}, and was rank {}", value.peer, twin->second.peer)};
+              fmt::format("its peer is rank {}, and was rank {}", value.peer, same_tensor->second.peer)};
     }
     const Difference difference = compare(
         {got, want,
@@ -141,26 +144,26 @@ Likeness Counterparts::judge_value(CallValues& call, const Known& value, ir::Sta
   }
   if (only_moves(value.kind)) return {Kind::kMoved};
   if (got.count() == 0 || call.hashes.contains(hash_of(got, value.kind, value.peer))) return {};
-  Shelf& shelf = call.by_line[shelf_key(later_.program, statement)];
-  if (is_tile_of_any(shelf, value)) return {};
-  const bool is_new = std::none_of(shelf.known.begin(), shelf.known.end(),
-                                   [&](const Known& old) { return old.kind == value.kind; });
+  Bucket& bucket = call.buckets[bucket_key(later_.program, statement)];
+  if (is_tile_of_any(bucket, value)) return {};
+  const bool is_new = std::none_of(bucket.kept.begin(), bucket.kept.end(),
+                                   [&](const StepValue& old) { return old.kind == value.kind; });
   if (is_new && derives_as(value.kind, ir::Derivation::kAdapted)) return {Kind::kMoved};
   if (value.kind == kTransferKind)
     return {Kind::kUnlike, fmt::format("no transfer with rank {} moved these values", value.peer)};
   return {Kind::kUnlike, fmt::format("no operation{} gave these values", same_source_ ? " on its line" : "")};
 }
 
-bool Counterparts::is_tile_of_any(Shelf& shelf, const Known& value) const {
+bool Counterparts::is_tile_of_any(Bucket& bucket, const StepValue& value) const {
   const View& tile = value.values.view;
   const Summary summary = summarize(tile);
   const double corner = load_double(tile.data, tile.type);
   int tries = 0;
-  for (size_t passed = 0; passed < shelf.known.size() && ++tries < kMostTries; ++passed) {
-    const size_t position = (shelf.cursor + passed) % shelf.known.size();
-    View whole = shelf.known[position].values.view;
+  for (size_t passed = 0; passed < bucket.kept.size() && ++tries < kMostTries; ++passed) {
+    const size_t position = (bucket.cursor + passed) % bucket.kept.size();
+    View whole = bucket.kept[position].values.view;
     if (whole.count() == tile.count()) whole = dense_view(whole.data, whole.type, tile.shape);
-    if (shelf.known[position].peer != value.peer || !could_hold(whole.shape, tile.shape)) continue;
+    if (bucket.kept[position].peer != value.peer || !could_hold(whole.shape, tile.shape)) continue;
     const Tolerance tolerance =
         tolerance_between(tolerances_, later_.program, tile.type, whole.type, summary.mean_abs);
     Dims offset = Dims::filled(tile.shape.size(), 0);
@@ -171,7 +174,7 @@ bool Counterparts::is_tile_of_any(Shelf& shelf, const Known& value) const {
           2 * (tolerance.atol + tolerance.rtol * std::abs(corner)))
         continue;
       if (!passes({tile, clone(part).view, tolerance})) continue;
-      shelf.cursor = position;
+      bucket.cursor = position;
       return true;
     } while (++tries < kMostTries && next_tile(offset, tile.shape, whole.shape));
   }

@@ -13,7 +13,8 @@
 namespace flowverify::compare {
 namespace {
 
-// Zeros and constants may be padding, and -inf a mask, so none of those is counted for either side.
+// Whether more of the golden is NaN or +inf than is computed numbers. Zeros and constants may be padding, and
+// -inf may be a mask, so those count as neither.
 bool overflows(const View& golden, const Magnitudes& magnitudes) {
   int64_t lost = 0, computed = 0;
   Chunk chunk;
@@ -26,12 +27,13 @@ bool overflows(const View& golden, const Magnitudes& magnitudes) {
   return lost > (magnitudes.is_constant() ? 0 : computed);
 }
 
-const View kZeros;  // stands for a tensor of them
+const View kZeros;  // a view with no data stands for a tensor of zeros
 
-// Whether a kernel that computes nothing would pass, if it left `idle` in each element that should be
-// computed. Masks, NaNs and infinities are easy to get right, and say nothing of the tolerance, so it has
-// those.
-bool passes_idle(const Pairing& pairing, const Summary& summary, const View& idle, Gauge& gauge) {
+// Whether a kernel that computes nothing would pass, if it left the value of `idle` in each element that
+// should be computed. That kernel is assumed to get masks, NaNs and infinities right, since those are easy
+// and say nothing about the tolerance.
+bool passes_without_computing(const Pairing& pairing, const Summary& summary, const View& idle,
+                              Gauge& gauge) {
   const View& want = pairing.want;
   const auto left_at = [&](int64_t index) { return idle.data == nullptr ? 0 : double_at(idle, index); };
   std::vector<int64_t> computed;
@@ -61,7 +63,7 @@ std::vector<int> ranks_where(const std::vector<Evidence>& ranks, bool Evidence::
 }
 
 // `ranks` holds one output's evidence, in rank order.
-std::string doubt_about(const std::string& name, const std::vector<Evidence>& ranks) {
+std::string why_unproved(const std::string& name, const std::vector<Evidence>& ranks) {
   Evidence total;
   for (const Evidence& one : ranks) total.add(one);
   if (2 * total.non_finite > total.elements) {
@@ -76,17 +78,17 @@ std::string doubt_about(const std::string& name, const std::vector<Evidence>& ra
         "give inputs for which it is finite",
         describe_ranks(ranks_where(ranks, &Evidence::overflows)), name);
   }
-  if (total.stored && total.has_nonzero && !total.start_fails && !total.is_blind) {
+  if (total.stored && total.has_nonzero && !total.start_fails && !total.cannot_see_change) {
     return fmt::format(
         "{} should end just as it started, so a kernel that leaves it alone would pass; give inputs that "
         "change it",
         name);
   }
-  if (!total.is_blind) return "";
+  if (!total.cannot_see_change) return "";
   return fmt::format(
       "on {}, {} would pass as it was before the kernel ran, or as zeros; tighten its tolerance, or give "
       "inputs that change it by more",
-      describe_ranks(ranks_where(ranks, &Evidence::is_blind)), name);
+      describe_ranks(ranks_where(ranks, &Evidence::cannot_see_change)), name);
 }
 
 }  // namespace
@@ -96,33 +98,35 @@ void Evidence::add(const Evidence& of_next_launch) {
   non_finite += of_next_launch.non_finite;
   has_nonzero |= of_next_launch.has_nonzero;
   overflows |= of_next_launch.overflows;
-  is_blind |= of_next_launch.is_blind;
+  cannot_see_change |= of_next_launch.cannot_see_change;
   start_fails |= of_next_launch.start_fails;
   stored |= of_next_launch.stored;
 }
 
-Evidence weigh(const View& start, const Golden& golden, const Summary& summary, const Tolerance& tolerance) {
+Evidence evidence_of(const View& start, const Golden& golden, const Summary& summary,
+                     const Tolerance& tolerance) {
   const View& want = golden.values.view;
   const Pairing as_started{start, want, tolerance, {}, start};
   Gauge gauge(as_started, summary);
   const bool start_fails = !passes(as_started, summary);
   // Integers must be equal, so their comparison sees every change.
-  const bool is_blind = is_float(start.type) && ((!start_fails && !passes({start, want}, summary)) ||
-                                                 passes_idle(as_started, summary, start, gauge) ||
-                                                 passes_idle(as_started, summary, kZeros, gauge));
+  const bool cannot_see_change =
+      is_float(start.type) && ((!start_fails && !passes({start, want}, summary)) ||
+                               passes_without_computing(as_started, summary, start, gauge) ||
+                               passes_without_computing(as_started, summary, kZeros, gauge));
   return {.elements = golden.written.count(),
           .non_finite = summary.non_finite,
           .has_nonzero = summary.zeros != want.count(),
           .overflows = summary.non_finite > 0 && overflows(want, gauge.magnitudes()),
           .start_fails = start_fails,
-          .is_blind = is_blind};
+          .cannot_see_change = cannot_see_change};
 }
 
 std::string why_nothing_is_proved(const std::vector<Evidence>& all, const std::vector<std::string>& names) {
   std::map<int32_t, std::vector<Evidence>> by_argument;
   for (const Evidence& one : all) by_argument[one.argument].push_back(one);
   for (const auto& [argument, ranks] : by_argument) {
-    if (std::string doubt = doubt_about(names[argument], ranks); !doubt.empty()) return doubt;
+    if (std::string doubt = why_unproved(names[argument], ranks); !doubt.empty()) return doubt;
   }
   if (all.empty())
     return "the kernel writes no argument, and none has a golden; give one, or use --protocol-only";

@@ -30,7 +30,8 @@ class Gauge {
 
   Magnitudes& magnitudes();
 
-  // The error as a multiple of what is allowed. Where nothing is, it still grows with the error.
+  // The error as a multiple of what is allowed. Where no error is allowed, the result is above 1 and still
+  // grows with the error, so that the worst element can be found.
   static double excess(double error, double allowed) { return allowed > 0 ? error / allowed : 2 + error; }
 
  private:

@@ -8,7 +8,8 @@ namespace flowverify::compare {
 // What an argument should hold when a launch ends.
 struct Golden {
   Tensor values;
-  // The elements that whatever made it wrote, so that the kernel must too. The others hold zeros.
+  // The elements that the reference or the earlier stage wrote, which the kernel must write too. The others
+  // hold zeros.
   interp::Written written;
 };
 

@@ -12,7 +12,7 @@
 
 namespace flowverify::compare {
 
-// A tensor that is wrong on one rank. The finding tells of the first launch in which it is.
+// A tensor that is wrong on one rank. The finding describes the first launch in which it is wrong.
 struct Mismatch {
   struct Wrong {
     int launch = 0;
@@ -22,10 +22,10 @@ struct Mismatch {
   int rank = 0;
   int launch = 0;
   int argument = ir::kNone;            // kNone for the output of a call
-  int64_t element = 0;                 // the worst
-  bool inherited = false;              // the baseline missed this golden too
-  std::optional<StatementRun> writer;  // of that element
-  Unsent<std::vector<Wrong>> wrong;    // of an argument
+  int64_t element = 0;                 // the one that is furthest off
+  bool inherited = false;              // the first stage that ran failed against this golden too
+  std::optional<StatementRun> writer;  // the last that wrote that element
+  Unsent<std::vector<Wrong>> wrong;    // for an argument, each launch in which it is wrong
   FLOWVERIFY_FIELDS(finding, rank, launch, argument, element, inherited, writer, wrong)
 };
 
@@ -44,8 +44,9 @@ Finding describe_whole_mismatch(const Pairing& pairing, const Difference& differ
 // Adds a site, unless `sites` has one on the same line already.
 void add_line(Site site, std::vector<Site>& sites);
 
-// One finding for each wrong argument, or else one for the earliest wrong call. What the stage inherits is
-// kept apart from what it breaks itself. `all` is in rank order.
+// Merges the mismatches of all ranks, which come in rank order. There is one finding for each wrong argument,
+// or else one for the earliest wrong call. Errors that the first stage had too get findings apart from those
+// that this stage brings.
 std::vector<Finding> merge_mismatches(const std::vector<Mismatch>& all);
 
 // "rank 3", or "ranks 0-2, 5"

@@ -45,14 +45,14 @@ class Positions {
 };
 
 std::vector<Stretch> unmarked(const std::vector<Stretch>& stretches, const Bytes& marks) {
-  std::vector<Stretch> sound;
+  std::vector<Stretch> kept;
   auto mark = marks.begin();
   for (const Stretch& stretch : stretches) {
     for (int64_t element = stretch.first; element < stretch.end(); ++element) {
-      if (*mark++ == std::byte{0}) append_stretch(sound, {element, 1});
+      if (*mark++ == std::byte{0}) append_stretch(kept, {element, 1});
     }
   }
-  return sound;
+  return kept;
 }
 
 }  // namespace
@@ -145,7 +145,7 @@ std::vector<Stretch> WriteLog::cover() const {
   return merged;
 }
 
-WrittenPart WriteLog::settle() {
+WrittenPart WriteLog::take_final_values() {
   if (pieces_.empty()) return {};
   const DType type = pieces_.front().values.view.type;
   const size_t size = size_of(type);
@@ -156,17 +156,17 @@ WrittenPart WriteLog::settle() {
 
   const Positions positions(written.stretches);
   for (Piece& piece : pieces_) {
-    int64_t taken = 0;
+    int64_t copied = 0;
     for_each_stretch(piece.elements, [&](int64_t first, int64_t count) {
       const int64_t position = positions.of(first);
-      std::memcpy(written.values.view.data + position * size, piece.values.view.data + taken * size,
+      std::memcpy(written.values.view.data + position * size, piece.values.view.data + copied * size,
                   count * size);
       if (has_marks(piece)) {
-        std::copy_n(piece.unwritten.view.data + taken, count, marks.begin() + position);
+        std::copy_n(piece.unwritten.view.data + copied, count, marks.begin() + position);
       } else if (!marks.empty()) {
         std::fill_n(marks.begin() + position, count, std::byte{0});
       }
-      taken += count;
+      copied += count;
     });
     piece.values = piece.unwritten = {};
   }

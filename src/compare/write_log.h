@@ -1,7 +1,7 @@
 #pragma once
 
-// The elements of a buffer that were written, apart from how the writes were tiled. All costs grow with what
-// was written, not with the buffer.
+// Records which elements of a buffer were written, and with what, in a form that does not depend on how the
+// writes were tiled. All costs grow with what was written, not with the size of the buffer.
 
 #include <cstdint>
 #include <optional>
@@ -33,12 +33,14 @@ struct WrittenPart {
 // The part of `written` that lies in `stretches`, which are in order.
 WrittenPart part_within(const WrittenPart& written, const std::vector<Stretch>& stretches);
 
-// The same coordinates in a buffer of another shape with as many dimensions, less those that it lacks.
+// Moves each element to the same coordinates in a buffer of the shape `to`, which has as many dimensions as
+// `from`. Elements that lie outside that shape are dropped.
 WrittenPart laid_out_as(const WrittenPart& written, const Dims& from, const Dims& to);
 
 // The first element that is in `stretches` and not in `part`, which is a part of them.
 std::optional<int64_t> first_outside(const std::vector<Stretch>& stretches, const std::vector<Stretch>& part);
 
+// The writes to one buffer, in order.
 class WriteLog {
  public:
   void add(const interp::Step::Result& result, StatementRun writer);
@@ -48,15 +50,16 @@ class WriteLog {
   StatementRun first_writer() const { return pieces_.front().writer; }
   std::optional<StatementRun> last_writer_of(int64_t element) const;
 
-  // What each element was last given, unless that was never-written data. It leaves only the writers.
-  WrittenPart settle();
+  // The value that each element was last given. An element that was given never-written data counts as not
+  // written. Afterwards the log still knows the writers, but holds no values.
+  WrittenPart take_final_values();
 
  private:
   struct Piece {
     interp::Elements elements;
     StatementRun writer;
     Tensor values;
-    Tensor unwritten;  // has no data if all of the piece is sound
+    Tensor unwritten;  // marks never-written data; it has no data if there is none
   };
   std::vector<Stretch> cover() const;
 

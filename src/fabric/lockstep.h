@@ -1,6 +1,7 @@
 #pragma once
 
-// Collective steps. An InputError on any rank is thrown on all, so that none leaves while the others wait.
+// Steps that all ranks take together. An InputError on any rank is thrown on all of them, so that no rank
+// leaves while the others wait for it.
 
 #include <functional>
 #include <optional>

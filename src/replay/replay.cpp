@@ -14,12 +14,13 @@ extern "C" [[gnu::noinline]] void flowverify_replay_rank(const std::function<voi
 namespace flowverify::replay {
 namespace {
 
+// Counts the tensors that come out as they were stored, and describes the first few that do not.
 class Tally {
  public:
   Tally(const results::Reader& reader, int case_index, int rank)
       : reader_(reader), case_index_(case_index), rank_(rank) {}
 
-  // By its bits if they were kept, and else by its statistics.
+  // Compares a tensor by its bits if they were stored, and else by its statistics.
   template <class Row>
   void add(const View& now, const Row& row, results::DataOffset data, const results::Statistics& statistics,
            const std::string& what) {
@@ -49,7 +50,8 @@ class Tally {
   Replayed replayed_;
 };
 
-// Holds each operation's tensors against the stored ones as it runs, so a debugger can stop at a difference.
+// Compares each operation's tensors with the stored ones as it runs, so that a debugger can stop at the first
+// difference.
 class CaptureChecker final : public interp::Observer {
  public:
   CaptureChecker(const ir::Program& program, const results::Stage& stage, int rank, Tally& tally)

@@ -21,8 +21,8 @@ struct Execution {
   bool finished() const { return trace().ending == trace::Ending::kFinished; }
 };
 
-// Runs programs on a case's inputs. A program gives the same events each time, so a second run may look
-// closer at what went wrong in the first.
+// Runs programs on a case's inputs. A program gives the same events each time, so a second run with an
+// observer can look more closely at what went wrong in the first.
 struct Executor {
   fabric::Fabric& fabric;
   const cases::Launches& inputs;

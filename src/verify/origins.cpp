@@ -5,7 +5,7 @@
 
 namespace flowverify::verify {
 
-OriginNamer::ByOutput OriginNamer::numbers_in(const ir::Program& program) {
+OriginLabeller::ByOutput OriginLabeller::numbers_in(const ir::Program& program) {
   const auto& [functions, origins] = program.provenance;
   std::vector<Numbers> by_buffer(program.buffers.size());
   for (size_t i = 0; i < origins.size(); ++i) {
@@ -27,7 +27,7 @@ OriginNamer::ByOutput OriginNamer::numbers_in(const ir::Program& program) {
   return numbers;
 }
 
-void OriginNamer::name_rows(const ir::Program& program, results::Stage& stage) {
+void OriginLabeller::label_rows(const ir::Program& program, results::Stage& stage) {
   ByOutput numbers = numbers_in(program);
   if (!baseline_) baseline_ = numbers;
   stage.functions = program.provenance.functions;

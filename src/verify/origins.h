@@ -11,11 +11,12 @@
 
 namespace flowverify::verify {
 
-// Gives comparisons the compiler's numbers for their functions and tensors, which PyPTO's CSV files show.
-class OriginNamer {
+// Labels comparisons with the numbers that the compiler gave their functions and tensors. The CSV report
+// shows them.
+class OriginLabeller {
  public:
   // The first program that it is given must be the one that later stages are compared with.
-  void name_rows(const ir::Program& program, results::Stage& stage);
+  void label_rows(const ir::Program& program, results::Stage& stage);
 
  private:
   struct Numbers {

@@ -8,7 +8,8 @@
 namespace flowverify::verify {
 namespace {
 
-// Of one rank in one stage. Calls past it are still compared, but get a row only if they fail.
+// The most rows that one rank records in one stage. Further calls are still compared, but get a row only if
+// they fail.
 constexpr size_t kMostRows = 256;
 
 compare::Mismatch* mismatch_of(Compared& compared, int argument, bool inherited = false) {
@@ -46,7 +47,7 @@ bool same_layout(const Dims& a, const Dims& b) {
          (!a.empty() && !b.empty() && std::equal(a.begin() + 1, a.end(), b.begin() + 1, b.end()));
 }
 
-// In the buffer's shape if they are all of it.
+// The written values, in the buffer's shape if they cover all of it, and else in one dimension.
 View shaped(const compare::WrittenPart& written, const Dims& buffer_shape) {
   const View& values = written.values.view;
   return values.count() == buffer_shape.product() ? dense_view(values.data, values.type, buffer_shape)
@@ -159,7 +160,7 @@ void OutputChecker::check_at_baseline(const compare::Golden& got, const results:
 void OutputChecker::check_after_baseline(const compare::Golden& got, results::Comparison row,
                                          Compared& compared) {
   std::optional<BaselineOutput>& baseline = outputs_[row.launch][row.position];
-  if (!baseline) {  // it only read this argument
+  if (!baseline) {  // the baseline only read this argument
     const Tensor& input = data_.inputs[row.launch][row.position];
     baseline = BaselineOutput{{input, {input.view.count(), true}}, compare::summarize(input.view)};
   }
@@ -212,9 +213,9 @@ void OutputChecker::judge_argument(const results::Comparison& row, const compare
 void OutputChecker::add_evidence(const Execution& run, const results::Comparison& row, Compared& compared) {
   BaselineOutput& baseline = *outputs_[row.launch][row.position];
   if (!baseline.evidence) {
-    baseline.evidence = compare::weigh(data_.inputs[row.launch][row.position].view,
-                                       data_.goldens[row.launch][row.position].value_or(baseline.left),
-                                       baseline.reference, tolerances_.arguments[row.position]);
+    baseline.evidence = compare::evidence_of(data_.inputs[row.launch][row.position].view,
+                                             data_.goldens[row.launch][row.position].value_or(baseline.left),
+                                             baseline.reference, tolerances_.arguments[row.position]);
   }
   auto total = std::ranges::find(compared.evidence, row.position, &compare::Evidence::argument);
   if (total == compared.evidence.end()) total = compared.evidence.insert(total, {row.position, row.rank});

@@ -1,7 +1,8 @@
 #pragma once
 
-// Compares one rank's outputs with their goldens, and they and each call's with those of the baseline: the
-// earliest stage that ran to its end.
+// Decides what one rank's tensors are compared with, and records each comparison in the results. The kernel's
+// outputs are compared with their goldens. They and the outputs of each call are also compared with those of
+// the baseline, which is the earliest stage that ran to its end.
 
 #include <optional>
 #include <string>
@@ -19,6 +20,7 @@
 
 namespace flowverify::verify {
 
+// What one rank's comparisons of one stage found.
 struct Compared {
   std::vector<results::Comparison> rows;
   std::vector<compare::Mismatch> mismatches;  // of each wrong argument, and of the first wrong call
@@ -41,9 +43,9 @@ class OutputChecker {
   bool is_output(const ir::Program& program, size_t argument) const;
 
  private:
-  // Most passes leave an output bit for bit as it was, so what was measured of it is kept.
+  // Most passes leave an output bit for bit as it was, so its comparisons are kept and used again.
   struct BaselineOutput {
-    compare::Golden left;        // by the baseline
+    compare::Golden left;        // what the baseline left in the argument
     compare::Summary reference;  // of the golden, or else of `left`
     std::optional<compare::Difference> from_golden;
     std::optional<compare::Difference> from_itself;

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a case's results must hold for a stage to be run again from them alone. It is all plain text and
-// tensors, so that later releases can read it.
+// Stores in a case's results what replay/ needs to run a stage again from them alone. It is all plain text
+// and tensors, so that later releases can read it.
 
 #include <cstdint>
 #include <set>
@@ -30,7 +30,7 @@ class ReplayData {
   static void keep_inputs(const cases::Plan& plan, const cases::Launches& inputs, fabric::Fabric& fabric,
                           results::CaseData& kept, results::Case& result);
 
-  // On rank 0.
+  // Only rank 0 calls these two.
   void keep_stage(const std::string& name, const std::vector<std::string>& files,
                   const frontend::Stages& stages, results::Case& result);
   void keep_settings(int64_t max_steps, results::Case& result) const;

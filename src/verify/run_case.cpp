@@ -32,7 +32,7 @@ struct Announcement {
   FLOWVERIFY_FIELDS(same_as, unsupported, program)
 };
 
-// The parts of a run that are too bulky to keep for every stage.
+// Collective. Timelines are too bulky to keep for every stage, and a very long one is kept only if `always`.
 void add_timelines(fabric::Fabric& fabric, const Execution& run, bool always, results::Stage& stage) {
   constexpr size_t kMostEvents = 400'000;  // of all ranks together
   const bool too_long = !always && run.trace().events.size() * fabric.size() > kMostEvents;
@@ -43,10 +43,12 @@ void add_timelines(fabric::Fabric& fabric, const Execution& run, bool always, re
   if (fabric.rank() == 0 && stage.operations.empty()) record_operations(*run.program, stage);
 }
 
-void say_fall_in_ranks(const cases::Case& spec, results::Case& result) {
+// Tells the user if the case ran on fewer ranks than were offered. If that left its protocol untried, no
+// stage may pass.
+void note_fewer_ranks(const cases::Case& spec, results::Case& result) {
   bool said = spec.why_fewer.empty();
   for (results::Stage& stage : result.stages) {
-    if (!spec.untried || stage.verdict != Verdict::kPass) continue;
+    if (!spec.protocol_untried || stage.verdict != Verdict::kPass) continue;
     stage.verdict = Verdict::kUnchecked;
     stage.why_unchecked = spec.why_fewer;
     said = true;
@@ -123,7 +125,8 @@ class CaseRun {
                          .rank_verdicts = earlier.rank_verdicts,
                          .findings = earlier.findings,
                          .same_as = earlier.name};
-    // Later stages need no golden: they are compared with the first, which this one equals.
+    // A repeat of a stage that lacked goldens is still checked: later stages are compared with the first, and
+    // this one equals it.
     if (original != lacks_goldens_) stage.why_unchecked = earlier.why_unchecked;
     stage.verdict = stage_verdict(stage);
     kept_.repeat_outputs(name, earlier.name);
@@ -184,8 +187,8 @@ class CaseRun {
     replay_data_.keep_inputs(plan_, data_.inputs, fabric_, kept_, result_);
     fabric::on_every_rank(fabric_, [&] {
       for (const auto& [index, files] : files_of_) {
-        const bool telling = index == 0 || index == last_good_index_ || index == first_bad_index_;
-        if (telling || options_.capture == Capture::kAll)
+        const bool explains_failure = index == 0 || index == last_good_index_ || index == first_bad_index_;
+        if (explains_failure || options_.capture == Capture::kAll)
           replay_data_.keep_stage(plan_.stages[index].name, files, *stages_, result_);
       }
     });
@@ -244,7 +247,7 @@ results::Case run_case(const cases::Case& spec, const Options& options, fabric::
                                .why_unchecked = "bad input ended the case"});
     }
   }
-  say_fall_in_ranks(spec, result);
+  note_fewer_ranks(spec, result);
   conclude_case(spec, result);
   result.seconds = watch.seconds();
   return result;

@@ -24,8 +24,9 @@ std::vector<results::Skipped> take_skipped(std::vector<cases::Case>& cases) {
   return skipped;
 }
 
-// How many ranks each case runs on: 0 if it is refused.
-std::vector<int> admit(std::vector<cases::Case>& cases, const Options& options, int started) {
+// How many ranks each case runs on, or 0 if it is refused. A case that needs more than were started gets an
+// error here.
+std::vector<int> rank_counts(std::vector<cases::Case>& cases, const Options& options, int started) {
   std::vector<int> counts;
   for (cases::Case& spec : cases) {
     if (spec.error.empty() && spec.ranks > started) {
@@ -45,9 +46,9 @@ results::Case refused_case(const cases::Case& spec) {
 }
 
 // Making a fabric costs more than a small case does, so the last one is kept for the next case of its size.
-class Subsets {
+class SubsetFabrics {
  public:
-  explicit Subsets(fabric::Fabric& job) : job_(job) {}
+  explicit SubsetFabrics(fabric::Fabric& job) : job_(job) {}
 
   // Collective. Null on the ranks that are not among them.
   fabric::Fabric* first(int count) {
@@ -80,11 +81,11 @@ results::Results run_job(const Options& options, fabric::Fabric& job, results::W
     cases = cases::select_cases(options.selection,
                                 options.ranks_offered > 0 ? options.ranks_offered : job.size());
     results.skipped = take_skipped(cases);
-    return admit(cases, options, job.size());
+    return rank_counts(cases, options, job.size());
   });
   cases.resize(counts.size());
 
-  Subsets subsets(job);
+  SubsetFabrics subsets(job);
   for (int index = 0; index < std::ssize(cases); ++index) {
     const cases::Case& spec = cases[index];
     const auto stage_starts = [&](std::string_view name, int stage, int stages) {
@@ -106,8 +107,8 @@ results::Results run_job(const Options& options, fabric::Fabric& job, results::W
   }
   subsets.close();
   if (is_root)
-    results.warnings =
-        idle_waivers(cases, results.cases, !options.selection.cases.empty() || !results.skipped.empty());
+    results.warnings = unused_waiver_warnings(cases, results.cases,
+                                              !options.selection.cases.empty() || !results.skipped.empty());
   results.seconds = watch.seconds();
   return results;
 }

@@ -12,7 +12,8 @@
 
 namespace flowverify::verify {
 
-// Hears, on rank 0, how a job goes.
+// Is told on rank 0 how a job progresses. A job is one invocation: all the cases that it asks for, on all the
+// ranks that were started.
 class Listener {
  public:
   struct Position {

@@ -61,7 +61,7 @@ std::string command_for(const cases::Case& spec, const Options& options) {
     command += fmt::format(" {}{}{}", flag, value.starts_with('-') ? '=' : ' ', shell_quoted(value));
   };
   // Asking for the one rank that a case fell to would make it pass.
-  if (spec.ranks > 0) add("-n", std::to_string(spec.untried ? spec.ranks_offered : spec.ranks));
+  if (spec.ranks > 0) add("-n", std::to_string(spec.protocol_untried ? spec.ranks_offered : spec.ranks));
   command += " " + shell_quoted(as_path(spec.origin));
   if (!spec.selector.empty()) add("--case", as_pattern(spec.selector));
   if (!spec.asked_stages.empty()) add("--stages", fmt::to_string(fmt::join(spec.asked_stages, ",")));

@@ -136,7 +136,7 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
     if (result.why_unchecked.empty()) result.why_unchecked = report.compared.incomparable;
   }
   record_activity(std::move(activities), result);
-  if (stage.run.finished()) origins_.name_rows(*stage.run.program, result);
+  if (stage.run.finished()) origins_.label_rows(*stage.run.program, result);
   if (!result.captures.empty()) record_operations(*stage.run.program, result);
 
   std::vector<Finding> findings = check::merge(partials);

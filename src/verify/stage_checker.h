@@ -48,7 +48,7 @@ class StageChecker {
   const Executor& executor_;
   results::CaseData& kept_;
   OutputChecker outputs_;
-  OriginNamer origins_;
+  OriginLabeller origins_;
 };
 
 // The result of a stage that cannot be run.

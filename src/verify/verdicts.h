@@ -14,13 +14,13 @@ namespace flowverify::verify {
 // Whether the kind is listed, or can follow from one that is.
 bool is_expected(FindingKind kind, const std::vector<FindingKind>& expected);
 
-// Of one stage.
+// Decides whether each finding of one stage counts, is expected or is waived.
 std::vector<results::Judged> judge_findings(std::vector<Finding> findings, const cases::Case& spec,
                                             const Options& options);
 
 bool has_waived_finding(const results::Stage& stage);
 
-// From its findings and `why_unchecked`.
+// The verdict that follows from a stage's findings and its `why_unchecked`.
 results::Verdict stage_verdict(const results::Stage& stage);
 
 // Sets the verdict, the first bad stage and the notes, from the stages and any input error.

@@ -31,7 +31,8 @@ bool matches_any(const cases::Waiver& waiver, const results::Case& result) {
 
 }  // namespace
 
-// The sites of a race are one fault, so any names it. Those of a mismatch may each be a fault of their own.
+// The sites of a race are all one fault, so a waiver for any of them is enough. The sites of a mismatch may
+// each be a fault of its own, so each needs a waiver.
 const cases::Waiver* waiver_for(const Finding& finding, const std::vector<cases::Waiver>& waivers) {
   const cases::Waiver* first = nullptr;
   for (const Site& site : sites_to_match(finding)) {
@@ -44,8 +45,9 @@ const cases::Waiver* waiver_for(const Finding& finding, const std::vector<cases:
   return first;
 }
 
-std::vector<std::string> idle_waivers(const std::vector<cases::Case>& cases,
-                                      const std::vector<results::Case>& results, bool is_selection) {
+std::vector<std::string> unused_waiver_warnings(const std::vector<cases::Case>& cases,
+                                                const std::vector<results::Case>& results,
+                                                bool is_selection) {
   std::set<std::string> settled;  // the places of the waivers that need no line, or have one already
   for (size_t i = 0; i < cases.size(); ++i) {
     for (const cases::Waiver& waiver : cases[i].waivers) {

@@ -15,7 +15,7 @@ const cases::Waiver* waiver_for(const Finding& finding, const std::vector<cases:
 // One line for each waiver that matched no finding of the run, since it would silently hide the next fault
 // on its line. There is a result for each case. If `is_selection`, cases were left out, so a waiver that is
 // for none of these may be for one of those.
-std::vector<std::string> idle_waivers(const std::vector<cases::Case>& cases,
-                                      const std::vector<results::Case>& results, bool is_selection);
+std::vector<std::string> unused_waiver_warnings(const std::vector<cases::Case>& cases,
+                                                const std::vector<results::Case>& results, bool is_selection);
 
 }  // namespace flowverify::verify

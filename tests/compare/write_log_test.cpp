@@ -49,10 +49,10 @@ TEST(WrittenPart, HoldsTheLastSoundValueOfEachElement) {
     WriteLog log, other_log;
     Cells cells = scribble(random, log);
     const Cells other = scribble(random, other_log);
-    const WrittenPart written = log.settle();
+    const WrittenPart written = log.take_final_values();
     ASSERT_EQ(cells_of(written), cells);
 
-    const WrittenPart common = part_within(written, other_log.settle().stretches);
+    const WrittenPart common = part_within(written, other_log.take_final_values().stretches);
     const auto lone = [&](const auto& cell) { return !other.contains(cell.first); };
     const auto first_lone = std::find_if(cells.begin(), cells.end(), lone);
     ASSERT_EQ(first_outside(written.stretches, common.stretches).value_or(-1),
