@@ -10,8 +10,9 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/suggest.h"
+#include "cases/case_file.h"
 #include "cli/installation.h"
-#include "frontend/pypto/recording.h"
+#include "frontend/front_end.h"
 
 namespace flowverify::cli {
 namespace {
@@ -40,11 +41,11 @@ bool parse_number(const std::string& text, Number& number) {
   return failure == std::errc() && end == text.data() + text.size();
 }
 
-void add_parameter(const std::string& setting, std::vector<fv::Parameter>& parameters) {
+void add_parameter(const std::string& setting, std::vector<frontend::Parameter>& parameters) {
   const size_t equals = setting.find('=');
   const std::string name = setting.substr(0, equals);
   const std::string value = equals == std::string::npos ? "" : setting.substr(equals + 1);
-  std::erase_if(parameters, [&](const fv::Parameter& old) { return old.name == name; });
+  std::erase_if(parameters, [&](const frontend::Parameter& old) { return old.name == name; });
   if (int64_t whole = 0; parse_number(value, whole)) return parameters.push_back({name, whole});
   if (double real = 0; parse_number(value, real)) return parameters.push_back({name, real});
   refuse("--param takes NAME=NUMBER, not '{}'", setting);
@@ -81,11 +82,11 @@ void add_selection(CLI::App& app, Arguments& arguments) {
   verify::Options& options = arguments.options;
   add_number(app, "-n,--ranks", arguments.ranks, 1, limits::kRanks,
              "Ranks to start; by default what the cases need, or else 4");
-  app.add_option("--case", options.cases, "Only cases of this name; * and ? match any")
+  app.add_option("--case", options.selection.cases, "Only cases of this name; * and ? match any")
       ->type_name("NAME")
       ->allow_extra_args(false);
   const auto add_all = [&options](const std::vector<std::string>& settings) {
-    for (const std::string& setting : settings) add_parameter(setting, options.parameters);
+    for (const std::string& setting : settings) add_parameter(setting, options.selection.parameters);
   };
   app.add_option_function<std::vector<std::string>>("--param", add_all,
                                                     "Overrides a parameter of .fv programs")
@@ -108,25 +109,26 @@ void add_reports(CLI::App& app, report::Request& request) {
 void add_verify(CLI::App& app, Arguments& arguments) {
   constexpr int64_t kMost = std::numeric_limits<int64_t>::max();
   verify::Options& options = arguments.options;
-  app.add_option("CASE", options.paths, "A .fv file, a .toml file or a recording's folder")->type_name("");
+  app.add_option("CASE", options.selection.paths, "Each is " + cases::kinds_of_case_path())->type_name("");
   add_selection(app, arguments);
   app.add_option("-o,--output", arguments.results_file, "The HDF5 results (flowverify-results.h5)")
       ->type_name("FILE");
-  app.add_option("--stages", options.stages, "Default all; named stages are compared with the first")
+  app.add_option("--stages", options.selection.stages,
+                 "Default all; named stages are compared with the first")
       ->type_name("all|first|NAME,NAME")
       ->delimiter(',')
       ->allow_extra_args(false);
   add_choice(app, "--capture", options.capture, {"none", "failures", "outputs", "all"},
              "Which tensors the results keep (outputs)");
   add_choice(app, "--compare", options.rule, {"default", "pypto"}, "The rule for comparing floats");
-  app.add_flag("--protocol-only", options.protocol_only, "An output needs no golden");
-  add_number<int64_t>(app, "--seed", options.seed, 0, kMost, "Of the random inputs (0)");
-  add_number(app, "--launches", options.launches, 1, limits::kLaunches,
+  app.add_flag("--protocol-only", options.selection.protocol_only, "An output needs no golden");
+  add_number<int64_t>(app, "--seed", options.selection.seed, 0, kMost, "Of the random inputs (0)");
+  add_number(app, "--launches", options.selection.launches, 1, limits::kLaunches,
              "As `launches` in a case; for recordings too");
   add_number<int64_t>(app, "--max-steps", options.max_steps, 1, kMost,
                       fmt::format("Statements that a rank may run in a stage ({})", limits::kDefaultSteps));
   app.add_flag("--warnings-as-errors", options.warnings_as_errors, "A warning fails its case");
-  app.add_option("--waivers", options.waivers, "Known findings that may pass, with reasons")
+  app.add_option("--waivers", options.selection.waivers, "Known findings that may pass, with reasons")
       ->type_name("FILE");
   app.add_flag("-v,--verbose", arguments.verbosity, "Logs each case, and if given twice each stage");
   add_reports(app, arguments.reports);
@@ -148,14 +150,14 @@ void add_subcommands(CLI::App& app, Arguments& arguments) {
   add_reports(report, arguments.reports);
 
   CLI::App& print = add(Command::kPrint, "print", "Shows a stage of a case as .fv text");
-  print.add_option("CASE", arguments.options.paths, "As for a run")->type_name("")->required();
+  print.add_option("CASE", arguments.options.selection.paths, "As for a run")->type_name("")->required();
   print.add_option("--stage", arguments.stage, "By default the first")->type_name("NAME");
   add_selection(print, arguments);
 
   CLI::App& replay =
       add(Command::kReplay, "replay", "Reruns one rank of one stage in one process, for a debugger");
   add_results(replay);
-  replay.add_option("--case", arguments.options.cases, "May be left out if there is only one")
+  replay.add_option("--case", arguments.options.selection.cases, "May be left out if there is only one")
       ->type_name("NAME")
       ->expected(1);
   replay.add_option("--stage", arguments.stage, "By default the first bad stage, or else the first")
@@ -175,14 +177,20 @@ void refuse_leftovers(const CLI::App& app) {
   }
 }
 
+bool is_named_like_input(const std::filesystem::path& path) {
+  constexpr std::array kOtherInputs{".toml", ".npy", ".safetensors"};
+  return frontend::front_end_for_extension(path.extension().native()) != nullptr ||
+         frontend::front_end_for_manifest(path.filename().native()) != nullptr ||
+         std::ranges::count(kOtherInputs, path.extension()) > 0;
+}
+
 // Such as after `--html *.fv`, where the report's own name is forgotten.
 void refuse_to_overwrite_inputs(const Arguments& arguments) {
   const report::Request& reports = arguments.reports;
   const std::string results = arguments.command == Command::kVerify ? arguments.results_file : "";
   for (const std::filesystem::path path :
        {results, reports.json, reports.junit, reports.html, reports.trace}) {
-    constexpr std::array kInputs{".fv", ".toml", ".npy", ".safetensors"};
-    if (path.filename() == pypto::kManifest || std::ranges::count(kInputs, path.extension()) > 0)
+    if (is_named_like_input(path))
       refuse("{}: that is the name of an input, so no results or report will be written there",
              path.string());
   }

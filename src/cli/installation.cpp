@@ -7,10 +7,10 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/environment.h"
 #include "base/error.h"
-#include "cli/process.h"
+#include "cases/case_file.h"
 #include "results/writer.h"
-#include "verify/case_file.h"
 
 namespace flowverify::cli {
 
@@ -21,7 +21,7 @@ std::string working_name(const std::string& given) {
   std::error_code ignored;
   fs::path found;
   if (given.find('/') != std::string::npos) found = given;
-  std::istringstream folders(variable("PATH"));
+  std::istringstream folders(environment("PATH"));
   for (std::string folder; found.empty() && std::getline(folders, folder, ':');) {
     const fs::path candidate = fs::path(folder) / given;
     if (fs::is_regular_file(candidate, ignored) && access(candidate.c_str(), X_OK) == 0) found = candidate;
@@ -35,7 +35,7 @@ std::string shipped_suite() {
   namespace fs = std::filesystem;
   const fs::path installed = fs::path(own_path()).parent_path() / FLOWVERIFY_INSTALLED_CONFIGS;
   for (const fs::path& folder : {installed, fs::path(FLOWVERIFY_SOURCE_CONFIGS)}) {
-    if (fs::exists(folder / verify::kSuiteFile)) return (folder / verify::kSuiteFile).lexically_normal();
+    if (fs::exists(folder / cases::kSuiteFile)) return (folder / cases::kSuiteFile).lexically_normal();
   }
   refuse("no case was given, and the shipped suite is not in {}", installed.lexically_normal().string());
 }

@@ -1,19 +1,18 @@
 #include "verify/origins.h"
 
 #include <vector>
-
-#include "verify/execution.h"
+#include "compare/steps.h"
 
 namespace flowverify::verify {
 
-OriginNamer::ByOutput OriginNamer::numbers_in(const ir::Program& program) {
+OriginLabeller::ByOutput OriginLabeller::numbers_in(const ir::Program& program) {
   const auto& [functions, origins] = program.provenance;
   std::vector<Numbers> by_buffer(program.buffers.size());
   for (size_t i = 0; i < origins.size(); ++i) {
     const ir::Origin& origin = origins[i];
     if (origin.function == ir::kNone) continue;
     const int32_t root = functions[origin.function].root;
-    for (const ir::Region* region : regions_written(program.statements[i])) {
+    for (const ir::Region* region : compare::regions_written(program.statements[i])) {
       by_buffer[region->buffer] = {root != ir::kNone ? root : origin.function,
                                    origin.outputs.empty() ? ir::kNone : origin.outputs.front().storage};
     }
@@ -28,7 +27,7 @@ OriginNamer::ByOutput OriginNamer::numbers_in(const ir::Program& program) {
   return numbers;
 }
 
-void OriginNamer::name_rows(const ir::Program& program, results::Stage& stage) {
+void OriginLabeller::label_rows(const ir::Program& program, results::Stage& stage) {
   ByOutput numbers = numbers_in(program);
   if (!baseline_) baseline_ = numbers;
   stage.functions = program.provenance.functions;

@@ -1,0 +1,180 @@
+#include "cases/plan.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/suggest.h"
+#include "cases/random.h"
+
+namespace flowverify::cases {
+namespace {
+
+using Start = Plan::Argument::Start;
+
+void apply_case_tolerances(const Case& spec, Plan::Argument& argument) {
+  for (const std::string& key : {std::string(), argument.name}) {
+    if (const auto found = spec.tolerances.find(key); found != spec.tolerances.end()) {
+      argument.bounds.override_with(found->second);
+    }
+  }
+}
+
+void refuse_unknown_arguments(const Case& spec, const Plan& plan) {
+  std::vector<std::string_view> names;
+  names.reserve(plan.arguments.size());
+  for (const Plan::Argument& argument : plan.arguments) names.push_back(argument.name);
+  const auto check_keys = [&](std::string_view table, const auto& by_argument) {
+    for (const auto& entry : by_argument) {
+      const std::string& name = entry.first;
+      if (name.empty() && table == "tolerance") continue;
+      if (std::find(names.begin(), names.end(), name) != names.end()) continue;
+      refuse("{}: [{}] names '{}', which is no argument of the kernel{}", spec.file, table, name,
+             did_you_mean(name, names));
+    }
+  };
+  check_keys("inputs", spec.inputs);
+  check_keys("goldens", spec.goldens);
+  check_keys("tolerance", spec.tolerances);
+}
+
+std::vector<Plan::Stage> stages_asked(const Case& spec, const std::vector<std::string>& names) {
+  const auto& asked = spec.asked_stages;
+  std::vector<Plan::Stage> stages;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (i == 0 || asked.empty() || std::find(asked.begin(), asked.end(), names[i]) != asked.end()) {
+      stages.push_back({names[i], i});
+    }
+  }
+  return stages;
+}
+
+void refuse_unknown_parameters(const Case& spec, const std::set<std::string>& declared) {
+  for (const frontend::Parameter& given : spec.parameters) {
+    if (declared.contains(given.name)) continue;
+    refuse("{}: [params] names '{}', which is no parameter of {}{}", spec.file, given.name, spec.source.path,
+           did_you_mean(given.name, {declared.begin(), declared.end()}));
+  }
+}
+
+void refuse_what_kernel_has_already(const Case& spec) {
+  const frontend::FrontEnd& front_end = *spec.source.front_end;
+  if (front_end.self_contained && (!spec.source.later_stages.empty() || !spec.parameters.empty() ||
+                                   !spec.groups.empty() || !spec.inputs.empty() || !spec.data.empty())) {
+    refuse("{}: {} has its own stages, params, groups, inputs and data", spec.file, front_end.noun);
+  }
+}
+
+double quantity_of(const InputSpec::Quantity& quantity, const Case& spec, const frontend::Lowered& kernel) {
+  if (const auto* number = std::get_if<double>(&quantity)) return *number;
+  const auto& name = std::get<std::string>(quantity);
+  if (name == "ranks") return spec.ranks;
+  std::vector<std::string_view> names{"ranks"};
+  for (const frontend::Parameter& parameter : kernel.parameters) {
+    if (parameter.name == name)
+      return std::visit([](auto v) { return static_cast<double>(v); }, parameter.value);
+    names.push_back(parameter.name);
+  }
+  refuse("{}: [inputs] uses '{}', which is no parameter of {}{}", spec.file, name, spec.source.path,
+         did_you_mean(name, names));
+}
+
+// An input comes from the case's [inputs] if it is there, or else from the data files, or else it is random.
+void plan_input(const Case& spec, const frontend::Lowered& kernel, Plan::Argument& argument) {
+  argument.start = spec.data.empty() && kernel.data.empty() ? Start::kRandom : Start::kData;
+  const auto given = spec.inputs.find(argument.name);
+  if (given != spec.inputs.end()) {
+    const InputSpec& input = given->second;
+    argument.start = input.file.empty() ? Start::kRandom : Start::kFile;
+    argument.input_file = input.file;
+    using enum Distribution::Kind;
+    const bool whole = input.distribution == kIntegers || input.distribution == kDistinct ||
+                       (input.distribution == kUniform && !is_float(argument.type));
+    if (input.file.empty() && whole && !input.has_high)
+      refuse("{}: input '{}': whole numbers need a 'high'", spec.file, argument.name);
+    argument.distribution = {input.distribution, quantity_of(input.a, spec, kernel),
+                             quantity_of(input.b, spec, kernel)};
+  }
+  if (argument.start != Start::kRandom) return;
+  if (const auto objection = objection_to(argument.distribution, argument.type, argument.shape)) {
+    refuse("{}: input '{}': {}", given != spec.inputs.end() ? spec.file : spec.source.path, argument.name,
+           *objection);
+  }
+}
+
+Plan::Argument plan_argument(const Case& spec, const frontend::Lowered& kernel,
+                             const frontend::Argument& declared) {
+  Plan::Argument argument{.name = declared.name,
+                          .type = declared.type,
+                          .shape = declared.shape,
+                          .distribution = declared.distribution.value_or(default_distribution(declared.type)),
+                          .in_reference = declared.in_reference,
+                          .bounds = declared.bounds};
+  if (declared.takes_input) {
+    plan_input(spec, kernel, argument);
+  } else if (spec.inputs.contains(argument.name)) {
+    refuse("{}: [inputs] names '{}', which is an 'out' argument; declare it 'inout'", spec.file,
+           argument.name);
+  }
+  apply_case_tolerances(spec, argument);
+  if (spec.goldens.contains(argument.name)) argument.golden_file = spec.goldens.at(argument.name);
+  return argument;
+}
+
+// A kernel's own files hold one launch, so every launch reads them. A case may have files for each launch.
+void plan_data_files(const Case& spec, const frontend::Lowered& kernel, Plan& plan) {
+  if (spec.data.empty()) {
+    plan.data = kernel.data;
+    if (!plan.data.empty()) plan.reuse = Plan::Reuse::kFiles;
+    return;
+  }
+  for (int launch = 0; launch < plan.launches; ++launch) {
+    for (int rank = 0; rank < spec.ranks; ++rank) plan.data.push_back(path_for(spec.data, rank, launch));
+  }
+}
+
+}  // namespace
+
+compare::KernelTolerances Plan::tolerances() const {
+  compare::KernelTolerances all{.rule = rule};
+  for (size_t i = 0; i < arguments.size(); ++i) all.arguments.push_back(tolerance_of(i));
+  return all;
+}
+
+OpenCase open_case(const Case& spec, compare::Rule rule) {
+  refuse_what_kernel_has_already(spec);
+  const std::unique_ptr<frontend::Kernel> kernel = spec.source.front_end->open(spec.source);
+  frontend::Lowered lowered = kernel->lower(spec.settings());
+  refuse_unknown_parameters(spec, lowered.parameter_names);
+
+  Plan plan{.launches = spec.launches > 0 ? spec.launches : lowered.launches.value_or(1),
+            .tries_later_launches = spec.launches == 0 && !lowered.launches,
+            .seed = spec.seed,
+            .protocol_only = spec.protocol_only,
+            .reference = std::move(lowered.reference),
+            .stages = stages_asked(spec, kernel->stage_names()),
+            .rule = rule};
+  if (plan.launches > limits::kLaunches)
+    refuse("{}: the limit is {} launches", spec.source.path, limits::kLaunches);
+  for (const frontend::Argument& declared : lowered.arguments)
+    plan.arguments.push_back(plan_argument(spec, lowered, declared));
+  refuse_unknown_arguments(spec, plan);
+  plan_data_files(spec, lowered, plan);
+  // Each analyst holds every rank's trace, so more of them than cores would only cost time and memory.
+  constexpr int kMostAnalysts = 16;
+  plan.analysts = std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1,
+                             std::min(spec.ranks, kMostAnalysts));
+  return {std::move(plan), std::move(lowered.stages)};
+}
+
+std::string path_for(std::string pattern, int rank, int launch) {
+  for (const auto& [field, number] : {std::pair("{rank}", rank), std::pair("{launch}", launch)}) {
+    for (size_t at = pattern.find(field); at != std::string::npos; at = pattern.find(field, at)) {
+      pattern.replace(at, std::string_view(field).size(), std::to_string(number));
+    }
+  }
+  return pattern;
+}
+
+}  // namespace flowverify::cases

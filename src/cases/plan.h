@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "cases/case.h"
+#include "compare/kernel_tolerances.h"
+#include "frontend/front_end.h"
+#include "ir/program.h"
+
+namespace flowverify::cases {
+
+// What every rank must know about a case, apart from its programs: where its inputs and goldens come from,
+// and which stages and launches to run. Rank 0 makes it and sends it to the others.
+struct Plan {
+  struct Argument {
+    // Where its first values come from. kFile is `input_file`, and kData is the rank's file in `data`.
+    enum class Start : uint8_t { kZeros, kRandom, kFile, kData };
+    std::string name;
+    DType type = DType::kF32;
+    Dims shape;  // common to the ranks
+    Start start = Start::kZeros;
+    Distribution distribution;
+    std::string input_file;
+    // The golden comes from this file if there is one, or else from the data file, or else from the
+    // reference.
+    std::string golden_file;
+    bool in_reference = false;
+    Bounds bounds;
+    FLOWVERIFY_FIELDS(name, type, shape, start, distribution, input_file, golden_file, in_reference, bounds)
+  };
+  struct Stage {
+    std::string name;
+    size_t position = 0;  // among all the case's stages
+    FLOWVERIFY_FIELDS(name, position)
+  };
+  // Which inputs of the first launch the later ones use again: none, those in files, or the random ones too.
+  enum class Reuse : uint8_t { kNothing, kFiles, kFilesAndDraws };
+  int launches = 1;
+  Reuse reuse = Reuse::kNothing;
+  bool tries_later_launches = false;  // nobody has said how often the kernel is launched
+  uint64_t seed = 0;
+  bool protocol_only = false;
+  std::vector<Argument> arguments;
+  std::vector<std::string> data;  // the data files by launch and then rank; one launch's if reused
+  std::optional<ir::Program> reference;
+  std::vector<Stage> stages;  // those asked for
+  compare::Rule rule = compare::Rule::kEveryElement;
+  int analysts = 1;  // how many ranks share the analysis
+  FLOWVERIFY_FIELDS(launches, reuse, tries_later_launches, seed, protocol_only, arguments, data, reference,
+                    stages, rule, analysts)
+
+  compare::Tolerance tolerance_of(size_t argument) const {
+    return compare::tolerance_for(arguments[argument].type, arguments[argument].bounds, rule);
+  }
+  compare::KernelTolerances tolerances() const;
+};
+
+struct OpenCase {
+  Plan plan;
+  std::unique_ptr<frontend::Stages> stages;
+};
+
+// Lowers the case's kernel and plans its run. Only rank 0 does this. The case must come from `select_cases`,
+// which gives it its number of ranks. Throws InputError.
+OpenCase open_case(const Case& spec, compare::Rule rule);
+
+// Fills in {rank} and {launch}.
+std::string path_for(std::string pattern, int rank, int launch);
+
+}  // namespace flowverify::cases
