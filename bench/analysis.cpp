@@ -98,6 +98,27 @@ const Protocol kProtocols[] = {
         wait(filled >= t + 1); y = inbox[t % 2] + 1
         if t + 2 < N { signal(drained @ (rank - 1) % ranks, add 1) }
       })"},
+    {"agents/tiles_between_syncs", R"(
+      tiles = zeros(f32[2, 64, 4])
+      parallel b in 0..64 { for t in 0..N / 64 { tiles[t % 2, b] = x; sync; y = tiles[t % 2] + 1 } })"},
+    {"agents/one_count_for_all", R"(
+      window inbox: f32[2, 64, 4]; counter arrived
+      parallel b in 0..64 {
+        for t in 0..N / 64 {
+          put(x, inbox[t % 2, b] @ rank ^ 1); signal(arrived @ rank ^ 1, add 1)
+          wait(arrived >= (t + 1) * 64); y = inbox[t % 2, b] + 1; sync
+        }
+      })"},
+    {"agents/proxy_flushes", R"(
+      window inbox: f32[2, 64, 4]; counter issued; counter arrived
+      parallel b in 0..65 {
+        for t in 0..N / 64 {
+          if b == 64 { wait(issued >= (t + 1) * 64); fence; signal(arrived @ rank ^ 1, add 1); continue }
+          async put(x, inbox[t % 2, b] @ rank ^ 1); signal(issued @ rank, add 1)
+          wait(arrived >= t + 1); y = inbox[t % 2, b] + 1
+          wait(issued >= (t + 1) * 64)
+        }
+      })"},
     {"faulty/race_on_every_row", R"(
       window inbox: f32[ranks, N / ranks, 4] = 0; counter arrived[ranks]
       for t in 0..N / ranks {

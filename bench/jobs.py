@@ -144,6 +144,20 @@ def growth(build: Path) -> Iterator[Row]:
             yield Row(f"ten times the {name}, memory", tenfold.megabytes, usual.megabytes, "MB", 12)
 
 
+def agents(build: Path) -> Iterator[Row]:
+    command = [build / "flowverify-dist", ROOT / "bench/programs/agents.fv"]
+    for number, pattern in enumerate(("each signals", "one signals after a sync", "a proxy counts them")):
+        jobs = [Job(8, [*command, "--param", f"PATTERN={number}", "--param", f"AGENTS={on}"]) for on in (0, 1)]
+        as_loops, as_agents = costs(*jobs)
+        yield Row(f"128 agents on 8 ranks, {pattern}", as_agents.seconds, as_loops.seconds, "s", 2)
+
+
+def barriers(build: Path) -> Iterator[Row]:
+    command = [build / "flowverify-dist", ROOT / "bench/programs/barriers.fv"]
+    fewer, more = costs(Job(64, command), Job(128, command))
+    yield Row("barriers on 128 ranks beside 64, largest rank", more.megabytes, fewer.megabytes, "MB", 2)
+
+
 def analysis(build: Path) -> Iterator[Row]:
     """Processor time, from bench/analysis.cpp."""
     command = [

@@ -28,6 +28,8 @@ GROUPS: dict[str, Callable[[Path], None]] = {
     "recordings": lambda build: show_jobs(jobs.recordings(build)),
     "moe": lambda build: show_jobs(jobs.moe(build)),
     "growth": lambda build: show_jobs(jobs.growth(build)),
+    "agents": lambda build: show_jobs(jobs.agents(build)),
+    "barriers": lambda build: show_jobs(jobs.barriers(build)),
     "analysis": lambda build: show_jobs(jobs.analysis(build)),
     "kernels": show_kernels,
 }

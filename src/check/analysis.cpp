@@ -105,7 +105,7 @@ void note_consequences(std::span<Finding> findings) {
       findings.begin(), findings.end(),
       [](const Finding& a, const Finding& b) { return precedence(a.kind) < precedence(b.kind); });
   if (cause == findings.end() || precedence(cause->kind) > precedence(FindingKind::kRace)) return;
-  const std::string note = fmt::format("this comes from one graph, and may merely follow from the {}",
+  const std::string note = fmt::format("this comes from one schedule, and may merely follow from the {}",
                                        cause->kind == FindingKind::kRace ? "race" : "ambiguous wait");
   for (Finding& finding : findings) {
     if (finding.kind == cause->kind || finding.kind == FindingKind::kUnsupported) continue;

@@ -121,6 +121,13 @@ void Agent::enter(Moment moment, Frame frame) {
   frames_.push_back(frame);
 }
 
+// What follows the loop still depends on what its bounds have read.
+void Agent::skip_loop(Moment moment) {
+  rank_.recorder.bypass(false);
+  scheduler_->steered(moment);
+  scheduler_->leave();
+}
+
 void Agent::leave() {
   scheduler_->leave();
   frames_.pop_back();
@@ -218,7 +225,7 @@ bool Agent::take(Moment moment, const ir::For& loop) {
     enter(moment, frame);
     begin_iteration(frames_.back(), moment.scope);
   } else {
-    rank_.recorder.bypass(false);
+    skip_loop(moment);
   }
   return true;
 }
@@ -247,7 +254,7 @@ bool Agent::take(Moment moment, const ir::While& loop) {
     enter(moment, {.block = &loop.body});
     begin_iteration(frames_.back(), moment.scope);
   } else {
-    rank_.recorder.bypass(false);
+    skip_loop(moment);
   }
   return true;
 }

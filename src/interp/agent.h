@@ -84,6 +84,7 @@ class Agent {
   void begin_launch();
   void read_outputs();
   void enter(Moment moment, Frame frame);
+  void skip_loop(Moment moment);
   void leave();
   void begin_iteration(Frame& frame, ScopeId around);
   const ir::Statement& statement(ir::StatementId id) const { return rank_.program.statements[id]; }

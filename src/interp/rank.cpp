@@ -73,7 +73,9 @@ bool has_operands(Rank& rank, ir::StatementId statement) {
   });
 }
 
-EventId issue_event(Rank& rank, const Work& work) { return mark(rank, Event::Kind::kIssue, work.after); }
+EventId issue_event(Rank& rank, EventId started) {
+  return mark(rank, Event::Kind::kIssue, std::array{started});
+}
 
 Progress perform(Rank& rank, Work& work) {
   const ir::StatementId id = work.moment.statement;

@@ -103,7 +103,7 @@ bool has_landed(const Rank& rank, int32_t lands_by);
 bool has_operands(Rank& rank, ir::StatementId statement);
 
 // The event from which an agent goes on after it has issued a signal or an async transfer.
-EventId issue_event(Rank& rank, const Work& work);
+EventId issue_event(Rank& rank, EventId started);
 
 // Notes a place's access, if it can race. `owner` has the storage.
 void trace_access(Rank& rank, EventId event, const Place& place, Access::Mode mode, int32_t owner);

@@ -34,7 +34,9 @@ std::vector<int64_t> indices_of(Rank& rank, const Place& place) {
 EventId send_signal(Rank& rank, const Storage& counters, CounterUse use, int32_t peer, EventId after) {
   rank.recorder.spend(1);
   rank.outbox.signal(peer, counters, use.index, use.value, use.kind == CounterUse::Kind::kSet);
-  use.event = rank.recorder.add({.kind = Event::Kind::kSignal, .peer = peer},
+  const bool async =
+      rank.program.order == ir::Order::kSequential && counters.id.buffer != trace::kBarrierBuffer;
+  use.event = rank.recorder.add({.kind = Event::Kind::kSignal, .async = async, .peer = peer},
                                 std::array{after, rank.past->in_flight.fence_before(peer)});
   use.memory = {counters.id.buffer, counters.id.instance, peer};
   rank.recorder.use(use);
@@ -98,12 +100,12 @@ Progress perform(Rank& rank, Work& work, const ir::Signal& signal) {
     peers = {*peer};
   }
 
-  const EventId issued = issue_event(rank, work);
+  const EventId started = rank.recorder.join(work.after);
   std::vector<EventId> landed;
   for (const int64_t index : indices_of(rank, place)) {
     use.index = index;
     for (const int32_t peer : peers) {
-      const EventId event = send_signal(rank, *place.storage, use, peer, issued);
+      const EventId event = send_signal(rank, *place.storage, use, peer, started);
       if (rank.program.order == ir::Order::kSequential) {
         rank.past->in_flight.add_put_or_signal(event, peer);
       } else {
@@ -111,7 +113,7 @@ Progress perform(Rank& rank, Work& work, const ir::Signal& signal) {
       }
     }
   }
-  return landed.empty() ? issued : rank.recorder.join(landed);
+  return landed.empty() ? issue_event(rank, started) : rank.recorder.join(landed);
 }
 
 void start_waiting(Rank& rank, Work& work, const ir::Wait& wait) {

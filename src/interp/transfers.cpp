@@ -15,10 +15,6 @@ bool is_async(const Rank& rank, const ir::Transfer& transfer) {
   return transfer.async && rank.program.order == ir::Order::kSequential;
 }
 
-EventId start_of(Rank& rank, const Work& work, const ir::Transfer& transfer) {
-  return is_async(rank, transfer) ? issue_event(rank, work) : rank.recorder.join(work.after);
-}
-
 // Notes that the running agent has sent something which reaches this rank's storage so many rounds from now.
 void expect_landing(Rank& rank, int32_t& lands_by, int32_t rounds) {
   lands_by = rank.recorder.round() + rounds;
@@ -51,26 +47,29 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   if (peer == rank.number && !target.empty) expect_landing(rank, target.storage->puts_land_by, 1);
 
   // A fence orders the landing alone, so behind one the source is read in an event of its own.
-  const EventId issued = start_of(rank, work, transfer);
+  const bool async = is_async(rank, transfer);
+  const EventId started = rank.recorder.join(work.after);
   const EventId fence = rank.past->in_flight.fence_before(peer);
-  EventId fetched = issued;
+  EventId fetched = started;
   const auto trace_source = [&](EventId event) {
     trace_access(rank, event, source, Access::Mode::kRead, rank.number);
     if (behind.storage != source.storage) trace_access(rank, event, behind, Access::Mode::kRead, rank.number);
   };
   if ((fence != ir::kNone || rank.facts.flushes_cross_agents) && source.storage->traced) {
-    fetched = rank.recorder.add({.kind = Event::Kind::kLocal}, std::array{issued});
+    fetched =
+        rank.recorder.add({.kind = Event::Kind::kLocal, .async = async, .peer = peer}, std::array{started});
     trace_source(fetched);
   }
   const EventId landed = rank.recorder.add(
-      {.kind = Event::Kind::kPut, .peer = peer, .bytes = bytes_inside(target)}, std::array{fetched, fence});
-  if (fetched == issued) trace_source(landed);
+      {.kind = Event::Kind::kPut, .async = async, .peer = peer, .bytes = bytes_inside(target)},
+      std::array{fetched, fence});
+  if (fetched == started) trace_source(landed);
   trace_access(rank, landed, target, add ? Access::Mode::kAdd : Access::Mode::kWrite, peer);
   observe(rank, work, landed, std::array{value.view}, {}, {});
 
-  if (!is_async(rank, transfer)) return landed;
+  if (!async) return landed;
   rank.past->in_flight.add_put_or_signal(landed, peer);
-  return issued;
+  return issue_event(rank, started);
 }
 
 void store_fetched(Rank& rank, const Work& work, EventId event, const Place& target, Value value) {
@@ -111,21 +110,23 @@ Progress get(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer,
   Value outline{.view = dense_view(nullptr, source.storage->type, source.shape)};
   fit(rank, outline, target);
 
-  const EventId issued = start_of(rank, work, transfer);
+  const bool async = is_async(rank, transfer);
+  const EventId started = rank.recorder.join(work.after);
   const EventId landed = rank.recorder.add(
-      {.kind = Event::Kind::kGet, .peer = peer, .bytes = bytes_inside(source)}, std::array{issued});
+      {.kind = Event::Kind::kGet, .async = async, .peer = peer, .bytes = bytes_inside(source)},
+      std::array{started});
   trace_access(rank, landed, source, Access::Mode::kRead, peer);
   trace_access(rank, landed, target, Access::Mode::kWrite, rank.number);
   fetch(rank, work, landed, source, target, peer);
 
-  if (!is_async(rank, transfer)) return landed;
+  if (!async) return landed;
   rank.past->in_flight.add_get(landed);
   if (target.storage->output && !target.empty) {
     for_each_box(target.inside, target.storage->shape, [&](std::span<const Interval> box) {
       rank.output_gets.push_back({target.storage->id, {box.begin(), box.end()}});
     });
   }
-  return issued;
+  return issue_event(rank, started);
 }
 
 }  // namespace

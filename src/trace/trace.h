@@ -46,16 +46,17 @@ struct Event {
     kWait,
     // A fence or a quiet also covers what other agents of its rank have surely issued, and counters can make
     // that sure. These three let `check` work it out, and only programs in which it can happen have them.
-    kIssue,  // comes just before the events of a signal or an async transfer, and the agent goes on from it
+    kIssue,  // is listed just after the events of a signal or an async transfer; the agent goes on from it
     kFence,
     kQuiet,
   };
   Kind kind = Kind::kJoin;
   bool finished = true;  // false only in a stuck run: a blocked wait, or something that it holds back
+  bool async = false;    // it is a signal or part of an async transfer, which its agent does not wait for
   ir::StatementId statement = ir::kNone;
   ScopeId scope = ir::kNone;
   AgentId agent = kMainAgent;
-  int32_t peer = ir::kNone;  // of a put, get or signal, as a rank of the job
+  int32_t peer = ir::kNone;  // of a transfer or a signal, as a rank of the job
   // Twice the round, plus 1 for a signal and what follows it in that round. Sorting all ranks' finished
   // events by this, rank and id gives a schedule that a device can take, with each counter's uses as they
   // took effect.

@@ -35,5 +35,27 @@ TEST(Dataflow, AWaitingStatementKeepsItsLoopIndexAndItsBuffers) {
   EXPECT_THAT(ran.output(0), ElementsAre(10, 21, 32));
 }
 
+// The put waits, and reads t[0]. The signal that releases it follows a later write to t.
+std::string interlocked_write_of(int element) {
+  return R"(kernel k(out y: i32[1]) {
+    explicit
+    order dataflow
+    window w: i32[1] = 0
+    counter go
+    t: i32[2] = 0
+    wait(go >= 1) gives $1
+    put(t[0:1], w @ rank) after $1
+    interlock(t)
+    t[)" +
+         std::to_string(element) + R"(] = 5 gives $2
+    signal(go @ rank, add 1) after $2
+  })";
+}
+
+TEST(Dataflow, AnInterlockOrdersAWriteAfterUsesOfTheSameElementsOnly) {
+  EXPECT_EQ(Ran(interlocked_write_of(0), 1).ending(), Ending::kStuck);
+  EXPECT_EQ(Ran(interlocked_write_of(1), 1).ending(), Ending::kFinished);
+}
+
 }  // namespace
 }  // namespace flowverify::interp

@@ -38,8 +38,7 @@ void tell_lost_signal(const Describer& describer, const Counter& counter, const 
   finding.notes.push_back(fmt::format(
       "nothing orders {} and {}: if the {} lands first, the counter is then set to {}",
       describer.whose(lost.ref()), describer.whose(eraser.ref()), describer.noun(lost.ref()), eraser.value));
-  if (describer.noun(lost.ref()) == "signal" &&
-      describer.launch_of(lost.ref()) < describer.launch_of(eraser.ref()))
+  if (describer.noun(a.ref()) == "signal" && describer.launch_of(a.ref()) < describer.launch_of(b.ref()))
     finding.notes.emplace_back(
         "the end of a launch does not wait for its signals to land, as a `quiet` does");
   const bool one_sender = describer.in_one_thread(a.ref(), b.ref()) &&

@@ -114,11 +114,12 @@ class DeadlockMessage {
     if (stall.behind == ir::kNone) return;
     const EventRef holder = stalls_[stall.behind].wait->ref();
     picture_.link(picture_.step(holder), step, Diagram::Link::kOrder);
-    const Site wait_site = describer_.site(holder);
-    const std::string whose = wait_site.agent == signal.agent ? "its" : name_of_agent(wait_site) + "'s";
-    finding_.notes.back() +=
-        fmt::format("; {}'s {} on line {} comes only after {} {} on line {}", name_of_agent(signal),
-                    sends(stall), signal.line, whose, describer_.noun(holder), describer_.where(holder).line);
+    const bool own = describer_.site(holder).agent == signal.agent;
+    finding_.notes.back() += fmt::format(
+        "; rank {}'s {} on line {}{} comes only after {}", signal.rank, sends(stall), signal.line,
+        signal.agent.empty() ? "" : fmt::format(" ({})", signal.agent),
+        own ? fmt::format("its {} on line {}", describer_.noun(holder), describer_.where(holder).line)
+            : describer_.whose(holder));
   }
 
   void tell_skipped(const Stall& stall, int wait) {

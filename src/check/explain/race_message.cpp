@@ -63,7 +63,13 @@ bool meant_first(const Describer& describer, Order& order, std::span<const Touch
       describer.program().order == ir::Order::kSequential) {
     return graph.ref(a.node).event < graph.ref(b.node).event;
   }
-  if (a.reads()) return earlier_in_program(describer, a.node, b.node) && has_its_data(order, touches, a, b);
+  // Agents with different roles run different code, so the order of their lines says nothing.
+  const bool in_agents =
+      graph.event(a.node).agent != trace::kMainAgent && graph.event(b.node).agent != trace::kMainAgent;
+  if (a.reads()) {
+    return (earlier_in_program(describer, a.node, b.node) || (in_agents && a.node < b.node)) &&
+           has_its_data(order, touches, a, b);
+  }
   if (b.reads()) return !meant_first(describer, order, touches, b, a);
   return earlier_in_program(describer, a.node, b.node);
 }
@@ -86,7 +92,7 @@ class RaceMessage {
     for (const Touch* touch : {&first_, &second_}) {
       const EventRef event = ref(touch->node);
       picture_.blame(picture_.step(event),
-                     fmt::format("{} {}", describer_.noun(event), describer_.elements(memory_, touch->box)));
+                     fmt::format("{} {}", noun(touch->node), describer_.elements(memory_, touch->box)));
     }
     if (graph_.event(second_.node).statement == ir::kNone) {
       tell_end_of_launch();
@@ -104,13 +110,26 @@ class RaceMessage {
  private:
   EventRef ref(Node node) const { return graph_.ref(node); }
   int32_t rank(Node node) const { return graph_.rank(node); }
-  std::string the(Node node) const { return describer_.the(ref(node)); }
+  std::string the(Node node) const { return fmt::format("the {} on line {}", noun(node), line(node)); }
+  int line(Node node) const { return describer_.where(ref(node)).line; }
   std::string whose(Node node) const { return describer_.whose(ref(node)); }
-  std::string_view noun(Node node) const { return describer_.noun(ref(node)); }
+  // A statement that computes both reads and writes, and is named for the access that races.
+  std::string_view noun(Node node) const {
+    const std::string_view own = describer_.noun(ref(node));
+    const Touch& touch = node == first_.node ? first_ : second_;
+    return own == "write" && touch.node == node && touch.reads() ? "read" : own;
+  }
   bool is_sequential() const { return describer_.program().order == ir::Order::kSequential; }
   bool in_first_thread(Node node) const { return describer_.in_one_thread(ref(first_.node), ref(node)); }
   void link(Node from, Node to, Link link) { picture_.link(ref(from), ref(to), link); }
   void note(std::string text) { finding_.notes.push_back(std::move(text)); }
+
+  std::string first_party() const {
+    if (!in_first_thread(second_.node)) return describer_.who(ref(first_.node));
+    if (graph_.event(first_.node).peer != ir::kNone) return fmt::format("its own {}", noun(first_.node));
+    return first_.line == second_.line ? "another run of that line"
+                                       : fmt::format("line {}", line(first_.node));
+  }
 
   std::string headline() const {
     constexpr std::array kVerbs{"read", "overwrite", "add to", "update", "update"};
@@ -121,9 +140,7 @@ class RaceMessage {
     const int32_t actor = rank(second_.node);
     return fmt::format("{} may {} {}{} while {} is still {} it", describer_.who(ref(second_.node)),
                        kVerbs[static_cast<size_t>(second_.mode)], describer_.elements(memory_, shared),
-                       memory_.owner == actor ? "" : fmt::format(" on rank {}", memory_.owner),
-                       in_first_thread(second_.node) ? fmt::format("its own {}", noun(first_.node))
-                                                     : describer_.who(ref(first_.node)),
+                       memory_.owner == actor ? "" : fmt::format(" on rank {}", memory_.owner), first_party(),
                        kUnderWay[static_cast<size_t>(first_.mode)]);
   }
 
@@ -137,8 +154,14 @@ class RaceMessage {
 
   void tell_one_rank() {
     link(first_.node, second_.node, Link::kMissing);
-    note(fmt::format("{} does not follow {}", the(second_.node), the(first_.node)));
-    note(remedy(second_.node));
+    if (first_.line != second_.line) {
+      note(fmt::format("{} does not follow {}", the(second_.node), the(first_.node)));
+    } else {
+      note(fmt::format("nothing orders these two runs of line {}", line(first_.node)));
+    }
+    const bool repeats_itself = first_.line == second_.line && !graph_.event(first_.node).async;
+    note(repeats_itself ? "help: let each use its own elements, or make one follow the other"
+                        : remedy(second_.node));
   }
 
   void tell_two_ranks() {
@@ -195,23 +218,30 @@ class RaceMessage {
     const Node wait = hops.front().wait;
     const Quorum& quorum = *quorum_of_wait(wait);
     if (!quorum.needs_counting()) return false;
-    const size_t taken = gate_of_wait(wait).arrived;
-    const size_t skipped = taken - std::min(taken, kHorizon);
+    const size_t arrived = gate_of_wait(wait).arrived;
+    const size_t skipped = arrived - std::min(arrived, kHorizon);
     const auto nearby =
         quorum.signals.subspan(skipped, std::min(quorum.signals.size() - skipped, 2 * kHorizon));
     const auto follows = [&](Node node, const Quorum::Signal& signal) {
       return order_.has_short_path(node, signal.node);
     };
+    // An agent that flushes for others needs only to hear that their transfers have been issued.
+    const bool flushes =
+        hops.size() > 1 && rank(wait) == rank(first_.node) && flushes_between(wait, hops[1].signal);
+    const auto follows_first = [&](const Quorum::Signal& signal) {
+      return follows(first_.node, signal) ||
+             (flushes && in_first_thread(signal.node) && issued_after_first(signal.node));
+    };
     const auto meant = std::find_if(nearby.begin(), nearby.end(), [&](const Quorum::Signal& signal) {
-      return rank(signal.node) == rank(first_.node) && follows(first_.node, signal);
+      return rank(signal.node) == rank(first_.node) && follows_first(signal);
     });
     if (meant == nearby.end() || in_later_iteration(meant->node) || follows(wait, *meant)) return false;
 
     const auto can_stand_in = [&](const Quorum::Signal& signal) {
-      return !follows(first_.node, signal) && !follows(wait, signal);
+      return !follows_first(signal) && !follows(wait, signal);
     };
-    auto other = std::find_if(nearby.begin() + (taken - skipped), nearby.end(), can_stand_in);
-    if (other == nearby.end()) other = nearby.begin() + (taken - skipped) - 1;
+    auto other = std::find_if(nearby.begin() + (arrived - skipped), nearby.end(), can_stand_in);
+    if (other == nearby.end()) other = nearby.begin() + (arrived - skipped) - 1;
     if (!can_stand_in(*other)) return false;
 
     link(first_.node, meant->node, Link::kOrder);
@@ -225,6 +255,16 @@ class RaceMessage {
         "help: wait for a value that only the right signals can give, or give each sender and round its own "
         "counter");
     return true;
+  }
+
+  bool flushes_between(Node wait, Node signal) const {
+    for (EventRef at = ref(wait); at.event < ref(signal).event; ++at.event) {
+      const trace::Event& event = graph_.event(at);
+      const bool flushes =
+          event.kind == trace::Event::Kind::kFence || event.kind == trace::Event::Kind::kQuiet;
+      if (flushes && event.agent == graph_.event(signal).agent) return true;
+    }
+    return false;
   }
 
   // These two are for nodes on the rank of the first access.
@@ -246,11 +286,11 @@ class RaceMessage {
     const trace::Event& next = graph_.event(later);
     if (!in_first_thread(later)) {
       return fmt::format(
-          "help: {} and the {} are in different agents, so put {}a `sync` between them, or a signal and a "
-          "wait",
-          the(later), access, is_async(describer_.program(), event) ? "a `quiet` and then " : "");
+          "help: the {} and the {} are in different agents, so put a `sync`, or a signal and a wait, between "
+          "them{}",
+          access, noun(later), event.async ? ", and a `quiet` too" : "");
     }
-    if (is_async(describer_.program(), event) && issued_after_first(later)) {
+    if (event.async && issued_after_first(later)) {
       const bool fence_serves = event.kind == trace::Event::Kind::kPut && next.peer == event.peer &&
                                 next.kind != trace::Event::Kind::kGet && memory_.owner == event.peer;
       return fmt::format("help: the {} is async, so put {} between it and {}", access,
@@ -323,10 +363,10 @@ class RaceMessage {
       if (agents.emplace(rank(signal.node), graph_.event(signal.node).agent).second)
         signals.push_back(signal.node);
     };
-    const auto taken = quorum->signals.first(gate_of_wait(node).arrived);
-    std::for_each_n(taken.rbegin(), std::min(taken.size(), kHorizon), offer);
+    const auto arrived = quorum->signals.first(gate_of_wait(node).arrived);
+    std::for_each_n(arrived.rbegin(), std::min(arrived.size(), kHorizon), offer);
     if (quorum->needs_counting()) {
-      const auto spare = quorum->signals.subspan(taken.size());
+      const auto spare = quorum->signals.subspan(arrived.size());
       std::for_each_n(spare.begin(), std::min(spare.size(), kHorizon), offer);
     }
     return signals;

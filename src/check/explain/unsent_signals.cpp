@@ -11,6 +11,9 @@ namespace {
 
 using Known = std::optional<int64_t>;
 
+// Of the agents of a rank that stand at one statement. Each search takes a pass over the program.
+constexpr int kAgentsSearched = 256;
+
 int64_t barrier_family(int32_t group) { return trace::kBarrierBuffer - group; }
 
 bool is_loop(const ir::Statement& statement) {
@@ -49,6 +52,12 @@ class UnsentSignals::PartialEvaluator {
         agent_indices_.insert(agents->index);
       }
     }
+  }
+
+  // For code that would run in later iterations and launches too.
+  void forget_loops() {
+    std::erase_if(indices_, [&](const auto& index) { return !agent_indices_.contains(index.first); });
+    launch_.reset();
   }
 
   Known operator()(ir::ExprId id, int depth = 0) {
@@ -101,21 +110,23 @@ class UnsentSignals::PartialEvaluator {
 // Goes through code that one rank did not run, and files the signals in it.
 class UnsentSignals::Search {
  public:
-  Search(UnsentSignals& senders, const trace::Trace& trace, const trace::Bypass* bypass)
+  Search(UnsentSignals& senders, const trace::Trace& trace, trace::ScopeId scope)
       : senders_(senders),
         program_(senders.program_),
-        value_(program_, senders.definitions_, trace, bypass != nullptr ? bypass->scope : ir::kNone),
-        unsent_{.rank = trace.rank, .bypass = bypass} {}
+        value_(program_, senders.definitions_, trace, scope),
+        unsent_{.rank = trace.rank} {}
 
   void beyond(const trace::Stop& stop) {
     const ir::StatementId stopped_at = stop.statement;
     unsent_.agent = stop.agent;
+    value_.forget_loops();
     // A rank that stands at a barrier has sent its signals.
     if (!std::holds_alternative<ir::Barrier>(program_.statements[stopped_at].action)) visit(stopped_at);
     visit_rest(stopped_at, std::nullopt);
   }
 
-  void skipped() {
+  void skipped(const trace::Bypass& bypass) {
+    unsent_.bypass = &bypass;
     const ir::StatementId at = unsent_.bypass->statement;
     const ir::Statement& statement = program_.statements[at];
     const auto* jump = std::get_if<ir::Jump>(&statement.action);
@@ -232,11 +243,11 @@ UnsentSignals::UnsentSignals(const Describer& describer)
     }
   }
   for (const trace::Trace& trace : describer.graph().traces()) {
-    std::set<ir::StatementId> stopped_at;
+    std::map<ir::StatementId, int> searched;
     for (const trace::Stop& stop : trace.stops) {
-      if (stopped_at.insert(stop.statement).second) Search(*this, trace, nullptr).beyond(stop);
+      if (++searched[stop.statement] <= kAgentsSearched) Search(*this, trace, stop.scope).beyond(stop);
     }
-    for (const trace::Bypass& bypass : trace.bypasses) Search(*this, trace, &bypass).skipped();
+    for (const trace::Bypass& bypass : trace.bypasses) Search(*this, trace, bypass.scope).skipped(bypass);
   }
 }
 

@@ -9,7 +9,7 @@ namespace {
 // dearest to search through.
 int64_t weight_of(const ir::Program& program, const trace::Event& event, size_t edges) {
   using Kind = trace::Event::Kind;
-  const bool blocks = event.kind != Kind::kJoin && event.kind != Kind::kSignal && !is_async(program, event);
+  const bool blocks = event.kind != Kind::kJoin && event.kind != Kind::kSignal && !event.async;
   const int64_t blocking = program.order == ir::Order::kSequential ? int64_t{1} << 30 : 2;
   return 1 + static_cast<int64_t>(edges) + (blocks ? blocking : 0);
 }

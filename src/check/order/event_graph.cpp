@@ -25,13 +25,6 @@ std::vector<Node> round_starts(std::span<const trace::Trace> traces) {
 
 }  // namespace
 
-bool is_async(const ir::Program& program, const trace::Event& event) {
-  if (program.order != ir::Order::kSequential || event.statement == ir::kNone) return false;
-  if (event.kind == trace::Event::Kind::kIssue) return false;
-  const auto* transfer = std::get_if<ir::Transfer>(&program.statements[event.statement].action);
-  return transfer != nullptr && transfer->async;
-}
-
 EventGraph::EventGraph(std::span<const trace::Trace> traces) : traces_(traces), nodes_(traces.size()) {
   std::vector<Node> next = round_starts(traces);
   events_.resize(next.back());

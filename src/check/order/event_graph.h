@@ -28,9 +28,6 @@ struct EventRef {
 inline Node gate_of(Node wait) { return wait - 1; }
 inline Node wait_of(Node gate) { return gate + 1; }
 
-// Whether the event is part of a transfer that its agent does not wait for.
-bool is_async(const ir::Program& program, const trace::Event& event);
-
 class EventGraph {
  public:
   explicit EventGraph(std::span<const trace::Trace> traces);

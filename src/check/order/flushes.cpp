@@ -19,7 +19,7 @@ bool is_send(const trace::Event& event) {
 
 }  // namespace
 
-Flushes::Flushes(const ir::Program& program, const EventGraph& graph) : program_(program), graph_(graph) {
+Flushes::Flushes(const EventGraph& graph) : graph_(graph) {
   for (const trace::Trace& trace : graph.traces()) {
     has_flushes_.push_back(std::ranges::any_of(trace.events, [](const trace::Event& event) {
       return event.kind == EventKind::kFence || event.kind == EventKind::kQuiet;
@@ -29,26 +29,14 @@ Flushes::Flushes(const ir::Program& program, const EventGraph& graph) : program_
 
 bool Flushes::may_cover(Node node) const {
   if (!has_flushes_[graph_.rank(node)]) return false;
-  const trace::Event& event = graph_.event(node);
-  if (event.kind == EventKind::kJoin || event.statement == ir::kNone) return false;
-  return event.kind == EventKind::kSignal
-             ? std::holds_alternative<ir::Signal>(program_.statements[event.statement].action)
-             : is_async(program_, event);
+  return graph_.event(node).async && graph_.event(node).kind != EventKind::kJoin;
 }
 
-// The events of one statement stand together in their trace, with the issue first.
+// The events of one statement stand together in their trace, with the issue last.
 Node Flushes::issue_of(Node node) const {
   EventRef ref = graph_.ref(node);
-  while (graph_.event(ref).kind != EventKind::kIssue) --ref.event;
+  while (graph_.event(ref).kind != EventKind::kIssue) ++ref.event;
   return graph_.node(ref);
-}
-
-// The peer whose later puts and signals a fence makes follow the node, or kNone for a get.
-int32_t Flushes::fenced_peer(Node node) const {
-  EventRef ref = graph_.ref(node);
-  if (graph_.event(ref).kind == EventKind::kLocal)
-    ++ref.event;  // from the reading of a put's source to the put
-  return is_send(graph_.event(ref)) ? graph_.event(ref).peer : ir::kNone;
 }
 
 // For each node, the first one of this kind that edges within its rank lead to.
@@ -116,16 +104,16 @@ std::vector<Edge> Flushes::nearby_edges(const Quorums& quorums, const Adjacency&
 // The schedule that leaves most uncovered issues the held nodes as late as it can, and then passes each fence
 // that is left as late as it can. Two simulations find what that schedule still covers.
 std::vector<Node> Flushes::held_with(std::span<const Node> held, Node end, Simulation& simulation) const {
-  std::map<int32_t, std::set<Node>> issues;  // by rank
+  std::map<int32_t, std::set<Node>> unissued;  // by rank
   int32_t peer = ir::kNone;
   for (const Node node : held) {
     if (!may_cover(node)) continue;
-    issues[graph_.rank(node)].insert(issue_of(node));
-    peer = fenced_peer(node);
+    unissued[graph_.rank(node)].insert({node, issue_of(node)});
+    if (graph_.event(node).kind != EventKind::kGet) peer = graph_.event(node).peer;  // a fence orders no get
   }
 
   std::set<Node> all(held.begin(), held.end());
-  for (const auto& [rank, own] : issues) {
+  for (const auto& [rank, own] : unissued) {
     std::set<Node> fences;
     for (const Node node : simulation.unfinished(std::vector(own.begin(), own.end()), end)) {
       if (graph_.rank(node) != rank) continue;

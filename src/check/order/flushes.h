@@ -15,7 +15,7 @@ namespace flowverify::check {
 
 class Flushes {
  public:
-  Flushes(const ir::Program& program, const EventGraph& graph);
+  explicit Flushes(const EventGraph& graph);
 
   // Whether the node is a signal or part of an async transfer, in a run where such a flush can cover it.
   bool may_cover(Node node) const;
@@ -30,11 +30,9 @@ class Flushes {
 
  private:
   Node issue_of(Node node) const;
-  int32_t fenced_peer(Node node) const;
   Bulk<Node> first_following(trace::Event::Kind kind, const Adjacency& successors) const;
   std::vector<Node> sends_after(Node fence, const Adjacency& successors) const;
 
-  const ir::Program& program_;
   const EventGraph& graph_;
   std::vector<bool> has_flushes_;  // by rank
 };

@@ -15,7 +15,7 @@ constexpr int64_t kFewestTables = 4;
 }  // namespace
 
 Order::Order(const ir::Program& program, const EventGraph& graph, const Counters& counters)
-    : graph_(graph), chains_(program, graph), quorums_(graph, counters, chains_), flushes_(program, graph) {
+    : graph_(graph), chains_(program, graph), quorums_(graph, counters, chains_), flushes_(graph) {
   link({});
   prove_forms();
   if (const std::vector<Edge> edges = flushes_.nearby_edges(quorums_, successors_); !edges.empty())

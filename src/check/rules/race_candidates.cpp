@@ -187,8 +187,8 @@ class CandidateScan {
       times.push_back(time);
     if (times.empty()) return;
     const trace::Event& event = order_.graph().event(node);
-    const bool has_siblings = program_.order == ir::Order::kDataflow || event.agent != trace::kMainAgent ||
-                              is_async(program_, event);
+    const bool has_siblings =
+        program_.order == ir::Order::kDataflow || event.agent != trace::kMainAgent || event.async;
     settled = {has_siblings ? hoist(node, settled, times) : node, times.back(), std::ssize(ordered_)};
   }
 

@@ -1,9 +1,5 @@
 #pragma once
 
-// Tests that each counter goes through the same epochs on every graph.
-
-#include <optional>
-
 #include "check/causes.h"
 #include "check/explain/describer.h"
 #include "check/order/epochs.h"

@@ -234,6 +234,35 @@ TEST(Slots, AnArgumentWithoutASlotTakesTheOneThatNothingWrites) {
   EXPECT_THAT(kernel.run()["y"], ElementsAre(0, 1));
 }
 
+// Each of two iterations writes two elements of y, and they share the middle one.
+Kernel overlapping_assembles(const std::string& attributes) {
+  Graph g;
+  const int tile = g.view(g.incast({4}, 0), g.tensor({2}), {symbol("i") * 2});
+  g.assemble(g.adds(tile, g.tensor({2}), 10), g.outcast({3}, 1), {symbol("i")}, attributes);
+  Kernel kernel = from_x_to_y(g, {4}, {3});
+  kernel.control = loop("i", 2, run_body("main"));
+  return kernel;
+}
+
+TEST(Slots, AWriteFollowsEarlierBodiesThatWriteTheSameElements) {
+  const Result result = overlapping_assembles(R"("dassemble":true,"parallel":false)").run();
+  EXPECT_THAT(result.kinds(), IsEmpty());
+  EXPECT_THAT(result["y"], ElementsAre(10, 12, 13));
+}
+
+TEST(Slots, UnlessBothAreParallel) {
+  EXPECT_THAT(overlapping_assembles(R"("dassemble":true,"parallel":true)").run().kinds(),
+              ElementsAre("race"));
+}
+
+TEST(Slots, TwoWritesInOneBodyNeedADependency) {
+  Graph g;
+  const int y = g.outcast({3}, 1);
+  g.assemble(g.fill(g.tensor({2}), 1), y, {0});
+  g.assemble(g.fill(g.tensor({2}), 2), y, {1});
+  EXPECT_THAT(from_x_to_y(g, {4}, {3}).run().kinds(), ElementsAre("race"));
+}
+
 TEST(Slots, AnNzArgumentIsPaddedToWholeFractals) {
   Graph g;
   g.assemble(g.view(g.incast({16, 8}, 0), g.tensor({2, 2}), {1, 2}), g.outcast({16, 8}, 1), {0, 0});

@@ -41,6 +41,7 @@ ir::ExprId Emitter::dim(ir::BufferId buffer, size_t axis) {
 
 ir::BufferId Emitter::add_buffer(ir::Buffer buffer, bool tracked) {
   tokens_.push_back(tracked && dataflow() ? new_token() : ir::kNone);
+  makings_.emplace_back();
   return new_buffer(std::move(buffer));
 }
 
@@ -65,7 +66,28 @@ void Emitter::rebind(ir::TokenId token, std::vector<ir::TokenId> from) {
 void Emitter::emit(ir::Action action) {
   ir::Statement statement{std::move(action), {.line = context.line}};
   if (dataflow()) add_dependencies(statement);
-  append(std::move(statement));
+  const ir::StatementId id = append(std::move(statement));
+  ir::for_each_region(program.statements[id].action, [&](const ir::Region& region, ir::RegionRole role) {
+    if (ir::is_local_write(role) && makings_[region.buffer].serial == context.serial)
+      note_as_maker(region.buffer, id);
+  });
+}
+
+void Emitter::note_as_maker(ir::BufferId buffer, ir::StatementId statement) {
+  Making& making = makings_[buffer];
+  if (making.token == ir::kNone) return making.statements.push_back(statement);
+  program.statements[statement].gives.push_back(making.token);
+}
+
+ir::TokenId Emitter::making_token(ir::BufferId buffer) {
+  Making& making = makings_[buffer];
+  // An argument was there before the kernel began.
+  if (making.token != ir::kNone || tokens_[buffer] == ir::kNone || buffer < std::ssize(program.arguments))
+    return making.token;
+  making.token = new_token();
+  for (const ir::StatementId statement : std::exchange(making.statements, {}))
+    note_as_maker(buffer, statement);
+  return making.token;
 }
 
 void Emitter::add_dependencies(ir::Statement& statement) {
@@ -73,12 +95,21 @@ void Emitter::add_dependencies(ir::Statement& statement) {
       statement.action,
       [&](const ir::Region& region, ir::RegionRole role) {
         (ir::is_local_write(role) ? statement.gives : statement.after).push_back(tokens_[region.buffer]);
+        if (ir::is_local_write(role) && makings_[region.buffer].serial != context.serial)
+          statement.after.push_back(making_token(region.buffer));
       },
       [&](ir::ExprId expr) { add_tokens_read(expr, statement.after); });
-  if (const auto* alias = std::get_if<ir::Alias>(&statement.action))
+  if (const auto* alias = std::get_if<ir::Alias>(&statement.action)) {
     rebind(tokens_[alias->buffer], {tokens_[alias->from]});
+    rebind(making_token(alias->buffer), {making_token(alias->from)});
+  }
   if (const auto* declare = std::get_if<ir::Declare>(&statement.action)) {
     rebind(tokens_[declare->buffer], {});
+    if (tokens_[declare->buffer] != ir::kNone) {
+      makings_[declare->buffer].serial = context.serial;
+      note_as_maker(declare->buffer,
+                    current_block().back());  // the Rebind, which then empties that token too
+    }
     // New storage is there at once, unless its shape is read from a tensor.
     if (statement.after.empty()) return;
     statement.gives.push_back(tokens_[declare->buffer]);

@@ -9,8 +9,9 @@
 namespace flowverify::fv {
 
 // Emits the statements of a `.fv` program, and knows what each of its expressions reads. In dataflow order it
-// adds the tokens that make a read of a local tensor depend on its earlier writes. Like the free functions
-// that take it, it refuses with a bare cause, to which its caller adds the place.
+// adds the tokens that make a read of a local tensor depend on its earlier writes, and a write depend on the
+// source statement that made the tensor. Like the free functions that take it, it refuses with a bare cause,
+// to which its caller adds the place.
 class Emitter : ir::Builder {
  public:
   using Builder::current_block;
@@ -24,6 +25,7 @@ class Emitter : ir::Builder {
   // What every statement emitted for the current source statement gets.
   struct Context {
     int line = 0;
+    int serial = 0;  // tells it from every other source statement
     std::vector<ir::TokenId> after;
     std::vector<ir::TokenId> gives;
   };
@@ -56,6 +58,7 @@ class Emitter : ir::Builder {
 
   void emit(ir::Action action);
   void rebind(ir::TokenId token, std::vector<ir::TokenId> from);
+  int new_serial() { return ++serials_; }
 
  private:
   struct Facts {
@@ -64,11 +67,22 @@ class Emitter : ir::Builder {
     bool loads_element = false;
   };
 
+  // What gave a buffer its first value. Most buffers are never written again, so the token is made on demand.
+  struct Making {
+    int serial = ir::kNone;  // of the source statement that declared it
+    std::vector<ir::StatementId> statements;
+    ir::TokenId token = ir::kNone;
+  };
+
   void add_dependencies(ir::Statement& statement);
+  void note_as_maker(ir::BufferId buffer, ir::StatementId statement);
+  ir::TokenId making_token(ir::BufferId buffer);
   void add_tokens_read(ir::ExprId expr, std::vector<ir::TokenId>& tokens) const;
 
   std::vector<Facts> facts_;         // for each expression
   std::vector<ir::TokenId> tokens_;  // for each buffer
+  std::vector<Making> makings_;      // likewise
+  int serials_ = 0;
 };
 
 }  // namespace flowverify::fv

@@ -18,6 +18,7 @@ bool Lowering::clauses(const Clauses& list) {
 bool Lowering::clause(const Clause& clause) {
   Emitter::Context outer = std::exchange(emitter.context, activation_.context);
   emitter.context.line = clause.at.line;
+  emitter.context.serial = emitter.new_serial();
   const auto calls = [&](const Node& part) { return calls_function(part); };
   const bool outer_loads =
       std::exchange(loads_at_once_, in_parallel() && std::ranges::any_of(clause.parts, calls));
