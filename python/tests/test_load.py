@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -53,6 +54,11 @@ def test_files_that_are_not_results(tmp_path):
     for name in ("text.h5", "other.h5"):
         with pytest.raises(flowverify.Error, match=f"{name} is not a whole results file"):
             flowverify.load(tmp_path / name)
+
+
+def test_a_file_from_before_agents_has_only_main_agents():
+    results = flowverify.load(Path(__file__).parents[2] / "tests/reports/version_1/results.h5")
+    assert {site.agent for finding in results.findings for site in finding.sites} == {""}
 
 
 def test_a_later_format_is_refused(copy):

@@ -13,6 +13,7 @@ namespace {
 
 using Spans = std::vector<std::pair<double, double>>;
 
+// The time that at least one of the spans covers.
 double covered(Spans spans) {
   std::ranges::sort(spans);
   double total = 0;
@@ -33,7 +34,7 @@ double covered_outside(Spans spans, const Spans& others) {
 void add_rank_figures(int rank, const results::Timeline& timeline, const std::vector<Slot>& slots,
                       Estimate& estimate) {
   using Kind = results::Timeline::Event::Kind;
-  ForEachPipe& busy = estimate.busy.emplace_back();
+  std::array<Spans, kPipeNames.size()> on_pipe;
   Spans working;
   Spans computing;
   Spans communicating;
@@ -46,13 +47,14 @@ void add_rank_figures(int rank, const results::Timeline& timeline, const std::ve
     } else if (kind == Kind::kWait) {
       blocked.emplace_back(slot.ready, slot.finish);
     } else if (kind != Kind::kJoin) {
-      busy[static_cast<size_t>(slot.pipe)] += slot.end - slot.start;
+      on_pipe[static_cast<size_t>(slot.pipe)].emplace_back(slot.start, slot.end);
       working.emplace_back(slot.start, slot.end);
       if (slot.pipe == ir::Pipe::kVector || slot.pipe == ir::Pipe::kCube) computing.push_back(working.back());
       const bool transfer = kind == Kind::kPut || kind == Kind::kGet;
       if (transfer && timeline.events[id].peer != rank) communicating.emplace_back(slot.start, slot.finish);
     }
   }
+  std::ranges::transform(on_pipe, estimate.busy.emplace_back().begin(), covered);
   estimate.waiting.push_back(covered_outside(std::move(blocked), working));
   const double communication = covered(communicating);
   estimate.communication += communication;
@@ -71,8 +73,10 @@ void add_critical_path(const Schedule& schedule, Estimate& estimate) {
   for (double until = estimate.cycles; at.event != ir::kNone; at = schedule[at].cause) {
     const Slot& slot = schedule[at];
     if (until > slot.start) estimate.critical_path.push_back({at, slot.start, until});
-    estimate.path_on_pipes[static_cast<size_t>(slot.pipe)] += slot.end - slot.start;
-    estimate.path_on_links += until - slot.end;
+    // A transfer can hand the link to another agent before it leaves its own pipe.
+    const double on_pipe_until = std::min(slot.end, until);
+    estimate.path_on_pipes[static_cast<size_t>(slot.pipe)] += on_pipe_until - slot.start;
+    estimate.path_on_links += until - on_pipe_until;
     until = slot.start;
   }
   std::ranges::reverse(estimate.critical_path);

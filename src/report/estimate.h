@@ -22,7 +22,7 @@ struct PathStep {
 
 struct Estimate {
   double cycles = 0;
-  std::vector<ForEachPipe> busy;  // by rank
+  std::vector<ForEachPipe> busy;  // by rank: at least one of its agents keeps that pipe busy
   std::vector<double> waiting;    // by rank: some wait is blocked, and every pipe is idle
   std::vector<PathStep> critical_path;
   ForEachPipe path_on_pipes{};

@@ -11,7 +11,11 @@ using Ordered = nlohmann::ordered_json;
 Ordered text_or_null(const std::string& text) { return text.empty() ? Ordered() : Ordered(text); }
 
 Ordered site_json(const Site& site) {
-  return {{"rank", site.rank}, {"file", site.file}, {"line", site.line}, {"context", site.context}};
+  return {{"rank", site.rank},
+          {"file", site.file},
+          {"line", site.line},
+          {"context", site.context},
+          {"agent", site.agent}};
 }
 
 Ordered finding_json(const results::Judged& judged) {

@@ -73,6 +73,7 @@ Json diagram_data(const Diagram& diagram) {
   Json steps = Json::array();
   for (const Diagram::Step& step : first_of(diagram.steps, kMostItems)) {
     steps.push_back({{"rank", step.site.rank},
+                     {"agent", shown(step.site.agent)},
                      {"label", shown(step.label)},
                      {"place", shown(place_of(step.site))},
                      {"context", shown(step.site.context)},

@@ -16,9 +16,15 @@ namespace {
 
 using EventKind = results::Timeline::Event::Kind;
 
-// A rank's tracks are its pipes, and then these.
+// An agent has a track for each pipe, and one for its waits. A rank's part of the critical path, whichever
+// agents it passes through, is one more track of its main agent.
 constexpr int kWaitTrack = kPipeNames.size();
 constexpr int kPathTrack = kWaitTrack + 1;
+constexpr int kTracksOfAgent = kPathTrack + 1;
+
+std::string_view name_of_track(int track) {
+  return track == kWaitTrack ? "waits" : track == kPathTrack ? "critical path" : kPipeNames[track];
+}
 
 void add_item(std::string& list, std::string_view item) {
   list.append(list.empty() ? "\n" : ",\n").append(item);
@@ -53,8 +59,11 @@ class TraceWriter {
     stage_ = &stage;
     schedule_ = &schedule;
     wait_ends_.clear();
+    first_threads_.clear();
     for (int32_t rank = 0; rank < schedule.slots.size(); ++rank) {
-      add_name("process_name", rank, 0, fmt::format("{}rank {}", title, rank));
+      first_threads_.push_back(next_thread_);
+      next_thread_ += (std::ssize(stage.timelines[rank].agents) + 1) * kTracksOfAgent;
+      add_name("process_name", {rank}, fmt::format("{}rank {}", title, rank));
       add_work(rank);
       add_waits(rank, estimate.cycles);
     }
@@ -68,34 +77,54 @@ class TraceWriter {
   const std::string& events() const { return events_; }
 
  private:
+  struct Track {
+    int32_t rank = 0;
+    int32_t agent = ir::kNone;
+    int number = 0;  // a pipe, kWaitTrack or kPathTrack
+  };
+
   double nanoseconds(double cycles) const { return std::round(cycles / model_.clock_ghz); }
   const results::Timeline::Event& event_of(EventRef at) const {
     return stage_->timelines[at.rank].events[at.event];
   }
 
-  // Viewers take thread ids to be unique in the whole trace, and 0 to be an idle task.
-  std::string track_ids(int rank, int track) const {
-    const int process = first_process_ + rank;
-    return fmt::format(R"("pid":{},"tid":{})", process, process * 10 + kFirstThread + track);
+  const std::string& agent_name(int32_t rank, int32_t agent) const {
+    return stage_->timelines[rank].agents[agent];
   }
 
-  void add_name(std::string_view what, int rank, int track, std::string_view name) {
-    add_item(events_, fmt::format(R"({{"ph":"M","name":"{}",{},"args":{{"name":{}}}}})", what,
-                                  track_ids(rank, track), json_string(name)));
+  Track track_of(EventRef at, int number) const {
+    return {at.rank, number == kPathTrack ? ir::kNone : event_of(at).agent, number};
+  }
+  int64_t thread_of(Track track) const {
+    const int64_t place = track.agent == ir::kNone ? 0 : track.agent + 1;
+    return first_threads_[track.rank] + place * kTracksOfAgent + track.number;
+  }
+  std::string ids_of(Track track) const {
+    return fmt::format(R"("pid":{},"tid":{})", first_process_ + track.rank, thread_of(track));
   }
 
-  void add_slice(EventRef at, int track, double from, double until, double cycles,
+  void add_name(std::string_view what, Track track, std::string_view name) {
+    add_item(events_, fmt::format(R"({{"ph":"M","name":"{}",{},"args":{{"name":{}}}}})", what, ids_of(track),
+                                  json_string(name)));
+  }
+
+  void name_once(Track track) {
+    if (!named_threads_.insert(thread_of(track)).second) return;
+    const std::string owner = track.agent == ir::kNone ? "" : agent_name(track.rank, track.agent) + ": ";
+    add_name("thread_name", track, owner + std::string(name_of_track(track.number)));
+  }
+
+  void add_slice(EventRef at, int number, double from, double until, double cycles,
                  std::string_view suffix = {}) {
-    const std::string_view track_name = track == kWaitTrack   ? "waits"
-                                        : track == kPathTrack ? "critical path"
-                                                              : kPipeNames[track];
-    if (named_tracks_.emplace(first_process_ + at.rank, track).second)
-      add_name("thread_name", at.rank, track, track_name);
+    const Track track = track_of(at, number);
+    name_once(track);
 
     const results::Timeline::Event& event = event_of(at);
     const results::Operation* operation = operation_of(*stage_, event.statement);
     std::string details = fmt::format(R"("cycles":{:.1f})", cycles);
     if (event.bytes > 0) details += fmt::format(R"(,"bytes":{})", event.bytes);
+    if (event.agent != ir::kNone)
+      details += fmt::format(R"(,"agent":{})", json_string(agent_name(at.rank, event.agent)));
     if (event.peer != ir::kNone) details += fmt::format(R"(,"peer":{})", event.peer);
     if (operation != nullptr) {
       details += fmt::format(R"(,"source":{})", json_string(place_of({0, operation->file, operation->line})));
@@ -103,7 +132,7 @@ class TraceWriter {
     const std::string name = (operation == nullptr ? "step" : operation->opcode) + std::string(suffix);
     add_item(events_,
              fmt::format(R"({{"ph":"X","name":{},"cat":"{}",{},"ts":{:.3f},"dur":{:.3f},"args":{{{}}}}})",
-                         json_string(name), track_name, track_ids(at.rank, track), from / 1000,
+                         json_string(name), name_of_track(number), ids_of(track), from / 1000,
                          (until - from) / 1000, details));
   }
 
@@ -117,7 +146,8 @@ class TraceWriter {
     }
   }
 
-  // Waits can overlap, so each is drawn from where the one before it ended, and wide enough to take an arrow.
+  // The waits of one agent can overlap, so each is drawn from where the one before it ended, and wide enough
+  // to take an arrow.
   void add_waits(int32_t rank, double last_cycle) {
     const double stuck_until = last_cycle * 1.1 + 1;
     std::vector<std::pair<double, EventRef>> waits;
@@ -127,9 +157,10 @@ class TraceWriter {
       waits.emplace_back(slot.finish == kNever ? stuck_until : slot.finish, at);
     }
     std::ranges::sort(waits);
-    double until = 0;
+    std::map<int32_t, double> drawn_until;  // by agent
     for (const auto& [finish, at] : waits) {
       const Slot& slot = (*schedule_)[at];
+      double& until = drawn_until[event_of(at).agent];
       const double from = std::max(until, nanoseconds(slot.ready));
       until = std::max(from + 2, nanoseconds(finish));
       add_slice(at, kWaitTrack, from, until, finish - slot.ready,
@@ -142,26 +173,28 @@ class TraceWriter {
     const auto wait_end = wait_ends_.find(release.wait);
     if (wait_end == wait_ends_.end()) return;
     const Slot& signal = (*schedule_)[release.signal];
-    const auto add_end = [&](std::string_view phase, int rank, int track, double time) {
+    const auto add_end = [&](std::string_view phase, EventRef at, int number, double time) {
       add_item(events_, fmt::format(R"({{{},"name":"signal","cat":"signal","id":{},{},"ts":{:.3f}}})", phase,
-                                    arrows_, track_ids(rank, track), time / 1000));
+                                    arrows_, ids_of(track_of(at, number)), time / 1000));
     };
     ++arrows_;
-    add_end(R"("ph":"s")", release.signal.rank, static_cast<int>(signal.pipe),
+    add_end(R"("ph":"s")", release.signal, static_cast<int>(signal.pipe),
             nanoseconds((signal.start + signal.end) / 2));
-    add_end(R"("ph":"f","bp":"e")", release.wait.rank, kWaitTrack, wait_end->second - 1);
+    add_end(R"("ph":"f","bp":"e")", release.wait, kWaitTrack, wait_end->second - 1);
   }
-
-  static constexpr int kFirstThread = 1'000'000;
 
   const CostModel& model_;
   std::string events_;
   int first_process_ = 1;
+  // Viewers take thread ids to be unique in the whole trace and apart from process ids, and 0 to be an idle
+  // task.
+  int64_t next_thread_ = 1'000'000;
   int64_t arrows_ = 0;
-  std::set<std::pair<int, int>> named_tracks_;
+  std::set<int64_t> named_threads_;
 
   const results::Stage* stage_ = nullptr;
   const Schedule* schedule_ = nullptr;
+  std::vector<int64_t> first_threads_;  // by rank
   std::map<EventRef, double> wait_ends_;
 };
 

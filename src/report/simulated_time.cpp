@@ -26,34 +26,45 @@ class Scheduler {
     while (!agenda_.empty()) {
       const auto [time, phase, at] = agenda_.top();
       agenda_.pop();
-      if (phase == Phase::kReady) {
-        begin(at, time);
-      } else {
-        finish(at, time);
+      switch (phase) {
+        case Phase::kLeavesPipe: leave_pipe(at, time); break;
+        case Phase::kFinished: finish(at, time); break;
+        case Phase::kReady: begin(at, time); break;
       }
     }
     return std::move(schedule_);
   }
 
  private:
-  enum class Phase : uint8_t { kFinished, kReady };
+  // What falls due at the same time is done in this order.
+  enum class Phase : uint8_t { kLeavesPipe, kFinished, kReady };
   using Appointment = std::tuple<double, Phase, EventRef>;
 
   struct Node {
-    int32_t unmet = 0;
+    int32_t unmet = 0;  // how many of its dependencies have yet to finish
     std::vector<int32_t> dependents;
     const CounterUse* use = nullptr;
   };
+  using Pipe = std::queue<EventRef>;  // the event that holds it, and then those that are ready for it
+  struct Link {
+    double free_at = 0;
+    EventRef last_user;
+  };
   struct Rank {
     std::vector<Node> nodes;
-    std::array<EventRef, kPipeNames.size()> last_on_pipe;
+    std::map<std::pair<int32_t, ir::Pipe>, Pipe> pipes;  // each agent has its own
+    Link outgoing;                                       // for the puts of all its agents
+    Link incoming;                                       // for their gets
   };
   struct Counter {
     int64_t value = 0;
     std::multimap<int64_t, EventRef> waits;  // by the value that they need
-    std::deque<std::pair<EventRef, int64_t>>
-        unclaimed;  // signals that have released no wait yet, and their amounts
+    // The signals that have released no wait yet, with their amounts, and the sum of those that have.
+    std::deque<std::pair<EventRef, int64_t>> unclaimed;
     int64_t claimed = 0;
+    // Several ranks wait on the counter of a barrier, and its last signal releases them all.
+    bool is_barrier = false;
+    std::optional<EventRef> last_signal;
 
     void zero() {
       value = claimed = 0;
@@ -72,18 +83,23 @@ class Scheduler {
         nodes[timeline.after[edge]].dependents.push_back(id);
       if (nodes[id].unmet == 0) agenda_.emplace(0, Phase::kReady, EventRef{rank, id});
     }
-    for (const CounterUse& use : timeline.counter_uses) nodes[use.event].use = &use;
+    for (const CounterUse& use : timeline.counter_uses) {
+      nodes[use.event].use = &use;
+      if (is_wait(use) && use.owner != rank) counter_of(use).is_barrier = true;
+    }
   }
 
+  const Event& event_of(EventRef at) const { return stage_.timelines[at.rank].events[at.event]; }
   Slot& slot_of(EventRef at) { return schedule_.slots[at.rank][at.event]; }
   Node& node_of(EventRef at) { return ranks_[at.rank].nodes[at.event]; }
+  Pipe& pipe_of(EventRef at) { return ranks_[at.rank].pipes[{event_of(at).agent, slot_of(at).pipe}]; }
   Counter& counter_of(const CounterUse& use) {
     return counters_[{use.owner, use.buffer, use.instance, use.index}];
   }
   static bool is_wait(const CounterUse& use) { return use.kind >= CounterUse::Kind::kWait; }
 
   void begin(EventRef at, double now) {
-    const Event& event = stage_.timelines[at.rank].events[at.event];
+    const Event& event = event_of(at);
     const CounterUse* use = node_of(at).use;
     slot_of(at).ready = now;
     if (use != nullptr && is_wait(*use)) {
@@ -93,7 +109,7 @@ class Scheduler {
     } else if (event.kind == Event::Kind::kJoin || event.kind == Event::Kind::kWait) {
       pass_at_once(at, now);
     } else {
-      occupy_pipe(at, event);
+      queue_for_pipe(at, now);
     }
   }
 
@@ -103,26 +119,58 @@ class Scheduler {
     agenda_.emplace(now, Phase::kFinished, at);
   }
 
-  void occupy_pipe(EventRef at, const Event& event) {
+  void queue_for_pipe(EventRef at, double now) {
+    const results::Operation* operation = operation_of(stage_, event_of(at).statement);
+    slot_of(at).pipe = operation == nullptr ? ir::Pipe::kScalar : operation->pipe;
+    Pipe& pipe = pipe_of(at);
+    pipe.push(at);
+    if (pipe.size() == 1) take_pipe(at, now);
+  }
+
+  void leave_pipe(EventRef at, double now) {
+    Pipe& pipe = pipe_of(at);
+    pipe.pop();
+    if (pipe.empty()) return;
+    if (Slot& next = slot_of(pipe.front()); now > next.ready) next.cause = at;
+    take_pipe(pipe.front(), now);
+  }
+
+  void take_pipe(EventRef at, double now) {
+    const Event& event = event_of(at);
     const results::Operation* operation = operation_of(stage_, event.statement);
     Slot& slot = slot_of(at);
-    slot.pipe = operation == nullptr ? ir::Pipe::kScalar : operation->pipe;
-    slot.start = slot.ready;
-    const EventRef previous = std::exchange(ranks_[at.rank].last_on_pipe[static_cast<size_t>(slot.pipe)], at);
-    if (previous.event != ir::kNone && slot_of(previous).end > slot.ready) {
-      slot.start = slot_of(previous).end;
-      slot.cause = previous;
-    }
-
     const bool recorded = operation != nullptr && operation->cycles > 0;
-    double busy = recorded ? operation->cycles : cycles_by_size(event, slot.pipe);
-    double flight = 0;
-    if (event.kind != Event::Kind::kLocal && event.peer != at.rank) {
-      busy = std::max(busy, event.bytes / model_.link_bytes_per_cycle());
-      flight = model_.link_latency_cycles() * (event.kind == Event::Kind::kGet ? 2 : 1);
+    const double busy = recorded ? operation->cycles : cycles_by_size(event, slot.pipe);
+    const bool uses_link =
+        (event.kind == Event::Kind::kPut || event.kind == Event::Kind::kGet) && event.peer != at.rank;
+    slot.start = now;
+    const double leaves_link = uses_link ? take_link(at) : now;
+    slot.end = std::max(slot.start + busy, leaves_link);
+    agenda_.emplace(slot.end, Phase::kLeavesPipe, at);
+    agenda_.emplace(slot.end + latency_of(at), Phase::kFinished, at);
+  }
+
+  // Puts off the start of a transfer until its rank's link is free, and returns when its last byte is sent.
+  double take_link(EventRef at) {
+    const Event& event = event_of(at);
+    Link& link = event.kind == Event::Kind::kGet ? ranks_[at.rank].incoming : ranks_[at.rank].outgoing;
+    Slot& slot = slot_of(at);
+    if (link.free_at > slot.start) {
+      slot.start = link.free_at;
+      slot.cause = link.last_user;
     }
-    slot.end = slot.start + busy;
-    agenda_.emplace(slot.end + flight, Phase::kFinished, at);
+    link = {slot.start + event.bytes / model_.link_bytes_per_cycle(), at};
+    return link.free_at;
+  }
+
+  // The time from when an event leaves its pipe until it lands. The owner of a barrier's counter is no nearer
+  // to the other ranks than they are to it, so its own signal takes as long as theirs.
+  double latency_of(EventRef at) {
+    const Event& event = event_of(at);
+    const CounterUse* use = node_of(at).use;
+    const bool enters_barrier = use != nullptr && counter_of(*use).is_barrier;
+    if (event.kind == Event::Kind::kLocal || (event.peer == at.rank && !enters_barrier)) return 0;
+    return model_.link_latency_cycles() * (event.kind == Event::Kind::kGet ? 2 : 1);
   }
 
   double cycles_by_size(const Event& event, ir::Pipe pipe) const {
@@ -147,7 +195,8 @@ class Scheduler {
     Counter& counter = counter_of(use);
     if (use.kind == CounterUse::Kind::kSet) counter.zero();
     counter.value = wrapping_add(counter.value, use.value);
-    if (use.value != 0) counter.unclaimed.emplace_back(by, use.value);
+    counter.last_signal = by;
+    if (use.value != 0 && !counter.is_barrier) counter.unclaimed.emplace_back(by, use.value);
     release_waits(counter, now, by);
   }
 
@@ -155,6 +204,8 @@ class Scheduler {
     while (!counter.waits.empty() && counter.waits.begin()->first <= counter.value) {
       const auto [needed, wait] = *counter.waits.begin();
       counter.waits.erase(counter.waits.begin());
+      if (counter.is_barrier && counter.last_signal)
+        schedule_.releases.push_back({*counter.last_signal, wait});
       for (; counter.claimed < needed && !counter.unclaimed.empty(); counter.unclaimed.pop_front()) {
         schedule_.releases.push_back({counter.unclaimed.front().first, wait});
         counter.claimed = wrapping_add(counter.claimed, counter.unclaimed.front().second);

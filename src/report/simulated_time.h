@@ -18,15 +18,17 @@ struct EventRef {
 
 inline constexpr double kNever = -1;
 
+// The times of one event.
 struct Slot {
   double ready = kNever;   // all that it depends on has finished
-  double start = kNever;   // it has its pipe; for a wait, its counter has reached the value
+  double start = kNever;   // it has its pipe and its link; for a wait, its counter has reached the value
   double end = kNever;     // it leaves its pipe
   double finish = kNever;  // it has landed
   EventRef cause;          // what it waited for last
   ir::Pipe pipe = ir::Pipe::kScalar;
 };
 
+// A signal that helped to release a wait. The timeline draws an arrow for each.
 struct Release {
   EventRef signal;
   EventRef wait;
@@ -39,7 +41,8 @@ struct Schedule {
   const Slot& operator[](EventRef at) const { return slots[at.rank][at.event]; }
 };
 
-// Each pipe of each rank runs one event at a time, in the order in which they become ready.
+// Each agent has pipes of its own, which run one event at a time, in the order in which they become ready.
+// The agents of a rank take turns on its links to other ranks.
 Schedule schedule_stage(const results::Stage& stage, const CostModel& model);
 
 // The stage whose timeline stands for a case: the first bad one, or else the last that has any. It may be

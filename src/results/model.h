@@ -103,7 +103,8 @@ struct Capture {
   int32_t rank = 0;
   int32_t event = 0;  // the same for all the tensors of one run
   ir::StatementId statement = ir::kNone;
-  std::string context;
+  std::string context;  // as in a Site
+  std::string agent;    // likewise
   bool output = true;
   int32_t position = 0;         // among the inputs, or the outputs
   std::string tensor;           // its buffer's name
@@ -115,8 +116,8 @@ struct Capture {
   std::vector<int64_t> offset;         // of an output, in `storage_shape`
   Statistics statistics;
   DataOffset data = kNotKept;
-  FLOWVERIFY_FIELDS(rank, event, statement, context, output, position, tensor, id, storage, type, shape,
-                    storage_shape, offset, statistics, data)
+  FLOWVERIFY_FIELDS(rank, event, statement, context, agent, output, position, tensor, id, storage, type,
+                    shape, storage_shape, offset, statistics, data)
 };
 
 // What the verifier itself spent on one kind of operation, summed over ranks.
@@ -127,7 +128,7 @@ struct OperationTime {
   FLOWVERIFY_FIELDS(name, runs, nanoseconds)
 };
 
-// A get counts as traffic from the rank that is read.
+// A get counts as traffic from the rank that is read. A barrier is no traffic.
 struct Traffic {
   int32_t from = 0;
   int32_t to = 0;
@@ -145,9 +146,11 @@ struct Timeline {
     int32_t peer = ir::kNone;
     int32_t after_end = 0;  // its dependencies end here in `after`, and begin where the previous event's end
     int64_t bytes = 0;
-    int64_t work = 0;  // multiply-adds of a matrix product
+    int64_t work = 0;           // multiply-adds of a matrix product
+    int32_t agent = ir::kNone;  // a position in `agents`, or kNone for the rank's main agent
   };
-  // The counter is the element `index` of the copy that rank `owner` has of (`buffer`, `instance`).
+  // The counter is the element `index` of the copy that rank `owner` has of (`buffer`, `instance`). A rank
+  // waits on its own counters, except at a barrier, where all wait on one that the first of them owns.
   struct CounterUse {
     enum class Kind : uint8_t { kAdd, kSet, kWait, kWaitAndReset };
     int32_t event = 0;
@@ -161,7 +164,9 @@ struct Timeline {
   std::vector<Event> events;  // each comes after its dependencies
   std::vector<int32_t> after;
   std::vector<CounterUse> counter_uses;
-  FLOWVERIFY_FIELDS(events, after, counter_uses)
+  // The names of the agents, such as "block = 3". A `parallel` that runs again reuses its agents' entries.
+  std::vector<std::string> agents;
+  FLOWVERIFY_FIELDS(events, after, counter_uses, agents)
 };
 
 struct Stage {
@@ -196,7 +201,7 @@ struct Blame {
   int64_t call = ir::kNone;  // how many calls of that body came before, on that rank
   std::string operation;     // empty if none could be singled out
   ir::StatementId statement = ir::kNone;
-  Site site;           // its context holds the loop indices
+  Site site;           // where the operation ran
   std::string detail;  // how it differs, in one line
   FLOWVERIFY_FIELDS(last_good_stage, body, call, operation, statement, site, detail)
 };

@@ -18,7 +18,7 @@ namespace {
 
 constexpr int32_t kMostRanks = 1 << 20;
 
-// Reports index by the numbers that these check.
+// Reports use the numbers in a file as indices, so each is checked as the file is read.
 void require(bool holds, const char* what) {
   if (!holds) throw h5::Error(fmt::format("{} is out of range", what));
 }
@@ -46,6 +46,7 @@ void check_timeline(const Timeline& timeline, size_t ranks) {
     for (; next < event.after_end; ++next) require(below(timeline.after[next], id), "a dependency");
     const bool has_peer = event.kind == Kind::kPut || event.kind == Kind::kGet || event.kind == Kind::kSignal;
     require(!has_peer || below(event.peer, ranks), "an event's peer");
+    require(event.agent == ir::kNone || below(event.agent, timeline.agents.size()), "an event's agent");
   }
   for (const Timeline::CounterUse& use : timeline.counter_uses) {
     require(below(use.event, timeline.events.size()), "the event of a counter's use");

@@ -123,6 +123,7 @@ void describe(Describer& to, const Site& row) {
   to.column("file", row.file);
   to.column("line", row.line);
   to.column("context", row.context);
+  to.column("agent", row.agent);
 }
 
 void describe(Describer& to, const Diagram::Step& row) {
@@ -250,6 +251,7 @@ void describe(Describer& to, const Capture& row) {
   to.column("offset", row.offset);
   to.part("", row.statistics);
   to.column("data", row.data);
+  to.column("agent", row.agent);
 }
 
 void describe(Describer& to, const OperationTime& row) {
@@ -273,6 +275,7 @@ void describe(Describer& to, const Timeline::Event& row) {
   to.column("after_end", row.after_end);
   to.column("bytes", row.bytes);
   to.column("work", row.work);
+  to.column("agent", row.agent);
 }
 
 void describe(Describer& to, const Timeline::CounterUse& row) {
@@ -289,6 +292,7 @@ void describe(Describer& to, const Timeline& row) {
   to.table("events", row.events);
   to.table("dependencies", row.after);
   to.table("counter_uses", row.counter_uses);
+  to.table("agents", row.agents);
 }
 
 void describe(Describer& to, const Stage& row) {

@@ -29,6 +29,7 @@ struct WorkOf {
   std::optional<Work> operator()(const ir::Signal&) const { return Work{"signal", ir::Pipe::kScalar}; }
   std::optional<Work> operator()(const ir::Wait&) const { return Work{"wait", ir::Pipe::kScalar}; }
   std::optional<Work> operator()(const ir::Barrier&) const { return Work{"barrier", ir::Pipe::kScalar}; }
+  std::optional<Work> operator()(const ir::Sync&) const { return Work{"sync", ir::Pipe::kScalar}; }
   std::optional<Work> operator()(const auto&) const { return std::nullopt; }
 };
 
@@ -70,11 +71,17 @@ void add_traffic(TrafficByLink& links, const results::Traffic& more) {
   sum.signals += more.signals;
 }
 
+// A barrier's signals are left out. They are how a trace records it, and not what a device would send.
 std::vector<results::Traffic> traffic_of(const trace::Trace& trace) {
   using Kind = trace::Event::Kind;
+  std::vector<bool> of_barrier(trace.events.size());
+  for (const trace::CounterUse& use : trace.counter_uses)
+    of_barrier[use.event] = use.memory.buffer == trace::kBarrierBuffer;
+
   TrafficByLink links;
-  for (const trace::Event& event : trace.events) {
-    if (!event.finished || event.peer == ir::kNone) continue;
+  for (size_t id = 0; id < trace.events.size(); ++id) {
+    const trace::Event& event = trace.events[id];
+    if (!event.finished || event.peer == ir::kNone || of_barrier[id]) continue;
     if (event.kind == Kind::kPut) add_traffic(links, {trace.rank, event.peer, event.bytes, 1, 0});
     if (event.kind == Kind::kGet) add_traffic(links, {event.peer, trace.rank, event.bytes, 1, 0});
     if (event.kind == Kind::kSignal) add_traffic(links, {trace.rank, event.peer, 0, 0, 1});
@@ -92,7 +99,7 @@ Timeline::Event::Kind timeline_kind(const trace::Event& event) {
     case From::kPut: return has_peer ? To::kPut : To::kJoin;
     case From::kGet: return has_peer ? To::kGet : To::kJoin;
     case From::kSignal: return has_peer ? To::kSignal : To::kJoin;
-    default: return To::kJoin;
+    default: return To::kJoin;  // the other kinds only carry order
   }
 }
 
@@ -103,12 +110,30 @@ Timeline::CounterUse::Kind timeline_kind(const trace::CounterUse& use) {
   return use.reset ? To::kWaitAndReset : To::kWait;
 }
 
-Timeline timeline_of(const trace::Trace& trace) {
+// Lists the names of a trace's agents, in the order in which they started, and gives each agent's position in
+// that list. Agents of one name never run at the same time, so they share an entry.
+std::map<trace::AgentId, int32_t> name_agents(const ir::Program& program, const trace::Trace& trace,
+                                              std::vector<std::string>& names) {
+  std::map<trace::AgentId, int32_t> positions;
+  for (const trace::Event& event : trace.events) positions.try_emplace(event.agent, ir::kNone);
+  std::map<std::string, int32_t> by_name;
+  for (auto& [agent, position] : positions) {
+    if (agent == trace::kMainAgent) continue;
+    const auto [named, is_new] = by_name.try_emplace(describe_agent(program, trace, agent), names.size());
+    if (is_new) names.push_back(named->first);
+    position = named->second;
+  }
+  return positions;
+}
+
+Timeline timeline_of(const ir::Program& program, const trace::Trace& trace) {
   Timeline timeline{.after = {trace.edges.begin(), trace.edges.end()}};
+  const std::map<trace::AgentId, int32_t> agents = name_agents(program, trace, timeline.agents);
   timeline.events.reserve(trace.events.size());
   for (const trace::Event& event : trace.events) {
     timeline.events.push_back({timeline_kind(event), event.statement, event.peer,
-                               static_cast<int32_t>(event.after_end), event.bytes, event.work});
+                               static_cast<int32_t>(event.after_end), event.bytes, event.work,
+                               agents.at(event.agent)});
   }
   timeline.counter_uses.reserve(trace.counter_uses.size());
   for (const trace::CounterUse& use : trace.counter_uses) {
@@ -140,7 +165,7 @@ void take_origin(const ir::Origin& origin, results::Operation& operation) {
 
 Activity activity_of(const interp::Outcome& outcome, const ir::Program& program, bool with_timeline) {
   Activity activity{times_of(outcome, program), traffic_of(outcome.trace)};
-  if (with_timeline) activity.timeline = timeline_of(outcome.trace);
+  if (with_timeline) activity.timeline = timeline_of(program, outcome.trace);
   return activity;
 }
 

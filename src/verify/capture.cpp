@@ -22,7 +22,8 @@ void Capturer::saw(const interp::Step& step, const trace::Trace& so_far) {
   const results::Capture common{.rank = so_far.rank,
                                 .event = step.event,
                                 .statement = step.statement,
-                                .context = describe_scope(program_, so_far, step.scope)};
+                                .context = describe_scope(program_, so_far, step.scope),
+                                .agent = describe_agent(program_, so_far, step.scope)};
   for (int32_t i = 0; i < std::ssize(step.inputs); ++i) {
     results::Capture row = common;
     row.output = false;

@@ -3,7 +3,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <map>
+#include <nlohmann/json.hpp>
+
 #include "report/estimate.h"
+#include "report/perfetto.h"
 
 namespace flowverify::report {
 namespace {
@@ -35,6 +39,14 @@ class Schedules : public testing::Test {
     stage_.timelines[1].counter_uses.push_back({.event = event, .kind = kind, .owner = 1, .value = value});
     return event;
   }
+  // Each rank signals rank 0's counter, and waits on it for both signals.
+  int32_t barrier(int rank, const std::vector<int32_t>& after = {}) {
+    const int32_t enter = add(rank, {EventKind::kSignal, kSignal, 0}, after);
+    const int32_t leave = add(rank, {EventKind::kWait}, after);
+    stage_.timelines[rank].counter_uses = {{.event = enter, .value = 1},
+                                           {.event = leave, .kind = UseKind::kWait, .value = 2}};
+    return leave;
+  }
   Schedule schedule() const { return schedule_stage(stage_, kModel); }
   Estimate estimate() const { return estimate_of(stage_, schedule()); }
 
@@ -43,7 +55,7 @@ class Schedules : public testing::Test {
                                        {.statement = kPut, .pipe = ir::Pipe::kMteOut},
                                        {.statement = kGet, .pipe = ir::Pipe::kMteIn},
                                        {.statement = kSignal}},
-                        .timelines = {{}, {}}};
+                        .timelines = {{.agents = {"b = 0", "b = 1"}}, {}}};
 };
 
 TEST_F(Schedules, APipeRunsOneEventAtATimeAndARecordedLatencyBeatsTheSize) {
@@ -100,6 +112,75 @@ TEST_F(Schedules, AStuckWaitHoldsBackWhatFollowsIt) {
   add(1, {.kind = EventKind::kLocal, .statement = kAdd}, {wait_on_1(UseKind::kWait, 2)});
   EXPECT_EQ(estimate().never_finished, 2);
   EXPECT_EQ(estimate().cycles, 105);
+}
+
+TEST_F(Schedules, EachAgentHasPipesOfItsOwn) {
+  for (const int32_t agent : {0, 1, 1})
+    add(0, {.kind = EventKind::kLocal, .statement = kAdd, .bytes = 100, .agent = agent});
+  const Schedule times = schedule();
+  EXPECT_EQ(times.slots[0][0].finish, 15);
+  EXPECT_EQ(times.slots[0][1].finish, 15);
+  EXPECT_EQ(times.slots[0][2].finish, 30);
+  EXPECT_THAT(estimate().busy[0], testing::ElementsAre(0, 30, 0, 0, 0, 0, 0));
+}
+
+TEST_F(Schedules, TheAgentsOfARankShareALinkInEachDirection) {
+  for (const int32_t agent : {0, 1}) {
+    add(0, {.kind = EventKind::kPut, .statement = kPut, .peer = 1, .bytes = 50, .agent = agent});
+    add(0, {.kind = EventKind::kGet, .statement = kGet, .peer = 1, .bytes = 20, .agent = agent});
+  }
+  const Schedule times = schedule();
+  EXPECT_EQ(times.slots[0][0].finish, 50 + 100);
+  EXPECT_EQ(times.slots[0][1].finish, 20 + 200);
+  EXPECT_EQ(times.slots[0][2].finish, 2 * 50 + 100);
+  EXPECT_EQ(times.slots[0][3].finish, 2 * 20 + 200);
+  EXPECT_EQ(times.slots[0][2].cause, (EventRef{0, 0}));
+}
+
+TEST_F(Schedules, SmallPutsOfTwoAgentsOverlapButForTheirBytes) {
+  for (const int32_t agent : {0, 0, 0, 1, 1, 1})
+    add(0, {.kind = EventKind::kPut, .statement = kPut, .peer = 1, .bytes = 1, .agent = agent});
+  const Estimate figures = estimate();
+  const double on_pipes = 1 + 3 * 5.1;  // the second agent starts one byte behind the first
+  EXPECT_DOUBLE_EQ(figures.cycles, on_pipes + 100);
+  EXPECT_DOUBLE_EQ(figures.path_on_pipes[static_cast<size_t>(ir::Pipe::kMteOut)], on_pipes);
+  EXPECT_DOUBLE_EQ(figures.path_on_links, 100);
+}
+
+TEST_F(Schedules, AllLeaveABarrierOneLatencyAfterTheLastHasEntered) {
+  for (const int late : {0, 1}) {
+    stage_.timelines = {{}, {}};
+    const int32_t late_leaves = barrier(late, {add(late, {EventKind::kLocal, kRecorded})});
+    const int32_t early_leaves = barrier(1 - late);
+    const Schedule times = schedule();
+    EXPECT_EQ(times.slots[late][late_leaves].finish, 77 + 5 + 100);
+    EXPECT_EQ(times.slots[1 - late][early_leaves].finish, 77 + 5 + 100);
+    ASSERT_EQ(times.releases.size(), 2);
+    for (const Release& release : times.releases) EXPECT_EQ(release.signal.rank, late);
+  }
+}
+
+TEST_F(Schedules, EachAgentHasTracksOfItsOwnInTheTimeline) {
+  stage_.timelines[1].agents = {"s = 0", "s = 1"};
+  for (const int32_t agent : {ir::kNone, 0, 1})
+    add(0, {.kind = EventKind::kLocal, .statement = kAdd, .bytes = 100, .agent = agent});
+  stage_.timelines[0].events[signal_1({2})].agent = 1;
+  for (const int32_t agent : {0, 1}) stage_.timelines[1].events[wait_on_1(UseKind::kWait, 1)].agent = agent;
+
+  const auto trace = nlohmann::json::parse(trace_report({.cases = {{.stages = {stage_}}}}, kModel).json);
+  std::map<int64_t, std::string> tracks;
+  std::vector<std::string> from_the_start;
+  std::vector<std::string> arrow;
+  for (const nlohmann::json& event : trace["traceEvents"]) {
+    std::string& track = tracks[event["tid"].get<int64_t>()];
+    if (event["name"] == "thread_name") track = event["args"]["name"].get<std::string>();
+    if (event["ph"] == "X" && event["ts"] == 0) from_the_start.push_back(track);
+    if (event["ph"] == "s" || event["ph"] == "f") arrow.push_back(track);
+  }
+  EXPECT_THAT(from_the_start,
+              testing::UnorderedElementsAre("VECTOR_ALU", "b = 0: VECTOR_ALU", "b = 1: VECTOR_ALU",
+                                            "s = 0: waits", "s = 1: waits", "critical path"));
+  EXPECT_THAT(arrow, testing::ElementsAre("b = 1: S", "s = 0: waits"));
 }
 
 }  // namespace

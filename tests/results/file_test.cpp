@@ -40,7 +40,7 @@ auto members_of(T& value) {
   } else if constexpr (std::is_same_v<T, Traffic>) {
     auto& [a, b, c, d, e] = value;
     return std::tie(a, b, c, d, e);
-  } else if constexpr (std::is_same_v<T, Timeline::CounterUse>) {
+  } else if constexpr (std::is_same_v<T, Timeline::Event> || std::is_same_v<T, Timeline::CounterUse>) {
     auto& [a, b, c, d, e, f, g] = value;
     return std::tie(a, b, c, d, e, f, g);
   } else {
@@ -245,6 +245,9 @@ TEST_F(ResultsFile, RefusesADamagedFile) {
   fs::remove(path_);
   write({.cases = {{.ranks = 2, .stages = {{.traffic = {{0, 2}}}}}}});
   EXPECT_THAT(refusal(), HasSubstr("damaged: a link's rank is out of range"));
+  const Timeline timeline{.events = {{.agent = 1}}, .agents = {"b = 0"}};
+  write({.cases = {{.ranks = 1, .stages = {{.timelines = {timeline}}}}}});
+  EXPECT_THAT(refusal(), HasSubstr("damaged: an event's agent is out of range"));
 }
 
 TEST_F(ResultsFile, KeepsEarlierResultsWhenTheDiskIsFull) {

@@ -46,7 +46,7 @@ class _Reader:
         self._tables = tables = Tables(file)
         self._stages = tables.by_owner("stages", "case", "name", "verdict", "why_unchecked")
         self._findings = tables.by_owner("findings", "stage", "kind", "severity", "standing", "message")
-        self._sites = tables.by_owner("sites", "finding", "rank", "file", "line", "context")
+        self._sites = tables.by_owner("sites", "finding", "rank", "file", "line", "context", "agent")
         self._notes = tables.by_owner("finding_notes", "finding", "text")
 
     def results(self) -> Results:

@@ -19,7 +19,9 @@ class Site:
     file: str
     line: int
     context: str
-    """The loop indices, such as `peer = 1`."""
+    """The indices of the loops and `parallel`s around it, such as `block = 3, peer = 1`."""
+    agent: str = ""
+    """Those of the `parallel`s alone, such as `block = 3`. Empty for a rank's main agent."""
 
 
 @dataclass(frozen=True)

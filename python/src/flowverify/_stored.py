@@ -41,6 +41,8 @@ class Capture:
     context: str
     output: bool
     values: Array
+    agent: str = ""
+    """As in a `Site`."""
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,17 @@ class StoredTensors:
         tables = Tables(self.file)
         listed = tables.by_owner("operations", "stage", "statement", "text", "file", "line")[self.stage_row]
         operations = {row["statement"]: (row["text"], row["file"], row["line"]) for _, row in listed}
-        rows = tables.by_owner("captures", "stage", "rank", "statement", "context", "output", "type", "shape", "data")
+        columns = ("rank", "statement", "context", "agent", "output", "type", "shape", "data")
+        rows = tables.by_owner("captures", "stage", *columns)
         return [
-            Capture(row["rank"], *operations[row["statement"]], row["context"], row["output"], self._values(row))
+            Capture(
+                row["rank"],
+                *operations[row["statement"]],
+                row["context"],
+                row["output"],
+                self._values(row),
+                row["agent"],
+            )
             for _, row in rows[self.stage_row]
             if row["data"] != _NOT_KEPT
         ]

@@ -8,6 +8,9 @@ import numpy as np
 
 Row = dict[str, Any]
 
+# What a column holds in a file that was written before it was added.
+_ADDED_COLUMNS = {"agent": ""}
+
 
 class Tables:
     def __init__(self, file: h5py.File) -> None:
@@ -18,7 +21,7 @@ class Tables:
     def rows(self, table: str, *columns: str) -> list[Row]:
         """The given columns, with text and enums as strings and shapes as tuples."""
         cells = self._read(table)
-        values = [self._decode(cells[column], cells.dtype[column]) for column in columns]
+        values = [self._column(cells, column) for column in columns]
         return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
 
     def by_owner(self, table: str, owner: str, *columns: str) -> dict[int, list[tuple[int, Row]]]:
@@ -34,6 +37,11 @@ class Tables:
         if cells.view(np.uint8).sum(dtype=np.uint64) != dataset.attrs["byte_sum"]:
             raise ValueError(f"the table {table} is damaged")
         return cells
+
+    def _column(self, cells: Any, name: str) -> list[Any]:
+        if name in _ADDED_COLUMNS and name not in cells.dtype.names:
+            return [_ADDED_COLUMNS[name]] * len(cells)
+        return self._decode(cells[name], cells.dtype[name])
 
     def _decode(self, column: Any, dtype: Any) -> list[Any]:
         values: list[Any] = column.tolist()

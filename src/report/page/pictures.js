@@ -1,4 +1,4 @@
-// The drawings: grids of cells, ranks as lanes, and the map of a tensor's error.
+// The drawings: grids of cells, agents as lanes, and the map of a tensor's error.
 
 const CHARACTER_WIDTH = 6.7; // of the 11 px monospace font in drawings
 
@@ -52,10 +52,18 @@ const LINKS = {
   blocked: "signal that the wait needs, and never gets",
 };
 
+const inSameLane = (a, b) => a.rank === b.rank && a.agent === b.agent;
+
+// Each agent of each rank has a lane. A rank's main agent has no name, and so comes before its others.
+function lanesOf(steps) {
+  const lanes = steps.filter((step, index) => steps.findIndex((other) => inSameLane(other, step)) === index);
+  return lanes.sort((a, b) => a.rank - b.rank || a.agent.localeCompare(b.agent, "en", { numeric: true }));
+}
+
 // Each step goes below the one before it in its lane, and below what it depends on.
 function stepRows({ steps, edges }) {
   const above = steps.map((step, index) => {
-    const inLane = steps.findLastIndex((other, position) => position < index && other.rank === step.rank);
+    const inLane = steps.findLastIndex((other, position) => position < index && inSameLane(other, step));
     const causes = edges.filter(({ to, link }) => to === index && (link === "order" || link === "signal"));
     return [inLane, ...causes.map((edge) => edge.from)].filter((position) => position >= 0);
   });
@@ -86,10 +94,16 @@ function arrowPath(from, to, { width, height }, link) {
   return `M${from.x} ${y1} C${bulge} ${y1} ${bulge} ${y2} ${to.x - 2} ${y2}`;
 }
 
-const stepPlace = (step) => [step.place.split("/").pop(), step.context].filter(Boolean).join("  ");
+// The lane names the agent, so a card gives only the other indices.
+function stepPlace({ place, context, agent }) {
+  const indices = context.split(", ").filter((index) => !agent.split(", ").includes(index));
+  return [place.split("/").pop(), indices.join(", ")].filter(Boolean).join("  ");
+}
+
+const lettersIn = (width) => Math.floor((width - 18) / CHARACTER_WIDTH);
 
 function stepCard(step, { x, y }, { width, height }) {
-  const fits = Math.floor((width - 18) / CHARACTER_WIDTH);
+  const fits = lettersIn(width);
   return svg(
     "g",
     { class: step.atFault ? "step at-fault" : "step" },
@@ -110,21 +124,28 @@ function arrowHeads() {
 
 function lanesPicture(diagram) {
   const { steps, edges } = diagram;
-  const ranks = [...new Set(steps.map((step) => step.rank))].sort((a, b) => a - b);
-  const letters = largest(steps.map((step) => Math.max(step.label.length, stepPlace(step).length)));
-  const card = { width: Math.min(letters * CHARACTER_WIDTH + 22, clamp(900 / ranks.length, 230, 400)), height: 44 };
-  const [margin, top] = [36, 34];
-  const pitch = { x: card.width + (ranks.length > 2 ? 52 : 110), y: card.height + 22 };
+  const lanes = lanesOf(steps);
+  const letters = largest(steps.map((step) => Math.max(step.label.length, stepPlace(step).length, step.agent.length)));
+  const card = { width: Math.min(letters * CHARACTER_WIDTH + 22, clamp(900 / lanes.length, 230, 400)), height: 44 };
+  const [margin, top] = [36, lanes.some(({ agent }) => agent) ? 48 : 34];
+  const pitch = { x: card.width + (lanes.length > 2 ? 52 : 110), y: card.height + 22 };
   const rows = stepRows(diagram);
-  const laneX = (rank) => margin + ranks.indexOf(rank) * pitch.x;
-  const places = steps.map((step, index) => ({ lane: ranks.indexOf(step.rank), x: laneX(step.rank), y: top + rows[index] * pitch.y }));
+  const laneX = (position) => margin + position * pitch.x;
+  const places = steps.map((step, index) => {
+    const lane = lanes.findIndex((other) => inSameLane(other, step));
+    return { lane, x: laneX(lane), y: top + rows[index] * pitch.y };
+  });
   for (const place of places) place.previous = places.findLast((other) => other.x === place.x && other.y < place.y);
   const height = top + (largest(rows) + 1) * pitch.y - 4;
 
-  const lane = (rank) => [
-    svg("rect", { class: "lane", x: laneX(rank) - 8, y: 0, width: card.width + 16, height, rx: 8 }),
-    svg("text", { class: "lane-name", x: laneX(rank) + card.width / 2, y: 21 }, `rank ${rank}`),
-  ];
+  const lane = ({ rank, agent }, position) => {
+    const centre = laneX(position) + card.width / 2;
+    return [
+      svg("rect", { class: "lane", x: laneX(position) - 8, y: 0, width: card.width + 16, height, rx: 8 }),
+      svg("text", { class: "lane-name", x: centre, y: 21 }, `rank ${rank}`),
+      agent && svg("text", { class: "lane-agent", x: centre, y: 37 }, clipped(agent, lettersIn(card.width))),
+    ];
+  };
   const arrow = ({ from, to, link }) =>
     svg("path", { class: `arrow ${link}`, d: arrowPath(places[from], places[to], card, link), "marker-end": `url(#head-${link})` },
       svg("title", {}, LINKS[link]));
@@ -133,7 +154,7 @@ function lanesPicture(diagram) {
   return html(
     "figure",
     {},
-    scrolling(drawing(laneX(ranks.at(-1)) + card.width + 10, height, ranks.map(lane), edges.map(arrow), cards)),
+    scrolling(drawing(laneX(lanes.length - 1) + card.width + 10, height, lanes.map(lane), edges.map(arrow), cards)),
     legend(used.map(([link, text]) => [`line ${link}`, text])),
   );
 }
