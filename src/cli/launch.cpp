@@ -140,6 +140,7 @@ int launch_ranks(int ranks, std::span<char* const> arguments) {
   sigprocmask(SIG_BLOCK, &signals, &before);
   // mpirun does not say when it cannot write its output, so all but a terminal's passes through this process.
   const bool relays = isatty(STDOUT_FILENO) == 0;
+  setenv(kTerminalVariable, relays ? "" : "1", 1);
   std::array<int, 2> ends{-1, STDOUT_FILENO};
   const pid_t child = relays && pipe2(ends.data(), O_CLOEXEC) != 0 ? -1 : fork();
   if (child < 0) refuse("cannot start mpirun: {}", std::strerror(errno));

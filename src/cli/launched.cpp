@@ -11,17 +11,6 @@
 #include "results/writer.h"
 
 namespace flowverify::cli {
-namespace {
-
-// Where the launcher prints: the output of the nearest ancestor that does not share this process's.
-std::string launcher_output() {
-  pid_t process = getpid();
-  const std::string own = output_of(process);
-  while (process > 0 && output_of(process) == own) process = parent_of(process);
-  return output_of(process);
-}
-
-}  // namespace
 
 void tune_transports() {
   results::prefer_romio();
@@ -30,8 +19,7 @@ void tune_transports() {
 }
 
 void keep_colour_for_terminals() {
-  const std::string output = launcher_output();
-  if (!output.starts_with("/dev/pts/") && !output.starts_with("/dev/tty")) setenv("NO_COLOR", "1", 1);
+  if (variable(kTerminalVariable).empty()) setenv("NO_COLOR", "1", 1);
 }
 
 void shorten_mpirun_pauses(int rank) {

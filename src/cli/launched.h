@@ -8,7 +8,8 @@ namespace flowverify::cli {
 // has chosen a transport.
 void tune_transports();
 
-// Turns colour off if only mpirun's pseudo-terminal would see it.
+// mpirun gives each rank a pseudo-terminal, wherever its own output goes. So this turns colour off, unless
+// launch_ranks started the rank and has said that the output reaches a terminal.
 void keep_colour_for_terminals();
 
 // Call last on every rank, if rank 0 is about to exit with a status other than 0. Open MPI's mpirun then

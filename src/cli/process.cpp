@@ -42,7 +42,6 @@ std::string program_of(pid_t process) {
   return name;
 }
 
-std::string output_of(pid_t process) { return proc_link(process, "fd/1"); }
 std::vector<std::string> words_of(pid_t process) { return proc_strings(process, "cmdline"); }
 
 std::string variable_of(pid_t process, const std::string& name) {

@@ -12,7 +12,6 @@ namespace flowverify::cli {
 
 pid_t parent_of(pid_t process);                    // or 0
 std::string program_of(pid_t process);             // the executable's name, without its folder
-std::string output_of(pid_t process);              // where its standard output leads
 std::vector<std::string> words_of(pid_t process);  // its command line
 
 // A variable of the environment that the process was started with.

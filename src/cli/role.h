@@ -10,6 +10,9 @@ namespace flowverify::cli {
 // Holds "host:process" of the launch_ranks that started this rank, if one did.
 inline constexpr const char* kLauncherVariable = "FLOWVERIFY_LAUNCHER";
 
+// Set to 1 by launch_ranks if its standard output is a terminal.
+inline constexpr const char* kTerminalVariable = "FLOWVERIFY_ON_TERMINAL";
+
 // Set to 1 by a user whose wrapper is not taken for one, and to 0 by a program that knows that it is none.
 inline constexpr const char* kIsRankVariable = "FLOWVERIFY_IS_RANK";
 

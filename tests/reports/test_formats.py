@@ -207,11 +207,12 @@ def test_a_report_never_overwrites_the_results(flowverify, run):
     assert "./r.h5: cannot write the report" in refused.stderr
 
 
+@pytest.mark.parametrize("arguments", [["report", "r.h5"], ["-n", "2", "racy.fv"]], ids=["alone", "ranks"])
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
-def test_a_terminal_gets_colour_unless_no_color_is_set(flowverify, run, no_color, coloured):
+def test_a_terminal_gets_colour_unless_no_color_is_set(flowverify, run, arguments, no_color, coloured):
     ours, theirs = pty.openpty()
     environment = flowverify.environment | {"NO_COLOR": no_color, "TERM": "xterm"}
-    command = [flowverify.program, "report", "r.h5"]
+    command = [flowverify.program, *arguments]
     with subprocess.Popen(command, cwd=flowverify.folder, env=environment, stdout=theirs):
         first = os.read(ours, 1 << 16)
     os.close(ours)
@@ -220,5 +221,6 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(flowverify, run, no_color
 
 
 def test_the_terminal_that_mpirun_makes_gets_no_colour(flowverify, run):
-    shown = flowverify("report", "r.h5", mpirun=2, env={"NO_COLOR": "", "TERM": "xterm"})
-    assert shown.stdout.startswith("FAIL")
+    environment = {"NO_COLOR": "", "TERM": "xterm"}
+    assert flowverify("report", "r.h5", mpirun=2, env=environment).stdout.startswith("FAIL")
+    assert flowverify("-n", 2, "racy.fv", env=environment).stdout.startswith("FAIL")
