@@ -1,9 +1,8 @@
-// The kernels on one thread. kernels.py runs this and sets each figure beside its baseline.
+// The kernels on one thread. kernels.py runs the matrix products and sets each beside PyTorch's.
 
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include <cstring>
 #include <functional>
 #include <random>
 #include <vector>
@@ -18,9 +17,6 @@ namespace {
 
 using Operands = std::vector<View>;
 
-// Far larger than a core's share of any cache.
-const Dims kLarge = {4096, 7168};
-
 // Every row is the same, which is quick to make and no quicker to compute with.
 Tensor random_tensor(DType type, const Dims& shape) {
   std::mt19937 random(1);
@@ -32,7 +28,7 @@ Tensor random_tensor(DType type, const Dims& shape) {
 
 struct Operand {
   DType type;
-  Dims shape = kLarge;
+  Dims shape;
 };
 
 // Reports the bytes of all the operands: those read and those written.
@@ -54,12 +50,12 @@ void add(const std::string& name, const std::vector<Operand>& operands,
 
 void add_products() {
   using enum DType;
-  for (const DType type : {kF32, kF16, kBF16, kI8}) {
+  for (const DType type : {kF32, kF16, kBF16}) {
     for (const Dims& size :
          {Dims{8, 128, 256}, Dims{8, 1536, 5120}, Dims{128, 512, 512}, Dims{1024, 1024, 1024}}) {
       const std::string name = fmt::format("matmul/{}/{}x{}x{}", name_of(type), size[0], size[1], size[2]);
       const Operand a = {type, {size[0], size[1]}};
-      const Operand out = {type == kI8 ? kI32 : type, {size[0], size[2]}};
+      const Operand out = {type, {size[0], size[2]}};
       add(name + "/plain", {a, {type, {size[1], size[2]}}, out},
           [](const Operands& x) { matmul(x[0], x[1], nullptr, x[2]); });
       add(name + "/transposed", {a, {type, {size[2], size[1]}}, out},
@@ -68,10 +64,8 @@ void add_products() {
   }
 }
 
-void add_arithmetic(std::string_view group, DType type, const Dims& shape) {
-  const auto name = [&](std::string_view work) {
-    return fmt::format("{}/{} {}", group, work, name_of(type));
-  };
+void add_arithmetic(DType type, const Dims& shape) {
+  const auto name = [&](std::string_view work) { return fmt::format("tile/{} {}", work, name_of(type)); };
   const Operand whole = {type, shape};
   const Operand column = {type, {shape[0], 1}};
   add(name("add"), {whole, whole, whole}, [](const Operands& x) { binary(Binary::kAdd, x[0], x[1], x[2]); });
@@ -83,37 +77,16 @@ void add_arithmetic(std::string_view group, DType type, const Dims& shape) {
       [](const Operands& x) { where(x[0], x[1], x[2], x[3]); });
   add(name("row sum"), {whole, column}, [](const Operands& x) { reduce(Reduction::kSum, x[0], 1, x[1]); });
   add(name("row max"), {whole, column}, [](const Operands& x) { reduce(Reduction::kMax, x[0], 1, x[1]); });
-  if (!is_float(type)) return;
   add(name("rsqrt"), {whole, whole}, [](const Operands& x) { unary(Unary::kRsqrt, x[0], x[1]); });
   add(name("exp"), {whole, whole}, [](const Operands& x) { unary(Unary::kExp, x[0], x[1]); });
-}
-
-void add_cast(std::string_view group, DType from, DType to, const Dims& shape, Conversion how = {}) {
-  add(fmt::format("{}/cast {} to {}{}", group, name_of(from), name_of(to),
-                  how.saturate ? ", saturating" : ""),
-      {{from, shape}, {to, shape}}, [how](const Operands& x) { cast(x[0], x[1], how); });
-}
-
-void add_large() {
-  using enum DType;
-  add("memcpy", {{kF32}, {kF32}},
-      [](const Operands& x) { std::memcpy(x[1].data, x[0].data, x[0].count() * 4); });
-  for (const DType type : {kF32, kBF16, kF16, kI32}) add_arithmetic("large", type, kLarge);
-  for (const DType narrow : {kBF16, kF16, kE4M3, kE5M2, kI8, kI32}) {
-    add_cast("large", kF32, narrow, kLarge);
-    add_cast("large", narrow, kF32, kLarge);
-  }
-  add_cast("large", kBF16, kE4M3, kLarge);
-  add_cast("large", kE4M3, kBF16, kLarge);
-  add_cast("large", kF32, kE4M3, kLarge, {.saturate = true});
-  add_cast("large", kF32, kI8, kLarge, {Rounding::kRint, true});
 }
 
 // These have no target. They show what one call costs.
 void add_tiles() {
   const Dims tile = {8, 128};
-  for (const DType type : {DType::kF32, DType::kBF16}) add_arithmetic("tile", type, tile);
-  add_cast("tile", DType::kF32, DType::kBF16, tile);
+  for (const DType type : {DType::kF32, DType::kBF16}) add_arithmetic(type, tile);
+  add("tile/cast f32 to bf16", {{DType::kF32, tile}, {DType::kBF16, tile}},
+      [](const Operands& x) { cast(x[0], x[1]); });
   add("tile/strided copy", {{DType::kBF16, {8, 1024}}, {DType::kBF16, tile}}, [](const Operands& x) {
     copy_elements(slice(x[0], {0, 0}, x[1].shape), x[1]);
   });
@@ -124,7 +97,6 @@ void add_tiles() {
 
 int main(int argc, char** argv) {
   flowverify::kernels::add_products();
-  flowverify::kernels::add_large();
   flowverify::kernels::add_tiles();
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();

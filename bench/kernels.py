@@ -1,4 +1,4 @@
-"""The kernels' speed on one thread, each figure beside a baseline from the same run.
+"""The speed of matrix products on one thread, each beside PyTorch's from the same run.
 
 Usage: python bench/kernels.py build/bench/bench_kernels [FILTER]
 
@@ -10,7 +10,6 @@ import json
 import subprocess
 import sys
 import time
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,8 +19,7 @@ import torch
 ROUNDS = 7
 SECONDS = 0.03  # for one figure in one round
 MATMUL_TARGET = 0.7
-MEMCPY_TARGET = 0.6
-TORCH_TYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16, "i8": torch.int8}
+TORCH_TYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 
 
 class Row(NamedTuple):
@@ -46,36 +44,23 @@ def seconds_per_call(work: Callable[[], object]) -> float:
     return spent / calls
 
 
-def quantized_linear_seconds(m: int, k: int, n: int) -> float:
-    """PyTorch's quickest int8 product, given weights that it has packed beforehand."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        a = torch.quantize_per_tensor(torch.rand(m, k), 0.01, 0, torch.quint8)
-        weights = torch.quantize_per_tensor(torch.rand(n, k), 0.01, 0, torch.qint8)
-        packed = torch.ops.quantized.linear_prepack(weights, None)
-        return seconds_per_call(lambda: torch.ops.quantized.linear(a, packed, 1.0, 0))
-
-
 def pytorch_seconds(type_name: str, m: int, k: int, n: int, layout: str) -> float:
     """The quickest of PyTorch's ways: in that type, or by converting to float32 and back."""
     dtype = TORCH_TYPES[type_name]
     a = (torch.rand(m, k) * 4).to(dtype)
     b = (torch.rand(k, n) * 4).to(dtype) if layout == "plain" else (torch.rand(n, k) * 4).to(dtype).T
-    out = torch.empty(m, n, dtype=torch.int32 if dtype == torch.int8 else dtype)
+    out = torch.empty(m, n, dtype=dtype)
     best = seconds_per_call(lambda: out.copy_(torch.mm(a.float(), b.float())))
-    if dtype == torch.int8:
-        best = min(best, quantized_linear_seconds(m, k, n))
 
     # On a CPU with no instructions for a type, its own product can take minutes. A corner of it shows that.
-    native = torch._int_mm if dtype == torch.int8 else torch.mm
     rows, columns = min(m, 32), min(n, 512)
-    if seconds_per_call(lambda: native(a[:rows], b[:, :columns])) * (m * n) / (rows * columns) > 10 * best:
+    if seconds_per_call(lambda: torch.mm(a[:rows], b[:, :columns])) * (m * n) / (rows * columns) > 10 * best:
         return best
-    return min(best, seconds_per_call(lambda: native(a, b, out=out)))
+    return min(best, seconds_per_call(lambda: torch.mm(a, b, out=out)))
 
 
 def run_benchmarks(program: Path, name_filter: str) -> dict[str, dict[str, Any]]:
-    options = [f"filter=memcpy|{name_filter}", f"min_time={SECONDS}", "format=json"]
+    options = [f"filter=^matmul.*({name_filter})", f"min_time={SECONDS}", "format=json"]
     output = subprocess.run([program, *(f"--benchmark_{each}" for each in options)], capture_output=True, check=True)
     return {run["name"]: run for run in json.loads(output.stdout)["benchmarks"]}
 
@@ -88,20 +73,10 @@ def matmul_row(name: str, seconds: float) -> Row:
 
 
 def measure_round(program: Path, name_filter: str) -> list[Row]:
-    """Products against PyTorch, and the rest against memcpy, counting bytes read plus bytes written."""
-    runs = run_benchmarks(program, name_filter)
-    memcpy = runs["memcpy"]["bytes_per_second"] / 1e9
-    rows = []
-    for name, run in runs.items():
-        if name.startswith("matmul/"):
-            rows.append(matmul_row(name, run["cpu_time"] / 1e9))
-        elif name.startswith("large/"):
-            speed = run["bytes_per_second"] / 1e9
-            rows.append(Row(name.removeprefix("large/"), speed, memcpy, MEMCPY_TARGET, "GB/s"))
-    return rows
+    return [matmul_row(name, run["cpu_time"] / 1e9) for name, run in run_benchmarks(program, name_filter).items()]
 
 
-def measure(program: Path, name_filter: str = "matmul|large") -> list[Row]:
+def measure(program: Path, name_filter: str = ".") -> list[Row]:
     torch.set_num_threads(1)
     rounds = [measure_round(program, name_filter) for _ in range(ROUNDS)]
     return [

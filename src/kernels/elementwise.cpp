@@ -72,8 +72,8 @@ void unary(Unary function, const View& in, const View& out) {
   if (function == Unary::kBitNot && in.type == DType::kBool) function = Unary::kLogicalNot;
   const DType type = working_type_for(domain_of(function), in.type, in.type, out.type);
   const auto loop = simd::arithmetic_in(type).unary;
-  BlockReader reader(in, type);
-  BlockWriter writer(type, out);
+  BlockReader reader(in.type, type);
+  BlockWriter writer(type, out.type);
   for_each_plane<2>({&out, &in}, [&](const Plane<2>& plane) {
     for_each_block(plane.rows, plane.length, [&](const Block& block) {
       const std::byte* x = reader.read(plane.of[1], block);
@@ -87,9 +87,9 @@ void binary(Binary function, const View& a, const View& b, const View& out) {
       is_half(out.type) && a.type == out.type && b.type == out.type && function <= Binary::kDiv;
   const DType type = in_halves ? out.type : working_type_for(domain_of(function), a.type, b.type, out.type);
   const auto loop = simd::arithmetic_in(type).binary;
-  BlockReader first(a, type);
-  BlockReader second(b, type);
-  BlockWriter writer(type, out);
+  BlockReader first(a.type, type);
+  BlockReader second(b.type, type);
+  BlockWriter writer(type, out.type);
   for_each_plane<3>({&out, &a, &b}, [&](const Plane<3>& plane) {
     for_each_block(plane.rows, plane.length, [&](const Block& block) {
       const std::byte* x = first.read(plane.of[1], block);
@@ -101,10 +101,10 @@ void binary(Binary function, const View& a, const View& b, const View& out) {
 
 void where(const View& condition, const View& if_true, const View& if_false, const View& out) {
   const auto loop = simd::primitives().select;
-  BlockReader truth(condition, DType::kBool);
-  BlockReader first(if_true, out.type);
-  BlockReader second(if_false, out.type);
-  BlockWriter writer(out.type, out);
+  BlockReader truth(condition.type, DType::kBool);
+  BlockReader first(if_true.type, out.type);
+  BlockReader second(if_false.type, out.type);
+  BlockWriter writer(out.type, out.type);
   for_each_plane<4>({&out, &condition, &if_true, &if_false}, [&](const Plane<4>& plane) {
     for_each_block(plane.rows, plane.length, [&](const Block& block) {
       const std::byte* flags = truth.read(plane.of[1], block);

@@ -87,11 +87,7 @@ DType sum_type(DType a, DType b, DType addend, DType out) {
 }
 
 // What the factors are read as.
-DType factor_type(DType a, DType b, DType sums) {
-  if (sums != DType::kI32) return sums;
-  const bool signed_bytes = a != DType::kU8 && b != DType::kU8;
-  return signed_bytes && simd::primitives().products.of[DType::kI8].multiply ? DType::kI8 : DType::kI16;
-}
+DType factor_type(DType sums) { return sums == DType::kI32 ? DType::kI16 : sums; }
 
 // Multiplies pairs of matrices of one shape and layout, a block at a time.
 class Multiplier {
@@ -103,7 +99,7 @@ class Multiplier {
         depth_(a.shape.back()),
         columns_(out.shape.back()),
         type_(sum_type(a.type, b.type, addend ? addend->type : a.type, out.type)),
-        factors_(factor_type(a.type, b.type, type_)),
+        factors_(factor_type(type_)),
         loops_(simd::primitives().products.of[factors_]),
         transposed_(size_of(type_) == 4 && b.strides[b.shape.size() - 2] == 1 &&
                     (b.strides.back() != 1 || columns_ == 1)),
@@ -137,7 +133,7 @@ class Multiplier {
   std::pair<int64_t, int64_t> right_block() const {
     if (rows_ > 32) return {256 * depths_in_word(), 128};
     if (transposed_) return {2048, panel_width_};
-    return {factors_ == DType::kI8 ? 64 : 16, type_ == DType::kI32 ? 512 : 256};
+    return {16, type_ == DType::kI32 ? 512 : 256};
   }
 
   void accumulate(Cursor a, Cursor b, Matrix sums, int64_t rows, int64_t columns) {

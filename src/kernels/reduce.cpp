@@ -53,8 +53,8 @@ class LineReducer {
         length_(in.shape[axis]),
         step_(in.strides[axis] * static_cast<int64_t>(size_of(in.type))),
         line_type_(is_half(in.type) && type == DType::kF32 ? in.type : type),
-        line_reader_(in, line_type_),
-        reader_(in, type) {
+        line_reader_(in.type, line_type_),
+        reader_(in.type, type) {
     store_identity(monoid.identity, type, identity_);
   }
 
@@ -126,7 +126,7 @@ void reduce(Reduction reduction, const View& in, int axis, const View& out) {
   const View results = out.shape.size() == in.shape.size() ? without_axis(out, axis) : out;
   const DType type = working_type(in.type, out.type);
   LineReducer reducer(monoid, in, axis, type);
-  BlockWriter writer(type, out);
+  BlockWriter writer(type, out.type);
   for_each_plane<2>({&results, &starts}, [&](const Plane<2>& plane) {
     for_each_block(plane.rows, plane.length, [&](const Block& block) {
       writer.write(plane.of[0], block, [&](std::byte* to) { reducer.run(plane.of[1], block, to); });

@@ -7,8 +7,8 @@
 #include <new>
 #include <utility>
 
+#include "base/bulk.h"
 #include "tensor/rows.h"
-#include "tensor/spare_blocks.h"
 
 namespace flowverify {
 namespace {
@@ -111,8 +111,7 @@ void copy_elements(const View& from, const View& to) {
 
 Tensor uninitialized_tensor(DType type, const Dims& shape) {
   const size_t bytes = shape.product() * size_of(type);
-  return dense_tensor({take_block(bytes), [bytes](void* block) { give_back_block(block, bytes); }}, type,
-                      shape);
+  return dense_tensor({allocate_bulk(bytes), [bytes](void* block) { free_bulk(block, bytes); }}, type, shape);
 }
 
 Tensor zero_tensor(DType type, const Dims& shape) {

@@ -99,18 +99,6 @@ inline void snap(const void* from, void* to, int64_t count, const Snap& grid) {
   }
 }
 
-// Only whole cache lines go past the caches.
-inline void stream(const std::byte* in, std::byte* out, int64_t bytes) {
-  constexpr int64_t kLine = 64;
-  int64_t done = std::min<int64_t>(bytes, -reinterpret_cast<uintptr_t>(out) % kLine);
-  if (done > 0) std::memcpy(out, in, done);
-  for (const int64_t end = bytes - (bytes - done) % kLine; done < end; done += 4 * kLanes) {
-    Stream(LoadU(Words(), reinterpret_cast<const uint32_t*>(in + done)), Words(),
-           reinterpret_cast<uint32_t*>(out + done));
-  }
-  if (done < bytes) std::memcpy(out + done, in + done, bytes - done);
-}
-
 using CastLoops = ByType<ByType<CastLoop>>;
 
 template <class From, class To>

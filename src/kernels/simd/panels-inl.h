@@ -13,11 +13,6 @@ namespace {
 
 inline constexpr int64_t kPanelWidth = 2 * kLanes;
 
-// Packing crosses many rows of a large matrix at once, which the CPU's own prefetcher cannot follow.
-HWY_INLINE void prefetch_rows_below(const void* element, int64_t row_step) {
-  __builtin_prefetch(static_cast<const std::byte*>(element) + 16 * row_step);
-}
-
 template <class T>
 HWY_INLINE T* row_of(Matrix matrix, int64_t index) {
   return reinterpret_cast<T*>(matrix.row(index));
@@ -81,28 +76,6 @@ struct PairSource {
   }
 };
 
-// Four i8 to a word, each raised by 128, since the instruction that multiplies them wants one side unsigned.
-struct QuadSource {
-  using Element = uint8_t;
-  static constexpr int kDepth = 4;
-  static constexpr int kWords = 1;
-  static constexpr uint32_t kRaise = 0x80808080;
-
-  template <class D>
-  static HWY_INLINE hn::Vec<D> across(D d, const Element* row, int64_t step) {
-    const hn::Rebind<Element, D> narrow;
-    const auto low =
-        Or(PromoteTo(d, LoadU(narrow, row)), hn::ShiftLeft<8>(PromoteTo(d, LoadU(narrow, row + step))));
-    const auto high = Or(hn::ShiftLeft<16>(PromoteTo(d, LoadU(narrow, row + 2 * step))),
-                         hn::ShiftLeft<24>(PromoteTo(d, LoadU(narrow, row + 3 * step))));
-    return Xor(Or(low, high), Set(d, kRaise));
-  }
-  template <class D>
-  static HWY_INLINE hn::Vec<D> along(D d, const Element* column) {
-    return Xor(load_bytes(d, column), Set(d, kRaise));
-  }
-};
-
 template <class Source>
 HWY_INLINE uint32_t single_word(const typename Source::Element* first, int64_t step) {
   return GetLane(Source::across(hn::CappedTag<uint32_t, 1>(), first, step));
@@ -118,8 +91,6 @@ void pack(Matrix from, int64_t depth, int64_t columns, std::byte* panels) {
     uint32_t* to = reinterpret_cast<uint32_t*>(panels) + k * kPanelWidth;
     int64_t j = 0;
     for (; j + kPanelWidth <= columns; j += kPanelWidth, to += words * kPanelWidth) {
-#pragma GCC unroll 4
-      for (int i = 0; i < Source::kDepth; ++i) prefetch_rows_below(row + i * step + j, from.row_step);
       Store(Source::across(Words(), row + j, step), Words(), to);
       Store(Source::across(Words(), row + j + kLanes, step), Words(), to + kLanes);
     }
@@ -184,10 +155,6 @@ HWY_INLINE void pack_half_panel(Matrix from, int64_t words, int64_t columns, uin
   constexpr int kBlockWords = 4 * Source::kWords;
   for (; columns >= kLanes && k + kBlockWords <= words; k += kBlockWords) {
     const std::byte* block = from.data + k * Source::kDepth * sizeof(typename Source::Element);
-    // At least four blocks share each cache line, so each asks for a quarter of the rows.
-    for (int64_t row = 0; row < kLanes; row += 4) {
-      prefetch_rows_below(block + (row + k / kBlockWords % 4) * from.row_step, from.row_step);
-    }
     transpose_block<Source>(block, from.row_step, to + k * kPanelWidth);
   }
 #endif

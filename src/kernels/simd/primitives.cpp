@@ -3,7 +3,6 @@
 // foreach_target.h includes this file again for each target.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/primitives.cpp"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -27,7 +26,6 @@ const Primitives* target_primitives() {
       .arithmetic = with_halves(arithmetic_loops()),
       .select = select,
       .repeat = repeat,
-      .stream = stream,
       .products = product_loops(),
   };
   return &kPrimitives;
@@ -41,8 +39,6 @@ namespace flowverify::kernels::simd {
 HWY_EXPORT(target_primitives);
 
 const Primitives& primitives() { return *HWY_DYNAMIC_DISPATCH(target_primitives)(); }
-
-void finish_streams() { hwy::FlushStream(); }
 
 // The 64-bit types are too rare to be worth compiling for every target.
 const Arithmetic& arithmetic_in(DType working_type) {

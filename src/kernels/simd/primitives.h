@@ -72,7 +72,7 @@ struct Product {
 
 struct Products {
   int64_t panel_width;
-  ByType<Product> of;  // f32 and i16, and i8 on a CPU with an instruction for it
+  ByType<Product> of;  // f32 and i16
 };
 
 struct Primitives {
@@ -85,13 +85,10 @@ struct Primitives {
   ByType<Arithmetic> arithmetic;  // use arithmetic_in
   void (*select)(const void* flags, const void* a, const void* b, void* out, int64_t count, size_t size);
   void (*repeat)(const void* element, void* out, int64_t count, size_t size);
-  // Copies past the caches. Other threads are sure to see it only after finish_streams.
-  void (*stream)(const std::byte* in, std::byte* out, int64_t bytes);
   Products products;
 };
 
 const Primitives& primitives();  // the best for this CPU
-void finish_streams();
 
 // For f32, f64, i32, i64 and u64. There is a little for f16 and bf16 too: `binary` up to kDiv, and `reduce`,
 // whose partial results are then f32.

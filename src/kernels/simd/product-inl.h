@@ -15,15 +15,15 @@ namespace {
 
 inline constexpr int kTileRows = kLanes > 8 ? 8 : 6;  // as many as leave the sums in registers
 
-// A kind of word says how it is multiplied. `excess` is how much too large that leaves each sum of a row.
+// The factors are packed into 32-bit words. Each kind of word says how a vector of them is multiplied.
 struct Floats {
   using Word = float;
   using Vector = hn::Vec<hn::ScalableTag<Word>>;
 
   static HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sum) { return MulAdd(a, b, sum); }
-  static HWY_INLINE Word excess(const Word* /*row*/, int64_t /*words*/) { return 0; }
 };
 
+// A word holds two adjacent depths, as 16-bit integers.
 struct Pairs {
   using Word = int32_t;
   using Vector = hn::Vec<hn::ScalableTag<Word>>;
@@ -41,30 +41,7 @@ struct Pairs {
     return Add(sum, RearrangeToOddPlusEven(even, odd));
 #endif
   }
-  static HWY_INLINE Word excess(const Word* /*row*/, int64_t /*words*/) { return 0; }
 };
-
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-struct Quads {
-  using Word = int32_t;
-  using Vector = hn::Vec<hn::ScalableTag<Word>>;
-
-  // No target of Highway 1.0.3 enables this instruction's intrinsic.
-  static HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sum) {
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(b.raw), "v"(a.raw));
-    return sum;
-  }
-  static HWY_INLINE Word excess(const Word* row, int64_t words) {
-    const hn::ScalableTag<Word> d;
-    const Vector raise = BitCast(d, Set(Words(), QuadSource::kRaise));
-    Vector sum = Zero(d);
-    for (int64_t k = 0; k < words; k += kLanes) {
-      sum = multiply_add(MaskedLoad(FirstN(d, std::min(kLanes, words - k)), d, row + k), raise, sum);
-    }
-    return GetLane(SumOfLanes(d, sum));
-  }
-};
-#endif
 
 // The pack of row numbers unrolls a tile, so that its sums stay in registers.
 template <class Kind, size_t... kRow>
@@ -74,10 +51,9 @@ HWY_INLINE void multiply_tiles(Matrix left, Panels panels, Matrix sums, int64_t 
   using Vector = typename Kind::Vector;
   const hn::ScalableTag<Word> d;
   const Word* const rows[] = {row_of<Word>(left, kRow)...};
-  const Word excess[] = {Kind::excess(rows[kRow], words)...};
   for (int64_t j = 0; j < columns; j += kPanelWidth, panels.data += panels.panel_step) {
-    Vector low[] = {Sub(LoadU(d, row_of<Word>(sums, kRow) + j), Set(d, excess[kRow]))...};
-    Vector high[] = {Sub(LoadU(d, row_of<Word>(sums, kRow) + j + kLanes), Set(d, excess[kRow]))...};
+    Vector low[] = {LoadU(d, row_of<Word>(sums, kRow) + j)...};
+    Vector high[] = {LoadU(d, row_of<Word>(sums, kRow) + j + kLanes)...};
     const std::byte* right = panels.data;
 #pragma GCC unroll 2
     for (int64_t k = 0; k < words; ++k, right += panels.word_step) {
@@ -130,12 +106,6 @@ inline Products product_loops() {
   loops.of[kI16].multiply = multiply<Pairs>;
   add_source<PairSource<int8_t>>(loops.of[kI16], kI8);
   add_source<PairSource<int16_t>>(loops.of[kI16], kI16);
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  if (__builtin_cpu_supports("avx512vnni")) {
-    loops.of[kI8].multiply = multiply<Quads>;
-    add_source<QuadSource>(loops.of[kI8], kI8);
-  }
-#endif
   return loops;
 }
 
