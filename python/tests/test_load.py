@@ -56,6 +56,13 @@ def test_files_that_are_not_results(tmp_path):
             flowverify.load(tmp_path / name)
 
 
+def test_sites_and_captures_name_their_agent(kernels, tmp_path):
+    stage = flowverify.verify(kernels / "two_writers.fv", ranks=1, capture="all", folder=tmp_path).case().stage()
+    race = next(finding for finding in stage.findings if finding.kind == "race")
+    assert {site.agent for site in race.sites} == {"stream = 0", "stream = 1"}
+    assert {capture.agent for capture in stage.captures()} == {"stream = 0", "stream = 1"}
+
+
 def test_a_file_from_before_agents_has_only_main_agents():
     results = flowverify.load(Path(__file__).parents[2] / "tests/reports/version_1/results.h5")
     assert {site.agent for finding in results.findings for site in finding.sites} == {""}

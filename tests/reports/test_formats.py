@@ -6,11 +6,11 @@ import os
 import pty
 import shutil
 import subprocess
-from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from browser import Page
 
 AWKWARD = '=1+1,"</script><script>document.title=1</script>\n全部'
 
@@ -155,27 +155,6 @@ def test_csv_has_the_columns_of_pyptos_own_file(root, live):
     if not sample.exists():
         pytest.skip("there is no sample of PyPTO's file")
     assert list(rows(live / "csv/sound/rank0/verify_graph_result_brief.csv")[0]) == list(rows(sample)[0])
-
-
-class Page(HTMLParser):
-    """What a browser shows of a page after its scripts have run."""
-
-    def __init__(self, url, profile):
-        super().__init__()
-        self.text, self.tags, self.classes = "", [], set()
-        if not shutil.which("chromium"):
-            pytest.skip("chromium is not installed")
-        offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={profile}", *offline]
-        self.feed(subprocess.run([*browser, "--dump-dom", url], capture_output=True, text=True, check=True).stdout)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.append(tag)
-        self.classes.add(dict(attrs).get("class"))
-
-    def handle_data(self, data):
-        if not self.cdata_elem:
-            self.text += data
 
 
 def test_the_page_draws_a_race_and_keeps_names_as_text(live, tmp_path):
