@@ -6,11 +6,11 @@ import os
 import pty
 import shutil
 import subprocess
-from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from browser import Page
 
 AWKWARD = '=1+1,"</script><script>document.title=1</script>\n全部'
 
@@ -157,27 +157,6 @@ def test_csv_has_the_columns_of_pyptos_own_file(root, live):
     assert list(rows(live / "csv/sound/rank0/verify_graph_result_brief.csv")[0]) == list(rows(sample)[0])
 
 
-class Page(HTMLParser):
-    """What a browser shows of a page after its scripts have run."""
-
-    def __init__(self, url, profile):
-        super().__init__()
-        self.text, self.tags, self.classes = "", [], set()
-        if not shutil.which("chromium"):
-            pytest.skip("chromium is not installed")
-        offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={profile}", *offline]
-        self.feed(subprocess.run([*browser, "--dump-dom", url], capture_output=True, text=True, check=True).stdout)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.append(tag)
-        self.classes.add(dict(attrs).get("class"))
-
-    def handle_data(self, data):
-        if not self.cdata_elem:
-            self.text += data
-
-
 def test_the_page_draws_a_race_and_keeps_names_as_text(live, tmp_path):
     page = Page((live / "r.html").as_uri(), tmp_path)
     assert page.text.strip().startswith("flowverify-dist: fail")  # its title, which no name has changed
@@ -207,11 +186,12 @@ def test_a_report_never_overwrites_the_results(flowverify, run):
     assert "./r.h5: cannot write the report" in refused.stderr
 
 
+@pytest.mark.parametrize("arguments", [["report", "r.h5"], ["-n", "2", "racy.fv"]], ids=["alone", "ranks"])
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
-def test_a_terminal_gets_colour_unless_no_color_is_set(flowverify, run, no_color, coloured):
+def test_a_terminal_gets_colour_unless_no_color_is_set(flowverify, run, arguments, no_color, coloured):
     ours, theirs = pty.openpty()
     environment = flowverify.environment | {"NO_COLOR": no_color, "TERM": "xterm"}
-    command = [flowverify.program, "report", "r.h5"]
+    command = [flowverify.program, *arguments]
     with subprocess.Popen(command, cwd=flowverify.folder, env=environment, stdout=theirs):
         first = os.read(ours, 1 << 16)
     os.close(ours)
@@ -220,5 +200,6 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(flowverify, run, no_color
 
 
 def test_the_terminal_that_mpirun_makes_gets_no_colour(flowverify, run):
-    shown = flowverify("report", "r.h5", mpirun=2, env={"NO_COLOR": "", "TERM": "xterm"})
-    assert shown.stdout.startswith("FAIL")
+    environment = {"NO_COLOR": "", "TERM": "xterm"}
+    assert flowverify("report", "r.h5", mpirun=2, env=environment).stdout.startswith("FAIL")
+    assert flowverify("-n", 2, "racy.fv", env=environment).stdout.startswith("FAIL")
