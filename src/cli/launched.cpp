@@ -19,7 +19,7 @@ void tune_transports() {
 }
 
 void keep_colour_for_terminals() {
-  if (variable(kTerminalVariable).empty()) setenv("NO_COLOR", "1", 1);
+  if (environment(kTerminalVariable).empty()) setenv("NO_COLOR", "1", 1);
 }
 
 void shorten_mpirun_pauses(int rank) {
