@@ -50,6 +50,7 @@ Chains::Chains(const ir::Program& program, const EventGraph& graph)
       links_[accepted].next = node;
       links_[node].chain = chain_of(accepted);
       ends_[chain_of(node)].last = node;
+      ++ends_[chain_of(node)].length;
     }
   }
 }

@@ -22,6 +22,7 @@ class Chains {
   ChainId chain_of(Node node) const { return links_[node].chain; }
   Node first(ChainId chain) const { return ends_[chain].first; }
   Node last(ChainId chain) const { return ends_[chain].last; }
+  int32_t length(ChainId chain) const { return ends_[chain].length; }
   Node next(Node node) const { return links_[node].next; }  // kNone after the last
 
   // Those in the trace of the node's own rank.
@@ -38,6 +39,7 @@ class Chains {
   struct Ends {
     Node first = 0;
     Node last = 0;
+    int32_t length = 1;
   };
   Adjacency predecessors_;
   Bulk<Link> links_;

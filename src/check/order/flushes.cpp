@@ -1,7 +1,9 @@
 #include "check/order/flushes.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <queue>
 #include <set>
 
 namespace flowverify::check {
@@ -9,9 +11,13 @@ namespace {
 
 using EventKind = trace::Event::Kind;
 
-constexpr Node kNoFlush = INT32_MAX;
-constexpr int kNodesAfterFence = 256;
-constexpr int kEdgesForTransfer = 4;
+constexpr Node kNoneFollows = INT32_MAX;
+constexpr int kNodesSearched = 1024;
+constexpr int kEdgesForPut = 8;
+
+bool is_flush(const trace::Event& event) {
+  return event.kind == EventKind::kFence || event.kind == EventKind::kQuiet;
+}
 
 bool is_send(const trace::Event& event) {
   return event.kind == EventKind::kPut || event.kind == EventKind::kSignal;
@@ -21,9 +27,7 @@ bool is_send(const trace::Event& event) {
 
 Flushes::Flushes(const EventGraph& graph) : graph_(graph) {
   for (const trace::Trace& trace : graph.traces()) {
-    has_flushes_.push_back(std::ranges::any_of(trace.events, [](const trace::Event& event) {
-      return event.kind == EventKind::kFence || event.kind == EventKind::kQuiet;
-    }));
+    has_flushes_.push_back(std::ranges::any_of(trace.events, is_flush));
   }
 }
 
@@ -39,11 +43,12 @@ Node Flushes::issue_of(Node node) const {
   return graph_.node(ref);
 }
 
-// For each node, the first one of this kind that edges within its rank lead to.
-Bulk<Node> Flushes::first_following(EventKind kind, const Adjacency& successors) const {
-  Bulk<Node> first(graph_.size(), kNoFlush);
+// For each node, the first that passes the test of those that edges within its rank lead to.
+template <class Test>
+Bulk<Node> Flushes::first_following(const Adjacency& successors, const Test& test) const {
+  Bulk<Node> first(graph_.size(), kNoneFollows);
   for (Node node = graph_.size() - 1; node >= 0; --node) {
-    if (graph_.event(node).kind == kind) first[node] = node;
+    if (test(node)) first[node] = node;
     for (const Node later : successors[node]) {
       if (graph_.rank(later) == graph_.rank(node)) first[node] = std::min(first[node], first[later]);
     }
@@ -51,51 +56,66 @@ Bulk<Node> Flushes::first_following(EventKind kind, const Adjacency& successors)
   return first;
 }
 
-std::vector<Node> Flushes::sends_after(Node fence, const Adjacency& successors) const {
+// The puts and signals that follow `start` in its rank, as far as the next flush or counter.
+std::vector<Node> Flushes::sends_after(Node start, const Adjacency& successors) const {
   std::vector<Node> sends;
-  std::set<Node> pending{fence};
-  for (int visited = 0; visited < kNodesAfterFence && !pending.empty(); ++visited) {
-    const Node node = pending.extract(pending.begin()).value();
-    if (is_send(graph_.event(node))) sends.push_back(node);
-    const auto later = successors[node];
-    for (const Node next : later.first(std::min<size_t>(later.size(), kNodesAfterFence))) {
-      if (graph_.rank(next) == graph_.rank(fence)) pending.insert(next);
+  std::priority_queue<Node, std::vector<Node>, std::greater<>> pending;
+  pending.push(start);
+  for (int visited = 0; visited < kNodesSearched && !pending.empty(); ++visited) {
+    const Node node = pending.top();
+    while (!pending.empty() && pending.top() == node) pending.pop();
+    const trace::Event& event = graph_.event(node);
+    if (is_send(event)) sends.push_back(node);
+    if (node != start && (is_flush(event) || graph_.is_gate(node))) continue;
+    for (const Node next : successors[node]) {
+      if (graph_.rank(next) == graph_.rank(start)) pending.push(next);
     }
   }
   return sends;
 }
 
+void Flushes::add_fence_edges(Node put, std::span<const Node> sends, const Quorums& quorums,
+                              std::vector<Edge>& edges) const {
+  int added = 0;
+  for (const Node send : sends) {
+    if (send < put || graph_.event(send).peer != graph_.event(put).peer) continue;
+    if (++added > kEdgesForPut) return;
+    edges.push_back({put, send});
+    // If each signal of a quorum is issued after the one before, then all the later ones are fenced too.
+    if (quorums.quorum_of(send) == ir::kNone) continue;
+    const Quorum& quorum = quorums.all()[quorums.quorum_of(send)];
+    const Quorum::Gate* gate = quorum.gate_for(quorums.signal(send));
+    if (quorum.form == Quorum::Form::kIssuedInTurn && !quorum.supposed && gate != nullptr)
+      edges.push_back({put, gate->node});
+  }
+}
+
+// Signals get no edges, since they have no elements to race on and so are seldom asked about.
 std::vector<Edge> Flushes::nearby_edges(const Quorums& quorums, const Adjacency& successors) const {
   std::vector<Edge> edges;
   if (std::ranges::find(has_flushes_, true) == has_flushes_.end()) return edges;
-  const Bulk<Node> quiets = first_following(EventKind::kQuiet, successors);
-  const Bulk<Node> fences = first_following(EventKind::kFence, successors);
-  std::map<Node, std::vector<Node>> sends;  // by fence
+  const Bulk<Node> gates = first_following(successors, [&](Node node) { return graph_.is_gate(node); });
+  const Bulk<Node> quiets =
+      first_following(successors, [&](Node node) { return graph_.event(node).kind == EventKind::kQuiet; });
+  const Bulk<Node> fences =
+      first_following(successors, [&](Node node) { return graph_.event(node).kind == EventKind::kFence; });
+  const auto first = [](const Bulk<Node>& table, Node node) {
+    return node == kNoneFollows ? node : table[node];
+  };
+  std::map<Node, std::vector<Node>> sends;  // by the node that they follow
 
   for (Node node = 0; node < graph_.size(); ++node) {
-    const trace::Event& event = graph_.event(node);
-    // A signal has no elements to race on, so it is seldom asked about.
-    if ((event.kind != EventKind::kPut && event.kind != EventKind::kGet) || !may_cover(node)) continue;
-    const auto is_elsewhere = [&](Node other) {
-      return other > node && graph_.event(other).agent != event.agent;
-    };
+    const EventKind kind = graph_.event(node).kind;
+    if ((kind != EventKind::kPut && kind != EventKind::kGet) || !may_cover(node)) continue;
     const Node issue = issue_of(node);
-    if (quiets[issue] != kNoFlush && is_elsewhere(quiets[issue])) edges.push_back({node, quiets[issue]});
-    if (fences[issue] == kNoFlush || event.kind == EventKind::kGet) continue;
-
-    const auto [known, fresh] = sends.try_emplace(fences[issue]);
-    if (fresh) known->second = sends_after(fences[issue], successors);
-    int added = 0;
-    for (const Node send : known->second) {
-      if (graph_.event(send).peer != event.peer || !is_elsewhere(send)) continue;
-      if (graph_.event(send).kind == EventKind::kPut && ++added > kEdgesForTransfer) continue;
-      edges.push_back({node, send});
-      // If each signal of the quorum is issued after the one before, then all the later ones are fenced too.
-      if (quorums.quorum_of(send) == ir::kNone) continue;
-      const Quorum& quorum = quorums.all()[quorums.quorum_of(send)];
-      const Quorum::Gate* gate = quorum.gate_for(quorums.signal(send));
-      if (quorum.form == Quorum::Form::kIssuedInTurn && !quorum.supposed && gate != nullptr)
-        edges.push_back({node, gate->node});
+    if (const Node quiet = first(quiets, gates[issue]); quiet != kNoneFollows) edges.push_back({node, quiet});
+    if (kind == EventKind::kGet) continue;
+    // The counter may come before the fence, or between the fence and the later put or signal.
+    for (const Node start : {first(fences, gates[issue]), first(gates, fences[issue])}) {
+      if (start == kNoneFollows) continue;
+      const auto [known, fresh] = sends.try_emplace(start);
+      if (fresh) known->second = sends_after(start, successors);
+      add_fence_edges(node, known->second, quorums, edges);
     }
   }
   return edges;

@@ -30,8 +30,11 @@ class Flushes {
 
  private:
   Node issue_of(Node node) const;
-  Bulk<Node> first_following(trace::Event::Kind kind, const Adjacency& successors) const;
-  std::vector<Node> sends_after(Node fence, const Adjacency& successors) const;
+  template <class Test>
+  Bulk<Node> first_following(const Adjacency& successors, const Test& test) const;
+  std::vector<Node> sends_after(Node start, const Adjacency& successors) const;
+  void add_fence_edges(Node put, std::span<const Node> sends, const Quorums& quorums,
+                       std::vector<Edge>& edges) const;
 
   const EventGraph& graph_;
   std::vector<bool> has_flushes_;  // by rank

@@ -6,7 +6,7 @@
 namespace flowverify::check {
 namespace {
 
-// A transfer reaches its agent's chain in a step or two, and a hand-over is looked for between such chains.
+// Hand-overs are looked for between the longest few chains of each front, which are those of agents.
 constexpr size_t kEntriesKept = 3;
 
 }  // namespace
@@ -73,11 +73,11 @@ bool PathSearch::reach_forward(Node node) {
     return false;
   }
   own = {search_, node};
-  if (forward_.entries.size() < kEntriesKept) forward_.entries.push_back(node);
   // An agent's chain ends at a sync or at the end of its Parallel, however much lies before that.
   queue(forward_, successors_, chains_.last(chain));
-  return std::ranges::any_of(backward_.entries,
-                             [&](Node entry) { return shortcuts_.hand_over(node, entry); });
+  return keep_entry(forward_, node) && std::ranges::any_of(backward_.entries, [&](Node entry) {
+           return shortcuts_.hand_over(node, entry);
+         });
 }
 
 bool PathSearch::reach_backward(Node node) {
@@ -91,9 +91,21 @@ bool PathSearch::reach_backward(Node node) {
     return false;
   }
   own = {search_, node};
-  if (backward_.entries.size() < kEntriesKept) backward_.entries.push_back(node);
   queue(backward_, predecessors_, chains_.first(chain));
-  return std::ranges::any_of(forward_.entries, [&](Node entry) { return shortcuts_.hand_over(entry, node); });
+  return keep_entry(backward_, node) &&
+         std::ranges::any_of(forward_.entries, [&](Node entry) { return shortcuts_.hand_over(entry, node); });
+}
+
+bool PathSearch::keep_entry(Front& front, Node node) const {
+  if (front.entries.size() < kEntriesKept) {
+    front.entries.push_back(node);
+    return true;
+  }
+  const auto length = [&](Node entry) { return chains_.length(chains_.chain_of(entry)); };
+  Node& shortest = *std::ranges::min_element(front.entries, {}, length);
+  if (length(node) <= length(shortest)) return false;
+  shortest = node;
+  return true;
 }
 
 void PathSearch::queue(Front& front, const Adjacency& edges, Node node) {

@@ -28,7 +28,7 @@ class PathSearch {
     };
     std::vector<std::span<const Node>> turns;  // the edges that are left to follow
     size_t next = 0;
-    std::vector<Node> entries;  // where it came to each of its first few chains
+    std::vector<Node> entries;  // where it came to each of its longest few chains
     Bulk<int64_t> seen;         // for each node, the last search that followed its edges
     Bulk<Reached> chains;
     Bulk<Node> skips;  // for each node, the nearest on its chain, in this direction, that has an edge off it
@@ -37,6 +37,7 @@ class PathSearch {
   void find_skips();
   bool reach_forward(Node node);
   bool reach_backward(Node node);
+  bool keep_entry(Front& front, Node node) const;
   void queue(Front& front, const Adjacency& edges, Node node);
 
   const Chains& chains_;

@@ -82,7 +82,7 @@ void Shortcuts::list_hand_overs(ChainId chain) {
 void Shortcuts::add_hand_overs(Node from, Node to, int depth, size_t sharers) {
   const ChainId chain = chains_.chain_of(from);
   if (chain == chains_.chain_of(to)) return;
-  const bool alone = chains_.first(chain) == chains_.last(chain);
+  const bool alone = chains_.length(chain) == 1;
   if (!alone) hand_overs_.push_back({chain, from, to});
   if (depth == 1 || !(alone || graph_.event(from).kind == trace::Event::Kind::kSignal)) return;
   sharers = std::min(sharers * successors_[from].size(), kFewEdges + 1);
