@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 
 # Optimising the tests would take far longer than running them does.
 add_compile_options($<$<CONFIG:Release>:-O0>)
@@ -17,7 +16,7 @@ function(flowverify_unit_tests folder)
   add_executable(${name}_test ${sources})
   target_include_directories(${name}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(${name}_test PRIVATE FLOWVERIFY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  target_link_libraries(${name}_test PRIVATE flowverify_${library} ${ARG_USES} GTest::gmock GTest::gtest_main rapidcheck)
+  target_link_libraries(${name}_test PRIVATE flowverify_${library} ${ARG_USES} GTest::gmock GTest::gtest_main)
   include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/module.cmake OPTIONAL)
   add_test(NAME ${name} COMMAND ${name}_test)
   add_dependencies(unit_tests ${name}_test)

@@ -12,8 +12,12 @@ namespace flowverify::check {
 Traced run_text(std::string_view text, int ranks) {
   fv::Compiled compiled = fv::compile(text, "test.fv", {.ranks = ranks});
   Traced run{std::move(compiled.kernel), std::vector<trace::Trace>(ranks)};
-  const std::vector<interp::Arguments> launches(compiled.launches);
   fabric::run_in_process(ranks, [&](fabric::Fabric& fabric) {
+    std::vector<interp::Arguments> launches(compiled.launches);
+    for (interp::Arguments& arguments : launches) {
+      for (const ir::Argument& argument : run.program.arguments)
+        arguments.push_back(zero_tensor(run.program.buffers[argument.buffer].type, Dims(argument.shape)));
+    }
     run.traces[fabric.rank()] = interp::run(run.program, launches, fabric).trace;
   });
   return run;

@@ -18,7 +18,7 @@ struct Traced {
   std::vector<trace::Trace> traces;
 };
 
-// The kernel must have no arguments.
+// The kernel's arguments start as zeros.
 Traced run_text(std::string_view text, int ranks);
 
 std::vector<Finding> findings_of(const ir::Program& program, std::span<const trace::Trace> traces,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace flowverify::judge {
@@ -9,14 +10,25 @@ namespace {
 
 using trace::Access;
 using trace::CounterUse;
+using trace::Event;
 
+constexpr int kNoJob = -1;
+
+// An event, numbered over all ranks.
 struct Job {
+  Event::Kind kind = Event::Kind::kJoin;
+  int rank = 0;
+  int peer = 0;
+  int line = kEndOfLaunch;
+  int issue = kNoJob;       // the kIssue of the signal or async transfer that it is part of
+  std::vector<int> issues;  // of a kIssue, the puts, gets and signals that it sets off
   int inputs = 0;
   std::vector<int> dependants;
   std::vector<std::pair<const Access*, std::span<const trace::Interval>>> accesses;
   const CounterUse* use = nullptr;
   int counter = 0;
 
+  bool obeys_fences() const { return kind == Event::Kind::kPut || kind == Event::Kind::kSignal; }
   bool waits() const {
     return use != nullptr &&
            (use->kind == CounterUse::Kind::kWaitAtLeast || use->kind == CounterUse::Kind::kWaitEqual);
@@ -31,16 +43,31 @@ struct Job {
   }
 };
 
-std::vector<Job> jobs_of(std::span<const trace::Trace> traces) {
+// Adds one event, all of whose `after` have been added. The trace's first event is the job `first`.
+void add_job(std::vector<Job>& jobs, const ir::Program& program, const trace::Trace& trace, int first) {
+  const int self = static_cast<int>(jobs.size());
+  const Event& event = trace.events[self - first];
+  Job& job = jobs.emplace_back(Job{.kind = event.kind, .rank = trace.rank, .peer = event.peer});
+  if (event.statement != ir::kNone) job.line = program.statements[event.statement].where.line;
+  for (const int earlier : trace.after(self - first)) {
+    Job& input = jobs[first + earlier];
+    ++job.inputs;
+    input.dependants.push_back(self);
+    if (trace.events[earlier].statement != event.statement || trace.events[earlier].scope != event.scope)
+      continue;
+    if (input.kind == Event::Kind::kIssue) job.issue = first + earlier;
+    if (input.kind == Event::Kind::kLocal) job.issue = input.issue;  // a put's reading of its source
+  }
+  if (job.issue != kNoJob && (job.obeys_fences() || job.kind == Event::Kind::kGet))
+    jobs[job.issue].issues.push_back(self);
+}
+
+std::vector<Job> jobs_of(const ir::Program& program, std::span<const trace::Trace> traces) {
   std::vector<Job> jobs;
   std::map<std::pair<trace::Memory, int64_t>, int> counters;
   for (const trace::Trace& trace : traces) {
     const int first = static_cast<int>(jobs.size());
-    jobs.resize(first + trace.events.size());
-    for (int event = 0; event < std::ssize(trace.events); ++event) {
-      jobs[first + event].inputs = static_cast<int>(trace.after(event).size());
-      for (const int earlier : trace.after(event)) jobs[first + earlier].dependants.push_back(first + event);
-    }
+    for (size_t left = trace.events.size(); left > 0; --left) add_job(jobs, program, trace, first);
     for (const Access& access : trace.accesses)
       jobs[first + access.event].accesses.emplace_back(&access, trace.box(access));
     for (const CounterUse& use : trace.counter_uses) {
@@ -52,29 +79,20 @@ std::vector<Job> jobs_of(std::span<const trace::Trace> traces) {
   return jobs;
 }
 
+// The trace's edges already say what a fence or a quiet covers in its own agent. The device adds what it
+// covers of other agents: whatever they have in flight at that moment.
 class Device {
  public:
   explicit Device(std::span<const Job> jobs) : done(jobs.size()), jobs_(jobs) {
+    for (const Job& job : jobs) inputs_.push_back(job.inputs);
     for (int job = 0; job < std::ssize(jobs); ++job) {
-      inputs_.push_back(jobs[job].inputs);
-      if (jobs[job].inputs == 0) started_.push_back(job);
+      if (jobs[job].inputs == 0) start(job);
     }
   }
 
-  // Until nothing else can move.
+  // Until nothing else can move. A fence can only hold things up, so each is put off for as long as possible.
   void run_without(int held) {
-    for (bool moved = true; moved;) {
-      moved = false;
-      for (const int job : std::exchange(started_, {})) {
-        if (job != held && can_finish(job)) {
-          const bool held_was_ready = held >= 0 && can_finish(held);
-          finish(job);
-          lost_its_value = lost_its_value || (held_was_ready && !can_finish(held));
-          moved = true;
-        } else {
-          started_.push_back(job);
-        }
-      }
+    while (finish_some(held, false) || finish_some(held, true)) {
     }
   }
 
@@ -82,16 +100,63 @@ class Device {
   bool lost_its_value = false;  // the wait that was held back
 
  private:
-  bool can_finish(int job) {
-    return inputs_[job] == 0 && (!jobs_[job].waits() || jobs_[job].can_finish(levels_[jobs_[job].counter]));
+  // Finishes all other jobs that can, or else one fence. Says whether any did.
+  bool finish_some(int held, bool a_fence) {
+    bool moved = false;
+    for (const int job : std::exchange(started_, {})) {
+      const bool its_turn = jobs_[job].kind == Event::Kind::kFence ? a_fence && !moved : !a_fence;
+      if (job == held || !its_turn || !can_finish(job)) {
+        started_.push_back(job);
+        continue;
+      }
+      const bool held_was_ready = held != kNoJob && can_finish(held);
+      finish(job);
+      lost_its_value = lost_its_value || (held_was_ready && !can_finish(held));
+      moved = true;
+    }
+    return moved;
   }
 
-  void finish(int job) {
-    done[job] = true;
-    if (jobs_[job].use != nullptr)
-      levels_[jobs_[job].counter] = jobs_[job].applied_to(levels_[jobs_[job].counter]);
-    for (const int next : jobs_[job].dependants) {
-      if (--inputs_[next] == 0) started_.push_back(next);
+  bool can_finish(int job) {
+    if (inputs_[job] > 0) return false;
+    if (jobs_[job].waits()) return jobs_[job].can_finish(levels_[jobs_[job].counter]);
+    if (jobs_[job].kind == Event::Kind::kQuiet) return in_flight_[jobs_[job].rank].empty();
+    const auto behind = behind_.find(job);
+    return behind == behind_.end() ||
+           std::ranges::all_of(behind->second, [&](int first) -> bool { return done[first]; });
+  }
+
+  void start(int job) {
+    started_.push_back(job);
+    if (jobs_[job].issue == kNoJob) queue_behind_fences(job);
+  }
+
+  void queue_behind_fences(int job) {
+    if (!jobs_[job].obeys_fences()) return;
+    for (const int earlier : fenced_[jobs_[job].rank]) {
+      if (jobs_[earlier].peer == jobs_[job].peer) behind_[job].push_back(earlier);
+    }
+  }
+
+  void finish(int number) {
+    const Job& job = jobs_[number];
+    done[number] = true;
+    if (job.use != nullptr) levels_[job.counter] = job.applied_to(levels_[job.counter]);
+    if (job.issue != kNoJob) {
+      in_flight_[job.rank].erase(number);
+      fenced_[job.rank].erase(number);
+    }
+    for (const int issued : job.issues) {
+      in_flight_[job.rank].insert(issued);
+      queue_behind_fences(issued);
+    }
+    if (job.kind == Event::Kind::kFence) {
+      for (const int covered : in_flight_[job.rank]) {
+        if (jobs_[covered].obeys_fences()) fenced_[job.rank].insert(covered);
+      }
+    }
+    for (const int next : job.dependants) {
+      if (--inputs_[next] == 0) start(next);
     }
   }
 
@@ -99,6 +164,9 @@ class Device {
   std::vector<int> inputs_;
   std::vector<int> started_;
   std::map<int, int64_t> levels_;
+  std::map<int, std::set<int>> in_flight_;  // by rank
+  std::map<int, std::set<int>> fenced_;     // those of them that a fence has covered
+  std::map<int, std::vector<int>> behind_;  // what must land before a job does
 };
 
 bool share_an_index(const trace::Interval& a, const trace::Interval& b) {
@@ -109,10 +177,12 @@ bool share_an_index(const trace::Interval& a, const trace::Interval& b) {
   return false;
 }
 
-bool order_matters(const Job& a, const Job& b) {
-  if (a.use != nullptr && b.use != nullptr && a.counter == b.counter) {
-    return a.applied_to(b.applied_to(0)) != b.applied_to(a.applied_to(0));
-  }
+bool changes_clash(const Job& a, const Job& b) {
+  return a.use != nullptr && b.use != nullptr && a.counter == b.counter &&
+         a.applied_to(b.applied_to(0)) != b.applied_to(a.applied_to(0));
+}
+
+bool accesses_conflict(const Job& a, const Job& b) {
   for (const auto& [x, x_box] : a.accesses) {
     for (const auto& [y, y_box] : b.accesses) {
       if (x->memory != y->memory || (x->mode == y->mode && x->mode != Access::Mode::kWrite)) continue;
@@ -124,21 +194,28 @@ bool order_matters(const Job& a, const Job& b) {
 
 }  // namespace
 
-bool survives_every_hold(std::span<const trace::Trace> traces) {
-  const std::vector<Job> jobs = jobs_of(traces);
+Faults hold_back_each_event(const ir::Program& program, std::span<const trace::Trace> traces) {
+  const std::vector<Job> jobs = jobs_of(program, traces);
+  Faults faults{.hangs = traces.front().ending == trace::Ending::kStuck};
   std::map<int, std::vector<bool>> done_without;
   for (int held = 0; held < std::ssize(jobs); ++held) {
-    if (jobs[held].use == nullptr && jobs[held].accesses.empty()) continue;
+    const Job& job = jobs[held];
+    if (job.use == nullptr && job.accesses.empty()) continue;
     Device device(jobs);
+    // The later it is issued, the fewer fences and quiets cover it.
+    if (job.issue != kNoJob) device.run_without(job.issue);
     device.run_without(held);
     for (const auto& [other, done] : done_without) {
-      if (done[held] && device.done[other] && order_matters(jobs[held], jobs[other])) return false;
+      if (!done[held] || !device.done[other]) continue;
+      if (changes_clash(job, jobs[other])) faults.clashes = true;
+      if (accesses_conflict(job, jobs[other])) faults.races.insert(std::minmax(job.line, jobs[other].line));
     }
     done_without[held] = device.done;
-    device.run_without(-1);
-    if (device.lost_its_value || std::count(device.done.begin(), device.done.end(), false) > 0) return false;
+    device.run_without(kNoJob);
+    if (device.lost_its_value) faults.clashes = true;
+    if (std::find(device.done.begin(), device.done.end(), false) != device.done.end()) faults.hangs = true;
   }
-  return true;
+  return faults;
 }
 
 }  // namespace flowverify::judge

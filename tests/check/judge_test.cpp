@@ -1,90 +1,135 @@
-// The analysis against the explorer, on generated programs. FLOWVERIFY_PROGRAMS says how many.
+// The analysis against the explorer, on generated programs. FLOWVERIFY_PROGRAMS says how many, and
+// FLOWVERIFY_FIRST_SEED where their seeds begin.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
-#include <rapidcheck.h>
 
 #include <cstdlib>
+#include <map>
 
-#include "explorer.h"
+#include "comparison.h"
+#include "generator.h"
 #include "harness.h"
+#include "hold_back.h"
 
 namespace flowverify::check {
 namespace {
 
-struct Census {
-  int programs = 0;
-  int sound = 0;
-  int outside_model = 0;
-  int racy = 0;
-  int hanging = 0;
-  int clashing = 0;
+constexpr size_t kMostStates = 30'000;
+constexpr int kMostShownOfAKind = 3;
+
+int from_environment(const char* name, int otherwise) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? std::stoi(value) : otherwise;
+}
+
+struct Trial {
+  std::string text;
+  std::optional<judge::Explored> truth;  // none if the program is too large to explore
+  std::vector<Finding> findings;
+  std::string disagreement;  // empty if there is none
 };
 
-bool only_real_races(std::span<const Finding> findings, const judge::Explored& truth) {
-  return std::all_of(findings.begin(), findings.end(), [&](const Finding& finding) {
-    return finding.kind != FindingKind::kRace ||
-           truth.races.contains(std::minmax(finding.sites[0].line, finding.sites[1].line));
-  });
+// The simulator judges what the explorer cannot, and is itself held to the explorer on the rest.
+std::string disagreement_over(const Trial& trial, const judge::Faults& simulated) {
+  if (!trial.truth)
+    return has(trial.findings, FindingKind::kUnsupported) ? "" : disagreement(trial.findings, simulated);
+  std::string wrong = disagreement(trial.findings, *trial.truth);
+  if (wrong.empty() && must_be_exact(*trial.truth) && !has(trial.findings, FindingKind::kUnsupported) &&
+      simulated != trial.truth->faults)
+    wrong = "a simulator that differs from the explorer";
+  return wrong;
 }
 
-// Empty if they agree.
-std::string_view disagreement(std::span<const Finding> findings, const judge::Explored& truth) {
-  const bool ambiguous = has(findings, FindingKind::kAmbiguousWait);
-  if (has_error(findings) && !truth.fails()) return "a false alarm";
-  if (has(findings, FindingKind::kUnsupported)) return {};
-  if (truth.clashes) return ambiguous ? "" : "a missed clash";
-  // With no clash all schedules end alike, so a wait is only ambiguous if all of them pass its value by.
-  if (truth.hangs != (ambiguous || has(findings, FindingKind::kDeadlock))) return "a wrong word on hanging";
-  if (!truth.races.empty() && !has(findings, FindingKind::kRace)) return "a missed race";
-  if (!only_real_races(findings, truth)) return "a race between the wrong lines";
-  if (!truth.hangs && !truth.leftovers.contains(has(findings, FindingKind::kLeftoverSignal))) {
-    return "a wrong word on leftover signals";
+Trial try_protocol(judge::Protocol protocol) {
+  Trial trial{.text = judge::write_out(protocol), .truth = judge::explore(protocol, kMostStates)};
+  try {
+    const Traced run = run_text(trial.text, static_cast<int>(protocol.ranks.size()));
+    trial.findings = findings_of(run.program, run.traces);
+    trial.disagreement = disagreement_over(trial, judge::hold_back_each_event(run.program, run.traces));
+    if (to_text(findings_of(run.program, run.traces, 3)) != to_text(trial.findings))
+      trial.disagreement = "findings that depend on the number of shares";
+  } catch (const std::exception& error) {
+    trial.disagreement = error.what();
   }
-  return {};
+  return trial;
 }
 
-void judge_one(std::span<const uint8_t> choices, Census& census) {
-  judge::Protocol protocol = judge::generate(choices);
-  const std::string text = judge::write_out(protocol);
-  const judge::Explored truth = judge::explore(protocol);
-  RC_LOG() << text;
-  const Traced run = run_text(text, static_cast<int>(protocol.ranks.size()));
-  const std::vector<Finding> findings = findings_of(run.program, run.traces);
-  RC_LOG() << to_text(findings);
-  RC_ASSERT(std::string(disagreement(findings, truth)) == "");
-  RC_ASSERT(to_text(findings_of(run.program, run.traces, 3)) == to_text(findings));
-
-  ++census.programs;
-  census.sound += truth.fails() ? 0 : 1;
-  census.outside_model += has(findings, FindingKind::kUnsupported) ? 1 : 0;
-  census.racy += truth.races.empty() ? 0 : 1;
-  census.hanging += truth.hangs ? 1 : 0;
-  census.clashing += truth.clashes ? 1 : 0;
+void report_disagreement(uint32_t seed, const judge::Protocol& protocol, const std::string& kind) {
+  const Trial smallest = try_protocol(judge::shrink(protocol, [&](judge::Protocol smaller) {
+    return try_protocol(std::move(smaller)).disagreement == kind;
+  }));
+  ADD_FAILURE() << fmt::format(
+      "Seed {} gives {}. Shrunk, on {} ranks:\n{}\nThe explorer finds {}\nThe product finds:\n{}", seed, kind,
+      protocol.ranks.size(), smallest.text, smallest.truth ? to_text(*smallest.truth) : "too many states",
+      to_text(smallest.findings));
 }
+
+struct Census {
+  int programs = 0;
+  int too_large = 0;
+  int outside_model = 0;
+  int sound = 0;
+  int racy = 0;
+  int exactly_racy = 0;  // of those, the ones whose whole set of pairs must be reported
+  int hanging = 0;
+  int clashing = 0;
+  int steered = 0;
+
+  int faulty() const { return programs - too_large - sound; }
+
+  void count(const Trial& trial) {
+    ++programs;
+    too_large += !trial.truth;
+    if (!trial.truth) return;
+    const judge::Faults& faults = trial.truth->faults;
+    outside_model += has(trial.findings, FindingKind::kUnsupported);
+    sound += !faults.any();
+    racy += !faults.races.empty();
+    exactly_racy += !faults.races.empty() && must_be_exact(*trial.truth);
+    hanging += faults.hangs;
+    clashing += faults.clashes;
+    steered += trial.truth->if_steered.has_value();
+  }
+
+  void print(std::string_view name) const {
+    fmt::print("{:36}{:9}{:9}{:9}{:9}{:9}{:9}{:9}{:9}{:10}\n", name, programs, sound, racy, exactly_racy,
+               hanging, clashing, steered, outside_model, too_large);
+  }
+
+  static void print_heading() {
+    fmt::print("{:36}{:>9}{:>9}{:>9}{:>9}{:>9}{:>9}{:>9}{:>9}{:>10}\n", "", "programs", "sound", "racy",
+               "exactly", "hanging", "clashing", "steered", "outside", "too large");
+  }
+};
 
 TEST(Judge, AgreesWithTheExplorerOfAllSchedules) {
-  const char* const asked = std::getenv("FLOWVERIFY_PROGRAMS");
-  rc::detail::TestParams params;
-  params.seed = 1;
-  params.maxSuccess = asked != nullptr ? std::atoi(asked) : 1500;
-
-  Census census;
-  const auto choices = rc::gen::container<std::vector<uint8_t>>(
-      256, rc::gen::resize(rc::kNominalSize, rc::gen::inRange<uint8_t>(0, 240)));
-  const auto result =
-      rc::detail::checkTestable([&] { judge_one(*choices, census); }, rc::detail::TestMetadata{}, params);
-  if (!result.is<rc::detail::SuccessResult>()) {
-    rc::detail::printResultMessage(result, std::cerr);
-    FAIL();
+  const int programs = from_environment("FLOWVERIFY_PROGRAMS", 1500);
+  const uint32_t first_seed = from_environment("FLOWVERIFY_FIRST_SEED", 0);
+  Census all;
+  std::array<Census, judge::kFeatureNames.size()> by_feature;
+  std::map<std::string, int> disagreements;
+  for (uint32_t seed = first_seed; seed < first_seed + programs; ++seed) {
+    const judge::Generated generated = judge::generate(seed);
+    const Trial trial = try_protocol(generated.protocol);
+    all.count(trial);
+    for (const judge::Feature feature : generated.features)
+      by_feature[static_cast<size_t>(feature)].count(trial);
+    if (!trial.disagreement.empty() && ++disagreements[trial.disagreement] <= kMostShownOfAKind)
+      report_disagreement(seed, generated.protocol, trial.disagreement);
   }
+  for (const auto& [kind, count] : disagreements) ADD_FAILURE() << count << " programs give " << kind;
 
-  fmt::print(
-      "{} programs: {} sound, {} racy, {} hanging, {} with a clash on a counter; {} outside the model\n",
-      census.programs, census.sound, census.racy, census.hanging, census.clashing, census.outside_model);
-  EXPECT_GE(4 * census.sound, census.programs);
-  EXPECT_GE(4 * (census.programs - census.sound), census.programs);
-  EXPECT_LE(10 * census.outside_model, census.programs);
+  Census::print_heading();
+  all.print("all");
+  for (size_t feature = 0; feature < by_feature.size(); ++feature) {
+    by_feature[feature].print(judge::kFeatureNames[feature]);
+    EXPECT_GE(by_feature[feature].sound, programs / 250) << judge::kFeatureNames[feature];
+    EXPECT_GE(by_feature[feature].faulty(), programs / 250) << judge::kFeatureNames[feature];
+  }
+  EXPECT_GE(all.sound, programs / 4);
+  EXPECT_GE(all.exactly_racy, programs / 10);
+  EXPECT_LE(all.outside_model + all.too_large, (programs + 19) / 20);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Drops, or moves earlier, each signal, wait, fence, quiet and barrier of the shipped suite.
+// Drops, or moves earlier, each signal, wait, fence, quiet, barrier and sync of the shipped suite.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -7,6 +7,7 @@
 
 #include "cases/rank_data.h"
 #include "cases/select_cases.h"
+#include "comparison.h"
 #include "harness.h"
 #include "hold_back.h"
 
@@ -32,7 +33,7 @@ bool synchronises(const ir::Program& program, ir::StatementId id) {
     return branch->otherwise.empty() && branch->then.size() == 1 &&
            synchronises(program, branch->then.front());
   }
-  return is_one_of<ir::Signal, ir::Wait, ir::Fence, ir::Quiet, ir::Barrier>(statement);
+  return is_one_of<ir::Signal, ir::Wait, ir::Fence, ir::Quiet, ir::Barrier, ir::Sync>(statement);
 }
 
 std::vector<ir::Block*> blocks_of(ir::Program& program) {
@@ -41,6 +42,7 @@ std::vector<ir::Block*> blocks_of(ir::Program& program) {
   for (ir::Statement& statement : program.statements) {
     if (auto* loop = std::get_if<ir::For>(&statement.action)) blocks.push_back(&loop->body);
     if (auto* loop = std::get_if<ir::While>(&statement.action)) blocks.push_back(&loop->body);
+    if (auto* agents = std::get_if<ir::Parallel>(&statement.action)) blocks.push_back(&agents->body);
     if (auto* branch = std::get_if<ir::If>(&statement.action))
       blocks.insert(blocks.end(), {&branch->then, &branch->otherwise});
   }
@@ -109,7 +111,7 @@ void mutate(const cases::Case& spec, Tally& tally) {
   });
   const Result original = run_on(program, inputs);
   ASSERT_EQ(to_text(findings_of(program, original.traces)), "");
-  ASSERT_TRUE(judge::survives_every_hold(original.traces));
+  ASSERT_FALSE(judge::hold_back_each_event(program, original.traces).any());
 
   const int reported_before = tally.reported;
   for (const Mutant& mutant : mutants_of(program)) {
@@ -119,7 +121,14 @@ void mutate(const cases::Case& spec, Tally& tally) {
         std::all_of(result.traces.begin(), result.traces.end(), [](const trace::Trace& trace) {
           return trace.ending == trace::Ending::kFinished && trace.faults.empty();
         });
-    const bool sound = ran_cleanly && judge::survives_every_hold(result.traces);
+    bool sound = false;
+    if (ran_cleanly) {
+      const judge::Faults simulated = judge::hold_back_each_event(mutant.program, result.traces);
+      EXPECT_EQ(disagreement(findings, simulated), "") << mutant.change << "\n"
+                                                       << to_text(simulated) << "\n"
+                                                       << to_text(findings);
+      sound = !simulated.any();
+    }
     EXPECT_EQ(has_error(findings), !sound) << mutant.change << "\n" << to_text(findings);
     EXPECT_TRUE(!sound || result.tensors == original.tensors) << mutant.change;
     ++(sound ? tally.harmless : tally.reported);
