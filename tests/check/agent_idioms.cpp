@@ -76,8 +76,8 @@ void split_into_agents(Draft& draft) {
     if (draft.cast.size() < 6 && draft.one_in(3)) {
       split_into_agents(draft);
     } else {
-      draft.one_of(std::array{delegate, delegate, relay, relay, share_local, share_local, push, add_idiom})(
-          draft);
+      draft.one_of(std::array{delegate, delegate, relay, relay, scramble, scramble, scramble, share_local,
+                              share_local, push, add_idiom})(draft);
     }
     if (draft.size() < 12 && draft.one_in(3)) add_idiom(draft);
     draft.cast = cast;
@@ -142,6 +142,47 @@ void relay(Draft& draft) {
   wait_for_stage(last, covered);
   draft.add(last, arrived);
   wait_for_all(draft, receiver, arrived);
+  draft.read(receiver, region);
+}
+
+// Transfers, fences, quiets and hand-offs among the agents of one rank, with no plan behind them. All are
+// about one region, so that whatever order they happen to give shows in the set of races.
+void scramble(Draft& draft) {
+  const Actor first = one_of_many(draft);
+  const Actor receiver = draft.stranger_to(first);
+  const Region region = draft.region();
+  const Memory local = draft.local_tensor(first);
+  const std::array counters{draft.counter_on(first.rank), draft.counter_on(first.rank)};
+  const Counter arrived = draft.counter_on(receiver.rank);
+  const auto wait_for_some = [&](const Actor& actor, const Counter& counter) {
+    if (draft.levels[counter] > 0) draft.wait_at_least(actor, counter, 1 + draft.pick(draft.levels[counter]));
+  };
+  const auto transfer = [&](const Actor& actor) {
+    const Op::Kind kind =
+        draft.one_of(std::array{Op::Kind::kPut, Op::Kind::kPut, Op::Kind::kPutAdd, Op::Kind::kGet});
+    const int peer = draft.one_in(4) ? actor.rank : receiver.rank;
+    const bool async = !draft.one_in(4);
+    draft.transfer(actor, kind, peer, region, async, draft.one_in(2) ? local : Memory::kFresh);
+  };
+  Actor actor = first;
+  transfer(actor);
+  for (int left = 4 + draft.pick(5); left > 0; --left) {
+    switch (draft.pick(9)) {
+      case 0: transfer(actor); break;
+      case 1:
+      case 2: draft.fence_or_quiet(actor); break;
+      case 3: draft.add(actor, arrived); break;
+      case 4: draft.write(actor, region, draft.one_in(2) ? local : Memory::kWindow); break;
+      case 5: actor = draft.colleague_of(actor); break;
+      default:
+        const Counter counter = draft.one_of(counters);
+        draft.add(actor, counter);
+        actor = draft.colleague_of(actor);
+        wait_for_some(actor, counter);
+    }
+  }
+  draft.add(actor, arrived);
+  wait_for_some(receiver, arrived);
   draft.read(receiver, region);
 }
 

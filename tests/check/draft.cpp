@@ -183,6 +183,10 @@ void Draft::handshake(const Actor& from, const Actor& to) {
     return;
   }
   const Counter counter = counter_on(to.rank);
+  if (result.protocol.launches > 1 && !one_in(8)) {  // a set or a reset is seldom right in a later launch
+    add(from, counter);
+    return wait_at_least(to, counter, levels[counter]);
+  }
   signal(from, counter, one_in(careful_ ? 8 : 3));
   wait(to, counter);
 }

@@ -128,14 +128,16 @@ void fetch_into_output(Draft& draft) {
 
 // A launch ends with a put or a credit in flight, and the next one uses what it lands on.
 void carry_over(Draft& draft) {
+  if (draft.size() > 3) return pull(draft);  // most other idioms are faulty when they are launched twice
   const Actor from = draft.anyone();
   const Actor to = draft.stranger_to(from);
   draft.note(Feature::kInFlightAcrossLaunches);
   draft.result.protocol.launches = 2;
+  draft.repeats += 8;
   const bool credit = draft.dataflow() || draft.one_in(2);
   const Counter credits = draft.counter_on(to.rank);
   const Region region = draft.region();
-  if (!draft.one_in(3)) draft.fence_or_quiet(from);
+  if (!draft.one_in(4)) draft.fence_or_quiet(from);
   draft.handshake(from, to);
   if (credit) clear_counter(draft, to, credits);
   if (!credit) draft.read(to, region);
@@ -238,6 +240,7 @@ void add_idiom(Draft& draft) {
                                              ring_queue,        rotate_tiles,       fetch_into_output};
   if (!draft.result.protocol.teams.empty() && !draft.within_team && !draft.one_in(3))
     return within_one_team(draft);
+  if (draft.size() == 0 && draft.one_in(25)) return carry_over(draft);
   if (draft.dataflow() && draft.one_in(6)) return share_local(draft);
   if (!draft.dataflow() && draft.one_in(draft.has_agents() ? 8 : 2)) return draft.one_of(kSequential)(draft);
   draft.one_of(kAnyOrder)(draft);

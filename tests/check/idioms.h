@@ -17,6 +17,7 @@ void stray(Draft& draft, const Actor& actor);
 void split_into_agents(Draft& draft);
 void delegate(Draft& draft);
 void relay(Draft& draft);
+void scramble(Draft& draft);
 void last_block_signals(Draft& draft);
 void ring_queue(Draft& draft);
 void rotate_tiles(Draft& draft);

@@ -1,10 +1,11 @@
 // The analysis against the explorer, on generated programs. FLOWVERIFY_PROGRAMS says how many, and
-// FLOWVERIFY_FIRST_SEED where their seeds begin.
+// FLOWVERIFY_FIRST_SEED where their seeds begin. A run of one program prints it first, in case it crashes.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <iostream>
 #include <map>
 
 #include "comparison.h"
@@ -110,7 +111,8 @@ TEST(Judge, AgreesWithTheExplorerOfAllSchedules) {
   std::array<Census, judge::kFeatureNames.size()> by_feature;
   std::map<std::string, int> disagreements;
   for (uint32_t seed = first_seed; seed < first_seed + programs; ++seed) {
-    const judge::Generated generated = judge::generate(seed);
+    judge::Generated generated = judge::generate(seed);
+    if (programs == 1) std::cerr << judge::write_out(generated.protocol);
     const Trial trial = try_protocol(generated.protocol);
     all.count(trial);
     for (const judge::Feature feature : generated.features)

@@ -69,7 +69,7 @@ class PhasedProgram {
   };
 
   int pick(int count) { return static_cast<int>(random_() % count); }
-  bool is_flawed() { return pick(3 * phases_) == 0; }
+  bool is_flawed() { return pick(4 * phases_) == 0; }
 
   Accesses accesses(Mode mode, int count) {
     const std::array<int, 3> draws{pick(3), pick(8), 1 + pick(12)};
@@ -132,8 +132,8 @@ class PhasedProgram {
   bool dataflow_ = pick(3) == 0;
   bool has_agents_ = !dataflow_ && pick(3) != 0;
   bool in_team_ = pick(3) == 0;
-  int launches_ = pick(4) == 0 ? 2 : 1;
-  int phases_ = (3 + pick(5)) / launches_;
+  int launches_ = pick(3) == 0 ? 2 : 1;
+  int phases_ = (4 + pick(4)) / launches_;
   int style_ = pick(4);
 };
 
@@ -154,8 +154,8 @@ TEST(Phases, HaveTheRacesThatHoldingBackEachEventShows) {
   }
   EXPECT_EQ(sound_and_faulty.size(), 5);
   for (const auto& [feature, counts] : sound_and_faulty) {
-    EXPECT_GE(counts[0], kPrograms / 20) << feature;
-    EXPECT_GE(counts[1], kPrograms / 20) << feature;
+    EXPECT_GE(counts[0], kPrograms / 25) << feature;
+    EXPECT_GE(counts[1], kPrograms / 25) << feature;
   }
 }
 
