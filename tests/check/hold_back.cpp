@@ -83,7 +83,7 @@ std::vector<Job> jobs_of(const ir::Program& program, std::span<const trace::Trac
 // covers of other agents: whatever they have in flight at that moment.
 class Device {
  public:
-  explicit Device(std::span<const Job> jobs) : done(jobs.size()), jobs_(jobs) {
+  explicit Device(std::span<const Job> jobs) : done(jobs.size()), jobs_(jobs), levels_(jobs.size()) {
     for (const Job& job : jobs) inputs_.push_back(job.inputs);
     for (int job = 0; job < std::ssize(jobs); ++job) {
       if (jobs[job].inputs == 0) start(job);
@@ -163,7 +163,7 @@ class Device {
   std::span<const Job> jobs_;
   std::vector<int> inputs_;
   std::vector<int> started_;
-  std::map<int, int64_t> levels_;
+  std::vector<int64_t> levels_;             // of each counter, at the number of its first use
   std::map<int, std::set<int>> in_flight_;  // by rank
   std::map<int, std::set<int>> fenced_;     // those of them that a fence has covered
   std::map<int, std::vector<int>> behind_;  // what must land before a job does

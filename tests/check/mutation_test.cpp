@@ -14,7 +14,8 @@
 namespace flowverify::check {
 namespace {
 
-constexpr int kRanks = 4;
+// The simulator's time grows with the square of the events, so a run that has more is made smaller.
+constexpr size_t kMostEvents = 5000;
 
 struct Mutant {
   std::string change;
@@ -102,7 +103,13 @@ struct Tally {
   int harmless = 0;
 };
 
+std::vector<cases::Case> suite(int ranks, int launches, std::vector<std::string> names = {}) {
+  return cases::select_cases(
+      {.paths = {FLOWVERIFY_SOURCE_DIR "/configs"}, .cases = std::move(names), .launches = launches}, ranks);
+}
+
 void mutate(const cases::Case& spec, Tally& tally) {
+  ASSERT_EQ(spec.error, "");
   const cases::OpenCase open = cases::open_case(spec, compare::Rule::kEveryElement);
   const ir::Program program = open.stages->advance_to(0).value_or(ir::Program{});
   std::vector<cases::Launches> inputs(spec.ranks);
@@ -111,6 +118,9 @@ void mutate(const cases::Case& spec, Tally& tally) {
   });
   const Result original = run_on(program, inputs);
   ASSERT_EQ(to_text(findings_of(program, original.traces)), "");
+  size_t events = 0;
+  for (const trace::Trace& trace : original.traces) events += trace.events.size();
+  if (events > kMostEvents && spec.ranks > 2) return mutate(suite(2, 2, {spec.name}).at(0), tally);
   ASSERT_FALSE(judge::hold_back_each_event(program, original.traces).any());
 
   const int reported_before = tally.reported;
@@ -138,10 +148,8 @@ void mutate(const cases::Case& spec, Tally& tally) {
 
 TEST(SuiteMutation, EveryMutantIsReportedOrHarmless) {
   Tally tally;
-  for (const cases::Case& spec :
-       cases::select_cases({.paths = {FLOWVERIFY_SOURCE_DIR "/configs"}, .launches = 3}, kRanks)) {
+  for (const cases::Case& spec : suite(4, 3)) {
     SCOPED_TRACE(spec.name);
-    ASSERT_EQ(spec.error, "");
     mutate(spec, tally);
   }
   fmt::print("{} mutants reported, {} harmless\n", tally.reported, tally.harmless);
