@@ -76,8 +76,8 @@ void split_into_agents(Draft& draft) {
     if (draft.cast.size() < 6 && draft.one_in(3)) {
       split_into_agents(draft);
     } else {
-      draft.one_of(std::array{delegate, delegate, relay, relay, scramble, scramble, scramble, share_local,
-                              share_local, push, add_idiom})(draft);
+      draft.one_of(std::array{delegate, delegate, relay, relay, scramble, scramble, scramble,
+                              cover_signal_to_all, share_local, share_local, push, add_idiom})(draft);
     }
     if (draft.size() < 12 && draft.one_in(3)) add_idiom(draft);
     draft.cast = cast;
@@ -184,6 +184,28 @@ void scramble(Draft& draft) {
   draft.add(actor, arrived);
   wait_for_some(receiver, arrived);
   draft.read(receiver, region);
+}
+
+// One agent signals every rank and another covers that, after which a peer may clear its counter. The parts
+// of the signal are issued in any order, so it is not enough to have seen the part for the agent's own rank.
+void cover_signal_to_all(Draft& draft) {
+  const Actor sender = one_of_many(draft);
+  const Actor helper = draft.colleague_of(sender);
+  const Actor peer = draft.stranger_to(sender);
+  const Counter own = draft.counter_on(sender.rank);
+  const Counter theirs{peer.rank, own.team, own.index};
+  draft.emit(sender,
+             {.kind = Op::Kind::kAdd, .team = own.team, .peer = kEveryRank, .index = own.index, .value = 1});
+  for (const int rank : peers_of(draft.result.protocol, sender.rank, own.team))
+    ++draft.levels[{rank, own.team, own.index}];
+  if (draft.one_in(2)) {
+    wait_for_all(draft, helper, own);
+  } else {
+    draft.handshake(sender, helper);
+  }
+  draft.fence_or_quiet(helper);
+  draft.handshake(helper, peer);
+  draft.clear(peer, theirs);
 }
 
 // Each agent sends a column. When all have, as a counter, a sync or the end of the `parallel` tells, one

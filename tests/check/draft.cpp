@@ -156,6 +156,12 @@ void Draft::signal(const Actor& actor, const Counter& counter, bool set) {
                .value = value});
 }
 
+void Draft::clear(const Actor& actor, const Counter& counter) {
+  emit(actor, {.kind = Op::Kind::kZero, .team = counter.team, .index = counter.index});
+  levels[counter] = 0;
+  lowered.insert(counter);
+}
+
 void Draft::wait_at_least(const Actor& actor, const Counter& counter, Number value) {
   emit(actor, {.kind = Op::Kind::kWaitAtLeast, .team = counter.team, .index = counter.index, .value = value});
 }

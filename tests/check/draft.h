@@ -80,6 +80,7 @@ class Draft {
   void add(const Actor& actor, const Counter& counter, int times = 1);
   // With a value of its own choice.
   void signal(const Actor& actor, const Counter& counter, bool set);
+  void clear(const Actor& actor, const Counter& counter);
   void wait_at_least(const Actor& actor, const Counter& counter, Number value);
   // For all that has been sent to the counter, in any of the forms of a wait.
   void wait(const Actor& actor, const Counter& counter, bool may_reset = true);

@@ -103,16 +103,10 @@ void put_before_barrier(Draft& draft) {
   draft.read(to, region);
 }
 
-void clear_counter(Draft& draft, const Actor& actor, const Counter& counter) {
-  draft.emit(actor, {.kind = Op::Kind::kZero, .team = counter.team, .index = counter.index});
-  draft.levels[counter] = 0;
-  draft.lowered.insert(counter);
-}
-
 void recycle(Draft& draft) {
   const Actor actor = draft.anyone();
   if (draft.one_in(2)) barrier(draft);
-  clear_counter(draft, actor, draft.counter_on(actor.rank));
+  draft.clear(actor, draft.counter_on(actor.rank));
   draft.handshake(actor, draft.other_than(actor));
 }
 
@@ -139,7 +133,7 @@ void carry_over(Draft& draft) {
   const Region region = draft.region();
   if (!draft.one_in(4)) draft.fence_or_quiet(from);
   draft.handshake(from, to);
-  if (credit) clear_counter(draft, to, credits);
+  if (credit) draft.clear(to, credits);
   if (!credit) draft.read(to, region);
   draft.handshake(to, from);
   if (credit) return draft.add(from, credits);

@@ -18,6 +18,7 @@ void split_into_agents(Draft& draft);
 void delegate(Draft& draft);
 void relay(Draft& draft);
 void scramble(Draft& draft);
+void cover_signal_to_all(Draft& draft);
 void last_block_signals(Draft& draft);
 void ring_queue(Draft& draft);
 void rotate_tiles(Draft& draft);
