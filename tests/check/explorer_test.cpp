@@ -143,6 +143,15 @@ TEST(Explorer, CoversAnotherAgentsPutJustWhenItIsSurelyIssued) {
   }
 }
 
+TEST(Explorer, IssuesThePartsOfASignalToAllInAnyOrder) {
+  const auto clashes = [](const Block& sender, const Op& learn) {
+    const Block peer{wait(1, 1), only(Kind::kZero)};
+    return explored({.ranks = {{agents({sender, {learn, quiet(), add(1, 1)}})}, peer}}).faults.clashes;
+  };
+  EXPECT_TRUE(clashes({add(kEveryRank)}, wait(1)));
+  EXPECT_FALSE(clashes({add(kEveryRank), meet()}, meet()));
+}
+
 TEST(Explorer, OrdersLocalTensorsInDataflowOnlyFromAWriteToALaterRead) {
   const Memory buffer = Memory::kBuffer;
   const auto in_dataflow = [](const Block& block) { return races({.dataflow = true, .ranks = {block}}); };

@@ -14,14 +14,14 @@ using trace::Event;
 
 constexpr int kNoJob = -1;
 
-// An event, numbered over all ranks.
+// An event, or the issuing of one. Jobs are numbered over all ranks.
 struct Job {
   Event::Kind kind = Event::Kind::kJoin;
   int rank = 0;
   int peer = 0;
   int line = kEndOfLaunch;
-  int issue = kNoJob;       // the kIssue of the signal or async transfer that it is part of
-  std::vector<int> issues;  // of a kIssue, the puts, gets and signals that it sets off
+  int issue = kNoJob;   // the job that issues it, if it is a signal or part of an async transfer
+  int issues = kNoJob;  // of such a job, the put, get or signal that it sets off
   int inputs = 0;
   std::vector<int> dependants;
   std::vector<std::pair<const Access*, std::span<const trace::Interval>>> accesses;
@@ -43,23 +43,25 @@ struct Job {
   }
 };
 
-// Adds one event, all of whose `after` have been added. The trace's first event is the job `first`.
-void add_job(std::vector<Job>& jobs, const ir::Program& program, const trace::Trace& trace, int first) {
-  const int self = static_cast<int>(jobs.size());
-  const Event& event = trace.events[self - first];
-  Job& job = jobs.emplace_back(Job{.kind = event.kind, .rank = trace.rank, .peer = event.peer});
-  if (event.statement != ir::kNone) job.line = program.statements[event.statement].where.line;
-  for (const int earlier : trace.after(self - first)) {
-    Job& input = jobs[first + earlier];
-    ++job.inputs;
-    input.dependants.push_back(self);
-    if (trace.events[earlier].statement != event.statement || trace.events[earlier].scope != event.scope)
-      continue;
-    if (input.kind == Event::Kind::kIssue) job.issue = first + earlier;
-    if (input.kind == Event::Kind::kLocal) job.issue = input.issue;  // a put's reading of its source
+void add_edge(std::vector<Job>& jobs, int from, int to) {
+  jobs[from].dependants.push_back(to);
+  ++jobs[to].inputs;
+}
+
+// Adds a job that issues each of the puts, gets and signals that are listed just before a kIssue. They can be
+// issued in any order, and the agent goes on when all have been. The trace's first event is the job `first`.
+void add_issues(std::vector<Job>& jobs, const trace::Trace& trace, int first, int marker) {
+  int issue = kNoJob;
+  for (int part = marker - 1; part >= 0 && trace.events[part].async; --part) {
+    if (trace.events[part].kind != Event::Kind::kLocal) {  // else it reads the source of the put after it
+      issue = static_cast<int>(jobs.size());
+      jobs.push_back({.rank = trace.rank, .issues = first + part});
+      for (const int earlier : trace.after(marker)) add_edge(jobs, first + earlier, issue);
+      add_edge(jobs, issue, first + marker);
+    }
+    jobs[first + part].issue = issue;
+    add_edge(jobs, issue, first + part);
   }
-  if (job.issue != kNoJob && (job.obeys_fences() || job.kind == Event::Kind::kGet))
-    jobs[job.issue].issues.push_back(self);
 }
 
 std::vector<Job> jobs_of(const ir::Program& program, std::span<const trace::Trace> traces) {
@@ -67,7 +69,15 @@ std::vector<Job> jobs_of(const ir::Program& program, std::span<const trace::Trac
   std::map<std::pair<trace::Memory, int64_t>, int> counters;
   for (const trace::Trace& trace : traces) {
     const int first = static_cast<int>(jobs.size());
-    for (size_t left = trace.events.size(); left > 0; --left) add_job(jobs, program, trace, first);
+    for (const Event& event : trace.events) {
+      const int line =
+          event.statement == ir::kNone ? kEndOfLaunch : program.statements[event.statement].where.line;
+      jobs.push_back({.kind = event.kind, .rank = trace.rank, .peer = event.peer, .line = line});
+    }
+    for (int event = 0; event < std::ssize(trace.events); ++event) {
+      for (const int earlier : trace.after(event)) add_edge(jobs, first + earlier, first + event);
+      if (trace.events[event].kind == Event::Kind::kIssue) add_issues(jobs, trace, first, event);
+    }
     for (const Access& access : trace.accesses)
       jobs[first + access.event].accesses.emplace_back(&access, trace.box(access));
     for (const CounterUse& use : trace.counter_uses) {
@@ -146,9 +156,9 @@ class Device {
       in_flight_[job.rank].erase(number);
       fenced_[job.rank].erase(number);
     }
-    for (const int issued : job.issues) {
-      in_flight_[job.rank].insert(issued);
-      queue_behind_fences(issued);
+    if (job.issues != kNoJob) {
+      in_flight_[job.rank].insert(job.issues);
+      queue_behind_fences(job.issues);
     }
     if (job.kind == Event::Kind::kFence) {
       for (const int covered : in_flight_[job.rank]) {
