@@ -1,4 +1,4 @@
-// Drops, or moves earlier, each signal, wait, fence, quiet and barrier of the shipped suite.
+// Drops, or moves earlier, each signal, wait, fence, quiet, barrier and sync of the shipped suite.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -7,13 +7,15 @@
 
 #include "cases/rank_data.h"
 #include "cases/select_cases.h"
+#include "comparison.h"
 #include "harness.h"
 #include "hold_back.h"
 
 namespace flowverify::check {
 namespace {
 
-constexpr int kRanks = 4;
+// The simulator's time grows with the square of the events, so a run that has more is made smaller.
+constexpr size_t kMostEvents = 5000;
 
 struct Mutant {
   std::string change;
@@ -32,7 +34,7 @@ bool synchronises(const ir::Program& program, ir::StatementId id) {
     return branch->otherwise.empty() && branch->then.size() == 1 &&
            synchronises(program, branch->then.front());
   }
-  return is_one_of<ir::Signal, ir::Wait, ir::Fence, ir::Quiet, ir::Barrier>(statement);
+  return is_one_of<ir::Signal, ir::Wait, ir::Fence, ir::Quiet, ir::Barrier, ir::Sync>(statement);
 }
 
 std::vector<ir::Block*> blocks_of(ir::Program& program) {
@@ -41,6 +43,7 @@ std::vector<ir::Block*> blocks_of(ir::Program& program) {
   for (ir::Statement& statement : program.statements) {
     if (auto* loop = std::get_if<ir::For>(&statement.action)) blocks.push_back(&loop->body);
     if (auto* loop = std::get_if<ir::While>(&statement.action)) blocks.push_back(&loop->body);
+    if (auto* agents = std::get_if<ir::Parallel>(&statement.action)) blocks.push_back(&agents->body);
     if (auto* branch = std::get_if<ir::If>(&statement.action))
       blocks.insert(blocks.end(), {&branch->then, &branch->otherwise});
   }
@@ -100,7 +103,13 @@ struct Tally {
   int harmless = 0;
 };
 
+std::vector<cases::Case> suite(int ranks, int launches, std::vector<std::string> names = {}) {
+  return cases::select_cases(
+      {.paths = {FLOWVERIFY_SOURCE_DIR "/configs"}, .cases = std::move(names), .launches = launches}, ranks);
+}
+
 void mutate(const cases::Case& spec, Tally& tally) {
+  ASSERT_EQ(spec.error, "");
   const cases::OpenCase open = cases::open_case(spec, compare::Rule::kEveryElement);
   const ir::Program program = open.stages->advance_to(0).value_or(ir::Program{});
   std::vector<cases::Launches> inputs(spec.ranks);
@@ -109,7 +118,10 @@ void mutate(const cases::Case& spec, Tally& tally) {
   });
   const Result original = run_on(program, inputs);
   ASSERT_EQ(to_text(findings_of(program, original.traces)), "");
-  ASSERT_TRUE(judge::survives_every_hold(original.traces));
+  size_t events = 0;
+  for (const trace::Trace& trace : original.traces) events += trace.events.size();
+  if (events > kMostEvents && spec.ranks > 2) return mutate(suite(2, 2, {spec.name}).at(0), tally);
+  ASSERT_FALSE(judge::hold_back_each_event(program, original.traces).any());
 
   const int reported_before = tally.reported;
   for (const Mutant& mutant : mutants_of(program)) {
@@ -119,7 +131,14 @@ void mutate(const cases::Case& spec, Tally& tally) {
         std::all_of(result.traces.begin(), result.traces.end(), [](const trace::Trace& trace) {
           return trace.ending == trace::Ending::kFinished && trace.faults.empty();
         });
-    const bool sound = ran_cleanly && judge::survives_every_hold(result.traces);
+    bool sound = false;
+    if (ran_cleanly) {
+      const judge::Faults simulated = judge::hold_back_each_event(mutant.program, result.traces);
+      EXPECT_EQ(disagreement(findings, simulated), "") << mutant.change << "\n"
+                                                       << to_text(simulated) << "\n"
+                                                       << to_text(findings);
+      sound = !simulated.any();
+    }
     EXPECT_EQ(has_error(findings), !sound) << mutant.change << "\n" << to_text(findings);
     EXPECT_TRUE(!sound || result.tensors == original.tensors) << mutant.change;
     ++(sound ? tally.harmless : tally.reported);
@@ -129,10 +148,8 @@ void mutate(const cases::Case& spec, Tally& tally) {
 
 TEST(SuiteMutation, EveryMutantIsReportedOrHarmless) {
   Tally tally;
-  for (const cases::Case& spec :
-       cases::select_cases({.paths = {FLOWVERIFY_SOURCE_DIR "/configs"}, .launches = 3}, kRanks)) {
+  for (const cases::Case& spec : suite(4, 3)) {
     SCOPED_TRACE(spec.name);
-    ASSERT_EQ(spec.error, "");
     mutate(spec, tally);
   }
   fmt::print("{} mutants reported, {} harmless\n", tally.reported, tally.harmless);
