@@ -205,6 +205,19 @@ void transfers(benchmark::State& state, const Protocol& protocol) {
   measure_growth(state, at_size(protocol.size), at_size(10 * protocol.size), protocol.findings, 1);
 }
 
+// Each rank does the same work, however many there are.
+void ranks(benchmark::State& state) {
+  const std::string text = R"(kernel k(in x: f32[4]) {
+    window inbox: f32[2, 4]; counter filled
+    for t in 0..200 {
+      put(x, inbox[0] @ (rank + t) % ranks); barrier; y = inbox[0] + 1
+      put(x, inbox[1] @ (rank + 1) % ranks); signal(filled @ (rank + 1) % ranks, add 1)
+      wait(filled >= t + 1); y = inbox[1] + 1; barrier
+    }
+  })";
+  measure_growth(state, trace(text, 16), trace(text, 160), 0, 1);
+}
+
 // Each line is a race of its own.
 void findings(benchmark::State& state) {
   constexpr int kLines = 200;
@@ -241,6 +254,7 @@ int main(int argc, char** argv) {
   const auto repeat = [](auto* registered) { registered->Iterations(5)->Unit(benchmark::kMillisecond); };
   for (const Protocol& protocol : kProtocols)
     repeat(benchmark::RegisterBenchmark(protocol.name, transfers, protocol));
+  repeat(benchmark::RegisterBenchmark("ranks/barriers_and_a_ring", ranks));
   repeat(benchmark::RegisterBenchmark("faulty/findings", findings));
   for (int i = 1; i < argc; ++i)
     repeat(benchmark::RegisterBenchmark(argv[i], share_of_run, std::string(argv[i])));

@@ -16,13 +16,23 @@ bool is_about_order(const Finding& finding) {
   return std::ranges::count(kKinds, finding.kind) > 0;
 }
 
+bool is_no_race_or_may_follow(const Finding& finding) {
+  return finding.kind != FindingKind::kRace ||
+         std::ranges::any_of(finding.notes, [](const std::string& note) {
+           return note.ends_with("may merely follow from the ambiguous wait");
+         });
+}
+
 // Whatever else is wrong with a program, each error must be one that it can have.
 std::string false_alarm(std::span<const Finding> findings, const judge::Explored& truth) {
   const judge::Faults& possible = truth.if_steered ? *truth.if_steered : truth.faults;
   const judge::LinePairs reported = racing_lines(findings);
   if (!std::ranges::all_of(findings, is_about_order)) return "a finding that has nothing to do with order";
   if (has_error(findings) && !truth.faults.any()) return "an error in a sound program";
-  if (!std::ranges::includes(possible.races, reported)) return "a race that no schedule has";
+  // A counter with a clash has no one order of epochs, so the order that is worked out from it can be too
+  // weak. The product promises only that such a race says so.
+  const bool excused = possible.clashes && std::ranges::all_of(findings, is_no_race_or_may_follow);
+  if (!std::ranges::includes(possible.races, reported) && !excused) return "a race that no schedule has";
   if (std::ranges::count(findings, FindingKind::kRace, &Finding::kind) != std::ssize(reported))
     return "two findings for one pair of lines";
   // The product's own run is a schedule, so it cannot hang unless one does.

@@ -17,7 +17,7 @@ int64_t weight_of(const ir::Program& program, const trace::Event& event, size_t 
 }  // namespace
 
 // Each node proposes to go on with the successor from which the heaviest path starts. Of several that propose
-// to one successor, the one at which the heaviest path ends is accepted.
+// to one successor, the one whose chain weighs most so far is accepted.
 Chains::Chains(const ir::Program& program, const EventGraph& graph)
     : predecessors_(Adjacency::predecessors(graph.size(), graph.local_edges(), {})), links_(graph.size()) {
   const auto weight = [&](Node node) {
@@ -36,13 +36,11 @@ Chains::Chains(const ir::Program& program, const EventGraph& graph)
 
   for (Node node = 0; node < graph.size(); ++node) {
     Node accepted = ir::kNone;
-    int64_t heaviest = 0;
     for (const Node earlier : predecessors_[node]) {
-      heaviest = std::max(heaviest, paths[earlier]);
       if (proposals[earlier] == node && (accepted == ir::kNone || paths[earlier] >= paths[accepted]))
         accepted = earlier;
     }
-    paths[node] = heaviest + weight(node);
+    paths[node] = weight(node) + (accepted == ir::kNone ? 0 : paths[accepted]);  // now of its chain so far
     if (accepted == ir::kNone) {
       links_[node].chain = count();
       ends_.push_back({node, node});

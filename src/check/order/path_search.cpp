@@ -8,6 +8,8 @@ namespace {
 
 // Hand-overs are looked for between the longest few chains of each front, which are those of agents.
 constexpr size_t kEntriesKept = 3;
+// Most searches end within so many steps, and then no chain needs to have its hand-overs listed.
+constexpr int64_t kPlainSteps = 6;
 
 }  // namespace
 
@@ -41,13 +43,15 @@ void PathSearch::find_skips() {
 bool PathSearch::finds(Node a, Node b, int64_t& steps) {
   if (shortcuts_.barrier_between(a, b)) return true;
   ++search_;
+  tries_hand_overs_ = false;
   for (Front* front : {&forward_, &backward_}) {
     front->turns.clear();
     front->entries.clear();
     front->next = 0;
   }
   if (reach_backward(b) || reach_forward(a)) return true;
-  for (; steps > 0; --steps) {
+  for (int64_t done = 0; steps > 0; --steps, ++done) {
+    if (done == kPlainSteps && begin_hand_overs()) return true;
     if (forward_.next == forward_.turns.size() || backward_.next == backward_.turns.size()) return false;
     // Edges are in rising order, and a path stays between its ends.
     if (const auto later = forward_.turns[forward_.next++]; later.front() <= b) {
@@ -57,6 +61,16 @@ bool PathSearch::finds(Node a, Node b, int64_t& steps) {
     if (const auto earlier = backward_.turns[backward_.next++]; earlier.back() >= a) {
       if (earlier.size() > 1) backward_.turns.push_back(earlier.first(earlier.size() - 1));
       if (reach_backward(earlier.back())) return true;
+    }
+  }
+  return false;
+}
+
+bool PathSearch::begin_hand_overs() {
+  tries_hand_overs_ = true;
+  for (const Node from : forward_.entries) {
+    for (const Node to : backward_.entries) {
+      if (shortcuts_.hand_over(from, to)) return true;
     }
   }
   return false;
@@ -75,9 +89,9 @@ bool PathSearch::reach_forward(Node node) {
   own = {search_, node};
   // An agent's chain ends at a sync or at the end of its Parallel, however much lies before that.
   queue(forward_, successors_, chains_.last(chain));
-  return keep_entry(forward_, node) && std::ranges::any_of(backward_.entries, [&](Node entry) {
-           return shortcuts_.hand_over(node, entry);
-         });
+  return keep_entry(forward_, node) && tries_hand_overs_ &&
+         std::ranges::any_of(backward_.entries,
+                             [&](Node entry) { return shortcuts_.hand_over(node, entry); });
 }
 
 bool PathSearch::reach_backward(Node node) {
@@ -92,7 +106,7 @@ bool PathSearch::reach_backward(Node node) {
   }
   own = {search_, node};
   queue(backward_, predecessors_, chains_.first(chain));
-  return keep_entry(backward_, node) &&
+  return keep_entry(backward_, node) && tries_hand_overs_ &&
          std::ranges::any_of(forward_.entries, [&](Node entry) { return shortcuts_.hand_over(entry, node); });
 }
 

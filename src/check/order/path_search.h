@@ -35,6 +35,7 @@ class PathSearch {
   };
 
   void find_skips();
+  bool begin_hand_overs();
   bool reach_forward(Node node);
   bool reach_backward(Node node);
   bool keep_entry(Front& front, Node node) const;
@@ -47,6 +48,7 @@ class PathSearch {
   Front forward_;
   Front backward_;
   int64_t search_ = 0;
+  bool tries_hand_overs_ = false;
 };
 
 }  // namespace flowverify::check

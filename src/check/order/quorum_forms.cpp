@@ -37,21 +37,32 @@ class IssueProof {
     if (causes_.empty() ||
         (witness_ != ir::kNone && order_.is_quick_to_prove(witness_, signal, kWitnessDistance)))
       return true;
-    std::vector<Node> near{signal};
-    for (size_t i = 0; i < near.size() && i < kWitnessDistance; ++i) {
-      const auto earlier = order_.predecessors(near[i]);
-      if (std::ranges::includes(earlier, causes_)) {
-        witness_ = near[i];
-        return true;
-      }
-      if (earlier.size() < kWitnessDistance) near.insert(near.end(), earlier.rbegin(), earlier.rend());
+    if (const Node hub = hub_before(signal); follows_all(hub)) {
+      witness_ = hub;
+      return true;
     }
-    return std::ranges::all_of(causes_, [&](Node cause) {
-      return cause != signal && order_.is_quick_to_prove(cause, signal, kProofSteps);
-    });
+    return follows_all(signal);
   }
 
  private:
+  // Of the few nodes just before `signal`, the one at which most edges meet.
+  Node hub_before(Node signal) const {
+    std::vector<Node> near{signal};
+    for (size_t i = 0; i < near.size() && i < kWitnessDistance; ++i) {
+      const auto earlier = order_.predecessors(near[i]);
+      if (earlier.size() >= causes_.size()) return near[i];
+      if (earlier.size() < kWitnessDistance) near.insert(near.end(), earlier.rbegin(), earlier.rend());
+    }
+    return std::ranges::max(near, {}, [&](Node node) { return order_.predecessors(node).size(); });
+  }
+
+  bool follows_all(Node node) {
+    return std::ranges::includes(order_.predecessors(node), causes_) ||
+           std::ranges::all_of(causes_, [&](Node cause) {
+             return cause != node && order_.is_quick_to_prove(cause, node, kProofSteps);
+           });
+  }
+
   Order& order_;
   std::vector<Node> causes_;
   Node witness_ = ir::kNone;
