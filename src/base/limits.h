@@ -14,7 +14,7 @@ inline constexpr int64_t kStatements = 4'000'000;           // of one program, w
 inline constexpr int64_t kDefaultSteps = 5'000'000;         // of one rank in one stage; see interp::Options
 inline constexpr int kRanks = 65'536;
 inline constexpr int kLiveAgents = 65'536;  // of one rank, that have started and not ended
-inline constexpr int kLaunches = 1'000;  // of one case
-inline constexpr int kCases = 10'000;    // of one file, after its sweeps
+inline constexpr int kLaunches = 1'000;     // of one case
+inline constexpr int kCases = 10'000;       // of one file, after its sweeps
 
 }  // namespace flowverify::limits

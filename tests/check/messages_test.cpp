@@ -56,6 +56,64 @@ race: rank 0 may read w[1:3] while rank 1 is still writing it
 )");
 }
 
+TEST(RaceMessage, NamesBothAgents) {
+  EXPECT_EQ(report(1, R"(
+    t = zeros(f32[2])
+    parallel b in 0..2 {
+      if b == 0 { t[0] = 1 }
+      if b == 1 { u = t + 1 }
+    })"),
+            R"(
+race: rank 0 (agent b = 1) may read t[0] while rank 0 (agent b = 0) is still writing it
+  line 5, rank 0, b = 1
+  line 4, rank 0, b = 0
+  the read on line 5 does not follow the write on line 4
+  help: the write and the read are in different agents, so put a `sync`, or a signal and a wait, between them
+  0:`write t[0]` should precede 0:`read t[0:2]`
+)");
+}
+
+TEST(RaceMessage, BlamesAProxyThatCountsTooFew) {
+  EXPECT_THAT(report(2, R"(
+    window w: f32[2] = 0; counter issued; counter arrived
+    parallel b in 0..3 {
+      if b < 2 { async put(1, w[b] @ 1 - rank); signal(issued @ rank, add 1) }
+      if b == 2 { wait(issued >= 1); fence; signal(arrived @ 1 - rank, add 1) }
+    }
+    wait(issued >= 2); wait(arrived >= 1); x = w + 1)"),
+              testing::HasSubstr("but rank 1's wait on line 5 (b = 2) can finish without it"));
+}
+
+TEST(DeadlockMessage, NamesTheAgentThatMissedASync) {
+  EXPECT_EQ(report(2, R"(
+    counter c
+    parallel b in 0..2 {
+      if b == 0 { sync; signal(c @ 1 - rank, add 1) }
+    }
+    wait(c >= 1))"),
+            R"(
+deadlock: rank 0 (agent b = 0) waits for ever at a sync: agent b = 1 has ended without coming to it
+  line 4, rank 0, b = 0
+  line 3, rank 0, b = 1
+  help: every agent of a `parallel` must come to a `sync` equally often, on every path
+  the same on 1 more rank
+  0:`ends with no sync` blocks 0:`sync`
+)");
+}
+
+TEST(DeadlockMessage, FollowsACycleThroughTheAgentsOfOneRank) {
+  const std::string text = report(1, R"(
+    counter turn[2]
+    parallel b in 0..2 {
+      wait(turn[b] >= 1)
+      signal(turn[1 - b] @ rank, add 1)
+    })");
+  EXPECT_THAT(text, testing::HasSubstr("rank 0 (agent b = 0) waits for ever for turn[0] >= 1: the agents of "
+                                       "its rank wait for each other"));
+  EXPECT_THAT(text,
+              testing::HasSubstr("rank 0's signal on line 5 (b = 1) comes only after its wait on line 4"));
+}
+
 TEST(RaceMessage, FollowsAChainThroughAThirdRank) {
   EXPECT_EQ(report(3, R"(
     window w: f32[4] = 0; counter c

@@ -54,7 +54,8 @@ TEST(ReshapedBoxes, HoldEachElementOnceAndNoOther) {
     for_each_box(elements_of(frame, box), shape,
                  [&](std::span<const Interval> part) { append_elements(elements_of(shape, part), got); });
     std::ranges::sort(got);
-    ASSERT_EQ(got, wanted) << trace::describe_box(box) << " of " << to_string(frame) << " as " << to_string(shape);
+    ASSERT_EQ(got, wanted) << trace::describe_box(box) << " of " << to_string(frame) << " as "
+                           << to_string(shape);
   }
 }
 

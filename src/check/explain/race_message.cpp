@@ -273,10 +273,12 @@ class RaceMessage {
     return std::is_gt(compare_iterations(describer_, node, first_.node));
   }
 
+  bool in_an_agent(Node node) const { return graph_.event(node).agent != trace::kMainAgent; }
+
   std::string add_handshake() const {
-    return fmt::format(
-        "help: signal after the {} and wait for that before the {}, or put a barrier between them",
-        noun(first_.node), noun(second_.node));
+    const bool barrier_fits = !in_an_agent(first_.node) && !in_an_agent(second_.node);
+    return fmt::format("help: signal after the {} and wait for that before the {}{}", noun(first_.node),
+                       noun(second_.node), barrier_fits ? ", or put a barrier between them" : "");
   }
 
   // How to make `later`, on the rank of the first access, follow it.
