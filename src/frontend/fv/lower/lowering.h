@@ -89,7 +89,7 @@ class Lowering {
     bool falls_through = true;
   };
 
-  // file.cpp
+  // top_level.cpp
   void define(Position at, std::string_view name, Value value);
   void parameter(const Setting& setting, Compiled& compiled);
   void declare_group(const Setting& setting);

@@ -3,7 +3,7 @@
 #include <bit>
 #include <utility>
 
-#include "frontend/pypto/lower/opcodes/rows.h"
+#include "frontend/pypto/lower/opcodes/row_helpers.h"
 #include "kernels/microscaling.h"
 
 namespace flowverify::pypto {

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <utility>
 
-#include "frontend/pypto/lower/opcodes/rows.h"
+#include "frontend/pypto/lower/opcodes/row_helpers.h"
 
 namespace flowverify::pypto::rows {
 namespace {

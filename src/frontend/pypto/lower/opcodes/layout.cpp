@@ -2,7 +2,7 @@
 #include <numeric>
 #include <utility>
 
-#include "frontend/pypto/lower/opcodes/rows.h"
+#include "frontend/pypto/lower/opcodes/row_helpers.h"
 
 namespace flowverify::pypto::rows {
 namespace {

@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "frontend/pypto/lower/opcodes/rows.h"
+#include "frontend/pypto/lower/opcodes/row_helpers.h"
 
 namespace flowverify::pypto::rows {
 namespace {

@@ -1,4 +1,4 @@
-#include "frontend/pypto/lower/opcodes/rows.h"
+#include "frontend/pypto/lower/opcodes/row_helpers.h"
 
 #include <fmt/core.h>
 
