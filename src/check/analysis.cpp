@@ -13,7 +13,7 @@
 namespace flowverify::check {
 namespace {
 
-// Each of these can cause those after it.
+// Findings are listed in this order, since each kind can cause those after it.
 constexpr std::array kCausesFirst{
     FindingKind::kAmbiguousWait, FindingKind::kRace,        FindingKind::kBadScalar,
     FindingKind::kOutOfBounds,   FindingKind::kDeadlock,    FindingKind::kUninitializedRead,

@@ -3,7 +3,8 @@
 // Decides from the traces of one run what any schedule of the program can do wrong.
 //
 // Each rank condenses its own trace. Any number of ranks then analyse all the condensed traces, each for its
-// share, and one merges what they found. The findings do not depend on the number of shares.
+// share of the work, and one merges what they found. The findings do not depend on the number of shares.
+// docs/analysis.md follows one program through these steps, and says why one run is enough.
 
 #include <cstdint>
 #include <span>
@@ -17,8 +18,8 @@
 
 namespace flowverify::check {
 
-// The same order between the events that touch a window or a counter, without the others. Event ids change,
-// so the result is only for `analyse`.
+// Drops the events that have no access and no use of a counter, where that loses no order between the rest.
+// Issues, fences and quiets stay. Event ids change, so the result is only for `analyse`.
 trace::Trace condense(const trace::Trace& trace);
 
 // One of `count` parts of the work: the memory and the counters of the ranks that are `index` modulo `count`.
@@ -31,16 +32,18 @@ struct Share {
 // One thing wrong with the program, as far as one share has seen it.
 struct Cause {
   std::vector<int64_t> key;  // equal for the same cause
-  int32_t preference = 0;    // the example with the least is the one that is reported
+  // Of the shares' examples of one cause, the one with the lowest preference is reported.
+  int32_t preference = 0;
   Finding example;
-  std::vector<std::pair<int32_t, int32_t>>
-      ranks;  // the pairs that repeat it; a lone rank is paired with kNone
+  // The pairs of ranks on which it occurs. A cause that involves one rank pairs it with kNone.
+  std::vector<std::pair<int32_t, int32_t>> ranks;
   FLOWVERIFY_FIELDS(key, preference, example, ranks)
 };
 
 using Partial = std::vector<Cause>;
 
-// `traces` has one trace for each rank, in rank order, best condensed. The ranks' own faults are included.
+// `traces` has one trace for each rank, in rank order. They need not be condensed, but that is faster. The
+// result includes the faults that the ranks found by themselves.
 Partial analyse(const ir::Program& program, std::span<const trace::Trace> traces, Share share);
 
 // One finding for each cause, causes before their likely consequences. `partials` may be in any order.

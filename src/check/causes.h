@@ -19,8 +19,11 @@ inline int64_t line_key(ir::Location where) { return int64_t{where.file} << 32 |
 
 class Causes {
  public:
-  // A cause is a kind and the `lines` at fault. Its example is the first between two ranks, if it has any, on
-  // the least `owner`. Owners must come in rising order.
+  // Notes one occurrence of a cause, which is identified by its kind and the `lines` at fault. `owner` is the
+  // rank that has the memory or the counter, and calls must come in rising order of it.
+  //
+  // `describe` is called only if this occurrence is the best example so far. One between two ranks is better
+  // than one within a rank, and after that the lowest owner is best.
   template <class Describe>
   void add(FindingKind kind, std::vector<int64_t> lines, int32_t owner, RankPair ranks,
            const Describe& describe) {

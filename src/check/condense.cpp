@@ -28,7 +28,8 @@ std::vector<bool> with_ancestors(const Trace& trace, std::vector<bool> marked) {
   return marked;
 }
 
-// Sorts `events`, and drops repeats and what the last of them directly follows.
+// Sorts `events` and drops repeats. It also drops those that the last one directly follows, since an edge
+// from the last implies them.
 void reduce(std::vector<EventId>& events, const Trace& trace) {
   if (events.size() < 2) return;
   std::sort(events.begin(), events.end());
@@ -55,6 +56,7 @@ Trace condense(const Trace& trace) {
 
   const std::vector<bool> has_effect = events_with_effects(trace);
   const std::vector<bool> needed = with_ancestors(trace, has_effect);
+  // For each old event, the new one that takes its place: its own copy, or else its only predecessor's.
   std::vector<EventId> stand_in(trace.events.size(), ir::kNone);
   std::vector<EventId> after;
   for (EventId event = 0; event < std::ssize(trace.events); ++event) {

@@ -23,7 +23,7 @@ using ScopeId = int32_t;
 
 // An agent is one thread of control. It is known by the scope in which a Parallel started it.
 using AgentId = ScopeId;
-inline constexpr AgentId kMainAgent = ir::kNone;  // runs all that is outside every Parallel
+inline constexpr AgentId kMainAgent = ir::kNone;  // runs the code outside every Parallel
 
 // One iteration of a For or While, one agent of a Parallel, or one run of a Call. With no statement, it is
 // the launch numbered `index`.
@@ -33,42 +33,52 @@ struct Scope {
   int64_t index = 0;
 };
 
-// One indivisible step. A statement can be several: a signal is one for each counter and peer.
-// An event starts when all its `after` have finished. A put or a signal finishes when it lands. So one that
-// its agent does not wait for is in no event's `after` until a fence, a quiet or a barrier covers it.
+// One indivisible step. A statement can make several events: a signal makes one for each counter and peer.
+//
+// An event starts when all the events in its `after` list have finished. A put or a signal finishes when it
+// lands at its target. So if its agent does not wait for that, it is in no `after` list until a fence, a
+// quiet or a barrier covers it.
 struct Event {
   enum class Kind : uint8_t {
-    kJoin,  // does nothing, and only stands for all its `after`
+    kJoin,  // does nothing, and finishes when all the events in its `after` list have
     kLocal,
     kPut,
     kGet,
     kSignal,
     kWait,
-    // A fence or a quiet also covers what other agents of its rank have surely issued, and counters can make
-    // that sure. These three let `check` work it out, and only programs in which it can happen have them.
-    kIssue,  // is listed just after the events of a signal or an async transfer; the agent goes on from it
+    // A fence or a quiet also covers the transfers that other agents of its rank issue before it on every
+    // schedule. That order can come from counters, which only `check` reasons about, so the next three kinds
+    // mark the points that it needs. They appear only in programs whose agents both wait and fence or quiet.
+    // The moment at which a signal or an async transfer is issued. It comes right after that statement's
+    // other events in the trace, and the agent's next statement follows it.
+    kIssue,
     kFence,
     kQuiet,
   };
   Kind kind = Kind::kJoin;
   bool finished = true;  // false only in a stuck run: a blocked wait, or something that it holds back
-  bool async = false;    // it is a signal or part of an async transfer, which its agent does not wait for
+  // Whether its agent goes on without waiting for it: in sequential order, a signal or part of an async
+  // transfer.
+  bool async = false;
   ir::StatementId statement = ir::kNone;
   ScopeId scope = ir::kNone;
   AgentId agent = kMainAgent;
   int32_t peer = ir::kNone;  // of a transfer or a signal, as a rank of the job
-  // Twice the round, plus 1 for a signal and what follows it in that round. Sorting all ranks' finished
-  // events by this, rank and id gives a schedule that a device can take, with each counter's uses as they
-  // took effect.
+  // Twice the number of the interpreter's round, plus 1 for a signal and for what follows it in that round,
+  // since signals land as the round ends. Sorting the finished events of all ranks by this, then rank, then
+  // id gives a schedule that a device can take, with each counter's uses in the order in which they took
+  // effect.
   int32_t round = 0;
-  uint32_t after_end = 0;  // its `after` end here in Trace::edges, and begin where the previous event's end
-  int64_t bytes = 0;       // moved by a transfer, or written by a Compute
-  int64_t work = 0;        // multiply-adds of a matrix product
+  // Its `after` list is the stretch of Trace::edges from the previous event's `after_end` to this one.
+  uint32_t after_end = 0;
+  int64_t bytes = 0;  // moved by a transfer, or written by a Compute
+  int64_t work = 0;   // multiply-adds of a matrix product
 };
 
-// A barrier is a counter of its own, on the first rank of its part. Each rank of the part adds 1 to it and
-// waits until all have, so this is the one counter that other ranks than its owner wait for. It is in this
-// buffer, with the group as its instance and the number of earlier barriers as its index.
+// Each barrier is traced as a counter on the first of the ranks that meet there. Each of those ranks adds 1
+// to it and waits until all have, so this is the only kind of counter that a rank waits for without owning
+// it. Its Memory has this buffer and the group as its instance, and its index is the number of earlier
+// barriers of that group.
 inline constexpr ir::BufferId kBarrierBuffer = -2;
 
 // One rank's copy of a window, or a local buffer.
@@ -86,8 +96,9 @@ struct Interval {
   int64_t step = 1;
 };
 
-// A box, never empty, of memory in which a race is possible. An access in an event with no statement is the
-// reading of an output as its launch ends.
+// An event's read or write of a box, which is one Interval for each dimension and is never empty. Only memory
+// in which a race is possible has accesses. An access in an event with no statement is the host reading an
+// output as the launch ends.
 struct Access {
   enum class Mode : uint8_t { kRead, kWrite, kAdd, kMaximum, kMinimum };  // the last three are atomic
   static constexpr size_t kModes = 5;
@@ -98,7 +109,8 @@ struct Access {
   uint32_t first_interval = 0;  // in Trace::intervals
 };
 
-// At most one for each event. A Clear of counters is a kSet to 0 in a kLocal event.
+// A signal to a counter, or a wait for one. An event has at most one. A Clear of a counter is a kSet to 0 in
+// a kLocal event.
 struct CounterUse {
   enum class Kind : uint8_t { kAdd, kSet, kWaitAtLeast, kWaitEqual };
   EventId event = 0;
@@ -117,7 +129,7 @@ struct Bypass {
   bool condition = false;  // of an If
 };
 
-// In a stuck run, where the control of one agent stands. What lies beyond has no events.
+// Where one agent stands in a stuck run. The statements beyond that point have no events.
 struct Stop {
   AgentId agent = kMainAgent;
   ir::StatementId statement = ir::kNone;
@@ -144,15 +156,16 @@ enum class Ending : uint8_t {
 struct Trace {
   int32_t rank = 0;
   Ending ending = Ending::kFinished;  // the same on all ranks
-  Bulk<Event> events;                 // each comes after its `after`
+  Bulk<Event> events;                 // each is listed later than the events in its `after` list
   Bulk<EventId> edges;
   Bulk<Scope> scopes;
   Bulk<Access> accesses;  // in the order of their events
   Bulk<Interval> intervals;
-  Bulk<CounterUse> counter_uses;  // likewise
+  Bulk<CounterUse> counter_uses;  // also in the order of their events
   std::vector<Bypass> bypasses;   // the first 64 of each statement and condition
   std::vector<Fault> faults;
-  std::vector<Stop> stops;  // of the agents that do not merely wait for those that they started
+  // One for each agent of a stuck run, except those that are waiting for the end of a Parallel.
+  std::vector<Stop> stops;
   FLOWVERIFY_FIELDS(rank, ending, events, edges, scopes, accesses, intervals, counter_uses, bypasses, faults,
                     stops)
 

@@ -156,7 +156,7 @@ class DeadlockMessage {
     return fmt::format("the condition of the branch {} is {}", place, unsent.bypass->condition);
   }
 
-  // What the counter did get, and what has taken any of it away.
+  // Says which ranks did signal the counter, and which reset, clear or set last lowered it.
   void tell_history(const Stall& stall) {
     const Counter& counter = *stall.counter;
     std::vector<int32_t> senders;
@@ -182,7 +182,7 @@ class DeadlockMessage {
     }
   }
 
-  // A note for each of the first few, and then one for each line.
+  // Lists the other stuck waits by source line. Where a line has many, all but the first few share one note.
   void tell_others(std::span<const int32_t> others) {
     std::map<int64_t, std::vector<const Stall*>> by_line;
     for (const int32_t stall : others)

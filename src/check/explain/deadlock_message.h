@@ -6,11 +6,12 @@
 
 namespace flowverify::check {
 
-// `root` is a cycle of stalls, or one that is behind none. `others` are stuck for the same cause.
+// `root` and `others` are positions in `stalls`. The root is a cycle, or one stall that is behind no other.
+// The others are stuck for the same cause.
 Finding explain_deadlock(const Describer& describer, std::span<const Stall> stalls,
                          std::span<const int32_t> root, std::span<const int32_t> others);
 
-// For an agent that stands at a Sync which another has ended without.
+// For an agent that waits at a Sync, when another agent has ended without coming to it.
 Finding explain_missed_sync(const Describer& describer, int32_t rank, const trace::Stop& stop);
 
 // A run that is stuck must never pass, even with nothing to blame.

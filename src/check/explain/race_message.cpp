@@ -21,6 +21,7 @@ using Link = Diagram::Link;
 // How many nodes or touches one search looks at. Anything further off would not help the reader.
 constexpr size_t kHorizon = 2048;
 
+// A signal, and a wait that it helps to release.
 struct Hop {
   Node signal = 0;
   Node wait = 0;
@@ -213,7 +214,8 @@ class RaceMessage {
     note(remedy(hops.front().signal));
   }
 
-  // A wait that counts a signal which does follow the first access, but can do without it.
+  // Explains the race if the first wait of `hops` counts a signal that does follow the first access, but can
+  // finish without that signal. Returns whether that is so.
   bool tell_if_wait_is_weak(std::vector<Hop> hops) {
     const Node wait = hops.front().wait;
     const Quorum& quorum = *quorum_of_wait(wait);
@@ -299,7 +301,8 @@ class RaceMessage {
                          fence_serves ? "a `fence` or a `quiet`" : "a `quiet` (a `fence` is not enough)",
                          the(later));
     }
-    // A signal from before a read, or from an earlier iteration, has another job to do.
+    // Moving a signal is good advice only if it was meant to announce this access. One that comes before a
+    // read, or in another iteration, has some other purpose, so the advice is then to add a new one.
     const bool is_for_it = noun(later) != "barrier" &&
                            std::is_eq(compare_iterations(describer_, later, first_.node)) &&
                            !(first_.reads() && is_sequential());
@@ -322,8 +325,9 @@ class RaceMessage {
     return nullptr;
   }
 
-  // The chain with fewest hops, then the latest, from a signal of the first access's agent to the second
-  // access. Failing that, one from another agent of its rank.
+  // A series of signals and waits that leads from the agent of the first access to the second access. The one
+  // with fewest hops is chosen, and then the latest. Failing that, it may start at another agent of that
+  // rank.
   std::vector<Hop> chain_to_second() const {
     struct Trail {
       Node end = 0;
@@ -354,8 +358,8 @@ class RaceMessage {
     return from_other_agent;
   }
 
-  // If `node` is a wait, each agent's last signal that it took in the run, or else its first that it could
-  // have.
+  // If `node` is a wait, one signal from each agent that can help to release it: the last that it counted in
+  // the run, or else the first that it could have counted.
   std::vector<Node> senders(Node node) const {
     const Quorum* quorum = quorum_of_wait(node);
     if (quorum == nullptr) return {};
@@ -374,8 +378,8 @@ class RaceMessage {
     return signals;
   }
 
-  // If `node` is a signal, a wait that it helped to release on the rank of the second access. One in the same
-  // agent is best. Within one rank, no other will do.
+  // If `node` is a signal, a wait that it helped to release on the rank of the second access. A wait in the
+  // agent of that access is preferred, and is required if the signal comes from the same rank.
   Node wait_released_by(Node node) const {
     const Quorums& quorums = order_.quorums();
     if (quorums.quorum_of(node) == ir::kNone || graph_.event(node).kind != trace::Event::Kind::kSignal)

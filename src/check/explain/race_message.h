@@ -6,7 +6,7 @@
 
 namespace flowverify::check {
 
-// The two that race are among the cluster's own touches.
+// `earlier` and `later` must refer to elements of `cluster.touches`, not to copies.
 Finding explain_race(const Describer& describer, Order& order, const Cluster& cluster, const Touch& earlier,
                      const Touch& later);
 

@@ -11,7 +11,8 @@ namespace {
 
 using Known = std::optional<int64_t>;
 
-// Of the agents of a rank that stand at one statement. Each search takes a pass over the program.
+// Of a rank's agents that stand at one statement, only this many are searched from, since each search takes a
+// pass over the program.
 constexpr int kAgentsSearched = 256;
 
 int64_t barrier_family(int32_t group) { return trace::kBarrierBuffer - group; }
@@ -135,7 +136,7 @@ class UnsentSignals::Search {
                          std::holds_alternative<ir::If>(program_.statements[parent].action);
     unsent_.branch = guarded ? parent : at;
     unsent_.steered_by_data = !is_decided(program_.statements[unsent_.branch]);
-    // Such a branch shares out the work, so some other agent takes its other side.
+    // A branch on an agent's index only divides the work, so some other agent runs the side that was skipped.
     if (!unsent_.steered_by_data && value_.used_an_agent_index()) return;
     if (jump != nullptr) {
       visit_rest(at, jump->kind);

@@ -1,8 +1,8 @@
 #pragma once
 
-// Signals that a stuck run did not send and has no events for, read from the program's text. Where a peer or
-// an index is only known at run time, any will do, so these are suspects for a message and never decide a
-// verdict.
+// Finds, in the program's text, the signals that a stuck run never came to and so has no events for. A peer
+// or an index that only a run can tell is assumed to match any counter. So these are only suspects for a
+// message, and they never decide a verdict.
 
 #include <map>
 #include <tuple>
@@ -15,10 +15,10 @@ namespace flowverify::check {
 
 struct Unsent {
   int32_t rank = 0;
-  trace::AgentId agent = trace::kMainAgent;  // that stopped short of it, unless it was skipped
-  ir::StatementId signal = ir::kNone;        // or barrier
-  const trace::Bypass* bypass =
-      nullptr;                         // that skipped it; without one, it lies beyond where an agent stopped
+  trace::AgentId agent = trace::kMainAgent;  // the agent that stopped before it, if it was not skipped
+  ir::StatementId signal = ir::kNone;        // a Signal or a Barrier
+  // The bypass that skipped it. If this is null, the signal lies beyond where an agent stopped.
+  const trace::Bypass* bypass = nullptr;
   ir::StatementId branch = ir::kNone;  // the bypass's own statement, or the If around a Jump
   bool steered_by_data = false;        // the branch depends on more than the rank and loop indices
 };
@@ -38,7 +38,8 @@ class UnsentSignals {
     const ir::Block* block = nullptr;
     size_t position = 0;
   };
-  // A family of aliases or a barrier's group, an owner, and an index or kNone for any.
+  // Names the counters that a signal may go to: a family of buffers (those that may alias each other) or a
+  // barrier's group, then the owner, then an index or kNone for any.
   using Target = std::tuple<int64_t, int64_t, int64_t>;
 
   void outline(const ir::Block& block, ir::StatementId parent);
@@ -47,8 +48,8 @@ class UnsentSignals {
   const Describer& describer_;
   const ir::Program& program_;
   std::vector<Place> places_;            // of each statement; a body's parent is its first Call
-  std::vector<ir::ExprId> definitions_;  // of each scalar that has just one
-  std::vector<ir::BufferId> aliased_;    // for each buffer, one of its family that is nearer to the first
+  std::vector<ir::ExprId> definitions_;  // the value of each scalar that is assigned only once
+  std::vector<ir::BufferId> aliased_;    // for each buffer, its parent in a union-find forest of families
   std::map<Target, std::map<std::pair<int32_t, bool>, Unsent>>
       unsent_;  // by rank, and whether it was skipped
 };

@@ -5,8 +5,8 @@
 namespace flowverify::check {
 namespace {
 
-// Most weight goes to events that block their agent, and the rest to those with many edges, which are the
-// dearest to search through.
+// Chains follow the heaviest paths. Events that block their agent weigh most, so that each agent's fall on
+// one chain. Events with many edges come next, since they cost most to search through.
 int64_t weight_of(const ir::Program& program, const trace::Event& event, size_t edges) {
   using Kind = trace::Event::Kind;
   const bool blocks = event.kind != Kind::kJoin && event.kind != Kind::kSignal && !event.async;
@@ -16,8 +16,8 @@ int64_t weight_of(const ir::Program& program, const trace::Event& event, size_t 
 
 }  // namespace
 
-// Each node proposes to go on with the successor from which the heaviest path starts. Of several that propose
-// to one successor, the one whose chain weighs most so far is accepted.
+// The first pass goes backwards, and each node picks the successor from which the heaviest path starts. The
+// second goes forwards. If several nodes picked one successor, it joins the chain that weighs most so far.
 Chains::Chains(const ir::Program& program, const EventGraph& graph)
     : predecessors_(Adjacency::predecessors(graph.size(), graph.local_edges(), {})), links_(graph.size()) {
   const auto weight = [&](Node node) {
@@ -40,7 +40,8 @@ Chains::Chains(const ir::Program& program, const EventGraph& graph)
       if (proposals[earlier] == node && (accepted == ir::kNone || paths[earlier] >= paths[accepted]))
         accepted = earlier;
     }
-    paths[node] = weight(node) + (accepted == ir::kNone ? 0 : paths[accepted]);  // now of its chain so far
+    // From here on, `paths` holds the weight of the node's chain up to the node.
+    paths[node] = weight(node) + (accepted == ir::kNone ? 0 : paths[accepted]);
     if (accepted == ir::kNone) {
       links_[node].chain = count();
       ends_.push_back({node, node});

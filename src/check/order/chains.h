@@ -1,8 +1,8 @@
 #pragma once
 
-// Splits the nodes into chains, in which each node follows the one before by an edge of its rank's trace. Of
-// two nodes on one chain, the lower happens before the higher, with no search. The split aims to put all that
-// an agent blocks on into one chain. That is only for speed: any split gives the same answers.
+// Splits the nodes into chains. A chain is a path along the edges of one rank's trace, so of two nodes on one
+// chain the lower happens before the higher, and no search is needed. The split tries to put all the events
+// that one agent blocks on into one chain. That is only for speed: any split gives the same answers.
 
 #include <cstdint>
 #include <span>
@@ -25,10 +25,11 @@ class Chains {
   int32_t length(ChainId chain) const { return ends_[chain].length; }
   Node next(Node node) const { return links_[node].next; }  // kNone after the last
 
-  // Those in the trace of the node's own rank.
+  // The node's direct predecessors in its own rank's trace, without the edges that counters add.
   std::span<const Node> predecessors(Node node) const { return predecessors_[node]; }
 
-  // Whether `b` follows all that `a` follows in their rank's trace. It may miss a true answer.
+  // Whether `b` follows everything that `a` follows in their rank's trace, so that `b` cannot start while `a`
+  // is unable to. True is always right, but false may only mean that this quick test cannot tell.
   bool starts_no_later(Node a, Node b) const;
 
  private:

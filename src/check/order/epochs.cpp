@@ -6,9 +6,10 @@
 namespace flowverify::check {
 namespace {
 
+// A use of a counter, with the keys that sort it by counter and then into the run's order.
 struct Filed {
   std::tuple<ir::BufferId, int32_t, int64_t> counter;
-  uint32_t node = 0;  // kNone comes last
+  uint32_t node = 0;  // unsigned, so that an unfinished use, which has kNone, sorts last
   int32_t rank = 0;
   const trace::CounterUse* use = nullptr;
 
@@ -40,7 +41,8 @@ int64_t lowest_level(std::span<const Use> uses) {
   return lowest;
 }
 
-// `epochs` end with the one in which `wait` finished.
+// The earliest epoch since which the wait's condition has held without a break. The last of `epochs` is the
+// one in which the wait finished.
 int32_t opening_epoch(std::span<const Epoch> epochs, const Use& wait) {
   auto at = static_cast<int32_t>(epochs.size()) - 1;
   if (wait.kind == Use::Kind::kWaitEqual) {
@@ -68,7 +70,7 @@ Counters::Counters(const EventGraph& graph) {
   epochs_.reserve(2 * most);
   Bulk<Use> recorded;
   for (Bulk<Filed>& uses : uses_by_owner(graph)) {
-    std::stable_sort(uses.begin(), uses.end());  // which is quick on runs that are already in order
+    std::stable_sort(uses.begin(), uses.end());  // quick where the uses are already in order
     for (size_t i = 0; i < uses.size(); ++i) {
       const Filed& filed = uses[i];
       recorded.push_back({.source = filed.use,

@@ -23,7 +23,8 @@ struct Use {
   int64_t level = 0;  // of the counter, after this use
   Node node = ir::kNone;
   int32_t rank = 0;
-  int32_t opening = 0;  // of a finished wait: the epoch since which its condition has held
+  // For a finished wait, the epoch that released it: the earliest since which its condition has held.
+  int32_t opening = 0;
   Kind kind = Kind::kAdd;
 
   EventRef ref() const { return {rank, source->event}; }
@@ -33,17 +34,18 @@ struct Use {
 
 struct Epoch {
   std::span<const Use> uses;  // its signals, and the waits that finished before the next epoch began
-  int64_t base = 0;           // the level before it
-  int64_t top = 0;            // and after it
-  int64_t peak = 0;           // the highest level so far
-  int32_t generation = 0;     // the latest epoch that lowered the counter, or 0
+  int64_t base = 0;           // the counter's level before it
+  int64_t top = 0;            // the counter's level after it
+  int64_t peak = 0;           // the highest level in this epoch or an earlier one
+  int32_t generation = 0;     // the latest epoch up to this one that lowered the counter, or 0
   bool sets = true;
 };
 
 struct Counter {
   trace::Memory memory;
   int64_t index = 0;
-  std::span<const Use> uses;  // finished, in the run's order; without adds of 0 and waits that never block
+  // The finished uses, in the run's order. Adds of 0 and waits that can never block are left out.
+  std::span<const Use> uses;
   std::span<const Use> unfinished;  // in a stuck run
   std::span<const Epoch> epochs;    // the first holds the counter at 0, and may have no signal
   const Use* outlier = nullptr;     // an add that lowers the counter, which is outside the model
@@ -57,7 +59,7 @@ class Counters {
   Counters(const Counters&) = delete;
   Counters& operator=(const Counters&) = delete;
 
-  // By owner, then by name.
+  // The counters come in order of owner, and then of buffer, instance and index.
   auto begin() const { return counters_.begin(); }
   auto end() const { return counters_.end(); }
 
@@ -65,13 +67,13 @@ class Counters {
   void add(std::span<const Use> recorded);
   void cut_into_epochs(std::span<Use> uses, Counter& counter);
 
-  // Their capacity is fixed at the start, so spans into them last.
+  // The first two never grow past the capacity reserved at the start, so spans into them stay valid.
   Bulk<Use> uses_;
   Bulk<Epoch> epochs_;
   Bulk<Counter> counters_;
 };
 
-// Whether an unfinished wait lacks nothing but its counter's value.
+// Whether an unfinished use is a wait that has started, and is blocked only by its counter's value.
 bool is_stuck(const EventGraph& graph, const Counter& counter, const Use& use);
 
 }  // namespace flowverify::check

@@ -34,7 +34,7 @@ class EventGraph {
 
   Node size() const { return static_cast<Node>(events_.size()); }
   std::span<const trace::Trace> traces() const { return traces_; }
-  std::span<const Edge> local_edges() const { return edges_; }  // those of the traces
+  std::span<const Edge> local_edges() const { return edges_; }  // the traces' own edges
 
   EventRef ref(Node node) const { return events_[node]; }
   int32_t rank(Node node) const { return events_[node].rank; }
@@ -50,7 +50,7 @@ class EventGraph {
   Bulk<Edge> edges_;
 };
 
-// For each node, a list of others in rising order.
+// The predecessors or the successors of every node. Each node's list is in rising order.
 class Adjacency {
  public:
   static Adjacency predecessors(Node size, std::span<const Edge> edges, std::span<const Edge> more);

@@ -43,7 +43,8 @@ Node Flushes::issue_of(Node node) const {
   return graph_.node(ref);
 }
 
-// For each node, the first that passes the test of those that edges within its rank lead to.
+// For each node, the lowest node that passes `test` and that it reaches by edges within its rank. That may be
+// the node itself. It is kNoneFollows if there is none.
 template <class Test>
 Bulk<Node> Flushes::first_following(const Adjacency& successors, const Test& test) const {
   Bulk<Node> first(graph_.size(), kNoneFollows);
@@ -56,7 +57,7 @@ Bulk<Node> Flushes::first_following(const Adjacency& successors, const Test& tes
   return first;
 }
 
-// The puts and signals that follow `start` in its rank, as far as the next flush or counter.
+// The puts and signals that follow `start` in its rank, up to the next flush or gate.
 std::vector<Node> Flushes::sends_after(Node start, const Adjacency& successors) const {
   std::vector<Node> sends;
   std::priority_queue<Node, std::vector<Node>, std::greater<>> pending;
@@ -121,8 +122,12 @@ std::vector<Edge> Flushes::nearby_edges(const Quorums& quorums, const Adjacency&
   return edges;
 }
 
-// The schedule that leaves most uncovered issues the held nodes as late as it can, and then passes each fence
-// that is left as late as it can. Two simulations find what that schedule still covers.
+// A flush covers a held node on every schedule only if it does so on the schedule that avoids it best. That
+// schedule issues the held nodes as late as it can, and then passes each remaining fence as late as it can.
+//
+// The first simulation holds back the issues, and finds the flushes that must come after them. The quiets
+// among those are held too. The second holds back the fences among them, and finds the puts and signals to
+// the same peer that must come after a fence.
 std::vector<Node> Flushes::held_with(std::span<const Node> held, Node end, Simulation& simulation) const {
   std::map<int32_t, std::set<Node>> unissued;  // by rank
   int32_t peer = ir::kNone;

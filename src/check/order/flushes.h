@@ -1,9 +1,10 @@
 #pragma once
 
-// A fence or a quiet, here called a flush, covers all that its rank has issued, whichever agent issued it.
-// The traces have the edges for what an agent knows to be issued through its own statements, Parallel and
-// Sync. This file adds what it knows through counters: the flush covers a transfer or a signal just when the
-// flush follows its issue on every schedule.
+// A fence or a quiet, here called a flush, covers what its rank has issued before it, whichever agent issued
+// it. Where statements, Parallel and Sync put the issue before the flush, the traces already have the edges.
+// This file adds the cases in which counters do: one agent starts a put and signals, and another waits for
+// that signal and then flushes. A flush covers a transfer or a signal exactly when it follows the issue on
+// every schedule.
 
 #include <span>
 #include <vector>
@@ -17,15 +18,16 @@ class Flushes {
  public:
   explicit Flushes(const EventGraph& graph);
 
-  // Whether the node is a signal or part of an async transfer, in a run where such a flush can cover it.
+  // Whether the node is a signal or part of an async transfer, on a rank that has such flushes.
   bool may_cover(Node node) const;
 
-  // Edges for the nearest such flushes, which are nearly always the ones that matter. They make the usual
-  // case a plain path, and `held_with` makes the answer exact.
+  // Edges from each async transfer to what the nearest such flushes put after it. They are not complete, but
+  // they let a path prove the usual case. `held_with` gives the exact answer.
   std::vector<Edge> nearby_edges(const Quorums& quorums, const Adjacency& successors) const;
 
-  // `held`, and the nodes below `end` that cannot finish without them because of such a flush. Both lists are
-  // in rising order. Those of `held` that `may_cover` go to one peer.
+  // Returns `held`, and the nodes below `end` that such a flush keeps from finishing while `held` are held
+  // back. Both lists are in rising order. The nodes of `held` for which `may_cover` is true must all go to
+  // one peer.
   std::vector<Node> held_with(std::span<const Node> held, Node end, Simulation& simulation) const;
 
  private:

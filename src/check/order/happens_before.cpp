@@ -38,9 +38,14 @@ void Order::link(std::span<const Edge> more) {
   tables_.clear();
 }
 
-// All the guessed forms are supposed at once, since the proof of each may rest on the edges of the others.
-// That is sound: the first gate to open against its form would need a signal that, by those edges, comes
-// only after the gate could open rightly. If some guess fails, it is weakened and all are proved again.
+// Proves the forms that were guessed for quorums. The edges of all the guesses are in the graph meanwhile,
+// since the proof of one may need those of another.
+//
+// That is not circular. Take the first gate that opens against its form on some schedule. Until then all the
+// edges have been obeyed. The gate must have counted a signal of a later batch, but the proof shows that such
+// a signal comes only after the gate could have opened as its form says.
+//
+// A guess that fails is weakened. That removes edges, so all the others are proved again.
 void Order::prove_forms() {
   constexpr int kAttempts = 5;
   for (int attempt = 1;; ++attempt) {
@@ -92,6 +97,7 @@ bool Order::has_short_path(Node a, Node b) {
   return a == b || (a < b && search_->finds(a, b, steps));
 }
 
+// Whether `a` might happen before `b` although there is no path, so that a simulation must decide.
 bool Order::edges_may_miss(Node a, Node b) const {
   if (flushes_.may_cover(a)) return true;
   if (rentals_[chains_.chain_of(a)].table != nullptr) return false;
@@ -101,14 +107,15 @@ bool Order::edges_may_miss(Node a, Node b) const {
   return gate != counted_gates_.end() && *gate <= b;
 }
 
-// If the target can finish at all, it seldom needs a node that came after it in the run. So that is tried
-// first.
+// If the target can finish at all, it seldom needs a node that came after it in the run. So a short
+// simulation that ends at the target is tried before one of the whole graph.
 bool Order::finishes_without(Node target, std::span<const Node> held) {
   return std::ranges::any_of(std::array{target + 1, graph_.size()}, [&](Node end) {
     return simulation().finishes(target, flushes_.held_with(held, end, simulation()), end);
   });
 }
 
+// Adds to what a chain's queries have cost, and builds its table once that is more than the table costs.
 void Order::charge(ChainId chain, int64_t steps) {
   Rental& rental = rentals_[chain];
   rental.spent += steps;

@@ -3,9 +3,10 @@
 // Answers whether one node finishes before another on every schedule. docs/analysis.md explains why that can
 // be told from one run.
 //
-// The graph has the edges of the traces, those of the quorums, and those of nearby flushes. A path in it is a
-// proof. With no path the answer is no, unless a count or a flush may order the two in a way that has no
-// edge, and then a simulation decides.
+// The graph has the edges of the traces, of the quorums (quorums.h) and of nearby flushes (flushes.h). A path
+// from one node to another proves that the first happens before the second. With no path the answer is no,
+// unless a count of signals or a flush may order the two in a way that no edge shows. Then a simulation
+// decides.
 
 #include <cstdint>
 #include <deque>
@@ -28,14 +29,16 @@ class Order {
   // Whether `b` cannot finish while `a` is held back. A node happens before itself.
   bool happens_before(Node a, Node b);
 
-  // Whether `b` cannot finish while all of `held` are held back. They are changes of one counter, in rising
-  // order.
+  // Whether `b` cannot finish while all of `held` are held back, so that on every schedule at least one of
+  // them finishes first. They must be changes of one counter, in rising order.
   bool one_happens_before(std::span<const Node> held, Node b);
 
-  // True only if `happens_before` is. It may give up after about `steps`, and earlier queries decide when.
+  // A cheap test: true means that `a` happens before `b`, and false means nothing. It may give up after about
+  // `steps`, and whether it does depends on what earlier queries have cached.
   bool is_quick_to_prove(Node a, Node b, int64_t steps);
 
-  // The same, with an answer that no earlier query can change. Messages use it.
+  // A cheap test of the same kind, whose answer no earlier query can change. Messages use it, so that their
+  // words do not depend on how the work was shared.
   bool has_short_path(Node a, Node b);
 
   const EventGraph& graph() const { return graph_; }
@@ -44,8 +47,9 @@ class Order {
   std::span<const Node> successors(Node node) const { return successors_[node]; }
 
  private:
-  // A table gives, for each node, the last node of one chain that happens before it. It costs a pass over
-  // the graph, so a chain gets one only when queries from it have cost as much. Few are kept.
+  // A chain's table gives, for each node, the last node of that chain that happens before it. With it, any
+  // query from the chain is one look-up. Building it costs a pass over the graph, so as in the ski-rental
+  // problem a chain gets one only when its queries have `spent` that much. Only the newest tables are kept.
   struct Rental {
     int64_t spent = 0;
     const Bulk<Node>* table = nullptr;

@@ -6,9 +6,11 @@
 namespace flowverify::check {
 namespace {
 
-// Hand-overs are looked for between the longest few chains of each front, which are those of agents.
+// Hand-overs (see shortcuts.h) are looked for only between this many of the longest chains that each front
+// has reached. Long chains are usually those of agents.
 constexpr size_t kEntriesKept = 3;
-// Most searches end within so many steps, and then no chain needs to have its hand-overs listed.
+// Most searches end within this many steps. Hand-overs are tried only after that, since the first use of a
+// chain's hand-overs has to list them.
 constexpr int64_t kPlainSteps = 6;
 
 }  // namespace
@@ -53,7 +55,8 @@ bool PathSearch::finds(Node a, Node b, int64_t& steps) {
   for (int64_t done = 0; steps > 0; --steps, ++done) {
     if (done == kPlainSteps && begin_hand_overs()) return true;
     if (forward_.next == forward_.turns.size() || backward_.next == backward_.turns.size()) return false;
-    // Edges are in rising order, and a path stays between its ends.
+    // Edges lead to higher nodes, so a path from `a` to `b` has no node outside them. Each list is sorted, so
+    // once one edge leads outside, the rest of its list does too.
     if (const auto later = forward_.turns[forward_.next++]; later.front() <= b) {
       if (later.size() > 1) forward_.turns.push_back(later.subspan(1));
       if (reach_forward(later.front())) return true;
@@ -87,7 +90,8 @@ bool PathSearch::reach_forward(Node node) {
     return false;
   }
   own = {search_, node};
-  // An agent's chain ends at a sync or at the end of its Parallel, however much lies before that.
+  // An agent's chain ends at a sync or at the end of its Parallel, where many paths meet. So the search also
+  // jumps straight there, however many nodes lie between.
   queue(forward_, successors_, chains_.last(chain));
   return keep_entry(forward_, node) && tries_hand_overs_ &&
          std::ranges::any_of(backward_.entries,

@@ -1,7 +1,8 @@
 #pragma once
 
-// Finds whether edges lead from one node to another. It tries the shortcuts, and then searches from both ends
-// at once. The two fronts meet as soon as they are in the right order on any one chain.
+// Finds whether edges lead from one node to another. It tries the shortcuts, and then searches forwards from
+// the first node and backwards from the second at once. There is a path as soon as both searches reach one
+// chain, with the forward search no further along it than the backward one.
 
 #include <cstdint>
 #include <span>
@@ -20,18 +21,20 @@ class PathSearch {
   bool finds(Node a, Node b, int64_t& steps);
 
  private:
-  // One direction. Its nodes take turns to follow one edge each, so that none with many holds it up.
+  // The search in one direction. The nodes that it has reached take turns to follow one edge each, so that a
+  // node with many edges cannot hold it up.
   struct Front {
     struct Reached {
       int64_t search = -1;
-      Node node = 0;  // the one from which most of the chain is in reach
+      Node node = 0;  // the earliest node reached on the chain going forwards, or the latest going backwards
     };
     std::vector<std::span<const Node>> turns;  // the edges that are left to follow
     size_t next = 0;
-    std::vector<Node> entries;  // where it came to each of its longest few chains
+    std::vector<Node> entries;  // the nodes at which it entered the longest few chains
     Bulk<int64_t> seen;         // for each node, the last search that followed its edges
     Bulk<Reached> chains;
-    Bulk<Node> skips;  // for each node, the nearest on its chain, in this direction, that has an edge off it
+    // For each node, the nearest node of its chain, in this direction, with an edge to or from another chain.
+    Bulk<Node> skips;
   };
 
   void find_skips();

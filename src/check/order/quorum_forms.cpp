@@ -11,7 +11,8 @@ using Batch = std::span<const Quorum::Signal>;
 constexpr int64_t kProofSteps = 4096;
 constexpr int kWitnessDistance = 16;
 
-// No later signal can stand in if each follows the gate. For a batch of one, following that signal will do.
+// Proves kInTurn for one gate. If each signal of the next batch follows the gate, none can help to open it.
+// If the gate's batch is a single signal, it is enough that they follow that signal.
 bool lands_in_turn(Batch batch, const Quorum::Gate& gate, Batch next, Order& order) {
   const Node cut = batch.size() == 1 ? batch.front().node : gate.node;
   return std::ranges::all_of(next, [&](const Quorum::Signal& later) {
@@ -19,9 +20,10 @@ bool lands_in_turn(Batch batch, const Quorum::Gate& gate, Batch next, Order& ord
   });
 }
 
-// Each signal of the next batch must follow all that the signals of this batch follow. Asking that for every
-// pair would cost too much, so it looks for a witness: one node before the signal that follows them all,
-// such as a sync or the gate of a hand-made barrier.
+// Proves kIssuedInTurn for one gate: each signal of the next batch must follow the causes of this batch,
+// which are the nodes that its signals directly follow. Testing every pair would cost too much. So it looks
+// for a witness, which is one node that follows all the causes and precedes the signal, such as a sync or the
+// gate of a barrier built from signals.
 class IssueProof {
  public:
   IssueProof(Batch batch, const Chains& chains, Order& order) : order_(order) {
@@ -45,7 +47,7 @@ class IssueProof {
   }
 
  private:
-  // Of the few nodes just before `signal`, the one at which most edges meet.
+  // A likely witness: of the few nodes just before `signal`, the one at which most edges meet.
   Node hub_before(Node signal) const {
     std::vector<Node> near{signal};
     for (size_t i = 0; i < near.size() && i < kWitnessDistance; ++i) {

@@ -22,14 +22,16 @@ void count_arrived(std::span<const Quorum::Signal> signals, std::span<Quorum::Ga
   }
 }
 
-// Proves a form if a look at the quorum alone can, and otherwise guesses the strongest.
+// Gives the quorum a form that is plain from its own signals, if there is one. Otherwise it guesses the
+// strongest form, which `Order::prove_forms` must then prove or weaken.
 void choose_form(Quorum& quorum, const Chains& chains) {
   const bool has_spare = std::ranges::any_of(quorum.gates, &Quorum::Gate::has_spare);
   if (!has_spare && quorum.gates.front().arrived == std::ssize(quorum.signals)) return;
   const auto out_of_turn = [&](const Quorum::Signal& a, const Quorum::Signal& b) {
     return !chains.starts_no_later(a.node, b.node);
   };
-  // A reset also follows its own gate, which the chains know nothing of.
+  // A reset follows the gate of its own wait as well. The chains lack that edge, so they cannot show that a
+  // later signal follows everything that a reset does.
   if (!quorum.has_reset && std::ranges::adjacent_find(quorum.signals, out_of_turn) == quorum.signals.end()) {
     quorum.form = Quorum::Form::kIssuedInTurn;
   } else if (has_spare) {
@@ -39,7 +41,8 @@ void choose_form(Quorum& quorum, const Chains& chains) {
   }
 }
 
-// Earlier batches need no edges, since this one follows them, or at least their issue.
+// Adds the edges into each gate that the quorum's form justifies. A gate needs none from earlier batches,
+// since its own batch follows them, or at least follows their issue.
 void link_gates(const Quorum& quorum, const Chains& chains, Bulk<Edge>& edges) {
   int32_t first = 0;
   int32_t last = 0;
@@ -51,7 +54,8 @@ void link_gates(const Quorum& quorum, const Chains& chains, Bulk<Edge>& edges) {
       for (const Quorum::Signal& signal : quorum.needs_counting() ? quorum.signals : batch)
         edges.push_back({signal.node, gate.node});
     } else if (quorum.form == Quorum::Form::kIssuedInTurn) {
-      // Unless the form was a guess, each signal follows all that the one before it follows.
+      // If the chains showed this form, each signal follows everything that the one before it follows, so the
+      // last signal stands for its whole batch.
       for (const Quorum::Signal& signal : quorum.supposed ? batch : batch.last(1)) {
         for (const Node cause : chains.predecessors(signal.node)) edges.push_back({cause, gate.node});
       }
@@ -127,7 +131,8 @@ void Quorums::add(const Epoch& epoch, std::span<const Use* const> waits) {
   choose_form(quorums_.back(), chains_);
 }
 
-// Keeps the run's order of all uses. That leaves out schedules, so any race that remains is a real one.
+// For a counter outside the model: orders all its uses as they were in the run. That leaves out schedules, so
+// races may be missed, but any that is found is real.
 void Quorums::serialise(const Counter& counter) {
   for (size_t i = 1; i < counter.uses.size(); ++i) {
     const Edge edge{counter.uses[i - 1].node, counter.uses[i].node};

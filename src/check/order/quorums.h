@@ -1,8 +1,9 @@
 #pragma once
 
 // The order that counters add to the traces. A quorum is the signals of one epoch, together with the gates
-// that open as those signals add up. A gate that needs two of three signals follows none of them for sure,
-// which no edge can say. But most quorums in real kernels have a form that edges do describe.
+// that open as those signals add up. A gate that needs two of three signals follows no particular one of
+// them, and no set of edges can say that. But in most real kernels the signals come in turn, so that edges do
+// describe the quorum. Its `Form` says how far they do.
 
 #include <cstdint>
 #include <span>
@@ -23,21 +24,25 @@ struct Quorum {
     Node node = 0;
     int32_t arrived = 0;  // how many of the quorum's signals had landed when it opened in the run
     int64_t need = 0;
-    bool has_spare = false;  // fewer of those would have done
+    bool has_spare = false;  // it would have opened without one of those signals
   };
-  // A gate's batch is the signals that arrived for it in the run, after those of the gate before.
+  // A gate's batch is the signals that landed in the run after the previous gate opened and until this one
+  // did. The forms go from strongest to weakest. A weaker form is always right too, but is slower to query.
   enum class Form : uint8_t {
-    // Each gate needs just its batch, and no later signal can stand in for one of those. So the gate follows
-    // its batch, and edges say everything.
+    // Each gate needs all of its batch, and no later signal can land in place of one of those. So an edge
+    // goes from each signal of the batch to the gate, and no counting is needed. An example is a sender that
+    // waits for a reply before it signals again.
     kInTurn,
-    // A later signal can stand in, but only once the whole batch has been issued. So the gate follows all
-    // that its batch follows, and edges say everything except which signals have landed.
+    // A later signal can land in place of one of the batch, but only once the whole batch has been issued. So
+    // the gate follows whatever its batch follows, and only a question about a signal itself needs counting.
+    // An example is a sender that repeats `put`, `add 1`: the k-th gate follows the k-th put, but not the
+    // k-th signal, which the next can overtake.
     kIssuedInTurn,
     // Only counting the signals tells when a gate opens.
     kCounted,
   };
   std::span<const Signal> signals;  // in the run's order
-  std::span<const Gate> gates;      // by need; waits with one need share the gate of the first
+  std::span<const Gate> gates;      // by rising need; waits with the same need share the first one's gate
   Form form = Form::kInTurn;
   bool supposed = false;   // the form began as a guess, which `Order` proves or weakens
   bool has_reset = false;  // one of the signals is a wait that resets the counter
@@ -76,7 +81,9 @@ class Quorums {
   void serialise(const Counter& counter);
 
   const Chains& chains_;
-  Bulk<Quorum::Signal> signals_;  // this and the next keep their capacity, so spans into them last
+  // `signals_` and `gates_` never grow past the capacity reserved at the start, so spans into them stay
+  // valid.
+  Bulk<Quorum::Signal> signals_;
   Bulk<Quorum::Gate> gates_;
   Bulk<Quorum> quorums_;
   Bulk<Place> places_;

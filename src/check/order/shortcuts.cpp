@@ -8,7 +8,8 @@ namespace {
 
 constexpr Node kNoLaterBarrier = INT32_MAX;
 
-// From a wait back to its gate, to a signal, and to what the signal follows.
+// A hand-over spans at most this many edges, which is enough to go from a wait back through its gate and a
+// signal to the event that the signal follows.
 constexpr int kHandOverDepth = 4;
 constexpr size_t kFewEdges = 4;
 
@@ -77,8 +78,9 @@ void Shortcuts::list_hand_overs(ChainId chain) {
   ranges_[chain] = {begin, std::ssize(hand_overs_)};
 }
 
-// `sharers` is how many nodes reach `from` as `to` does. What many share is listed only if it is small, or a
-// node with many edges on both sides would make an entry for each pair.
+// Lists the hand-overs that reach `to` through `from`. `sharers` estimates how many other nodes will come
+// back to `from` in the same way. If they are many and `from` has many predecessors, the walk stops, since it
+// would otherwise make an entry for each pair of those.
 void Shortcuts::add_hand_overs(Node from, Node to, int depth, size_t sharers) {
   const ChainId chain = chains_.chain_of(from);
   if (chain == chains_.chain_of(to)) return;

@@ -1,7 +1,8 @@
 #pragma once
 
-// Two tests that show a path without a search, for the ways in which most events are ordered. Each may miss
-// a path. Their memory grows with the graph alone, whatever the number of ranks and agents.
+// Two tests that show a path without a search. They cover the two ways in which most events are ordered: by a
+// barrier, and by a hand-over, in which one chain leads straight to another. Either test may miss a path.
+// Their memory grows with the graph alone, whatever the number of ranks and agents.
 
 #include <cstdint>
 #include <span>
@@ -28,7 +29,8 @@ class Shortcuts {
   struct HandOver {
     ChainId from_chain = 0;
     Node from = 0;
-    Node to = 0;  // once sorted, the earliest that follows `from` or a later node of its chain
+    // Once the list is sorted, this is the earliest node that follows `from` or a later node of its chain.
+    Node to = 0;
   };
   struct Range {
     int64_t begin = -1;  // until the chain is first asked about
@@ -44,7 +46,9 @@ class Shortcuts {
   const Chains& chains_;
   const Adjacency& predecessors_;
   const Adjacency& successors_;
-  Bulk<Node> next_barrier_;  // for each node, as a gate; both are empty if there is no barrier
+  // For each node, the gate of the first barrier that follows it, and of the last that precedes it. Both
+  // tables are empty if there is no barrier.
+  Bulk<Node> next_barrier_;
   Bulk<Node> last_barrier_;
   Bulk<Range> ranges_;  // for each chain, those of `hand_overs_` that lead to it
   Bulk<HandOver> hand_overs_;

@@ -38,6 +38,8 @@ std::vector<Node> Simulation::unfinished(std::span<const Node> held, Node end) {
   return nodes;
 }
 
+// Holds back the whole chain, and then lets its nodes go one at a time. The node that was let go last when
+// another finishes is the last that it needs.
 Bulk<Node> Simulation::last_needed(std::span<const Node> chain) {
   begin(chain);
   std::fill_n(stamps_.begin(), first_, ir::kNone);
@@ -75,7 +77,7 @@ void Simulation::visit_next() {
   finish_ready();
 }
 
-// A node that has not been visited counts its blockers then.
+// A node that has not been visited yet needs no update, since it counts its blockers when it is visited.
 void Simulation::unblock(Node node) {
   if (node < next_ && --blockers_[node] == 0) ready_.push_back(node);
 }

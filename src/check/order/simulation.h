@@ -16,8 +16,9 @@ class Simulation {
  public:
   Simulation(Node size, const Adjacency& predecessors, const Adjacency& successors, const Quorums& quorums);
 
-  // `held` is in rising order and not empty. Only the nodes below `end` take part, and the cost is the
-  // stretch of the run from the first held node to the answer.
+  // These tell whether `target` finishes, and which nodes do not, while `held` are held back. `held` is in
+  // rising order and not empty. Only the nodes below `end` take part. The cost grows with the number of nodes
+  // from the first held one to the point at which the answer is known.
   bool finishes(Node target, std::span<const Node> held, Node end);
   std::vector<Node> unfinished(std::span<const Node> held, Node end);
 
@@ -25,10 +26,11 @@ class Simulation {
   Bulk<Node> last_needed(std::span<const Node> chain);
 
  private:
+  // The count of one quorum. It is filled in on first use in each simulation.
   struct Tally {
-    int64_t simulation = -1;  // which one the rest is about
+    int64_t simulation = -1;  // the simulation for which the other members hold
     int64_t landed = 0;
-    size_t open = 0;  // gates
+    size_t open = 0;  // how many of its gates have opened
   };
   void begin(std::span<const Node> held);
   void visit_next();
@@ -42,15 +44,16 @@ class Simulation {
   const Adjacency& predecessors_;
   const Adjacency& successors_;
   const Quorums& quorums_;
-  Bulk<int64_t> landed_before_;  // each signal, in its quorum and in the run
+  // For each signal, the total weight of its quorum's signals that landed before it in the run.
+  Bulk<int64_t> landed_before_;
   Bulk<Tally> tallies_;
   Bulk<int32_t> blockers_;  // of each visited node: how many things it still waits for
   Bulk<Node> stamps_;       // of each finished node: `released_` at that time
   std::vector<Node> ready_;
-  std::span<const Node> held_;  // and not yet visited
+  std::span<const Node> held_;  // the held nodes that have not been visited yet
   int64_t simulation_ = 0;
-  Node first_ = 0;             // all before it have finished, as in the run
-  Node next_ = 0;              // to visit
+  Node first_ = 0;             // the first held node; all before it finish, as they did in the run
+  Node next_ = 0;              // the next node to visit
   Node released_ = ir::kNone;  // the last held node that has been let go
 };
 

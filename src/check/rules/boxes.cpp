@@ -96,7 +96,7 @@ int32_t BoxTree::build(std::span<int32_t> ids, int32_t parent) {
   return at;
 }
 
-// The one along which a sample of the boxes lies furthest apart, for their size.
+// The axis along which a sample of the boxes lies furthest apart, relative to their size.
 size_t BoxTree::split_axis(std::span<const int32_t> ids) const {
   const size_t stride = ids.size() / 16 + 1;
   size_t best = 0;

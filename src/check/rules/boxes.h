@@ -12,7 +12,7 @@
 
 namespace flowverify::check {
 
-// Boxes that meet in a function have the same number of dimensions.
+// One interval for each dimension. Boxes that are passed to one function must have equally many.
 using Box = std::span<const trace::Interval>;
 
 inline int64_t last_of(const trace::Interval& interval) {
@@ -33,8 +33,9 @@ class BoxTree {
   const Times& times(int32_t id) const { return nodes_[leaves_[id]].times; }
   void touch(int32_t id, trace::Access::Mode mode, int32_t time);
 
-  // Calls `visit` with each box that overlaps `near` and for whose times `age` is above `since`, roughly from
-  // the highest down. `age` must not fall when a time rises, and `visit` may raise `since`.
+  // Calls `visit` with each box that overlaps `near` and was touched after `since`, roughly newest first.
+  // `age` picks from a box's times the one that counts, and must not fall when any of them rises. `visit` may
+  // raise `since`, to cut the search short.
   template <class Age, class Visit>
   void find(Box near, const int32_t& since, const Age& age, const Visit& visit, int32_t at = 0) const {
     const TreeNode& node = nodes_[at];
@@ -50,9 +51,9 @@ class BoxTree {
 
  private:
   struct TreeNode {
-    Times times{-1, -1, -1, -1, -1};  // the latest below it
+    Times times{-1, -1, -1, -1, -1};  // the latest times of any box in its subtree
     int32_t parent = ir::kNone;
-    int32_t second = ir::kNone;  // child; the first comes right after its parent
+    int32_t second = ir::kNone;  // its second child; the first is the next node in `nodes_`
     int32_t box = ir::kNone;     // of a leaf
   };
   struct Bounds {

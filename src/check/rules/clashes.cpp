@@ -76,7 +76,8 @@ class ClashSearch {
     if (wait.kind == Use::Kind::kWaitAtLeast) {
       at_least_.push_back(&wait);
     } else {
-      // A wait for a higher value follows a signal that follows the earlier waits, so it stands for them.
+      // The signal that took the counter on to this value has been shown to follow the earlier `==` waits,
+      // and this wait follows that signal. So later signals need only be tested against this wait.
       if (!exact_.empty() && exact_.back()->value != wait.value) exact_.clear();
       exact_.push_back(&wait);
     }
@@ -108,7 +109,9 @@ class ClashSearch {
   Clash starts_within(const Epoch& epoch, const Use& wait, const Uses& removers) {
     if (wait.satisfied_by(epoch.top)) return Clash{Clash::Kind::kStale, removers.front(), &wait};
 
-    // Only a sum of some of the epoch's adds can be its value. The run shows one way at most.
+    // The wait's value lies inside the epoch, so only some of the epoch's adds can sum to it. If the run
+    // passed through that value and the wait can start by then, the clash is certain. Otherwise another order
+    // of the adds might still give the value, and that is not searched for.
     const auto equal = std::find_if(epoch.uses.begin(), epoch.uses.end(),
                                     [&](const Use& use) { return use.level == wait.value; });
     if (equal != epoch.uses.end()) {
@@ -118,6 +121,7 @@ class ClashSearch {
     return Clash{Clash::Kind::kUndecided, removers.front(), &wait};
   }
 
+  // Whether, on every schedule, at least one of `signals` has landed before the wait starts.
   bool starts_after_one(const Use& wait, const Uses& signals) {
     std::vector<Node> held;
     for (const Use* signal : signals) held.push_back(signal->node);
@@ -130,9 +134,9 @@ class ClashSearch {
 
   Order& order_;
   const Counter& counter_;
-  Uses signals_;   // of the epoch
-  Uses at_least_;  // waits whose value still holds
-  Uses exact_;     // waits for the last value that any asked to be exact
+  Uses signals_;   // of the current epoch
+  Uses at_least_;  // the `>=` waits whose condition still holds
+  Uses exact_;     // the `==` waits for the latest value that any of them asked for
 };
 
 }  // namespace

@@ -16,8 +16,8 @@ struct Clash {
     kSignals,    // `first` and `second` change it, and leave different values in either order
     kOvertaken,  // `second` takes away the value that the wait `first` needs
     kStale,      // the wait `second` can take a value that `first` was to remove
-    kUndecided,  // the same, if the adds before `first` can pass through just that value
-    kOvershot,   // in the run, `second` took it past the value of the wait `first`
+    kUndecided,  // like kStale, but only if the adds before `first` can sum to just that value
+    kOvershot,   // in the run, `second` took the counter past the value of the wait `first`
   };
   Kind kind = Kind::kSignals;
   const Use* first = nullptr;

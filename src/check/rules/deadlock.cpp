@@ -9,7 +9,8 @@
 namespace flowverify::check {
 namespace {
 
-// Of several suspects, the most likely is a rank that took a branch on data, then one that has sent little.
+// Picks the unsent signal that most likely explains a stuck wait, among those that were skipped or else among
+// those that were not reached. A rank that branched on data is likeliest, and then one that has sent little.
 const Unsent* likeliest(const Counter& counter, std::span<const Unsent> suspects, bool skipped) {
   std::map<int32_t, int64_t> sent = sent_by_rank(counter);
   const auto innocence = [&](const Unsent& unsent) {
@@ -50,8 +51,9 @@ class Stalls {
     }
   }
 
-  // Each stall is behind at most one other, so following them ends at a root: a cycle, or one stall that is
-  // behind none.
+  // The stalls form a wait-for graph in which each is behind at most one other. Following it from any stall
+  // ends at a root, which is a cycle or a stall that is behind none. A knot is a root with all that leads to
+  // it.
   struct Knot {
     std::vector<int32_t> root;
     std::vector<int32_t> victims;  // the stalls that lead to it
@@ -106,7 +108,8 @@ class Stalls {
     return static_cast<int32_t>((own == end ? first : own) - all.begin());
   }
 
-  // A signal that is held back, if those are enough to release the wait.
+  // One of the counter's unfinished signals, if together they would release the wait. One from another rank
+  // is preferred.
   static const Use* pending_signal(const Stall& stall) {
     const Use* chosen = nullptr;
     int64_t level = stall.counter->level();
@@ -137,7 +140,8 @@ class Stalls {
   }
 
   const EventGraph& graph_;
-  std::vector<std::vector<int32_t>> holders_;  // for each rank and event, a stall that it is or follows
+  // For each rank and event, a stall that holds the event back or is the event itself; or kNone.
+  std::vector<std::vector<int32_t>> holders_;
 };
 
 std::vector<int64_t> lines_at_fault(const Describer& describer, std::span<const Stall> stalls,

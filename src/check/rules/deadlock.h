@@ -17,9 +17,10 @@ struct Stall {
   const Counter* counter = nullptr;
   const Use* wait = nullptr;
   bool is_a_consequence = false;  // of an ambiguous wait or a missed sync, which are reported instead
-  int32_t behind = ir::kNone;     // the stall that holds back its signal
+  int32_t behind = ir::kNone;     // the stall that holds back the signal that this one needs
   const Use* pending = nullptr;   // that signal, if it has an event
-  std::optional<Unsent> unsent;   // or else; with a bypass, it is behind nothing
+  // That signal, if it has no event. If a branch skipped it, no stall holds it back and `behind` is kNone.
+  std::optional<Unsent> unsent;
 };
 
 // For each rank, what it has added to the counter in the run, or how often it has set it.

@@ -46,15 +46,16 @@ std::vector<Box> distinct_boxes(std::span<const Touch> touches, std::vector<int3
   return boxes;
 }
 
-// `node` follows every touch up to `time` that could race with the checkpoint's holder, except for races that
-// have been reported.
+// A node that follows every touch up to `time` that could race with the touch at hand, apart from races that
+// have been reported. So if that touch follows `node`, it need not be compared with any of them.
 struct Checkpoint {
   Node node = ir::kNone;
   Time time = -1;
-  int64_t worth = 0;  // the comparisons that it saves, and so how long a search for it may take
+  int64_t worth = 0;  // how many comparisons it saves, which bounds the search for a path from it
 };
 
-// The touches of one box, in one mode, from one line on one rank. They all have the same candidates.
+// The touches of one box, in one mode, from one line on one rank, such as those of a loop. They all conflict
+// with the same touches, so a checkpoint for one of them serves the next.
 struct Series {
   int64_t line = 0;
   int32_t box = 0;
@@ -66,12 +67,12 @@ struct Series {
 
 struct SeriesState {
   Time last = -1;        // its latest touch
-  Checkpoint latest;     // that touch, or an ancestor of it
-  Checkpoint relied_on;  // by that touch, and so perhaps by one that runs beside it
-  bool raced = false;    // or may have
+  Checkpoint latest;     // at that touch, or at an ancestor of it
+  Checkpoint relied_on;  // the checkpoint which that touch used; one that runs beside it may too
+  bool raced = false;    // whether any touch of the series has raced, or may have
 };
 
-// What is kept of each touch that has been passed.
+// What the scan remembers of each touch that it has passed. The times link the touches into lists.
 struct Passed {
   Time earlier_in_series = -1;
   Time other_series = -1;  // the latest touch, before this one, of the same box in the same mode
@@ -134,8 +135,9 @@ class CandidateScan {
     return order_.is_quick_to_prove(touches_[time].node, node, kSearchSteps);
   }
 
-  // The boxes with a conflicting touch after `base`. A write that covers this touch's box is a checkpoint
-  // too, so `base` may move on.
+  // Fills `near_` with the overlapping boxes that have a conflicting touch after `base`. A write that covers
+  // this touch's box, and follows all that conflicts with it, is a checkpoint too. So `base` may move
+  // forward.
   void find_near_boxes(const Touch& touch, Checkpoint& base) {
     const auto age = [&](const BoxTree::Times& times) {
       Time last = -1;
@@ -153,8 +155,9 @@ class CandidateScan {
     });
   }
 
-  // Compares the touch with those of one box and mode after `since`, a series at a time. One race is enough
-  // for a series, so it returns false as well if it has skipped one whose race is reported.
+  // Compares the touch with those of one box and mode after `since`, a series at a time, and returns whether
+  // it follows them all. A series needs only one race, so one whose race has been reported is skipped, and
+  // then the result is false.
   bool follows_all_since(Time since, int32_t box, Mode mode, const Touch& touch) {
     bool all = true;
     for (Time last = latest(box, mode); last > since; last = next_series(last)) {
@@ -169,15 +172,16 @@ class CandidateScan {
     return all;
   }
 
-  // From the last touch of one series to that of the next, unlinking the touches that are no longer last.
+  // Steps from the last touch of one series to the last touch of the next older one. On the way it unlinks
+  // the touches that are no longer the last of their series.
   Time next_series(Time last) {
     Time& next = passed_[last].other_series;
     while (next >= 0 && !passed_[next].is_last_of_series) next = passed_[next].other_series;
     return next;
   }
 
-  // Each rank also has one checkpoint for all boxes, which serves the first touch of a series. This moves it
-  // on, at a cost in step with the comparisons just made.
+  // The first touch of a series has no checkpoint of its own, so each rank keeps one that holds for all
+  // boxes. This moves it forward, and spends no more than a few times the cost of the comparisons just made.
   void settle(Checkpoint& settled, Time now) {
     const Node node = touches_[now].node;
     if (settled.node != ir::kNone && !follows(settled, node)) return;
@@ -192,8 +196,9 @@ class CandidateScan {
     settled = {has_siblings ? hoist(node, settled, times) : node, times.back(), std::ssize(ordered_)};
   }
 
-  // Siblings are touches that run side by side, so none is a checkpoint for another. This gives an early
-  // ancestor of `node` that still follows `base` and `times`, which its siblings may follow too.
+  // Siblings are touches that run side by side, such as those of the agents of a Parallel, so none is a
+  // checkpoint for another. This finds an early ancestor of `node` that still follows `base` and the touches
+  // at `times`. The siblings are likely to follow that ancestor too, so it makes a better checkpoint.
   Node hoist(Node node, const Checkpoint& base, std::span<const Time> times) {
     const auto serves = [&](Node candidate) {
       return (base.node == ir::kNone || follows(base, candidate)) &&
@@ -220,7 +225,7 @@ class CandidateScan {
   std::pmr::monotonic_buffer_resource arena_;
   std::pmr::unordered_map<Series, SeriesState, Series> series_{&arena_};
   std::map<int32_t, Checkpoint> settled_;  // by rank
-  std::vector<int32_t> near_;              // for the touch at hand, as is the next
+  std::vector<int32_t> near_;              // the boxes that may conflict with the touch at hand
   std::vector<Time> ordered_;              // the candidates that turned out to happen before it
 };
 

@@ -27,7 +27,8 @@ std::vector<Memories> touches_by_owner(const Describer& describer, Share share) 
   return owners;
 }
 
-// The races in one rank's memories. Owners are kept apart, or the result would depend on the shares.
+// The races in one rank's memories. Each owner has its own set of reported races. With one set for a whole
+// share, the findings would depend on which owners the share has.
 class RacesOfOwner final : public RaceJudge {
  public:
   RacesOfOwner(const Describer& describer, Order& order, Causes& causes)

@@ -38,8 +38,8 @@ void sort_touches(std::span<Touch> touches, const Key& key) {
   if (!std::ranges::is_sorted(touches, {}, key)) std::ranges::stable_sort(touches, {}, key);
 }
 
-// Cuts the touches of one memory apart wherever none crosses, along each axis from `axis` on. It calls
-// `visit` with each part in which some two modes conflict, sorted by node.
+// Splits the touches of one memory into clusters. Along each axis from `axis` on, it cuts at every position
+// that no touch spans. It calls `visit` with each cluster that has two conflicting modes, sorted by node.
 template <class Visit>
 void for_each_cluster(std::span<Touch> touches, const Visit& visit, size_t axis = 0) {
   const auto conflicts = [&](const Touch& touch) { return conflict(touch.mode, touches.front().mode); };
