@@ -4,7 +4,8 @@
 
 namespace flowverify::interp {
 
-// A While may be polling a window, which only the end of a round can change.
+// A While may be polling a window, which only the end of a round can change. So its agent gives up its turn
+// after this many iterations.
 constexpr int64_t kIterationsInTurn = 256;
 
 // Makes the rank's variables, past and trace those of one agent, for as long as it lives.
@@ -107,6 +108,8 @@ void Agent::read_outputs() {
     rank_.recorder.access(past_.after.front(), get.memory, Access::Mode::kRead, get.box);
 }
 
+// Prepares to evaluate the expressions of a statement that steers control, such as a loop's bounds. Returns
+// false if the tensors that they read are not ready.
 bool Agent::begin_steering(Moment moment) {
   std::vector<EventId>* after = scheduler_->may_steer(moment);
   if (after == nullptr) return false;

@@ -14,7 +14,7 @@ namespace flowverify::interp {
 // An agent is a coroutine: all that it needs to go on is in this object.
 class Agent {
  public:
-  // Why `advance` came back.
+  // Why `advance` returned.
   enum class Status : uint8_t {
     kBlocked,  // it should be tried again in the next round
     kForked,   // at a Parallel, whose agents must run and end before it goes on
@@ -58,7 +58,7 @@ class Agent {
     int64_t step = 0;
   };
 
-  // These return false if control must stand still.
+  // These return false if the agent is blocked, and must try the same step again later.
   bool step();
   bool end_block();
   bool end_launch();
@@ -93,7 +93,7 @@ class Agent {
   Agent* parent_ = nullptr;
   AgentId id_ = trace::kMainAgent;
   Past past_;
-  Variables::Snapshot variables_;  // while it is not running
+  Variables::Snapshot variables_;  // its own variables, kept here while it is not running
   std::unique_ptr<Scheduler> scheduler_;
   std::span<const Arguments> launches_;
   int next_launch_ = 0;

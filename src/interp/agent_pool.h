@@ -31,6 +31,7 @@ class AgentPool {
     int64_t next = 0;  // the index of the next one to start
     int64_t live = 0;
     std::vector<Agent*> at_sync;
+    // The merged pasts of the agents that have ended, which the parent goes on from.
     Past of_ended;
     AgentId first_ended = ir::kNone;
   };
@@ -44,7 +45,9 @@ class AgentPool {
   Rank& rank_;
   std::map<AgentId, Agent> agents_;
   std::map<AgentId, Team> teams_;  // by the agent that forked each
-  std::deque<Agent*> ready_;       // here an agent that has forked stands for those that it has yet to start
+  // The agents that can run in this round. An agent that is waiting at a Parallel is listed here in place of
+  // the children that it has yet to start.
+  std::deque<Agent*> ready_;
   std::vector<Agent*> next_round_;
 };
 

@@ -36,8 +36,8 @@ void gather_inputs(Rank& rank, const ir::Compute& compute, Workbench& bench) {
   }
 }
 
-// Has the table check the operands and size the outputs that have no shape yet.
-// False if there is nothing to write, as for a tile that is all padding.
+// Has the operation's `infer` check the operands, and gives a shape to the outputs that have none yet.
+// Returns false if there is nothing to write, as for a tile that is all padding.
 bool place_outputs(Rank& rank, const ir::Compute& compute, const ir::Operation& operation, Workbench& bench) {
   for (const ir::Region& region : compute.outputs) {
     ir::OutputType type{.type = rank.variables.declared(region.buffer).type};
@@ -108,7 +108,7 @@ void spread_unwritten(const ir::Compute& compute, const ir::Operation& operation
   }
 }
 
-// Of a place that is not clipped.
+// Narrows a place to one part of it. The place must not be clipped.
 Place part_of(Place place, const ir::Part& part) {
   place.shape = place.inside.shape = part.shape;
   for (int axis = 0; axis < part.shape.size(); ++axis) {

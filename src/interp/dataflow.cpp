@@ -14,9 +14,10 @@
 namespace flowverify::interp {
 namespace {
 
-// In place of the event of a position that has not run.
+// Stands in `events_` for the event of a statement that has not run yet.
 constexpr EventId kNotYet = -2;
 
+// A statement that has been put off. Its `inputs` are the statements that it depends on.
 struct Task {
   Position position = 0;
   Work work;
@@ -151,7 +152,8 @@ class Dataflow final : public Scheduler {
     for (const Position position : positions) events.push_back(events_[position]);
   }
 
-  // Many givers and many takers of one token would otherwise make an edge for each pair.
+  // Replaces the statements that have given to a token with one join of them. Otherwise a token that many
+  // statements give to and many depend on would make an edge for each pair.
   void shorten(ir::TokenId token, Moment moment) {
     if (tokens_[token].size() > 2) tokens_[token] = {start(moment, std::move(tokens_[token]), true)};
   }
@@ -227,14 +229,16 @@ class Dataflow final : public Scheduler {
   Rank& rank_;
   std::vector<EventId> events_;  // by position
   std::vector<std::vector<Position>> tokens_;
-  std::vector<Position> gates_;  // what the statements around control have read, innermost last
-  Position floor_ = ir::kNone;   // everything from here on depends on it
+  // For each loop, branch and call around the current statement, innermost last, the position that everything
+  // inside it depends on, or kNone. These have nothing to do with the gates of `check`.
+  std::vector<Position> gates_;
+  Position floor_ = ir::kNone;  // every statement issued from now on depends on this one
   Position settled_ = 0;
   EventId first_of_launch_ = 0;
   std::vector<EventId> steering_;
   std::map<Position, Task> tasks_;
   std::priority_queue<Position, std::vector<Position>, std::greater<>> ready_;
-  std::vector<Position> blocked_;  // tried in this round
+  std::vector<Position> blocked_;  // the tasks that were tried in this round and must wait for the next
 };
 
 }  // namespace

@@ -18,16 +18,17 @@ class Evaluator {
  public:
   Evaluator(const ir::Program& program, Variables& variables, Recorder& recorder);
 
-  // Starts on a statement that depends on `after`. Reading a scalar from a traced buffer is an event of
-  // its own, which then takes the place of `after`.
+  // Must be called before a statement's expressions are evaluated. `after` holds the events that the
+  // statement follows. Reading a scalar from a traced buffer is an event of its own, which then replaces them
+  // in `after`.
   void begin(std::vector<EventId>& after);
 
   int64_t value(ir::ExprId id);
   Dims shape(std::span<const ir::ExprId> sizes);
   Place place(const ir::Region& region);
 
-  // The same for a statement that has not started. Nothing is recorded, and there is no place if the
-  // statement will halt. The region must read no tensor's elements.
+  // Like `place`, for a statement that has not started. Nothing is recorded, and there is no place if the
+  // statement will halt. The region's expressions must not read any tensor's elements.
   std::optional<Place> foresee(const ir::Region& region);
 
   // The place of an output, whose storage takes `shape` if it has none yet.
@@ -35,7 +36,8 @@ class Evaluator {
   bool is_unshaped(const ir::Region& region) { return !variables_.declared(region.buffer).shaped; }
   void give_shape(ir::BufferId buffer, const Dims& shape, ir::Fill fill);
 
-  // This rank's part of a group, and a position in it as a rank of the job.
+  // A group divides the ranks into parts. `part` gives the one that holds this rank, and `peer` turns a
+  // position in it into a rank of the job. A position outside the part is a fault, and gives nothing.
   const std::vector<int32_t>& part(int32_t group) const { return *parts_[group]; }
   std::optional<int32_t> peer(int32_t group, ir::ExprId position);
 

@@ -39,7 +39,8 @@ bool depends_on_data(const ir::Exprs& exprs, const ir::Region& region) {
 
 }  // namespace
 
-// Where data that may not have arrived decides which elements are used, they are all taken to be.
+// If a region's position depends on tensor data, which may not have arrived yet, the statement counts as
+// using the whole storage.
 void enter_on_scoreboards(Rank& rank, ir::StatementId statement, Position position,
                           std::vector<Position>& inputs) {
   const Uses& uses = rank.facts.uses[statement];

@@ -13,9 +13,10 @@
 
 namespace flowverify::interp {
 
-// An agent goes on from a put, a get or a signal as soon as it is in the outbox. That is safe for two
-// reasons. Everything sent in one round takes effect at its target before anything sent in the next. And an
-// agent leaves its rank's storage alone while a transfer that it follows is still on the way there.
+// The interpreter runs an agent's next statement as soon as a put, a get or a signal is in the outbox, even
+// if the program says to wait until it has landed. No program can tell, for two reasons. Everything sent in
+// one round takes effect at its target before anything sent in the next. And an agent that follows a transfer
+// into its own rank's storage does not use that storage until the transfer has landed (see `has_landed`).
 class Outbox {
  public:
   // Takes the fetched elements.
@@ -31,7 +32,7 @@ class Outbox {
 
   bool has_sent() const { return has_sent_; }
   bool awaits_replies() const { return !asked_.empty() || !asked_before_.empty(); }
-  // So that a long loop of puts does not hold them all in memory.
+  // Whether the round must end now, so that a long loop of puts does not hold all their data in memory.
   bool is_full() const;
 
   // Collective. Sends, and lands what arrives. Returns the bitwise or of all ranks' flags.

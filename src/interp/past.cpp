@@ -5,7 +5,8 @@
 namespace flowverify::interp {
 namespace {
 
-// Agents that have met hold the same events, so a repeat of the first is the common one to leave out.
+// Agents that have been through a Sync all start with the same event. Leaving out repeats of the first event
+// removes most duplicates cheaply, and `join_in_place` removes the rest.
 void append_events(std::vector<EventId>& events, const std::vector<EventId>& more) {
   for (const EventId event : more) {
     if (events.empty() || event != events.front()) events.push_back(event);
@@ -34,7 +35,8 @@ EventId InFlight::fence_before(int32_t peer) const {
 void InFlight::fence(Recorder& recorder) {
   for (const auto& [peer, events] : unfenced_) {
     std::vector<EventId>& fence = fenced_[peer];
-    // One that follows the earlier fence stands for it. One that another agent issued may not follow it.
+    // If the last put or signal follows the earlier fence, the new fence implies that one, which can be
+    // dropped. A put or signal that another agent issued may not follow it.
     const auto before_last = recorder.trace().after(events.back());
     if (!fence.empty() && std::ranges::find(before_last, fence.front()) != before_last.end()) fence.clear();
     append_events(fence, events);

@@ -23,7 +23,8 @@ class InFlight {
   // The event at which all of them, and `after`, have finished.
   EventId quiet(std::vector<EventId> after, Recorder& recorder);
 
-  // `condense` must follow a series of these, before anything else is asked.
+  // Merges in what another agent has in flight. After the last such call, `condense` must be called before
+  // any other member.
   void include(const InFlight& other);
   // Replaces each list with one event, so that a copy is cheap and makes few edges.
   void condense(Recorder& recorder);
@@ -33,17 +34,19 @@ class InFlight {
 
   std::vector<EventId> all_;
   ByPeer unfenced_;  // the puts and signals since the last fence
-  ByPeer fenced_;    // one event that stands for those before it
+  ByPeer fenced_;    // one event that finishes when all those before the last fence have
 };
 
+// `after` holds the events that have finished before the agent's next statement starts.
 struct Past {
   std::vector<EventId> after;
   InFlight in_flight;
-  // By this round, every transfer of this rank that can precede the next statement has really landed. The
-  // transfers of other agents that land later do not hold this agent back.
+  // The round by which every transfer that the next statement can follow has really landed in this rank's
+  // storage. Transfers that land later belong to other agents, and do not hold this one back.
   int32_t lands_by = 0;
 
-  // Agents that meet pool their pasts: `include` each, and then `condense`.
+  // When agents meet at a Sync or at the end of a Parallel, their pasts are merged: call `include` for each,
+  // and then `condense`.
   void include(const Past& other);
   void condense(Recorder& recorder);
 };

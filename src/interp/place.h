@@ -18,10 +18,11 @@ struct Place {
   bool empty = false;  // no element is both asked for and inside
   Dims skipped;        // where in `shape` the inside part begins
   Elements inside;
-  std::array<Interval, limits::kDimensions>
-      intervals;  // of the inside part, for each dimension of the storage
+  // The part that lies inside the storage, as one interval for each of its `dimensions`.
+  std::array<Interval, limits::kDimensions> intervals;
   int dimensions = 0;
-  std::array<uint8_t, limits::kDimensions> dimension_of{};  // the storage, for each of `shape`
+  // For each dimension of `shape`, the dimension of the storage that it runs along.
+  std::array<uint8_t, limits::kDimensions> dimension_of{};
 
   std::span<const Interval> box() const { return std::span(intervals).first(dimensions); }
 };
@@ -29,6 +30,7 @@ struct Place {
 // What a Region asks of one dimension.
 struct Cut {
   Interval interval;
+  // False for a single index, which drops the dimension from the result.
   bool kept = true;
 };
 

@@ -13,7 +13,7 @@ namespace flowverify::interp {
 // The variables that one statement uses, without those of the statements inside it.
 struct Uses {
   std::vector<ir::BufferId> buffers;  // all of them
-  std::vector<ir::BufferId> touched;  // whose elements on this rank it is sure to need at once
+  std::vector<ir::BufferId> touched;  // whose elements on this rank it needs as soon as it starts
   std::vector<ir::BufferId> written;
   std::vector<ir::BufferId> loaded;  // whose elements its expressions read
   std::vector<ir::ScalarId> scalars;
@@ -30,8 +30,8 @@ struct WindowLayout {
 
 struct ProgramFacts {
   std::vector<Uses> uses;  // by statement
-  std::vector<bool>
-      traced;  // by buffer: whether a race in it is possible, so that its accesses go into the trace
+  // For each buffer, whether a race in it is possible. Only then do its accesses go into the trace.
+  std::vector<bool> traced;
   std::vector<bool> interlocked;                     // by buffer: whether an Interlock may name its storage
   std::vector<std::optional<WindowLayout>> windows;  // by buffer; none if it has no one constant layout
   // Whether an agent could learn through a counter that another has issued a transfer, or has fenced one.

@@ -9,6 +9,7 @@
 namespace flowverify::interp {
 namespace {
 
+// An issue, a fence or a quiet gets an event of its own only in programs for which `check` needs one.
 EventId mark(Rank& rank, Event::Kind kind, std::span<const EventId> after) {
   return rank.facts.flushes_cross_agents ? rank.recorder.add({.kind = kind}, after)
                                          : rank.recorder.join(after);
@@ -23,7 +24,7 @@ Progress perform(Rank& rank, Work& work, const ir::Quiet& /*quiet*/) {
   return mark(rank, Event::Kind::kQuiet, std::array{rank.past->in_flight.quiet(work.after, rank.recorder)});
 }
 
-// Control has made the storage already; its shape may have had to wait for data.
+// The agent has already made the storage. Only its shape is left, which had to wait for tensor data.
 Progress perform(Rank& rank, Work& work, const ir::Declare& declare) {
   rank.evaluator.give_shape(declare.buffer, rank.evaluator.shape(*declare.shape), declare.fill);
   return rank.recorder.join(work.after);
@@ -103,7 +104,8 @@ EventId describe_unfinished(Rank& rank, Work& work, bool operands_ready) {
       if (wait != nullptr && !work.waiting) start_waiting(rank, work, *wait);
     }
   } catch (const Halt&) {
-    // Its counters cannot be named, like those that depend on data that never came.
+    // Evaluating its counters failed. So it gets an event with no use of a counter, as does a statement whose
+    // counters depend on data that never came.
   }
   return work.waiting ? describe_waiting(rank, work)
                       : rank.recorder.add({.kind = kind_of(statement)}, work.after);

@@ -68,7 +68,7 @@ struct Rank {
   std::optional<Meeting> meeting;
   Observer* observer;
   std::vector<bool> observed;        // by statement
-  std::vector<int64_t> nanoseconds;  // likewise
+  std::vector<int64_t> nanoseconds;  // by statement, as is `runs`
   std::vector<int64_t> runs;
 };
 
@@ -78,17 +78,17 @@ struct Work {
   struct Waiting {
     Storage* counters = nullptr;
     CounterUse use;
-    std::vector<int64_t> indices;  // that have not been reached
+    std::vector<int64_t> indices;  // of the counters that do not have the value yet
     std::vector<EventId> reached;
-    bool only_for_a_change = false;  // so trying again is useless until one of those counters changes
+    bool only_for_a_change = false;  // true if trying again is useless until one of those counters changes
   };
   Moment moment;
   std::vector<EventId> after;
   std::optional<Waiting> waiting;
 };
 
-// The event that dependants follow, which may be kNone; or nothing if the work must be tried in a later
-// round.
+// The result of trying some work. If it is done, this is the event that later statements follow, which may be
+// kNone. It is kBlocked if the work must be tried again in a later round.
 using Progress = std::optional<EventId>;
 inline constexpr std::nullopt_t kBlocked = std::nullopt;
 
@@ -97,7 +97,8 @@ Progress perform(Rank& rank, Work& work);
 // Puts work that a stuck run never finished into the trace, and returns its event.
 EventId describe_unfinished(Rank& rank, Work& work, bool operands_ready);
 
-// Whether the running agent may use storage whose transfers land by the given round.
+// Whether the running agent may use storage into which transfers land by the given round. It need not wait
+// for those that it cannot follow: if they touch the same elements, `check` reports the race.
 bool has_landed(const Rank& rank, int32_t lands_by);
 // The same for all the storage that a statement needs.
 bool has_operands(Rank& rank, ir::StatementId statement);
@@ -105,7 +106,7 @@ bool has_operands(Rank& rank, ir::StatementId statement);
 // The event from which an agent goes on after it has issued a signal or an async transfer.
 EventId issue_event(Rank& rank, EventId started);
 
-// Notes a place's access, if it can race. `owner` has the storage.
+// Adds an access to the trace, if the place's storage can race. `owner` is the rank whose copy is accessed.
 void trace_access(Rank& rank, EventId event, const Place& place, Access::Mode mode, int32_t owner);
 
 // Tells the observer, if it wants this statement. There is a value for each place.
@@ -124,7 +125,8 @@ Progress clear_counters(Rank& rank, Work& work, const Place& place);
 void start_waiting(Rank& rank, Work& work, const ir::Wait& wait);
 EventId describe_waiting(Rank& rank, Work& work);
 
-// Collective. Carries out the Collective that each rank may stand at; true if this rank's is complete.
+// Every rank must call this together. It exchanges the data of the Collective that each rank stands at, if
+// any, and returns whether this rank's Collective has all its data.
 bool hold_meetings(Rank& rank, fabric::Fabric& fabric);
 
 }  // namespace flowverify::interp

@@ -49,7 +49,8 @@ class Recorder {
   // A statement that follows such an event must not look at a counter until the next round. Otherwise two
   // ranks could each signal the other, quiet, and then both see that no signal had come.
   bool follows_unlanded_signal(std::span<const EventId> after) const;
-  // An event that finishes when all of `events` have: one of them, if that will do.
+  // An event that finishes when all of `events` have. A new one is added only if they are several. The result
+  // is kNone if there are none.
   EventId join(std::span<const EventId> events);
   void access(EventId event, const Memory& memory, Access::Mode mode, std::span<const Interval> box);
   void use(const CounterUse& use) { trace_.counter_uses.push_back(use); }
@@ -59,7 +60,7 @@ class Recorder {
   void fault(FindingKind kind, std::string message, std::span<const Site> related = {});
   [[noreturn]] void halt(FindingKind kind, std::string message);
 
-  // Halts past the limit.
+  // Counts steps towards Options::max_steps, and halts the run once that is passed.
   void spend(int64_t steps);
 
  private:

@@ -12,7 +12,8 @@ struct Run {
   int64_t stride = 0;
 };
 
-// Innermost first, without those of one element, and with neighbours merged where they leave no gap.
+// The axes of `elements`, innermost first. Those of extent 1 are left out, and neighbours that leave no gap
+// are merged.
 std::vector<Run> runs_of(const Elements& elements) {
   std::vector<Run> runs;
   for (int axis = elements.shape.size() - 1; axis >= 0; --axis) {
@@ -72,6 +73,7 @@ class BoxCutter {
     return (shape_[dimension] - 1 - box[dimension].offset) / (run.stride / strides_[dimension]) + 1;
   }
 
+  // Extends the box along one dimension to take in the run. Returns false if the run does not fit there.
   bool lay(const Run& run, std::span<Interval> box) const {
     if (run.extent == 1) return true;
     if (room_for(run, box) < run.extent) return false;

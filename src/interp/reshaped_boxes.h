@@ -8,9 +8,9 @@
 
 namespace flowverify::interp {
 
-// Accesses can be compared only if their boxes are in one shape. This visits boxes of the dense `shape` that
-// hold just the given elements, each once. The elements are not empty, and are a box of some other dense
-// shape. The usual tile of a reshaped tensor comes out as one box.
+// Two accesses can be compared only if their boxes index the same shape. This takes elements that form a box
+// of a reshaped view, and visits boxes of the storage's own dense `shape` that together hold each of them
+// once. The elements must not be empty. The usual tile of a reshaped tensor comes out as one box.
 void for_each_box(const Elements& elements, const Dims& shape,
                   const std::function<void(std::span<const Interval>)>& visit);
 

@@ -24,8 +24,8 @@ using Arguments = std::vector<Tensor>;
 struct Step {
   struct Result {
     View view;
-    const View* unwritten =
-        nullptr;  // bool, shaped like `view`: true for never-written data; null if there is none
+    // A bool tensor shaped like `view`, which is true for never-written data. It is null if there is none.
+    const View* unwritten = nullptr;
     ir::BufferId buffer = ir::kNone;  // as the statement names it
     Dims buffer_shape;
     int64_t first = 0;  // `view` is the buffer's elements first + sum(index * view.strides)
@@ -45,8 +45,8 @@ class Observer {
 };
 
 struct Options {
-  // A statement or an iteration is a step, and so is each counter touched and each 16 KiB written. A round
-  // is 50.
+  // The most steps that a rank may take. A statement or an iteration is a step, and so is each counter
+  // touched and each 16 KiB written. A round counts as 50.
   int64_t max_steps = limits::kDefaultSteps;
   Observer* observer = nullptr;
 };
@@ -59,7 +59,8 @@ struct Outcome {
 };
 
 // Collective. Runs one launch for each element of `launches`, all on the same windows. A rank starts a launch
-// when its own last one has finished. Whatever the program does wrong ends in the trace, not in an exception.
+// when its own last one has ended, though that one's signals and async transfers may still be in flight.
+// Whatever the program does wrong is recorded in the trace, and is not thrown.
 Outcome run(const ir::Program& program, std::span<const Arguments> launches, fabric::Fabric& fabric,
             const Options& options = {});
 

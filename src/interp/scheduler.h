@@ -8,26 +8,31 @@
 
 namespace flowverify::interp {
 
-// Decides when the statements that control hands it may run, and what their events follow.
+// Decides when the statements that an agent hands it may run, and which events theirs follow. There is one
+// for sequential order and one for dataflow order.
 class Scheduler {
  public:
   virtual ~Scheduler() = default;
 
-  // Runs the statement now or later. False tells control to stand still and hand it over again next round.
+  // Runs the statement now or later. If it returns false, the agent must stop and offer the same statement
+  // again in a later round.
   virtual bool issue(Moment moment) = 0;
 
-  // For a statement that steers: the events that its expressions follow, or null while they cannot be read.
-  // Once it has read them, `steered` makes what follows depend on that, until `leave` undoes it.
+  // These three are for statements that steer control, such as loops and branches. `may_steer` gives the
+  // events that the statement's expressions follow, or null while the tensors that they read are not ready.
+  // After the agent has evaluated them, `steered` makes later statements depend on those reads, until the
+  // matching `leave`.
   virtual std::vector<EventId>* may_steer(Moment moment) = 0;
   virtual void steered(Moment moment) = 0;
   virtual void leave() = 0;
 
   virtual void rebind(const ir::Statement& statement) = 0;
 
-  // Makes all that follows depend on all that came before. False until that has finished.
+  // Makes every later statement depend on every earlier one. It returns false, and must be called again,
+  // while some earlier one has not run.
   virtual bool settle() = 0;
 
-  // Likewise for the end of a launch, except that signals and async transfers stay in flight.
+  // Like `settle`, for the end of a launch, except that signals and async transfers stay in flight.
   virtual bool end_launch() = 0;
 
   // Runs the statements that were put off and have become ready.

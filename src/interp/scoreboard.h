@@ -12,7 +12,7 @@
 
 namespace flowverify::interp {
 
-// Counts the statements that one rank has handed to its dataflow scheduler.
+// Numbers the statements that one rank has handed to its dataflow scheduler, in that order.
 using Position = int32_t;
 
 class Scoreboard {
@@ -35,8 +35,8 @@ class Scoreboard {
     int64_t first = 0;  // the same, as elements in row-major order
     int64_t last = 0;
   };
-  // By `first`. A box can only overlap those that begin within their own length of it, so entries of very
-  // different lengths are kept on different shelves.
+  // Entries of about one length, keyed by `first`. An entry can overlap a box only if it begins less than its
+  // own length before the box, so a search of one shelf can start close to the box.
   using Shelf = std::multimap<int64_t, Entry>;
 
   static Entry entry_for(Position position, Entry::Kind kind, const Dims& shape,
@@ -44,7 +44,9 @@ class Scoreboard {
   template <class Visit>
   void for_each_overlap(const Entry& entry, const Visit& visit);
 
-  std::map<int, Shelf> before_;  // the last Interlock, by the number of bits in `last - first`
+  // The entries from before the last Interlock, shelved by the number of bits in `last - first`. `since_` has
+  // the later ones.
+  std::map<int, Shelf> before_;
   std::vector<Entry> since_;
   bool parallel_ = false;
 };

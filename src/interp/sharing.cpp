@@ -1,3 +1,5 @@
+// Works out from a program's text which buffers can race, so that the trace can leave out all the others.
+
 #include "interp/sharing.h"
 
 #include <numeric>
@@ -29,7 +31,8 @@ class Families {
   std::vector<ir::BufferId> parents_;
 };
 
-// The innermost Parallels around the statements of some kind: none yet, one, or several.
+// A set of Parallels, each the innermost around some statement. It remembers only whether it has none,
+// exactly one (and which), or several.
 class Places {
  public:
   void add(ir::StatementId parallel) { only_ = only_ == kEmpty || only_ == parallel ? parallel : kSeveral; }
@@ -55,7 +58,8 @@ class SharingFinder {
       return program_.buffers[buffer].kind == ir::Buffer::Kind::kWindow;
     const FamilyUses& uses = of(buffer);
     if (program_.order == ir::Order::kDataflow) return uses.written;
-    // An agent stands still while those that it has forked run, so only their writes can race.
+    // An agent stands still while those that it has forked run. So without async transfers, a local buffer
+    // can race only if agents write it, and not even then if each of them declares its own.
     return uses.async || !(uses.written_by_agents.empty() || uses.written_by_agents.is_just(uses.declared));
   }
 

@@ -30,7 +30,7 @@ std::vector<int64_t> indices_of(Rank& rank, const Place& place) {
   return indices;
 }
 
-// Sends `use`, but for its event and owner, to one peer.
+// Sends a signal to one peer, and records it. The `event` and `memory` of `use` are filled in here.
 EventId send_signal(Rank& rank, const Storage& counters, CounterUse use, int32_t peer, EventId after) {
   rank.recorder.spend(1);
   rank.outbox.signal(peer, counters, use.index, use.value, use.kind == CounterUse::Kind::kSet);
@@ -57,8 +57,8 @@ EventId end_of_waiting(Rank& rank, const Work& work) {
   return rank.recorder.join(work.waiting->reached.empty() ? work.after : work.waiting->reached);
 }
 
-// The change shows from the next round on, as a signal's does. So whenever one agent comes after another
-// through a counter, a round has ended between them, and all that the first one sent has left.
+// Waits see the zero only from the next round on, as they would a signal. So whenever a counter orders one
+// agent after another, a round has ended between them, and all that the first had sent has left the outbox.
 void zero_counter(Rank& rank, Storage& counters, int64_t index) {
   CounterState& counter = counters.counters[index];
   if (counter.value == 0) return;
@@ -81,7 +81,8 @@ Progress keep_waiting(Rank& rank, Work& work) {
     return true;
   });
   if (!waiting.indices.empty()) return kBlocked;
-  // The agent that released this one may have asked for a get in the last round.
+  // The agent that released this one may have started a get in the last round. Its data lands only as this
+  // round ends, and this agent must not use the storage before then.
   rank.past->lands_by = std::max(rank.past->lands_by, rank.recorder.round() + 1);
   return end_of_waiting(rank, work);
 }

@@ -43,13 +43,13 @@ struct Storage : std::enable_shared_from_this<Storage> {
   bool output = false;  // an argument that the kernel may write
 
   Tensor tensor;            // has no memory until it is first touched
-  uint64_t first_bits = 0;  // what each element then starts as
+  uint64_t first_bits = 0;  // the bits that each element holds when the memory is made
   Written written;
   bool was_stored_to = false;
   std::shared_ptr<const Source> source;                // of never-written data that was moved here
   std::unordered_map<int64_t, CounterState> counters;  // by index
 
-  // The first rounds in which this rank's puts to its own copy, and its gets into this storage, have landed.
+  // The rounds by which this rank's puts to its own copy, and its gets into this storage, will have landed.
   int32_t puts_land_by = 0;
   int32_t gets_land_by = 0;
 

@@ -19,7 +19,7 @@ struct Value {
   Unwritten unwritten;
 };
 
-// Both have the shape that the place asks for.
+// `read` and `blank` both give a value of the shape that the place asks for, even if the place is clipped.
 Value read(const Place& place, const Evaluator& evaluator, const Recorder& recorder);
 Value blank(const Place& place, bool apart);  // to be filled and then committed; `apart` forces a copy
 
@@ -34,7 +34,7 @@ Value padded_out(const Place& place, Value inside);
 // Gives a value another shape that differs only by extents of 1. False if it differs by more.
 bool reshape_by_ones(Value& value, const Dims& shape);
 
-// Drops marks of which none is true.
+// Wraps `marks`, or gives an empty Unwritten if none of them is true.
 Unwritten unwritten_if_any(Tensor marks, std::shared_ptr<const Source> source);
 
 void report_unwritten(const Source& source, std::string_view reached, Recorder& recorder);

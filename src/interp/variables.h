@@ -39,8 +39,9 @@ class Variables {
   // This rank's copy of a window, which a peer may reach before its Declare has run here.
   Storage& window(ir::BufferId id, int32_t instance);
 
-  // A statement that runs late keeps a snapshot of what it uses, and each agent has one of everything. They
-  // swap it in to run, and swap again to put back what was there.
+  // The variables hold the values of whatever is running. A statement that is put off keeps a snapshot of
+  // those that it uses, and each agent keeps one of them all. Each swaps its snapshot in to run, and swaps
+  // again to put back what was there.
   Snapshot snapshot(const Uses& uses) const;
   void swap(Snapshot& all);
   void swap(const Uses& uses, Snapshot& snapshot);

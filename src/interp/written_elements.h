@@ -13,7 +13,7 @@ struct Elements {
   Dims strides;
 };
 
-// Of elements that are not empty.
+// The position of the last element in its buffer. There must be at least one.
 inline int64_t last_of(const Elements& elements) {
   int64_t last = elements.first;
   for (int axis = 0; axis < elements.shape.size(); ++axis)
@@ -21,7 +21,7 @@ inline int64_t last_of(const Elements& elements) {
   return last;
 }
 
-// Calls `visit(first, length)` for each stretch of neighbours, in order.
+// Calls `visit(first, length)` for each stretch of elements that are consecutive in the buffer, in order.
 template <class Visit>
 void for_each_stretch(const Elements& elements, Visit visit) {
   if (elements.shape.product() == 0) return;
@@ -70,7 +70,7 @@ class Written {
 
 // What one launch did to one of its arguments.
 struct ArgumentWrites {
-  Written written;   // all of the argument, unless it is `out`
+  Written written;   // an argument that is not `out` counts as all written from the start
   bool any = false;  // whether the launch stored anything there
 };
 
