@@ -17,7 +17,7 @@ Status report_command(const Arguments& arguments);
 Status print_command(const Arguments& arguments);
 Status replay_command(const Arguments& arguments);
 
-// Of a job for cases that would take any number.
+// How many ranks a job has if its cases would take any number.
 inline constexpr int kUsualRanks = 4;
 
 Status status_of(results::Verdict verdict);

@@ -13,7 +13,8 @@ inline constexpr const char* kLauncherVariable = "FLOWVERIFY_LAUNCHER";
 // Set to 1 by launch_ranks if its standard output is a terminal.
 inline constexpr const char* kTerminalVariable = "FLOWVERIFY_ON_TERMINAL";
 
-// Set to 1 by a user whose wrapper is not taken for one, and to 0 by a program that knows that it is none.
+// Overrides the guess at whether the parent process merely wraps this rank. A user sets it to 1 for a wrapper
+// that is not recognised, and a program that is not a wrapper sets it to 0.
 inline constexpr const char* kIsRankVariable = "FLOWVERIFY_IS_RANK";
 
 struct Role {

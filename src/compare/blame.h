@@ -19,7 +19,8 @@
 
 namespace flowverify::compare {
 
-// A step whose result is unlike the good stage's, although nothing that it read derives from a suspect.
+// A step at which a difference begins: its result is unlike the good stage's, although nothing that it read
+// derives from an earlier suspect.
 struct Suspect {
   StatementRun step;
   std::string detail;  // how it differs, in one line

@@ -113,8 +113,9 @@ struct Wait {
 };
 
 struct Fence {};
-struct Quiet {
-};  // in dataflow order, it and Barrier follow all that came before and precede all that follows
+
+// In dataflow order, a Quiet or a Barrier follows every earlier statement and precedes every later one.
+struct Quiet {};
 struct Barrier {
   int32_t group = 0;
 };

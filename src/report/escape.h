@@ -1,6 +1,7 @@
 #pragma once
 
-// Users' text may hold any bytes. These keep it text in each format.
+// Users' text may hold any bytes. These escape it, so that no output format reads it as markup or as a
+// command.
 
 #include <string>
 #include <string_view>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The figures that sum a schedule up, in cycles.
+// The figures that summarise a simulated timeline, in cycles.
 
 #include <string>
 #include <string_view>

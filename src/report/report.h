@@ -40,8 +40,8 @@ void print_summary(const results::Results& results);
 // Throws InputError if any of that could not be written. Call it last, so that the files are still made.
 void check_printed();
 
-// Call it before print_summary. It prints only the cost model's estimates, with `trace`. The CSV files'
-// tensors come from `stored`, which may be null. Throws InputError.
+// Writes the reports that were requested. Call it before print_summary, since with `trace` it also prints the
+// cost model's estimates. The CSV files' tensors come from `stored`, which may be null. Throws InputError.
 void write_files(const results::Results& results, const results::Reader* stored, const Request& request);
 
 }  // namespace flowverify::report

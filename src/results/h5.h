@@ -16,14 +16,14 @@
 
 namespace flowverify::results::h5 {
 
-// The message is a cause, such as "No space left on device". Who catches it names the file.
+// The message is a cause, such as "No space left on device". The code that catches it adds the file's name.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-// Before any other call. Errors become exceptions only, and HDF5 closes nothing at exit, where a collective
-// close could hang.
+// Call this before any other use of HDF5. It stops HDF5 from printing errors, which become exceptions, and
+// from closing files at exit, where a collective close could hang.
 void start();
 
 [[noreturn]] void throw_last_error();

@@ -1,6 +1,6 @@
 #pragma once
 
-// From findings to verdicts.
+// Turns the findings of each stage into its verdict, and those of the stages into the verdict of the case.
 
 #include <vector>
 

@@ -49,7 +49,8 @@ struct BuiltIn {
 std::span<const BuiltIn> communication_built_ins();
 std::span<const BuiltIn> tensor_built_ins();
 
-// One of those, or else a row of the operation table. Nothing if the name is neither.
+// Lowers a call of a built-in function, or else of a row of the operation table. Gives nothing if the name is
+// neither.
 std::optional<Value> call_built_in(Call& call);
 std::vector<std::string_view> built_in_names();
 

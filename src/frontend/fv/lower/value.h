@@ -16,14 +16,15 @@ using Shape = std::vector<ir::ExprId>;
 
 struct Nothing {};
 
-// An integer or a truth value. With no type it is 64 bits wide, and adopts the type of what it meets.
+// An integer or a truth value. With no type it is 64 bits wide, and takes the type of the operand that it is
+// combined with.
 struct Scalar {
   ir::ExprId expr = ir::kNone;
   std::optional<DType> type;
   bool rounded = false;  // it comes straight from a `/` that may have left a remainder
 };
 
-// A floating-point constant, which adopts the type of what it meets.
+// A floating-point constant, which takes the type of the operand that it is combined with.
 struct Real {
   double value = 0;
 };

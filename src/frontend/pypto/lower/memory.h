@@ -67,7 +67,8 @@ class Memory {
   Slice temporary(DType type, const Extents& extents);  // with a buffer that is large enough
   static ir::Region region(const Slice& slice);         // of a slice that has a buffer
 
-  // Each of these takes what its operation depends on, and adds what it must depend on besides.
+  // In the following, `after` holds the tokens that the operation depends on. Each function adds any others
+  // that the operation must follow as a result.
 
   // The same data, in storage that has a buffer.
   Slice read(const Slice& slice, Tokens& after);

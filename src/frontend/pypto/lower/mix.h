@@ -34,7 +34,8 @@ class MixLeaf {
   // Like `lower_operation`. The operations may come in any order.
   Tokens lower(Part& part, const Operation& operation, Tokens after);
 
-  // Adds the setting of flags, and gives what has all the flags done with.
+  // Adds the signals that set the flags. The tokens that it returns are ready once all use of the flags is
+  // over.
   Tokens finish();
 
  private:

@@ -62,7 +62,7 @@ class StageWriter : ir::Builder {
 
   Algebra& algebra() { return algebra_; }
 
-  // An empty name gets a number, and so does one that is taken.
+  // A number is added to a name that is empty or already in use.
   ir::BufferId buffer(ir::Buffer buffer);
 
   // Whatever uses this load will come after these tokens.
