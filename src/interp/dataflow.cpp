@@ -58,23 +58,23 @@ class Dataflow final : public Scheduler {
 
   void steered(Moment moment) override {
     const ir::Statement& statement = rank_.program.statements[moment.statement];
-    Position gate = gates_.empty() ? ir::kNone : gates_.back();
+    Position guard = guards_.empty() ? ir::kNone : guards_.back();
     if (rank_.facts.uses[moment.statement].reads_tensors) {
-      gate = finished_with(rank_.recorder.join(steering_));
+      guard = finished_with(rank_.recorder.join(steering_));
       std::vector<Position> no_inputs;
-      enter_on_scoreboards(rank_, moment.statement, gate, no_inputs);
+      enter_on_scoreboards(rank_, moment.statement, guard, no_inputs);
       // A branch or a loop stops control on a device too, so all that follows is later.
-      if (!statement.after.empty() && !std::holds_alternative<ir::Assign>(statement.action)) floor_ = gate;
+      if (!statement.after.empty() && !std::holds_alternative<ir::Assign>(statement.action)) floor_ = guard;
     } else if (!statement.after.empty()) {
-      gate = start(moment, inputs_of(moment), true);
+      guard = start(moment, inputs_of(moment), true);
     }
     for (const ir::TokenId token : statement.gives) {
-      if (gate != ir::kNone) tokens_[token].push_back(gate);
+      if (guard != ir::kNone) tokens_[token].push_back(guard);
     }
-    gates_.push_back(gate);
+    guards_.push_back(guard);
   }
 
-  void leave() override { gates_.pop_back(); }
+  void leave() override { guards_.pop_back(); }
 
   void rebind(const ir::Statement& statement) override {
     std::vector<Position> givers;
@@ -161,7 +161,7 @@ class Dataflow final : public Scheduler {
   std::vector<Position> inputs_of(Moment moment) {
     std::vector<Position> inputs;
     if (floor_ != ir::kNone) inputs.push_back(floor_);
-    if (!gates_.empty() && gates_.back() != ir::kNone) inputs.push_back(gates_.back());
+    if (!guards_.empty() && guards_.back() != ir::kNone) inputs.push_back(guards_.back());
     for (const ir::TokenId token : rank_.program.statements[moment.statement].after) {
       shorten(token, moment);
       inputs.insert(inputs.end(), tokens_[token].begin(), tokens_[token].end());
@@ -231,7 +231,7 @@ class Dataflow final : public Scheduler {
   std::vector<std::vector<Position>> tokens_;
   // For each loop, branch and call around the current statement, innermost last, the position that everything
   // inside it depends on, or kNone. These have nothing to do with the gates of `check`.
-  std::vector<Position> gates_;
+  std::vector<Position> guards_;
   Position floor_ = ir::kNone;  // every statement issued from now on depends on this one
   Position settled_ = 0;
   EventId first_of_launch_ = 0;

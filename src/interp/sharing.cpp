@@ -2,34 +2,13 @@
 
 #include "interp/sharing.h"
 
-#include <numeric>
 #include <set>
 #include <utility>
 
+#include "ir/alias_families.h"
+
 namespace flowverify::interp {
 namespace {
-
-// Buffers that an Alias may make name the same storage form a family.
-class Families {
- public:
-  explicit Families(const ir::Program& program) : parents_(program.buffers.size()) {
-    std::iota(parents_.begin(), parents_.end(), 0);
-    for (const ir::Statement& statement : program.statements) {
-      if (const auto* alias = std::get_if<ir::Alias>(&statement.action)) {
-        const ir::BufferId family = of(alias->from);
-        parents_[of(alias->buffer)] = family;
-      }
-    }
-  }
-
-  ir::BufferId of(ir::BufferId buffer) {
-    while (parents_[buffer] != buffer) buffer = parents_[buffer] = parents_[parents_[buffer]];
-    return buffer;
-  }
-
- private:
-  std::vector<ir::BufferId> parents_;
-};
 
 // A set of Parallels, each the innermost around some statement. It remembers only whether it has none,
 // exactly one (and which), or several.
@@ -48,7 +27,10 @@ class Places {
 class SharingFinder {
  public:
   SharingFinder(const ir::Program& program, const ProgramFacts& facts)
-      : program_(program), facts_(facts), families_(program), uses_(program.buffers.size()) {
+      : program_(program),
+        facts_(facts),
+        families_(ir::alias_families(program)),
+        uses_(program.buffers.size()) {
     for (const ir::Argument& argument : program.arguments) of(argument.buffer).declared.add(ir::kNone);
     walk(program.main, ir::kNone);
   }
@@ -75,7 +57,7 @@ class SharingFinder {
     bool interlocked = false;
   };
 
-  FamilyUses& of(ir::BufferId buffer) { return uses_[families_.of(buffer)]; }
+  FamilyUses& of(ir::BufferId buffer) { return uses_[families_[buffer]]; }
 
   void walk(const ir::Block& block, ir::StatementId parallel) {
     for (const ir::StatementId id : block) {
@@ -109,7 +91,7 @@ class SharingFinder {
 
   const ir::Program& program_;
   const ProgramFacts& facts_;
-  Families families_;
+  std::vector<ir::BufferId> families_;
   std::vector<FamilyUses> uses_;                          // by family
   std::set<std::pair<int32_t, ir::StatementId>> walked_;  // a body, and the Parallel around its call
   bool agents_wait_ = false;

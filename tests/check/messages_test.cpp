@@ -101,6 +101,16 @@ deadlock: rank 0 (agent b = 0) waits for ever at a sync: agent b = 1 has ended w
 )");
 }
 
+TEST(DeadlockMessage, GivesEachWaitOnOneCounterItsOwnReason) {
+  const std::string text = report(1, R"(
+    order dataflow; counter c
+    wait(c >= 5)
+    first = wait(c >= 1)
+    signal(c @ rank, add 1) after first)");
+  EXPECT_THAT(text, testing::HasSubstr("for c >= 5: the counter stays at 0, and the rest is never sent"));
+  EXPECT_THAT(text, testing::HasSubstr("for c >= 1: it would send the signal itself, but only later"));
+}
+
 TEST(DeadlockMessage, FollowsACycleThroughTheAgentsOfOneRank) {
   const std::string text = report(1, R"(
     counter turn[2]

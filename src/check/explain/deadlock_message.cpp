@@ -123,7 +123,7 @@ class DeadlockMessage {
   }
 
   void tell_skipped(const Stall& stall, int wait) {
-    const Unsent& unsent = *stall.unsent;
+    const UnsentSignal& unsent = *stall.unsent;
     const Site branch = describer_.site(unsent.rank, unsent.branch, unsent.bypass->scope);
     const Site signal = describer_.site(unsent.rank, unsent.signal, unsent.bypass->scope);
     const std::string reason = why_skipped(unsent);
@@ -140,7 +140,7 @@ class DeadlockMessage {
     picture_.link(step, wait, Diagram::Link::kBlocked);
   }
 
-  std::string why_skipped(const Unsent& unsent) const {
+  std::string why_skipped(const UnsentSignal& unsent) const {
     const ir::StatementId at = unsent.bypass->statement;
     const auto& action = describer_.program().statements[at].action;
     if (const auto* jump = std::get_if<ir::Jump>(&action)) {

@@ -100,9 +100,9 @@ class RaceMessage {
     } else if (rank(first_.node) == rank(second_.node) &&
                ((is_sequential() && in_first_thread(second_.node)) ||
                 (!sent_signal() && chain_to_second().empty()))) {
-      tell_one_rank();
+      tell_no_signals();
     } else {
-      tell_two_ranks();
+      tell_signals();
     }
     finding_.diagram = picture_.finish();
     return std::move(finding_);
@@ -153,7 +153,7 @@ class RaceMessage {
     note("help: the get is async, and the end of a launch does not wait for it, so put a `quiet` after it");
   }
 
-  void tell_one_rank() {
+  void tell_no_signals() {
     link(first_.node, second_.node, Link::kMissing);
     if (first_.line != second_.line) {
       note(fmt::format("{} does not follow {}", the(second_.node), the(first_.node)));
@@ -165,7 +165,7 @@ class RaceMessage {
                         : remedy(second_.node));
   }
 
-  void tell_two_ranks() {
+  void tell_signals() {
     const std::vector<Hop> heard = chain_to_second();
     if (!heard.empty() && tell_if_wait_is_weak(heard)) return;
     // A signal that precedes the access, when another follows it, belongs to an earlier step.

@@ -1,10 +1,11 @@
 #include "check/explain/unsent_signals.h"
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <set>
 #include <unordered_map>
+
+#include "ir/alias_families.h"
 
 namespace flowverify::check {
 namespace {
@@ -131,7 +132,7 @@ class UnsentSignals::Search {
     const ir::StatementId at = unsent_.bypass->statement;
     const ir::Statement& statement = program_.statements[at];
     const auto* jump = std::get_if<ir::Jump>(&statement.action);
-    const ir::StatementId parent = senders_.places_[at].parent;
+    const ir::StatementId parent = senders_.nestings_[at].parent;
     const bool guarded = jump != nullptr && parent != ir::kNone &&
                          std::holds_alternative<ir::If>(program_.statements[parent].action);
     unsent_.branch = guarded ? parent : at;
@@ -161,15 +162,15 @@ class UnsentSignals::Search {
   // All that follows a statement, up to where a jump from it would land.
   void visit_rest(ir::StatementId at, std::optional<ir::Jump::Kind> jump) {
     while (at != ir::kNone) {
-      const Place& place = senders_.places_[at];
-      visit(std::span(*place.block).subspan(place.position + 1));
-      at = place.parent;
+      const Nesting& nesting = senders_.nestings_[at];
+      visit(std::span(*nesting.block).subspan(nesting.position + 1));
+      at = nesting.parent;
       if (at == ir::kNone) return;
       const ir::Statement& parent = program_.statements[at];
       if (jump && std::holds_alternative<ir::Call>(parent.action)) return;
       if (!is_loop(parent)) continue;
       if (jump == ir::Jump::Kind::kContinue) return;
-      visit(*place.block);
+      visit(*nesting.block);
       if (jump == ir::Jump::Kind::kBreak) return;
     }
   }
@@ -183,7 +184,7 @@ class UnsentSignals::Search {
     const ir::Statement& statement = program_.statements[id];
     if (const auto* signal = std::get_if<ir::Signal>(&statement.action)) {
       const ir::BufferId buffer = signal->counters.buffer;
-      file(id, senders_.family(buffer), program_.buffers[buffer].group, value_(signal->peer),
+      file(id, senders_.families_[buffer], program_.buffers[buffer].group, value_(signal->peer),
            index_of(signal->counters));
     } else if (const auto* barrier = std::get_if<ir::Barrier>(&statement.action)) {
       file(id, barrier_family(barrier->group), barrier->group, 0, std::nullopt);
@@ -222,25 +223,21 @@ class UnsentSignals::Search {
   UnsentSignals& senders_;
   const ir::Program& program_;
   PartialEvaluator value_;
-  Unsent unsent_;
+  UnsentSignal unsent_;
   std::set<ir::StatementId> visited_;
 };
 
 UnsentSignals::UnsentSignals(const Describer& describer)
     : describer_(describer),
       program_(describer.program()),
-      places_(program_.statements.size()),
+      nestings_(program_.statements.size()),
       definitions_(program_.scalars.size(), ir::kNone),
-      aliased_(program_.buffers.size()) {
+      families_(ir::alias_families(program_)) {
   outline(program_.main, ir::kNone);
-  std::iota(aliased_.begin(), aliased_.end(), 0);
   std::vector<int> assignments(program_.scalars.size());
   for (const ir::Statement& statement : program_.statements) {
     if (const auto* assign = std::get_if<ir::Assign>(&statement.action)) {
       definitions_[assign->scalar] = ++assignments[assign->scalar] == 1 ? assign->value : ir::kNone;
-    } else if (const auto* alias = std::get_if<ir::Alias>(&statement.action)) {
-      const auto [first, second] = std::minmax({family(alias->buffer), family(alias->from)});
-      aliased_[second] = first;
     }
   }
   for (const trace::Trace& trace : describer.graph().traces()) {
@@ -255,27 +252,22 @@ UnsentSignals::UnsentSignals(const Describer& describer)
 void UnsentSignals::outline(const ir::Block& block, ir::StatementId parent) {
   for (size_t position = 0; position < block.size(); ++position) {
     const ir::StatementId id = block[position];
-    if (places_[id].block != nullptr) return;
-    places_[id] = {parent, &block, position};
+    if (nestings_[id].block != nullptr) return;
+    nestings_[id] = {parent, &block, position};
     for (const ir::Block* inner : blocks_run_by(program_, program_.statements[id])) outline(*inner, id);
   }
 }
 
-ir::BufferId UnsentSignals::family(ir::BufferId buffer) const {
-  while (aliased_[buffer] != buffer) buffer = aliased_[buffer];
-  return buffer;
-}
-
-std::vector<Unsent> UnsentSignals::unsent_to(const Counter& counter) const {
+std::vector<UnsentSignal> UnsentSignals::unsent_to(const Counter& counter) const {
   const trace::Memory& memory = counter.memory;
   const int64_t name =
-      memory.buffer == trace::kBarrierBuffer ? barrier_family(memory.instance) : family(memory.buffer);
-  std::map<std::pair<int32_t, bool>, Unsent> suspects;
+      memory.buffer == trace::kBarrierBuffer ? barrier_family(memory.instance) : families_[memory.buffer];
+  std::map<std::pair<int32_t, bool>, UnsentSignal> suspects;
   for (const int64_t index : {counter.index, int64_t{ir::kNone}}) {
     const auto found = unsent_.find({name, memory.owner, index});
     if (found != unsent_.end()) suspects.insert(found->second.begin(), found->second.end());
   }
-  std::vector<Unsent> result;
+  std::vector<UnsentSignal> result;
   result.reserve(suspects.size());
   for (const auto& [key, unsent] : suspects) result.push_back(unsent);
   return result;

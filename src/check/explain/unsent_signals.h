@@ -13,7 +13,7 @@
 
 namespace flowverify::check {
 
-struct Unsent {
+struct UnsentSignal {
   int32_t rank = 0;
   trace::AgentId agent = trace::kMainAgent;  // the agent that stopped before it, if it was not skipped
   ir::StatementId signal = ir::kNone;        // a Signal or a Barrier
@@ -28,12 +28,12 @@ class UnsentSignals {
   explicit UnsentSignals(const Describer& describer);
 
   // For each rank, at most one that was skipped and one that lies ahead.
-  std::vector<Unsent> unsent_to(const Counter& counter) const;
+  std::vector<UnsentSignal> unsent_to(const Counter& counter) const;
 
  private:
   class PartialEvaluator;
   class Search;
-  struct Place {
+  struct Nesting {
     ir::StatementId parent = ir::kNone;
     const ir::Block* block = nullptr;
     size_t position = 0;
@@ -43,14 +43,13 @@ class UnsentSignals {
   using Target = std::tuple<int64_t, int64_t, int64_t>;
 
   void outline(const ir::Block& block, ir::StatementId parent);
-  ir::BufferId family(ir::BufferId buffer) const;
 
   const Describer& describer_;
   const ir::Program& program_;
-  std::vector<Place> places_;            // of each statement; a body's parent is its first Call
+  std::vector<Nesting> nestings_;        // of each statement; a body's parent is its first Call
   std::vector<ir::ExprId> definitions_;  // the value of each scalar that is assigned only once
-  std::vector<ir::BufferId> aliased_;    // for each buffer, its parent in a union-find forest of families
-  std::map<Target, std::map<std::pair<int32_t, bool>, Unsent>>
+  std::vector<ir::BufferId> families_;   // by buffer
+  std::map<Target, std::map<std::pair<int32_t, bool>, UnsentSignal>>
       unsent_;  // by rank, and whether it was skipped
 };
 

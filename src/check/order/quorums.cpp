@@ -72,7 +72,7 @@ const Quorum::Gate* Quorum::gate_for(const Signal& signal) const {
 }
 
 Quorums::Quorums(const EventGraph& graph, const Counters& counters, const Chains& chains)
-    : chains_(chains), places_(graph.size()) {
+    : chains_(chains), memberships_(graph.size()) {
   size_t most = 0;
   for (const Counter& counter : counters) most += counter.uses.size();
   signals_.reserve(most);
@@ -109,14 +109,14 @@ void Quorums::add(const Epoch& epoch, std::span<const Use* const> waits) {
   for (const Use& use : epoch.uses) {
     if (use.waits()) continue;
     has_reset = has_reset || use.source->reset;
-    places_[use.node] = {quorum, static_cast<int32_t>(signals_.size())};
+    memberships_[use.node] = {quorum, static_cast<int32_t>(signals_.size())};
     signals_.push_back({use.node, epoch.sets ? 1 : use.value});
   }
   const size_t first_gate = gates_.size();
   for (const Use* wait : waits) {
     const int64_t need = epoch.sets ? 1 : wait->value - epoch.base;
     if (gates_.size() == first_gate || gates_.back().need != need) {
-      places_[gate_of(wait->node)] = {quorum, static_cast<int32_t>(gates_.size()), true};
+      memberships_[gate_of(wait->node)] = {quorum, static_cast<int32_t>(gates_.size()), true};
       gates_.push_back({.node = gate_of(wait->node), .need = need});
     }
     fixed_edges_.push_back({gates_.back().node, wait->node});

@@ -66,13 +66,13 @@ class Quorums {
   Bulk<Edge> edges() const;
 
   // The position in `all` of the quorum that has this signal or gate, or kNone.
-  int32_t quorum_of(Node node) const { return places_[node].quorum; }
-  bool is_gate(Node node) const { return places_[node].is_gate; }
-  const Quorum::Signal& signal(Node node) const { return signals_[places_[node].item]; }
-  const Quorum::Gate& gate(Node node) const { return gates_[places_[node].item]; }
+  int32_t quorum_of(Node node) const { return memberships_[node].quorum; }
+  bool is_gate(Node node) const { return memberships_[node].is_gate; }
+  const Quorum::Signal& signal(Node node) const { return signals_[memberships_[node].item]; }
+  const Quorum::Gate& gate(Node node) const { return gates_[memberships_[node].item]; }
 
  private:
-  struct Place {
+  struct Membership {
     int32_t quorum = ir::kNone;
     int32_t item = 0;
     bool is_gate = false;
@@ -86,7 +86,7 @@ class Quorums {
   Bulk<Quorum::Signal> signals_;
   Bulk<Quorum::Gate> gates_;
   Bulk<Quorum> quorums_;
-  Bulk<Place> places_;
+  Bulk<Membership> memberships_;
   Bulk<Edge> fixed_edges_;
 };
 

@@ -11,20 +11,21 @@ namespace {
 
 // Picks the unsent signal that most likely explains a stuck wait, among those that were skipped or else among
 // those that were not reached. A rank that branched on data is likeliest, and then one that has sent little.
-const Unsent* likeliest(const Counter& counter, std::span<const Unsent> suspects, bool skipped) {
+std::optional<UnsentSignal> likeliest(const Counter& counter, std::span<const UnsentSignal> suspects,
+                                      bool skipped) {
   std::map<int32_t, int64_t> sent = sent_by_rank(counter);
-  const auto innocence = [&](const Unsent& unsent) {
+  const auto innocence = [&](const UnsentSignal& unsent) {
     return std::tuple(!unsent.steered_by_data, sent[unsent.rank], unsent.rank == counter.memory.owner);
   };
-  const Unsent* best = nullptr;
-  for (const Unsent& unsent : suspects) {
+  const UnsentSignal* best = nullptr;
+  for (const UnsentSignal& unsent : suspects) {
     if ((unsent.bypass != nullptr) != skipped) continue;
     // A rank that by design sends nothing to itself is no suspect.
     const bool by_design = skipped && !unsent.steered_by_data && unsent.rank == counter.memory.owner;
     if (counter.memory.buffer == trace::kBarrierBuffer ? sent[unsent.rank] > 0 : by_design) continue;
     if (best == nullptr || innocence(unsent) < innocence(*best)) best = &unsent;
   }
-  return best;
+  return best == nullptr ? std::nullopt : std::optional(*best);
 }
 
 class Stalls {
@@ -38,16 +39,11 @@ class Stalls {
     std::ranges::stable_sort(all, {}, [](const Stall& stall) { return stall.wait->rank; });
     find_holders();
     const UnsentSignals senders(describer);
-    std::map<const Counter*, const Stall*> explained;
+    std::map<const Counter*, Clues> clues;
     for (Stall& stall : all) {
-      if (const auto [known, fresh] = explained.try_emplace(stall.counter, &stall); !fresh) {
-        const Use* wait = stall.wait;
-        (stall = *known->second).wait = wait;
-        continue;
-      }
-      const auto clash = find_clash(order, *stall.counter);
-      stall.is_a_consequence = clash && clash->kind != Clash::Kind::kUndecided;
-      if (!stall.is_a_consequence) find_reason(stall, senders);
+      const auto [known, fresh] = clues.try_emplace(stall.counter);
+      if (fresh) known->second = clues_for(*stall.counter, order, senders);
+      find_reason(stall, known->second);
     }
   }
 
@@ -108,34 +104,49 @@ class Stalls {
     return static_cast<int32_t>((own == end ? first : own) - all.begin());
   }
 
-  // One of the counter's unfinished signals, if together they would release the wait. One from another rank
-  // is preferred.
-  static const Use* pending_signal(const Stall& stall) {
-    const Use* chosen = nullptr;
-    int64_t level = stall.counter->level();
-    for (const Use& use : stall.counter->unfinished) {
-      if (use.waits() || (use.value == 0 && stall.wait->value != 0)) continue;
+  // What may explain the waits that are stuck on one counter.
+  struct Clues {
+    bool ambiguous = false;
+    const Use* pending = nullptr;  // one of its unfinished signals, from another rank if there is one
+    int64_t level_with_pending = 0;
+    std::optional<UnsentSignal> skipped;
+    std::optional<UnsentSignal> ahead;
+  };
+
+  static Clues clues_for(const Counter& counter, Order& order, const UnsentSignals& senders) {
+    const auto clash = find_clash(order, counter);
+    const std::vector<UnsentSignal> suspects = senders.unsent_to(counter);
+    Clues clues{.ambiguous = clash && clash->kind != Clash::Kind::kUndecided,
+                .level_with_pending = counter.level(),
+                .skipped = likeliest(counter, suspects, true),
+                .ahead = likeliest(counter, suspects, false)};
+    for (const Use& use : counter.unfinished) {
+      if (use.waits()) continue;
+      int64_t& level = clues.level_with_pending;
       level = use.kind == Use::Kind::kAdd ? level + use.value : std::max(level, use.value);
-      if (chosen == nullptr || chosen->rank == stall.wait->rank) chosen = &use;
+      const bool is_better = clues.pending == nullptr || clues.pending->value == 0 ||
+                             (clues.pending->rank == counter.memory.owner && use.value != 0);
+      if (is_better) clues.pending = &use;
     }
-    return level >= stall.wait->value ? chosen : nullptr;
+    return clues;
   }
 
-  void find_reason(Stall& stall, const UnsentSignals& senders) const {
-    const std::vector<Unsent> suspects = senders.unsent_to(*stall.counter);
-    const Unsent* skipped = likeliest(*stall.counter, suspects, true);
-    const Unsent* ahead = likeliest(*stall.counter, suspects, false);
-    stall.pending = pending_signal(stall);
-    if (stall.pending != nullptr) {
-      stall.behind = holders_[stall.pending->rank][stall.pending->source->event];
-    } else if (skipped != nullptr && (ahead == nullptr || skipped->steered_by_data)) {
-      stall.unsent = *skipped;
-    } else if (ahead != nullptr) {
-      stall.unsent = *ahead;
+  void find_reason(Stall& stall, const Clues& clues) const {
+    const auto& [ambiguous, pending, level, skipped, ahead] = clues;
+    if (ambiguous) {
+      stall.is_a_consequence = true;
+    } else if (pending != nullptr && level >= stall.wait->value) {
+      stall.pending = pending;
+      stall.behind = holders_[pending->rank][pending->source->event];
+    } else if (skipped && (!ahead || skipped->steered_by_data)) {
+      stall.unsent = skipped;
+    } else if (ahead) {
+      stall.unsent = ahead;
       stall.behind = stall_holding(ahead->rank, ahead->agent);
-      stall.is_a_consequence = std::ranges::any_of(
-          graph_.traces()[ahead->rank].stops,
-          [&](const trace::Stop& stop) { return stop.agent == ahead->agent && stop.absent != ir::kNone; });
+      stall.is_a_consequence =
+          std::ranges::any_of(graph_.traces()[ahead->rank].stops, [&](const trace::Stop& stop) {
+            return stop.agent == stall.unsent->agent && stop.absent != ir::kNone;
+          });
     }
   }
 

@@ -20,7 +20,7 @@ struct Stall {
   int32_t behind = ir::kNone;     // the stall that holds back the signal that this one needs
   const Use* pending = nullptr;   // that signal, if it has an event
   // That signal, if it has no event. If a branch skipped it, no stall holds it back and `behind` is kNone.
-  std::optional<Unsent> unsent;
+  std::optional<UnsentSignal> unsent;
 };
 
 // For each rank, what it has added to the counter in the run, or how often it has set it.
