@@ -55,7 +55,7 @@ void AgentPool::block(Agent& agent) {
   const Work::Waiting* waiting = agent.waits_for_a_change();
   if (waiting == nullptr) return next_round_.push_back(&agent);
   const int64_t index = waiting->indices.size() == 1 ? waiting->indices.front() : Sleepers::kAnyIndex;
-  rank_.sleepers.add(*waiting->counters, index, agent);
+  rank_.sleepers.add(*waiting->counters, index, waiting->use, agent);
 }
 
 void AgentPool::arrive_at_sync(Agent& agent) {

@@ -36,7 +36,7 @@ class Dataflow final : public Scheduler {
     const ir::Statement& statement = rank_.program.statements[moment.statement];
     if (std::holds_alternative<ir::Quiet>(statement.action)) return settle();
     const bool barrier = std::holds_alternative<ir::Barrier>(statement.action);
-    if (barrier && !settle()) return false;
+    if ((barrier && !settle()) || !can_enter_on_scoreboards(rank_, moment.statement)) return false;
 
     const Position position = start(moment, inputs_of(moment), false);
     for (const ir::TokenId token : statement.gives) tokens_[token].push_back(position);
@@ -100,7 +100,7 @@ class Dataflow final : public Scheduler {
     std::vector<EventId> finished;
     if (floor_ != ir::kNone) finished.push_back(events_[floor_]);
     for (EventId event = first_of_launch_; event < std::ssize(trace.events); ++event) {
-      if (trace.events[event].kind == Event::Kind::kSignal) {
+      if (trace.events[event].async) {
         const auto issued = trace.after(event);
         finished.insert(finished.end(), issued.begin(), issued.end());
       } else if (trace.events[event].kind != Event::Kind::kJoin) {
@@ -108,6 +108,7 @@ class Dataflow final : public Scheduler {
       }
     }
     floor_ = finished_with(rank_.recorder.join(finished));
+    rank_.past->after = {events_[floor_]};
     first_of_launch_ = static_cast<EventId>(trace.events.size());
     for (std::vector<Position>& givers : tokens_) givers.clear();
     return true;

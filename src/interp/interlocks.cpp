@@ -8,7 +8,7 @@
 namespace flowverify::interp {
 namespace {
 
-// Storage with no shape yet has had no user, and all its later users depend on the one that shapes it.
+// The statement that gives storage its shape needs no entry, since all its other users depend on that one.
 Storage* storage_with_scoreboard(Rank& rank, ir::BufferId buffer) {
   Storage* storage = rank.variables.binding(buffer).get();
   return storage != nullptr && storage->scoreboard && storage->shaped && storage->shape.product() > 0
@@ -38,6 +38,13 @@ bool depends_on_data(const ir::Exprs& exprs, const ir::Region& region) {
 }
 
 }  // namespace
+
+bool can_enter_on_scoreboards(Rank& rank, ir::StatementId statement) {
+  return std::ranges::none_of(rank.facts.uses[statement].buffers, [&](ir::BufferId buffer) {
+    const StoragePtr& storage = rank.variables.binding(buffer);
+    return storage != nullptr && storage->scoreboard && !storage->shaped && storage->maker != ir::kNone;
+  });
+}
 
 // If a region's position depends on tensor data, which may not have arrived yet, the statement counts as
 // using the whole storage.

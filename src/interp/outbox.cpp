@@ -140,7 +140,7 @@ void Outbox::land(int sender, Decoder& parcel) {
   if (header.kind == Header::Kind::kSignalAdd || header.kind == Header::Kind::kSignalSet) {
     int64_t& counter = window.counters[header.first].value;
     __builtin_add_overflow(header.kind == Header::Kind::kSignalSet ? 0 : counter, header.number, &counter);
-    sleepers_.changed(window, header.first);
+    sleepers_.changed(window, header.first, counter);
     return;
   }
 

@@ -34,8 +34,7 @@ std::vector<int64_t> indices_of(Rank& rank, const Place& place) {
 EventId send_signal(Rank& rank, const Storage& counters, CounterUse use, int32_t peer, EventId after) {
   rank.recorder.spend(1);
   rank.outbox.signal(peer, counters, use.index, use.value, use.kind == CounterUse::Kind::kSet);
-  const bool async =
-      rank.program.order == ir::Order::kSequential && counters.id.buffer != trace::kBarrierBuffer;
+  const bool async = counters.id.buffer != trace::kBarrierBuffer;
   use.event = rank.recorder.add({.kind = Event::Kind::kSignal, .async = async, .peer = peer},
                                 std::array{after, rank.past->in_flight.fence_before(peer)});
   use.memory = {counters.id.buffer, counters.id.instance, peer};
@@ -63,7 +62,7 @@ void zero_counter(Rank& rank, Storage& counters, int64_t index) {
   CounterState& counter = counters.counters[index];
   if (counter.value == 0) return;
   counter = {.zeroed_in = rank.recorder.round()};
-  rank.sleepers.changed(counters, index);
+  rank.sleepers.changed(counters, index, 0);
   rank.needs_another_round = true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -11,27 +12,37 @@ namespace flowverify::interp {
 
 class Agent;
 
-// The agents that are blocked at a wait. Each is left alone until a counter that it waits for changes, so a
-// round costs nothing for those that cannot move.
+// The agents that are blocked at a wait. Each is left alone until one of its counters has the value that it
+// waits for, so a round costs nothing for those that cannot move.
 class Sleepers {
  public:
   static constexpr int64_t kAnyIndex = -1;
 
-  void add(const Storage& counters, int64_t index, Agent& agent) {
-    asleep_[{&counters, index}].push_back(&agent);
+  void add(const Storage& counters, int64_t index, const CounterUse& wait, Agent& agent) {
+    asleep_.emplace(Key{&counters, index, wait.kind, wait.value}, &agent);
   }
 
-  void changed(const Storage& counters, int64_t index) {
-    for (const int64_t key : {index, kAnyIndex}) {
-      if (const auto node = asleep_.extract({&counters, key}))
-        woken_.insert(woken_.end(), node.mapped().begin(), node.mapped().end());
+  void changed(const Storage& counters, int64_t index, int64_t value) {
+    using enum CounterUse::Kind;
+    for (const int64_t which : {index, kAnyIndex}) {
+      wake({&counters, which, kWaitAtLeast, INT64_MIN}, {&counters, which, kWaitAtLeast, value});
+      wake({&counters, which, kWaitEqual, value}, {&counters, which, kWaitEqual, value});
     }
   }
 
   std::vector<Agent*> take_woken() { return std::exchange(woken_, {}); }
 
  private:
-  std::map<std::pair<const Storage*, int64_t>, std::vector<Agent*>> asleep_;
+  using Key =
+      std::tuple<const Storage*, int64_t, CounterUse::Kind, int64_t>;  // ends with the value waited for
+
+  void wake(const Key& first, const Key& last) {
+    for (auto at = asleep_.lower_bound(first); at != asleep_.end() && at->first <= last;
+         at = asleep_.erase(at))
+      woken_.push_back(at->second);
+  }
+
+  std::multimap<Key, Agent*> asleep_;
   std::vector<Agent*> woken_;
 };
 

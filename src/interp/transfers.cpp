@@ -11,7 +11,9 @@
 namespace flowverify::interp {
 namespace {
 
-bool is_async(const Rank& rank, const ir::Transfer& transfer) {
+// In dataflow order a transfer's token stands for its landing, so `async` matters only at the end of a
+// launch.
+bool goes_on_at_once(const Rank& rank, const ir::Transfer& transfer) {
   return transfer.async && rank.program.order == ir::Order::kSequential;
 }
 
@@ -47,7 +49,6 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   if (peer == rank.number && !target.empty) expect_landing(rank, target.storage->puts_land_by, 1);
 
   // A fence orders the landing alone, so behind one the source is read in an event of its own.
-  const bool async = is_async(rank, transfer);
   const EventId started = rank.recorder.join(work.after);
   const EventId fence = rank.past->in_flight.fence_before(peer);
   EventId fetched = started;
@@ -56,18 +57,18 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
     if (behind.storage != source.storage) trace_access(rank, event, behind, Access::Mode::kRead, rank.number);
   };
   if ((fence != ir::kNone || rank.facts.flushes_cross_agents) && source.storage->traced) {
-    fetched =
-        rank.recorder.add({.kind = Event::Kind::kLocal, .async = async, .peer = peer}, std::array{started});
+    fetched = rank.recorder.add({.kind = Event::Kind::kLocal, .async = transfer.async, .peer = peer},
+                                std::array{started});
     trace_source(fetched);
   }
   const EventId landed = rank.recorder.add(
-      {.kind = Event::Kind::kPut, .async = async, .peer = peer, .bytes = bytes_inside(target)},
+      {.kind = Event::Kind::kPut, .async = transfer.async, .peer = peer, .bytes = bytes_inside(target)},
       std::array{fetched, fence});
   if (fetched == started) trace_source(landed);
   trace_access(rank, landed, target, add ? Access::Mode::kAdd : Access::Mode::kWrite, peer);
   observe(rank, work, landed, std::array{value.view}, {}, {});
 
-  if (!async) return landed;
+  if (!goes_on_at_once(rank, transfer)) return landed;
   rank.past->in_flight.add_put_or_signal(landed, peer);
   return issue_event(rank, started);
 }
@@ -110,22 +111,21 @@ Progress get(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer,
   Value outline{.view = dense_view(nullptr, source.storage->type, source.shape)};
   fit(rank, outline, target);
 
-  const bool async = is_async(rank, transfer);
   const EventId started = rank.recorder.join(work.after);
   const EventId landed = rank.recorder.add(
-      {.kind = Event::Kind::kGet, .async = async, .peer = peer, .bytes = bytes_inside(source)},
+      {.kind = Event::Kind::kGet, .async = transfer.async, .peer = peer, .bytes = bytes_inside(source)},
       std::array{started});
   trace_access(rank, landed, source, Access::Mode::kRead, peer);
   trace_access(rank, landed, target, Access::Mode::kWrite, rank.number);
   fetch(rank, work, landed, source, target, peer);
 
-  if (!async) return landed;
-  rank.past->in_flight.add_get(landed);
-  if (target.storage->output && !target.empty) {
+  if (transfer.async && target.storage->output && !target.empty) {
     for_each_box(target.inside, target.storage->shape, [&](std::span<const Interval> box) {
       rank.output_gets.push_back({target.storage->id, {box.begin(), box.end()}});
     });
   }
+  if (!goes_on_at_once(rank, transfer)) return landed;
+  rank.past->in_flight.add_get(landed);
   return issue_event(rank, started);
 }
 

@@ -294,7 +294,10 @@ class RaceMessage {
           "them{}",
           access, noun(later), event.async ? ", and a `quiet` too" : "");
     }
-    if (event.async && issued_after_first(later)) {
+    if (event.async && !is_sequential() &&
+        describer_.launch_of(ref(later)) > describer_.launch_of(ref(first_.node)))
+      return fmt::format("help: the {} is async, so end the launch with a `quiet`", access);
+    if (event.async && is_sequential() && issued_after_first(later)) {
       const bool fence_serves = event.kind == trace::Event::Kind::kPut && next.peer == event.peer &&
                                 next.kind != trace::Event::Kind::kGet && memory_.owner == event.peer;
       return fmt::format("help: the {} is async, so put {} between it and {}", access,

@@ -1,6 +1,7 @@
 #include "check/order/flushes.h"
 
 #include <algorithm>
+#include <deque>
 #include <functional>
 #include <map>
 #include <queue>
@@ -15,12 +16,23 @@ constexpr Node kNoneFollows = INT32_MAX;
 constexpr int kNodesSearched = 1024;
 constexpr int kEdgesForPut = 8;
 
+Node next_after(const Bulk<Node>& table, Node node) { return node == kNoneFollows ? node : table[node]; }
+
 bool is_flush(const trace::Event& event) {
   return event.kind == EventKind::kFence || event.kind == EventKind::kQuiet;
 }
 
 bool is_send(const trace::Event& event) {
   return event.kind == EventKind::kPut || event.kind == EventKind::kSignal;
+}
+
+// If `node` is a gate whose signals are each issued after the one before, the last that it needs, or else
+// kNone. A fence before that signal is before all that could stand in for it.
+Node signal_needed_by(Node node, const Quorums& quorums) {
+  if (!quorums.is_gate(node)) return ir::kNone;
+  const Quorum& quorum = quorums.all()[quorums.quorum_of(node)];
+  if (quorum.form != Quorum::Form::kIssuedInTurn || quorum.supposed) return ir::kNone;
+  return quorum.signals[quorums.gate(node).arrived - 1].node;
 }
 
 }  // namespace
@@ -55,6 +67,54 @@ Bulk<Node> Flushes::first_following(const Adjacency& successors, const Test& tes
     }
   }
   return first;
+}
+
+void Flushes::find_nearest(const Adjacency& predecessors, const Adjacency& successors) {
+  if (std::ranges::find(has_flushes_, true) == has_flushes_.end()) return;
+  const auto is_fence = [&](Node node) { return graph_.event(node).kind == EventKind::kFence; };
+  next_gate_ = first_following(successors, [&](Node node) { return graph_.is_gate(node); });
+  next_quiet_ =
+      first_following(successors, [&](Node node) { return graph_.event(node).kind == EventKind::kQuiet; });
+  next_fence_ = first_following(successors, is_fence);
+  last_fence_.assign(graph_.size(), ir::kNone);
+  for (Node node = 0; node < graph_.size(); ++node) {
+    if (is_fence(node)) last_fence_[node] = node;
+    for (const Node earlier : predecessors[node]) {
+      if (graph_.rank(earlier) == graph_.rank(node))
+        last_fence_[node] = std::max(last_fence_[node], last_fence_[earlier]);
+    }
+  }
+}
+
+bool Flushes::covers_before(Node node, Node later, int64_t steps, const Quorums& quorums,
+                            const Adjacency& predecessors,
+                            const std::function<bool(Node, Node)>& follows) const {
+  if (next_gate_.empty() || !may_cover(node)) return false;
+  const Node issue = issue_of(node);
+  if (next_gate_[issue] > later) return false;
+  const trace::Event& transfer = graph_.event(node);
+  const auto covers = [&](Node other) {
+    if (other < issue || graph_.rank(other) != graph_.rank(node)) return false;
+    const trace::Event& event = graph_.event(other);
+    if (event.kind == EventKind::kQuiet) return follows(issue, other);
+    if (!is_send(event) || transfer.kind == EventKind::kGet || event.peer != transfer.peer ||
+        last_fence_[other] < issue)
+      return false;
+    return follows(issue, last_fence_[other]) ||
+           (next_fence_[issue] < other && follows(next_fence_[issue], other));
+  };
+
+  std::deque<std::span<const Node>> turns{{&later, 1}};
+  for (steps = std::min<int64_t>(steps, kNodesSearched); steps > 0 && !turns.empty();
+       --steps, turns.pop_front()) {
+    const std::span<const Node> nodes = turns.front();
+    if (nodes.empty() || nodes.back() < issue) continue;
+    const Node other = nodes.back();
+    if (covers(other) || covers(signal_needed_by(other, quorums))) return true;
+    if (nodes.size() > 1) turns.push_back(nodes.first(nodes.size() - 1));
+    turns.push_back(predecessors[other]);
+  }
+  return false;
 }
 
 // The puts and signals that follow `start` in its rank, up to the next flush or gate.
@@ -94,25 +154,19 @@ void Flushes::add_fence_edges(Node put, std::span<const Node> sends, const Quoru
 // Signals get no edges, since they have no elements to race on and so are seldom asked about.
 std::vector<Edge> Flushes::nearby_edges(const Quorums& quorums, const Adjacency& successors) const {
   std::vector<Edge> edges;
-  if (std::ranges::find(has_flushes_, true) == has_flushes_.end()) return edges;
-  const Bulk<Node> gates = first_following(successors, [&](Node node) { return graph_.is_gate(node); });
-  const Bulk<Node> quiets =
-      first_following(successors, [&](Node node) { return graph_.event(node).kind == EventKind::kQuiet; });
-  const Bulk<Node> fences =
-      first_following(successors, [&](Node node) { return graph_.event(node).kind == EventKind::kFence; });
-  const auto first = [](const Bulk<Node>& table, Node node) {
-    return node == kNoneFollows ? node : table[node];
-  };
+  if (next_gate_.empty()) return edges;
   std::map<Node, std::vector<Node>> sends;  // by the node that they follow
 
   for (Node node = 0; node < graph_.size(); ++node) {
     const EventKind kind = graph_.event(node).kind;
     if ((kind != EventKind::kPut && kind != EventKind::kGet) || !may_cover(node)) continue;
     const Node issue = issue_of(node);
-    if (const Node quiet = first(quiets, gates[issue]); quiet != kNoneFollows) edges.push_back({node, quiet});
+    if (const Node quiet = next_after(next_quiet_, next_gate_[issue]); quiet != kNoneFollows)
+      edges.push_back({node, quiet});
     if (kind == EventKind::kGet) continue;
     // The counter may come before the fence, or between the fence and the later put or signal.
-    for (const Node start : {first(fences, gates[issue]), first(gates, fences[issue])}) {
+    for (const Node start :
+         {next_after(next_fence_, next_gate_[issue]), next_after(next_gate_, next_fence_[issue])}) {
       if (start == kNoneFollows) continue;
       const auto [known, fresh] = sends.try_emplace(start);
       if (fresh) known->second = sends_after(start, successors);

@@ -6,6 +6,7 @@
 // that signal and then flushes. A flush covers a transfer or a signal exactly when it follows the issue on
 // every schedule.
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,14 @@ class Flushes {
 
   // Whether the node is a signal or part of an async transfer, on a rank that has such flushes.
   bool may_cover(Node node) const;
+
+  // Must be called once the graph's edges are settled, before the next two.
+  void find_nearest(const Adjacency& predecessors, const Adjacency& successors);
+
+  // Where several agents flush, the nearest flush need not be the one that `later` follows. This searches
+  // back from `later` for one that covers `node`, for about `steps`. `follows(a, b)` may miss a true answer.
+  bool covers_before(Node node, Node later, int64_t steps, const Quorums& quorums,
+                     const Adjacency& predecessors, const std::function<bool(Node, Node)>& follows) const;
 
   // Edges from each async transfer to what the nearest such flushes put after it. They are not complete, but
   // they let a path prove the usual case. `held_with` gives the exact answer.
@@ -40,6 +49,12 @@ class Flushes {
 
   const EventGraph& graph_;
   std::vector<bool> has_flushes_;  // by rank
+  // For each node, the nearest of each kind that edges within its rank connect it with. They are empty if no
+  // rank has such flushes.
+  Bulk<Node> next_gate_;
+  Bulk<Node> next_quiet_;
+  Bulk<Node> next_fence_;
+  Bulk<Node> last_fence_;
 };
 
 }  // namespace flowverify::check

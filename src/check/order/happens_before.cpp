@@ -18,6 +18,7 @@ Order::Order(const ir::Program& program, const EventGraph& graph, const Counters
     : graph_(graph), chains_(program, graph), quorums_(graph, counters, chains_), flushes_(graph) {
   link({});
   prove_forms();
+  flushes_.find_nearest(predecessors_, successors_);
   if (const std::vector<Edge> edges = flushes_.nearby_edges(quorums_, successors_); !edges.empty())
     link(edges);
 }
@@ -89,7 +90,11 @@ bool Order::is_quick_to_prove(Node a, Node b, int64_t steps) {
     charge(chain, steps - left);
     if (found) return true;
   }
-  return rental.table != nullptr && (*rental.table)[b] >= a;
+  if (rental.table != nullptr && (*rental.table)[b] >= a) return true;
+  return flushes_.may_cover(a) &&
+         flushes_.covers_before(a, b, steps, quorums_, predecessors_, [&](Node from, Node to) {
+           return is_quick_to_prove(from, to, kShortPathSteps);
+         });
 }
 
 bool Order::has_short_path(Node a, Node b) {

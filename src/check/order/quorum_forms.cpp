@@ -1,7 +1,10 @@
 #include "check/order/quorum_forms.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
+
+#include "check/order/follows_all.h"
 
 namespace flowverify::check {
 namespace {
@@ -9,7 +12,6 @@ namespace {
 using Batch = std::span<const Quorum::Signal>;
 
 constexpr int64_t kProofSteps = 4096;
-constexpr int kWitnessDistance = 16;
 
 // Proves kInTurn for one gate. If each signal of the next batch follows the gate, none can help to open it.
 // If the gate's batch is a single signal, it is enough that they follow that signal.
@@ -20,58 +22,15 @@ bool lands_in_turn(Batch batch, const Quorum::Gate& gate, Batch next, Order& ord
   });
 }
 
-// Proves kIssuedInTurn for one gate: each signal of the next batch must follow the causes of this batch,
-// which are the nodes that its signals directly follow. Testing every pair would cost too much. So it looks
-// for a witness, which is one node that follows all the causes and precedes the signal, such as a sync or the
-// gate of a barrier built from signals.
-class IssueProof {
- public:
-  IssueProof(Batch batch, const Chains& chains, Order& order) : order_(order) {
-    for (const Quorum::Signal& signal : batch) {
-      const auto own = chains.predecessors(signal.node);
-      causes_.insert(causes_.end(), own.begin(), own.end());
-    }
-    std::ranges::sort(causes_);
-    causes_.erase(std::unique(causes_.begin(), causes_.end()), causes_.end());
-  }
-
-  bool holds_for(Node signal) {
-    if (causes_.empty() ||
-        (witness_ != ir::kNone && order_.is_quick_to_prove(witness_, signal, kWitnessDistance)))
-      return true;
-    if (const Node hub = hub_before(signal); follows_all(hub)) {
-      witness_ = hub;
-      return true;
-    }
-    return follows_all(signal);
-  }
-
- private:
-  // A likely witness: of the few nodes just before `signal`, the one at which most edges meet.
-  Node hub_before(Node signal) const {
-    std::vector<Node> near{signal};
-    for (size_t i = 0; i < near.size() && i < kWitnessDistance; ++i) {
-      const auto earlier = order_.predecessors(near[i]);
-      if (earlier.size() >= causes_.size()) return near[i];
-      if (earlier.size() < kWitnessDistance) near.insert(near.end(), earlier.rbegin(), earlier.rend());
-    }
-    return std::ranges::max(near, {}, [&](Node node) { return order_.predecessors(node).size(); });
-  }
-
-  bool follows_all(Node node) {
-    return std::ranges::includes(order_.predecessors(node), causes_) ||
-           std::ranges::all_of(causes_, [&](Node cause) {
-             return cause != node && order_.is_quick_to_prove(cause, node, kProofSteps);
-           });
-  }
-
-  Order& order_;
-  std::vector<Node> causes_;
-  Node witness_ = ir::kNone;
-};
-
+// Proves kIssuedInTurn for one gate: each signal of the next batch must follow all the nodes that the signals
+// of this batch directly follow.
 bool is_issued_in_turn(Batch batch, Batch next, const Chains& chains, Order& order) {
-  IssueProof proof(batch, chains, order);
+  std::vector<Node> causes;
+  for (const Quorum::Signal& signal : batch) {
+    const auto own = chains.predecessors(signal.node);
+    causes.insert(causes.end(), own.begin(), own.end());
+  }
+  FollowsAll proof(std::move(causes), order);
   return std::ranges::all_of(next, [&](const Quorum::Signal& later) { return proof.holds_for(later.node); });
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "check/order/follows_all.h"
+
 namespace flowverify::check {
 namespace {
 
@@ -40,7 +42,16 @@ class ClashSearch {
   }
 
  private:
-  std::optional<Clash> unordered(Clash::Kind kind, const Uses& earlier, const Use& later) {
+  // `proof` is for these `earlier` uses. It is made when first needed, and only if they are many.
+  std::optional<Clash> unordered(Clash::Kind kind, const Uses& earlier, std::optional<FollowsAll>& proof,
+                                 const Use& later) {
+    constexpr size_t kFewUses = 2;
+    if (!proof && earlier.size() > kFewUses) {
+      std::vector<Node> nodes;
+      for (const Use* use : earlier) nodes.push_back(use->node);
+      proof.emplace(std::move(nodes), order_);
+    }
+    if (proof && proof->holds_for(later.node)) return std::nullopt;
     const auto found = std::find_if(earlier.rbegin(), earlier.rend(), [&](const Use* use) {
       return !order_.happens_before(use->node, later.node);
     });
@@ -52,7 +63,10 @@ class ClashSearch {
   std::optional<Clash> enter(const Epoch& epoch) {
     if (counter_.epochs.size() == 1) return std::nullopt;
     Uses ended;
-    if (epoch.sets && epoch.top != epoch.base) ended = std::exchange(exact_, {});
+    if (epoch.sets && epoch.top != epoch.base) {
+      ended = std::exchange(exact_, {});
+      after_exact_.reset();
+    }
     if (epoch.top < epoch.base) {
       const auto lasts = [&](const Use* wait) { return wait->satisfied_by(epoch.top); };
       const auto rest = std::stable_partition(at_least_.begin(), at_least_.end(), lasts);
@@ -60,16 +74,18 @@ class ClashSearch {
       at_least_.erase(rest, at_least_.end());
     }
     const Uses previous = std::exchange(signals_, signals_in(epoch.uses));
+    std::optional<FollowsAll> after_ended;
+    std::optional<FollowsAll> after_previous;
     for (const Use* signal : signals_) {
-      if (auto clash = unordered(Clash::Kind::kOvertaken, ended, *signal)) return clash;
-      if (auto clash = unordered(Clash::Kind::kSignals, previous, *signal)) return clash;
+      if (auto clash = unordered(Clash::Kind::kOvertaken, ended, after_ended, *signal)) return clash;
+      if (auto clash = unordered(Clash::Kind::kSignals, previous, after_previous, *signal)) return clash;
     }
     return std::nullopt;
   }
 
   std::optional<Clash> pass_signal(const Use& signal) {
     if (signal.kind == Use::Kind::kSet) return std::nullopt;
-    return unordered(Clash::Kind::kOvertaken, exact_, signal);
+    return unordered(Clash::Kind::kOvertaken, exact_, after_exact_, signal);
   }
 
   std::optional<Clash> pass_wait(const Use& wait) {
@@ -80,6 +96,7 @@ class ClashSearch {
       // and this wait follows that signal. So later signals need only be tested against this wait.
       if (!exact_.empty() && exact_.back()->value != wait.value) exact_.clear();
       exact_.push_back(&wait);
+      after_exact_.reset();
     }
     return starts_too_early(wait, wait.opening);
   }
@@ -137,6 +154,7 @@ class ClashSearch {
   Uses signals_;   // of the current epoch
   Uses at_least_;  // the `>=` waits whose condition still holds
   Uses exact_;     // the `==` waits for the latest value that any of them asked for
+  std::optional<FollowsAll> after_exact_;
 };
 
 }  // namespace

@@ -81,7 +81,7 @@ TEST(Agents, ReadOnlyTheirSliceOfAReshapedTensor) {
 
 TEST(Agents, ReadAReshapedArgumentAtTheCall) {
   const std::string text = lowered("parallel b in 0..2 { f(y.reshape(2, 2)) }", "fn f(t) { sync; v = t[0] }");
-  EXPECT_THAT(text, HasSubstr("t: f32[2, 2] = view(y, [2, 2]); sync; v: f32[2] = t[0, 0:2]"));
+  EXPECT_THAT(text, HasSubstr("t3: f32[2, 2] = view(y, [2, 2]); sync; v: f32[2] = t3[0, 0:2]"));
 }
 
 }  // namespace

@@ -127,6 +127,9 @@ TEST(Errors, InAgents) {
   const BadText cases[] = {
       {"sync", "2:1: 'sync' is outside any 'parallel'"},
       {"parallel b in 0..2 {}; sync", "2:24: 'sync' is outside any 'parallel'"},
+      {"t = zeros(f32[2]); u = atomic_add(t, 1)", "atomic_add must update its first operand in place"},
+      {"t = zeros(bf16[2]); t[:] = atomic_max(t, ones(f32[2]))", "and v has the type of t"},
+      {"t = zeros(f32[2]); t[[0]] = atomic_add(t[[0]], 1)", "where s has only integers and ranges"},
       {"parallel b in 0..2 { snyc }", "did you mean 'sync'?"},
       {"order dataflow; parallel b in 0..2 {}", "2:17: 'parallel' is for sequential order"},
       {"order dataflow; sync", "2:17: 'sync' is for sequential order"},

@@ -138,6 +138,18 @@ std::optional<ir::IndexedUse> update_in_place(const Application& application,
   return use == ir::IndexedUse::kRead ? std::nullopt : std::optional(use);
 }
 
+void require_in_place_if_atomic(const ir::Compute& compute) {
+  const ir::Operation& operation = ir::operation(compute.operation);
+  if (!operation.atomic) return;
+  const auto* target = std::get_if<ir::Region>(&compute.inputs.front());
+  if (target != nullptr && encode(*target) == encode(compute.outputs.front())) return;
+  refuse(
+      "{0} must update its first operand in place, as in t[s] = {0}(t[s], v) or t[:] = {0}(t, v), where s "
+      "has only "
+      "integers and ranges and v has the type of t",
+      operation.name);
+}
+
 }  // namespace
 
 Application application_of(std::string_view operation, std::vector<Value> inputs) {
@@ -189,6 +201,7 @@ Value apply(Emitter& emitter, Application application, const Destination* destin
     compute.outputs.push_back(box.region);
     results.add(std::move(box));
   }
+  if (emitter.infers_types) require_in_place_if_atomic(compute);
   emitter.emit(std::move(compute));
   return outputs.size() == 1 ? std::move(results.items[0]) : Value(std::move(results));
 }

@@ -68,8 +68,14 @@ Value Lowering::value(const Node& node, const Destination* destination) {
   return located(node.at, [&] {
     Value result = evaluate(node, destination);
     if (auto* scalar = std::get_if<Scalar>(&result);
-        scalar && loads_at_once_ && emitter.loads_element(scalar->expr))
+        scalar && clause_calls_ && in_parallel() && emitter.loads_element(scalar->expr))
       scalar->expr = hold(emitter, "loaded", result).value.as<Scalar>()->expr;
+    if (auto* box = std::get_if<Box>(&result); box && clause_calls_ && !box->region.frame.empty()) {
+      const Box copy = copy_of(emitter, *box);
+      box->region = copy.region;
+      box->shape = copy.shape;
+      box->whole = copy.whole;
+    }
     return result;
   });
 }
@@ -193,7 +199,8 @@ Index Lowering::index(const Node& node) {
 }
 
 Value Lowering::subscripted(const Node& node) {
-  const Value object = value(node.parts[0]);
+  // Unlike `value`, this leaves a reshaped tensor in place, so that only the slice is read.
+  const Value object = located(node.parts[0].at, [&] { return evaluate(node.parts[0], nullptr); });
   const auto parts = std::span(node.parts).subspan(1);
   if (const auto* name = object.as<TypeName>(); name && !name->shape) {
     Shape sizes;

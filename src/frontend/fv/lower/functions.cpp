@@ -45,15 +45,6 @@ Variable Lowering::pass(const Function::Formal& formal, const Node& argument) {
     return held;
   }
 
-  // A reshaped tensor is a copy, made here. Read in place, it would show what other agents write during the
-  // call.
-  if (emitter.has_agents && !tensor->region.frame.empty()) {
-    Box dense = *hold(emitter, formal.name, given).value.as<Box>();
-    dense.reshaped = true;
-    dense.viewed = tensor->viewed;
-    return {dense};
-  }
-
   // The callee may change a tensor that the bounds were read from.
   std::map<ir::ExprId, ir::ExprId> pinned;
   const auto pin = [&](ir::ExprId& expr) {

@@ -165,9 +165,10 @@ class Lowering {
   const Node* discarded_ = nullptr;  // the call that is a whole statement, whose token nobody wants
   bool in_reference_ = false;
   int parallel_line_ = 0;  // of the innermost `parallel` around this, which may be in a caller; 0 if none
-  // A scalar is an expression, whose loads happen in the IR statement that uses it. If an agent's statement
-  // calls a function, that could be after a `sync` in the function, so each is stored as soon as it is met.
-  bool loads_at_once_ = false;
+  // A scalar's loads, and a reshape that is done in place, read their tensor only in the IR statement that
+  // uses them. If the source statement calls a function, that could be after a write or a `sync` in the
+  // function. So then a reshape is copied as soon as it is met, and in an agent a scalar is stored.
+  bool clause_calls_ = false;
   std::vector<bool> written_;  // for each argument
   std::map<std::string_view, ir::TokenId> explicit_tokens_;
   std::map<std::string_view, ExplicitBody> explicit_bodies_;

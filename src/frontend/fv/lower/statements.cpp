@@ -20,8 +20,7 @@ bool Lowering::clause(const Clause& clause) {
   emitter.context.line = clause.at.line;
   emitter.context.serial = emitter.new_serial();
   const auto calls = [&](const Node& part) { return calls_function(part); };
-  const bool outer_loads =
-      std::exchange(loads_at_once_, in_parallel() && std::ranges::any_of(clause.parts, calls));
+  const bool outer_calls = std::exchange(clause_calls_, std::ranges::any_of(clause.parts, calls));
   const bool falls_through = located(clause.at, [&] {
     std::vector<ir::TokenId> after = emitter.context.after;
     for (const Node& node : clause.after) add_tokens(node, after);
@@ -30,7 +29,7 @@ bool Lowering::clause(const Clause& clause) {
     return dispatch(clause);
   });
   emitter.context = std::move(outer);
-  loads_at_once_ = outer_loads;
+  clause_calls_ = outer_calls;
   return falls_through;
 }
 
