@@ -11,7 +11,7 @@ import flowverify
 SCRIPT = """
 import sys, flowverify
 result = flowverify.verify(sys.argv[1], ranks=3, folder=sys.argv[2])
-print(result.verdict, result.case().ranks)
+print(f"{result.verdict} {result.case().ranks}")  # in one write, since mpirun may tag each
 """
 SRUN = {
     "SLURM_JOBID": "7",
