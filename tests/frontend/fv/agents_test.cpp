@@ -26,7 +26,7 @@ std::string explicit_statements(const std::string& text) {
 std::string lowered(std::string_view body, std::string_view functions = "") {
   const std::string text =
       fmt::format("{}\nkernel k(in x: f32[4], inout y: f32[4], inout n: i64[4]) {{\n{}\n}}", functions, body);
-  const std::string statements = explicit_statements(text);
+  std::string statements = explicit_statements(text);
   EXPECT_EQ(explicit_statements(print(compile(text, "k.fv", {.ranks = 2}).kernel)), statements);
   return statements;
 }
