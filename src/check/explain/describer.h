@@ -10,6 +10,7 @@
 #include "check/order/event_graph.h"
 #include "check/rules/boxes.h"
 #include "ir/program.h"
+#include "trace/scopes.h"
 
 namespace flowverify::check {
 
@@ -30,7 +31,9 @@ class Describer {
   // The launch, loop iterations, agents and calls around an event, outermost first.
   std::vector<trace::Scope> scopes_around(EventRef event) const;
   bool is_agent(const trace::Scope& scope) const;
-  int64_t launch_of(EventRef event) const { return scopes_around(event).front().index; }
+  int64_t launch_of(EventRef event) const {
+    return trace::launch_of(graph_.traces()[event.rank], graph_.event(event).scope);
+  }
   // Whether two events are on one rank, and not in agents that run side by side.
   bool in_one_thread(EventRef a, EventRef b) const;
 

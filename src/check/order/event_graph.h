@@ -26,7 +26,6 @@ struct EventRef {
 // A wait is two nodes. The first, its gate, stands for the counter having the value, whether or not the
 // waiting agent has come that far. The second follows both the gate and what precedes the wait in its agent.
 inline Node gate_of(Node wait) { return wait - 1; }
-inline Node wait_of(Node gate) { return gate + 1; }
 
 class EventGraph {
  public:

@@ -31,7 +31,7 @@ bool is_send(const trace::Event& event) {
 Node signal_needed_by(Node node, const Quorums& quorums) {
   if (!quorums.is_gate(node)) return ir::kNone;
   const Quorum& quorum = quorums.all()[quorums.quorum_of(node)];
-  if (quorum.form != Quorum::Form::kIssuedInTurn || quorum.supposed) return ir::kNone;
+  if (!quorum.is_issued_one_by_one()) return ir::kNone;
   return quorum.signals[quorums.gate(node).arrived - 1].node;
 }
 
@@ -146,8 +146,7 @@ void Flushes::add_fence_edges(Node put, std::span<const Node> sends, const Quoru
     if (quorums.quorum_of(send) == ir::kNone) continue;
     const Quorum& quorum = quorums.all()[quorums.quorum_of(send)];
     const Quorum::Gate* gate = quorum.gate_for(quorums.signal(send));
-    if (quorum.form == Quorum::Form::kIssuedInTurn && !quorum.supposed && gate != nullptr)
-      edges.push_back({put, gate->node});
+    if (quorum.is_issued_one_by_one() && gate != nullptr) edges.push_back({put, gate->node});
   }
 }
 

@@ -56,7 +56,7 @@ void link_gates(const Quorum& quorum, const Chains& chains, Bulk<Edge>& edges) {
     } else if (quorum.form == Quorum::Form::kIssuedInTurn) {
       // If the chains showed this form, each signal follows everything that the one before it follows, so the
       // last signal stands for its whole batch.
-      for (const Quorum::Signal& signal : quorum.supposed ? batch : batch.last(1)) {
+      for (const Quorum::Signal& signal : quorum.is_issued_one_by_one() ? batch.last(1) : batch) {
         for (const Node cause : chains.predecessors(signal.node)) edges.push_back({cause, gate.node});
       }
     }

@@ -49,6 +49,8 @@ struct Quorum {
   bool is_barrier = false;
 
   bool needs_counting() const { return form != Form::kInTurn; }
+  // Whether each single signal, and not only each batch, is issued after the one before it.
+  bool is_issued_one_by_one() const { return form == Form::kIssuedInTurn && !supposed; }
   // The first gate that the signal helped to open in the run, or null.
   const Gate* gate_for(const Signal& signal) const;
 };
