@@ -11,7 +11,7 @@ struct KindRow {
 };
 
 // In the order of FindingKind.
-constexpr std::array<KindRow, 11> kKinds{{
+constexpr std::array<KindRow, 14> kKinds{{
     {"mismatch", Severity::kError},
     {"race", Severity::kError},
     {"deadlock", Severity::kError},
@@ -23,6 +23,9 @@ constexpr std::array<KindRow, 11> kKinds{{
     {"unsupported", Severity::kUnchecked},
     {"relaunch", Severity::kWarning},
     {"same-inputs", Severity::kWarning},
+    {"undefined", Severity::kError},
+    {"placement", Severity::kError},
+    {"wrong-hint", Severity::kWarning},
 }};
 
 }  // namespace

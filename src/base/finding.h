@@ -22,6 +22,9 @@ enum class FindingKind : uint8_t {
   kUnsupported,
   kRelaunch,
   kSameInputs,
+  kUndefined,
+  kPlacement,
+  kWrongHint,
 };
 
 enum class Severity : uint8_t { kError, kWarning, kUnchecked };

@@ -23,6 +23,8 @@
 
 #include "base/bounds.h"
 #include "base/distribution.h"
+#include "base/finding.h"
+#include "frontend/order_judge.h"
 #include "frontend/parameter.h"
 #include "ir/operation.h"
 #include "ir/program.h"
@@ -59,6 +61,10 @@ class Stages {
   // Stages must be asked for in order, and any may be left out. It may give nothing if the program is the
   // same as the last one that it gave.
   virtual std::optional<ir::Program> advance_to(size_t stage) = 0;
+
+  // What is wrong with the stage reached that no run of its program could show, such as two tensors at one
+  // address. A finding of the kind `unsupported` says what could not be checked.
+  virtual std::vector<Finding> inspect(const OrderJudge& /*judge*/) { return {}; }
 
   // The files that a results file must store so that the stage reached can be replayed, and the contents of
   // one of them. FrontEnd::reopen gets them back under the same names.

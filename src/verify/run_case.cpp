@@ -102,9 +102,17 @@ class CaseRun {
       const bool unsupported = item.program && !item.program->unsupported.empty();
       return Announcement{item.same_as, unsupported, unsupported ? Bytes() : std::move(item.encoded)};
     });
-    const std::string& name = plan_.stages[index].name;
-    if (next.same_as != ir::kNone) return repeat_stage(name, next.same_as);
+    if (next.same_as != ir::kNone) {
+      repeat_stage(plan_.stages[index].name, next.same_as);
+    } else {
+      take_new_program(index, next, item);
+    }
+    findings_of_run_.push_back(result_.stages.back().findings);
+    add_inspected(index, std::move(item.inspected));
+  }
 
+  void take_new_program(int index, Announcement& next, StageReader::Item& item) {
+    const std::string& name = plan_.stages[index].name;
     std::move(item.sources.begin(), item.sources.end(), std::back_inserter(result_.sources));
     if (is_root()) files_of_[index] = std::move(item.files);
     if (next.unsupported) {
@@ -123,7 +131,7 @@ class CaseRun {
     const results::Stage& earlier = result_.stages[original];
     results::Stage stage{.name = name,
                          .rank_verdicts = earlier.rank_verdicts,
-                         .findings = earlier.findings,
+                         .findings = findings_of_run_[original],
                          .same_as = earlier.name};
     // A repeat of a stage that lacked goldens is still checked: later stages are compared with the first, and
     // this one equals it.
@@ -155,6 +163,15 @@ class CaseRun {
     result_.stages.push_back(std::move(stage.result));
     last_run_ = std::move(stage.run);
     last_index_ = index;
+  }
+
+  // What the front end found comes first, since it is nearer the cause than what it makes a run do.
+  void add_inspected(int index, std::vector<Finding> findings) {
+    if (findings.empty()) return;
+    results::Stage& stage = result_.stages[index];
+    const std::vector<results::Judged> judged = judge_findings(std::move(findings), spec_, options_);
+    stage.findings.insert(stage.findings.begin(), judged.begin(), judged.end());
+    stage.verdict = stage_verdict(stage);
   }
 
   // Collective.
@@ -212,6 +229,7 @@ class CaseRun {
 
   // Indices are among the stages asked for.
   std::map<int, std::vector<std::string>> files_of_;
+  std::vector<std::vector<results::Judged>> findings_of_run_;  // by stage, without what inspection found
   int lacks_goldens_ = ir::kNone;
 
   std::optional<Execution> last_run_;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "verify/prove_order.h"
 
 namespace flowverify::verify {
 
@@ -43,6 +44,12 @@ std::deque<StageReader::Item> StageReader::read_to_new_program() {
 }
 
 StageReader::Item StageReader::read_stage(int index) {
+  Item item = read_program(index);
+  item.inspected = stages_.inspect(prove_order);
+  return item;
+}
+
+StageReader::Item StageReader::read_program(int index) {
   std::optional<ir::Program> program = stages_.advance_to(asked_[index].position);
   if (!program) return {.same_as = latest_original_};
 

@@ -19,7 +19,8 @@ namespace flowverify::verify {
 class StageReader {
  public:
   struct Item {
-    int32_t same_as = ir::kNone;  // the stage that this one repeats; then all else is empty
+    std::vector<Finding> inspected;  // what the front end found by itself
+    int32_t same_as = ir::kNone;     // the stage whose program this one repeats; then what follows is empty
     std::shared_ptr<ir::Program> program;
     Bytes encoded;                       // without its provenance
     std::vector<std::string> files;      // that it is made from
@@ -35,6 +36,7 @@ class StageReader {
   void read_ahead();
   std::deque<Item> read_to_new_program();
   Item read_stage(int index);
+  Item read_program(int index);
 
   frontend::Stages& stages_;
   const std::vector<cases::Plan::Stage> asked_;

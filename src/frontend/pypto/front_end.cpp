@@ -21,6 +21,10 @@ class RecordedStages final : public frontend::Stages {
     return importer_.program();
   }
 
+  std::vector<Finding> inspect(const frontend::OrderJudge& judge) override {
+    return importer_.inspect(judge);
+  }
+
   std::vector<std::string> files_needed() const override { return importer_.files_needed(); }
   std::string read(const std::string& file) const override { return files_.read(file); }
 

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "frontend/pypto/inspect/inspector.h"
 #include "frontend/pypto/lower/body.h"
 #include "frontend/pypto/read/manifest.h"
 #include "frontend/pypto/recording.h"
@@ -127,6 +128,8 @@ struct Importer::State {
   std::vector<ir::TensorType> arguments;
   Manifest manifest;
   size_t stages_read = 0;
+  Progress progress;
+  Inspector inspector;
   Bodies bodies;
   std::map<std::string, std::set<size_t>> stages_needed;  // by body
   SlotRoles roles;
@@ -139,6 +142,7 @@ struct Importer::State {
 
 bool Importer::State::read_next_stage() {
   const std::string& file = manifest.recording.stages.at(stages_read).file;
+  progress.reach(manifest.recording.stages[stages_read].name);
   Bodies changed = parse_stage(files.read(file), shown_path(files, file));
   for (auto& [name, functions] : changed) {
     if (stages_read > 0 && !bodies.contains(name)) strays.insert(name);
@@ -207,6 +211,10 @@ ir::Program Importer::program() const {
     const std::string& file = state_->manifest.recording.stages.at(state_->stages_read - 1).file;
     refuse("{}: {}", shown_path(state_->files, file), error.what());
   }
+}
+
+std::vector<Finding> Importer::inspect(const frontend::OrderJudge& judge) {
+  return state_->inspector.inspect(state_->bodies, state_->progress, judge);
 }
 
 std::vector<std::string> Importer::files_needed() const {

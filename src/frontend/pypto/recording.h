@@ -11,6 +11,7 @@
 
 #include "base/bounds.h"
 #include "base/bytes.h"
+#include "frontend/order_judge.h"
 #include "ir/program.h"
 
 namespace flowverify::pypto {
@@ -75,6 +76,9 @@ class Importer {
 
   // The program of the stage reached. A graph that is well formed but wrong imports, and fails when it runs.
   ir::Program program() const;
+
+  // What is wrong with the stage reached that its program does not show; see Stages::inspect.
+  std::vector<Finding> inspect(const frontend::OrderJudge& judge);
 
   // The manifest, and the stage files that hold a body of the stage reached. To import that stage again,
   // `Files::read` may answer "{}" for any other stage file.
