@@ -5,6 +5,7 @@
 #include "compare/blame.h"
 #include "fabric/lockstep.h"
 #include "trace/scopes.h"
+#include "verify/verdicts.h"
 
 namespace flowverify::verify {
 namespace {
@@ -63,15 +64,6 @@ std::vector<Candidate> candidates_of(const compare::Suspects& suspects, const Ex
     break;
   }
   return candidates;
-}
-
-const Finding& first_error(const results::Stage& stage) {
-  return std::find_if(stage.findings.begin(), stage.findings.end(),
-                      [](const results::Judged& judged) {
-                        return judged.severity == Severity::kError &&
-                               judged.standing != results::Judged::Standing::kWaived;
-                      })
-      ->finding;
 }
 
 // A call that went wrong is nearer the cause than the kernel's outputs are.

@@ -28,8 +28,9 @@ using results::Verdict;
 struct Announcement {
   int32_t same_as = ir::kNone;  // among the stages asked for
   bool unsupported = false;
-  Bytes program;  // without its provenance, if it is to be run
-  FLOWVERIFY_FIELDS(same_as, unsupported, program)
+  bool has_inspected = false;  // whether the front end found anything by itself
+  Bytes program;               // without its provenance, if it is to be run
+  FLOWVERIFY_FIELDS(same_as, unsupported, has_inspected, program)
 };
 
 // Collective. Timelines are too bulky to keep for every stage, and a very long one is kept only if `always`.
@@ -100,7 +101,8 @@ class CaseRun {
     Announcement next = fabric::from_root(fabric_, [&] {
       item = reader_->next();
       const bool unsupported = item.program && !item.program->unsupported.empty();
-      return Announcement{item.same_as, unsupported, unsupported ? Bytes() : std::move(item.encoded)};
+      return Announcement{item.same_as, unsupported, !item.inspected.empty(),
+                          unsupported ? Bytes() : std::move(item.encoded)};
     });
     if (next.same_as != ir::kNone) {
       repeat_stage(plan_.stages[index].name, next.same_as);
@@ -108,7 +110,7 @@ class CaseRun {
       take_new_program(index, next, item);
     }
     findings_of_run_.push_back(result_.stages.back().findings);
-    add_inspected(index, std::move(item.inspected));
+    if (next.has_inspected) add_inspected(index, std::move(item.inspected));
   }
 
   void take_new_program(int index, Announcement& next, StageReader::Item& item) {
@@ -165,13 +167,22 @@ class CaseRun {
     last_index_ = index;
   }
 
-  // What the front end found comes first, since it is nearer the cause than what it makes a run do.
+  // Collective. What the front end found comes first, since it is nearer the cause than what a run shows.
   void add_inspected(int index, std::vector<Finding> findings) {
-    if (findings.empty()) return;
     results::Stage& stage = result_.stages[index];
-    const std::vector<results::Judged> judged = judge_findings(std::move(findings), spec_, options_);
-    stage.findings.insert(stage.findings.begin(), judged.begin(), judged.end());
+    const results::Stage own{.findings = judge_findings(std::move(findings), spec_, options_)};
+    stage.findings.insert(stage.findings.begin(), own.findings.begin(), own.findings.end());
     stage.verdict = stage_verdict(stage);
+    // Every rank has the same program, so none is spared.
+    if (stage_verdict(own) != Verdict::kPass) stage.rank_verdicts.clear();
+    if (fabric::any(fabric_, stage_verdict(own) == Verdict::kFail ? 1 : 0) == 0 ||
+        std::exchange(failed_, true))
+      return;
+    first_bad_index_ = index;
+    if (!is_root() || index == 0) return;
+    const std::vector<Site>& sites = first_error(own).sites;
+    result_.blame = {.last_good_stage = result_.stages[index - 1].name,
+                     .site = sites.empty() ? Site{} : sites.front()};
   }
 
   // Collective.

@@ -81,6 +81,14 @@ Verdict stage_verdict(const results::Stage& stage) {
   return verdict;
 }
 
+const Finding& first_error(const results::Stage& stage) {
+  return std::find_if(stage.findings.begin(), stage.findings.end(),
+                      [](const results::Judged& judged) {
+                        return judged.severity == Severity::kError && judged.standing != Standing::kWaived;
+                      })
+      ->finding;
+}
+
 void conclude_case(const cases::Case& spec, results::Case& result) {
   const auto counts_as = [](Severity severity) {
     return [=](const results::Judged& judged) {

@@ -23,6 +23,9 @@ bool has_waived_finding(const results::Stage& stage);
 // The verdict that follows from a stage's findings and its `why_unchecked`.
 results::Verdict stage_verdict(const results::Stage& stage);
 
+// The first finding that makes a stage fail. There must be one.
+const Finding& first_error(const results::Stage& stage);
+
 // Sets the verdict, the first bad stage and the notes, from the stages and any input error.
 void conclude_case(const cases::Case& spec, results::Case& result);
 

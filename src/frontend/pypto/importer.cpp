@@ -34,7 +34,7 @@ FirstLines first_lines(const Bodies& bodies) {
 class ControlLowering {
  public:
   ControlLowering(Stage& stage, const Manifest& manifest, const Bodies& bodies, const FirstLines& lines)
-      : stage_(stage), manifest_(manifest), bodies_(bodies), leaves_(leaves_of(bodies)), lines_(lines) {
+      : stage_(stage), manifest_(manifest), bodies_(bodies), callees_(bodies), lines_(lines) {
     declare_indices(manifest.control);
   }
 
@@ -110,13 +110,13 @@ class ControlLowering {
     if (const auto known = calls_.find(call.body); known != calls_.end()) return known->second;
     const Line line = stage_.writer.cause()->line;
     return calls_[call.body] = stage_.writer.new_body(
-               lower_body(stage_, call.body, bodies_.find(call.body)->second, leaves_, line));
+               lower_body(stage_, call.body, bodies_.find(call.body)->second, callees_, line));
   }
 
   Stage& stage_;
   const Manifest& manifest_;
   const Bodies& bodies_;
-  Leaves leaves_;
+  Callees callees_;
   const FirstLines& lines_;
   std::map<std::string_view, ir::Call> calls_;
 };
@@ -129,7 +129,6 @@ struct Importer::State {
   Manifest manifest;
   size_t stages_read = 0;
   Progress progress;
-  Inspector inspector;
   Bodies bodies;
   std::map<std::string, std::set<size_t>> stages_needed;  // by body
   SlotRoles roles;
@@ -214,7 +213,7 @@ ir::Program Importer::program() const {
 }
 
 std::vector<Finding> Importer::inspect(const frontend::OrderJudge& judge) {
-  return state_->inspector.inspect(state_->bodies, state_->progress, judge);
+  return inspect_stage(state_->manifest.recording, state_->bodies, state_->progress, judge);
 }
 
 std::vector<std::string> Importer::files_needed() const {

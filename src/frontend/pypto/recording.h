@@ -4,13 +4,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/bounds.h"
-#include "base/bytes.h"
 #include "frontend/order_judge.h"
 #include "ir/program.h"
 
@@ -40,12 +40,14 @@ struct Recording {
     Bounds tolerance;        // its own; see `bounds_given`
     bool unwritten = false;  // it holds nothing before the launch, whatever its input says
     bool nz = false;         // the graph pads it to whole fractals; its data is row-major all the same
-    FLOWVERIFY_FIELDS(name, slots, tolerance, unwritten, nz)
   };
   struct Stage {
     std::string name;
     std::string file;
-    FLOWVERIFY_FIELDS(name, file)
+  };
+  struct Chip {
+    int64_t architecture = 0;                 // as PyPTO numbers them, such as 2201
+    std::map<std::string, int64_t> memories;  // their sizes in bytes, by name
   };
   std::string kernel;
   int32_t ranks = 1;
@@ -54,7 +56,7 @@ struct Recording {
   Bounds tolerance;
   std::vector<std::string> data;  // a safetensors file for each rank; open it through path_inside
   std::vector<Stage> stages;      // never empty, and no two have one name
-  FLOWVERIFY_FIELDS(kernel, ranks, groups, arguments, tolerance, data, stages)
+  std::optional<Chip> chip;       // that it was compiled for, if the recorder noted it
 };
 
 Recording read_recording(const Files& files);

@@ -110,19 +110,16 @@ TEST(Leaves, ABadCallFailsTheStage) {
 }
 
 // The vector part hands tensor 7 to the cube part, which is called first.
-Kernel mix_kernel(bool sets, bool waits) {
-  const std::string flag = R"(,"sync_queue":{"event_id":3,"set_aiv_core":0,"wait_aiv_core":-1})";
+Kernel mix_kernel() {
   Graph vector(3, "main_leaf0_leaf1_9");
   const int x = vector.incast({4}, 0);
   vector.name_next(7);
   vector.adds(x, vector.tensor({4}), 10);
-  if (sets) vector.op("CV_SYNC_SRC", {}, {}, "", flag);
 
   Graph cube(3, "main_leaf0_leaf0_8");
   cube.name_next(7);
   const int passed = cube.tensor({4});
   const int seen = cube.view(passed, cube.tensor({4}, {.raw = passed}), {0});
-  if (waits) cube.op("CV_SYNC_DST", {}, {}, "", flag);
   cube.copy_out(seen, cube.outcast({4}, 0), {0});
 
   Graph root(2);
@@ -132,14 +129,9 @@ Kernel mix_kernel(bool sets, bool waits) {
 }
 
 TEST(MixLeaves, PartsExchangeTensors) {
-  const Result result = mix_kernel(true, true).run();
+  const Result result = mix_kernel().run();
   EXPECT_THAT(result["y"], ElementsAre(10, 11, 12, 13));
   EXPECT_THAT(result.kinds(), IsEmpty());
-}
-
-TEST(MixLeaves, TheirFlagsAreChecked) {
-  EXPECT_THAT(mix_kernel(true, false).run().kinds(), ElementsAre("race"));
-  EXPECT_THAT(mix_kernel(false, true).run().kinds(), ElementsAre("deadlock"));
 }
 
 TEST(WrongGraphs, ATensorThatNothingMakesIsUninitialized) {

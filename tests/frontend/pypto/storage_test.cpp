@@ -161,15 +161,6 @@ TEST(Storage, AReshapeFoldedIntoACopyWritesThroughSharedMemory) {
   EXPECT_THAT(from_x_to_y(g, {2}, {2, 2}).run()["y"], ElementsAre(50, 51, 0, 1));
 }
 
-TEST(Storage, EachSpillHasItsOwnMemory) {
-  Graph g(1);
-  const int x = g.incast({2}, 0);
-  const int a = g.copy_out(x, g.tensor({2}, {.raw = 0x3f000000}), {0});
-  const int b = g.copy_out(g.adds(x, g.tensor({2}), 10), g.tensor({2}, {.raw = 0x3f000000}), {0});
-  g.assemble(g.op("ADD", {a, b}, {g.tensor({2})}), g.outcast({2}, 1), {0});
-  EXPECT_THAT(from_x_to_y(g, {2}, {2}).run()["y"], ElementsAre(10, 12));
-}
-
 TEST(Storage, AScalarIsReadFromAnOutcastThatIsListedLater) {
   Graph g;
   const int cell = g.outcast({1}, 9, {.type = 3});

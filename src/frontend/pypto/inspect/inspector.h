@@ -8,13 +8,11 @@
 #include "frontend/order_judge.h"
 #include "frontend/pypto/inspect/passes.h"
 #include "frontend/pypto/read/graph.h"
+#include "frontend/pypto/recording.h"
 
 namespace flowverify::pypto {
 
-class Inspector {
- public:
-  std::vector<Finding> inspect(const Bodies& bodies, const Progress& progress,
-                               const frontend::OrderJudge& judge);
-};
+std::vector<Finding> inspect_stage(const Recording& recording, const Bodies& bodies, const Progress& progress,
+                                   const frontend::OrderJudge& judge);
 
 }  // namespace flowverify::pypto

@@ -35,15 +35,14 @@ ir::Provenance::Function describe_function(const Function& function, int32_t roo
 class BodyLowering {
  public:
   BodyLowering(Stage& stage, const std::string& name, const std::vector<Function>& functions,
-               const Leaves& leaves, Line line)
+               const Callees& callees, Line line)
       : stage_(stage),
         writer_(stage.writer),
-        leaves_(leaves),
+        callees_(callees),
         line_(line),
         body_{.name = name},
         frame_(stage),
         root_(frame_.add_part(functions.back())) {
-    for (size_t i = 0; i + 1 < functions.size(); ++i) own_leaves_.emplace(functions[i].hash, &functions[i]);
     root_.provenance = provenance_of(root_.function);
   }
 
@@ -138,12 +137,7 @@ class BodyLowering {
                        writer_.shortened(std::move(outcast.after)));
   }
 
-  const Function* callee_of(const Operation& call) const {
-    for (const Leaves* leaves : {&own_leaves_, &leaves_}) {
-      if (const auto found = leaves->find(call.callee); found != leaves->end()) return found->second;
-    }
-    return nullptr;
-  }
+  const Function* callee_of(const Operation& call) const { return callees_.of(root_.function, call); }
 
   std::vector<Unit> root_units() {
     std::vector<Unit> units;
@@ -182,7 +176,7 @@ class BodyLowering {
   }
 
   // Returns what has all of them finished.
-  Tokens lower_units(const std::vector<Unit>& units, MixLeaf* mix = nullptr) {
+  Tokens lower_units(const std::vector<Unit>& units) {
     std::vector<Node> nodes;
     nodes.reserve(units.size());
     for (const Unit& unit : units) nodes.push_back(node_of(unit));
@@ -206,8 +200,6 @@ class BodyLowering {
       }
       if (first.opcode == "CALL" && unit.part == &root_) {
         after = lower_calls(unit.operations, std::move(after));
-      } else if (mix != nullptr) {
-        after = mix->lower(*unit.part, first, std::move(after));
       } else {
         after = lower_operation(*unit.part, first, std::move(after));
       }
@@ -259,24 +251,16 @@ class BodyLowering {
     writer_.attempt([&] {
       Frame frame(stage_);
       std::vector<Unit> units;
-      std::vector<MixLeaf::Start> parts;
       for (const Operation* call : calls) {
         Part& part = enter_leaf(frame, *call);
         Tokens entry;
         for (const Magic read : root_.reads(*call)) append(entry, root_.after(read));
         entry = writer_.shortened(std::move(entry));
-        parts.push_back({&part, entry});
         for (const Operation& operation : part.function.operations) {
           if (!has_no_effect(operation)) units.push_back({&part, {&operation}, entry});
         }
       }
-      if (parts.size() == 1) {
-        append(after, lower_units(units));
-      } else {
-        MixLeaf mix(std::move(parts), line_);
-        append(after, lower_units(units, &mix));
-        append(after, mix.finish());
-      }
+      append(after, lower_units(units));
       writer_.set_cause(cause);
     });
     return after;
@@ -284,8 +268,7 @@ class BodyLowering {
 
   Stage& stage_;
   StageWriter& writer_;
-  const Leaves& leaves_;
-  Leaves own_leaves_;
+  const Callees& callees_;
   Line line_;
   ir::Body body_;
   Frame frame_;
@@ -296,17 +279,9 @@ class BodyLowering {
 
 }  // namespace
 
-Leaves leaves_of(const Bodies& bodies) {
-  Leaves leaves;
-  for (const auto& [name, functions] : bodies) {
-    for (size_t i = 0; i + 1 < functions.size(); ++i) leaves.emplace(functions[i].hash, &functions[i]);
-  }
-  return leaves;
-}
-
 ir::Body lower_body(Stage& stage, const std::string& name, const std::vector<Function>& functions,
-                    const Leaves& leaves, Line line) {
-  return BodyLowering(stage, name, functions, leaves, line).lower();
+                    const Callees& callees, Line line) {
+  return BodyLowering(stage, name, functions, callees, line).lower();
 }
 
 }  // namespace flowverify::pypto

@@ -6,12 +6,6 @@
 #include "frontend/pypto/lower/opcodes/table.h"
 
 namespace flowverify::pypto {
-namespace {
-
-// All spills have this raw tensor, and each its own place in it.
-constexpr Magic kSpillMagic = 0x3f000000;
-
-}  // namespace
 
 ExprId Part::value(TermId term) { return lower(frame.stage, function.terms, term, *this); }
 
@@ -24,6 +18,8 @@ Extents Part::values(const std::vector<TermId>& terms) {
 std::optional<ExprId> Part::value_if_known(TermId term) {
   return lower_if_known(frame.stage, function.terms, term, *this);
 }
+
+Tokens& Part::after(Magic magic) { return (magic < 0 ? after_tokens_ : frame.after_tensors)[magic]; }
 
 const Port* Part::port_at(PortRead port) const {
   const std::vector<Port>& ports = port.outcast ? function.outcasts : function.incasts;
@@ -74,7 +70,7 @@ ExprId Part::first_element(PortRead port) {
   Tensor& tensor = frame.tensor(*this, found->tensor);
   if (tensor.home.storage == nullptr) misfit("a scalar is read from a tensor that is not there");
 
-  Tokens after = after_[found->tensor];
+  Tokens after = this->after(found->tensor);
   const Extents ones(tensor.logical->shape.size(), algebra.constant(1));
   Slice element = frame.stage.memory.read(frame.slice(tensor, ones), after);
   if (element.storage->window) throw UnsupportedForm("a scalar is read from a window");
@@ -258,13 +254,11 @@ const Home* Frame::bound_home(const Tensor& tensor) const {
 const Home& Frame::home(Tensor& tensor) {
   if (tensor.home.storage != nullptr) return tensor.home;
   const RawTensor& raw = tensor.raw();
-  const bool is_spill = raw.magic == kSpillMagic;
-  if (const Home* known = bound_home(tensor); known != nullptr && !is_spill) return tensor.home = *known;
+  if (const Home* known = bound_home(tensor)) return tensor.home = *known;
   if (auto shared = shared_home(tensor)) return tensor.home = homes_[raw.magic] = std::move(*shared);
 
-  Storage& storage = stage.memory.create(declared_type(tensor), is_spill ? shape(tensor) : raw_shape(tensor));
+  Storage& storage = stage.memory.create(declared_type(tensor), raw_shape(tensor));
   families_[raw.owner.value_or(raw.magic)].own.push_back(&storage);
-  if (is_spill) tensor.offset = stage.writer.algebra().zeros(storage.shape.size());
   return tensor.home = homes_[raw.magic] = {&storage};
 }
 

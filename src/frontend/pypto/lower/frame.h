@@ -28,9 +28,8 @@ class Part final : public Symbols {
   // All that an operation waits for: its inputs, its tokens, and the tensors that its expressions read.
   std::vector<Magic> reads(const Operation& operation) const;
 
-  // The dependencies of a tensor or a named token. Another part's writes are not among them, since only flags
-  // order two parts.
-  Tokens& after(Magic magic) { return after_[magic]; }
+  // The dependencies of a tensor or a named token. The parts of a mix leaf share those of their tensors.
+  Tokens& after(Magic magic);
 
   // A leaf that several calls share keeps the first one's call of a scalar function. This finds the caller's
   // own.
@@ -49,7 +48,7 @@ class Part final : public Symbols {
 
   Part* caller_;
   const Operation* call_;
-  std::unordered_map<Magic, Tokens> after_;
+  std::unordered_map<Magic, Tokens> after_tokens_;
 };
 
 // A raw tensor's memory.
@@ -109,6 +108,7 @@ class Frame {
   void retire(Part& part, const Operation& operation);
 
   Stage& stage;
+  std::unordered_map<Magic, Tokens> after_tensors;  // see Part::after
 
  private:
   struct Family {  // raw tensors that are one memory on the device

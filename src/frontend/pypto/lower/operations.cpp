@@ -8,10 +8,15 @@
 namespace flowverify::pypto {
 namespace {
 
-constexpr std::array<std::string_view, 20> kWithoutEffect = {
-    "SYNC_SRC",    "SYNC_DST",    "PHASE1",      "PHASE2",   "BAR.V",     "BAR.M",     "BAR.ALL",
-    "CV_SYNC_SRC", "CV_SYNC_DST", "OP_DUMP",     "UB_ALLOC", "L1_ALLOC",  "L0A_ALLOC", "L0B_ALLOC",
-    "L0C_ALLOC",   "L0AMX_ALLOC", "L0BMX_ALLOC", "BT_ALLOC", "FIX_ALLOC", "REG_ALLOC"};
+constexpr std::array<std::string_view, 22> kWithoutEffect = {
+    "SYNC_SRC",     "SYNC_DST",    "PHASE1",
+    "PHASE2",       "BAR.V",       "BAR.M",
+    "BAR.ALL",      "CV_SYNC_SRC", "CV_SYNC_DST",
+    "OP_DUMP",      "UB_ALLOC",    "L1_ALLOC",
+    "L0A_ALLOC",    "L0B_ALLOC",   "L0C_ALLOC",
+    "L0AMX_ALLOC",  "L0BMX_ALLOC", "BT_ALLOC",
+    "FIX_ALLOC",    "REG_ALLOC",   "FFTS_CROSS_CORE_SYNC",
+    "WAIT_FLAG_DEV"};
 
 struct OpcodeRow {
   ir::Pipe pipe = ir::Pipe::kScalar;

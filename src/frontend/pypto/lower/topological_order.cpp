@@ -6,6 +6,13 @@
 
 namespace flowverify::pypto {
 
+Node node_of(const Operation& operation) {
+  Node node{.magic = operation.magic, .reads = operation.inputs, .writes = operation.outputs};
+  node.reads.insert(node.reads.end(), operation.tokens_in.begin(), operation.tokens_in.end());
+  node.writes.insert(node.writes.end(), operation.tokens_out.begin(), operation.tokens_out.end());
+  return node;
+}
+
 Schedule schedule(const std::vector<Node>& nodes) {
   std::vector<size_t> starts(nodes.size());
   std::iota(starts.begin(), starts.end(), 0);

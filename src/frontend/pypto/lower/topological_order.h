@@ -16,6 +16,8 @@ struct Node {
   std::vector<Magic> writes;
 };
 
+Node node_of(const Operation& operation);  // by its operands and tokens alone
+
 struct Schedule {
   std::vector<size_t> order;    // of all the nodes
   std::optional<size_t> cycle;  // one that depends on itself

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "frontend/pypto/read/late_fields.h"
 #include "frontend/pypto/read/terms.h"
 #include "ir/expr.h"
 #include "tensor/dims.h"
@@ -20,7 +21,16 @@ namespace flowverify::pypto {
 
 using Magic = int64_t;  // PyPTO's name for an operation, a tensor or a raw tensor
 
-enum class MemoryKind : int64_t { kAccumulator = 4, kBiasTable = 12, kGlobal = 15, kNotChosen = 23 };
+enum class MemoryKind : int64_t {
+  kUnifiedBuffer = 0,
+  kL1 = 1,
+  kLeftOperand = 2,
+  kRightOperand = 3,
+  kAccumulator = 4,
+  kBiasTable = 12,
+  kGlobal = 15,
+  kNotChosen = 23,
+};
 enum class GraphType : int64_t { kTensor, kTile, kRoot, kLeaf };
 
 struct RawTensor {
@@ -37,6 +47,7 @@ struct LogicalTensor {
   Dims shape;
   std::vector<TermId> offset;  // in the raw tensor
   std::vector<TermId> valid;   // empty if it is not stated
+  Residence residence;         // only in a root or a leaf
 };
 
 // A number with an element type.
@@ -69,14 +80,6 @@ struct SourceLine {
   int32_t line = 0;
 };
 
-// The flag that one part of a mix leaf sets and another waits for.
-struct SyncFlag {
-  int64_t event = 0;
-  int64_t setter = 0;
-  int64_t waiter = 0;
-  auto operator<=>(const SyncFlag&) const = default;
-};
-
 struct Operation {
   std::string opcode;
   Magic magic = 0;
@@ -89,10 +92,11 @@ struct Operation {
   std::vector<Attribute> attributes;  // less the scheduling hints
   std::optional<Placement> placement;
   std::optional<Dims> target_offset;  // of a copy within a core, if an earlier stage showed it
-  SyncFlag flag;
-  std::string callee;             // of a CALL, a hash
-  std::vector<TermId> arguments;  // likewise, the linear list
-  TermId first_term = 0;          // its expressions are the terms from here up to `end_term`
+  Issue issue;                        // only in a leaf
+  std::string callee;                 // of a CALL, a hash
+  std::vector<TermId> arguments;      // likewise, the linear list
+  std::vector<std::vector<TermId>> operand_arguments;  // likewise, those of each input and then each output
+  TermId first_term = 0;  // its expressions are the terms from here up to `end_term`
   TermId end_term = 0;
 
   const Attribute* attribute(std::string_view name) const;  // null if it is absent

@@ -84,6 +84,15 @@ std::vector<Recording::Argument> parse_arguments(const Json& list) {
   return arguments;
 }
 
+Recording::Chip parse_chip(const Json& json) {
+  Recording::Chip chip{.architecture = json["arch"].integer()};
+  if (const auto memories = optional_key(json, "memories")) {
+    for (const Json& memory : memories->members())
+      chip.memories.emplace(memory.key(), memory.integer(1, limits::kTensorBytes));
+  }
+  return chip;
+}
+
 Recording parse_recording(const Json& json) {
   if (const Json format = json["format"]; format.text() != kFormat) {
     format.refuse(fmt::format("expected '{}'", kFormat));
@@ -95,6 +104,7 @@ Recording parse_recording(const Json& json) {
                       .ranks = static_cast<int32_t>(json["ranks"].integer(1, limits::kRanks)),
                       .arguments = parse_arguments(json["arguments"]),
                       .tolerance = tolerance_in(json)};
+  if (const auto chip = optional_key(json, "chip")) recording.chip = parse_chip(*chip);
 
   const Json data = json["data"];
   for (const Json& file : data.items()) recording.data.emplace_back(file.text());

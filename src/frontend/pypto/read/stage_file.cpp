@@ -135,14 +135,15 @@ class FlatList {
     return placement;
   }
 
-  std::vector<TermId> call_arguments() {
-    next();                                                                // the hash
-    std::vector<TermId> joined = {terms_.leaf(Term::Kind::kConstant, 0)};  // the leaf's number comes first
-    for (int64_t lists = next().integer(0, kMaxInt32); lists > 0; --lists) {
-      for (const TermId term : expressions(next().integer(0, kMaxInt32))) joined.push_back(term);
-    }
-    std::vector<TermId> linear = expressions(next().integer(0, kMaxInt32));
-    return linear.empty() ? joined : linear;
+  void call_arguments(Operation& call) {
+    next();  // the hash
+    for (int64_t lists = next().integer(0, kMaxInt32); lists > 0; --lists)
+      call.operand_arguments.push_back(expressions(next().integer(0, kMaxInt32)));
+    call.arguments = expressions(next().integer(0, kMaxInt32));
+    if (!call.arguments.empty()) return;
+    call.arguments = {terms_.leaf(Term::Kind::kConstant, 0)};  // the leaf's number comes first
+    for (const std::vector<TermId>& list : call.operand_arguments)
+      call.arguments.insert(call.arguments.end(), list.begin(), list.end());
   }
 
  private:
@@ -239,6 +240,7 @@ class FunctionParser {
     if (const auto memory = json.find("mem_type")) {
       if (const auto now = memory->find("asis")) result.memory = static_cast<MemoryKind>(now->integer());
     }
+    if (function_.graph_type >= GraphType::kRoot) result.residence = parse_residence(json);
     if (result.offset.empty()) {
       for (const int64_t offset : json["offset"].integers()) {
         result.offset.push_back(function_.terms.leaf(Term::Kind::kConstant, offset));
@@ -317,7 +319,7 @@ class FunctionParser {
   void positional_attributes(const Json& json, Operation& result) {
     FlatList list(json, function_.terms);
     if (result.opcode == "CALL") {
-      result.arguments = list.call_arguments();
+      list.call_arguments(result);
     } else if (is_among(result.opcode, kViewOpcodes) || is_among(result.opcode, kAssembleOpcodes)) {
       result.placement = list.view(is_among(result.opcode, kAssembleOpcodes));
     } else if (const auto dimensions = list.copy_dimensions(result.opcode.starts_with("SHMEM_"))) {
@@ -342,11 +344,7 @@ class FunctionParser {
     if (const auto named = json.find("op_attr")) result.attributes = attributes(*named);
     if (const auto positional = json.find("attr")) positional_attributes(*positional, result);
     if (result.opcode == "CALL") result.callee = json["calleehash"].text();
-    if (result.opcode.starts_with("CV_SYNC")) {
-      const Json queue = json["sync_queue"];
-      result.flag = {queue["event_id"].integer(), queue["set_aiv_core"].integer(),
-                     queue["wait_aiv_core"].integer()};
-    }
+    if (function_.graph_type == GraphType::kLeaf) result.issue = parse_issue(json);
     result.end_term = function_.terms.size();
     return result;
   }
