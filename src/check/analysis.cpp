@@ -15,9 +15,10 @@ namespace {
 
 // Findings are listed in this order, since each kind can cause those after it.
 constexpr std::array kCausesFirst{
-    FindingKind::kAmbiguousWait, FindingKind::kRace,        FindingKind::kBadScalar,
-    FindingKind::kOutOfBounds,   FindingKind::kDeadlock,    FindingKind::kUninitializedRead,
-    FindingKind::kMismatch,      FindingKind::kUnsupported, FindingKind::kLeftoverSignal,
+    FindingKind::kPlacement,   FindingKind::kAmbiguousWait,     FindingKind::kRace,
+    FindingKind::kUndefined,   FindingKind::kBadScalar,         FindingKind::kOutOfBounds,
+    FindingKind::kDeadlock,    FindingKind::kUninitializedRead, FindingKind::kMismatch,
+    FindingKind::kUnsupported, FindingKind::kLeftoverSignal,
 };
 
 int64_t precedence(FindingKind kind) {
@@ -101,14 +102,14 @@ std::vector<Finding> analyse(const ir::Program& program, std::span<const trace::
 }
 
 void note_consequences(std::span<Finding> findings) {
-  const auto cause = std::min_element(
-      findings.begin(), findings.end(),
-      [](const Finding& a, const Finding& b) { return precedence(a.kind) < precedence(b.kind); });
-  if (cause == findings.end() || precedence(cause->kind) > precedence(FindingKind::kRace)) return;
+  auto cause = std::ranges::find(findings, FindingKind::kAmbiguousWait, &Finding::kind);
+  if (cause == findings.end()) cause = std::ranges::find(findings, FindingKind::kRace, &Finding::kind);
+  if (cause == findings.end()) return;
   const std::string note = fmt::format("this comes from one schedule, and may merely follow from the {}",
                                        cause->kind == FindingKind::kRace ? "race" : "ambiguous wait");
   for (Finding& finding : findings) {
-    if (finding.kind == cause->kind || finding.kind == FindingKind::kUnsupported) continue;
+    if (precedence(finding.kind) <= precedence(cause->kind) || finding.kind == FindingKind::kUnsupported)
+      continue;
     if (std::find(finding.notes.begin(), finding.notes.end(), note) == finding.notes.end())
       finding.notes.push_back(note);
   }

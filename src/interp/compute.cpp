@@ -86,19 +86,51 @@ bool clobbers_input(const Workbench& bench, size_t output, const ir::Operation& 
   return false;
 }
 
-void spread_unwritten(const ir::Compute& compute, const ir::Operation& operation, Workbench& bench) {
-  const auto marked = std::find_if(bench.inputs.begin(), bench.inputs.end(),
-                                   [](const Value& input) { return static_cast<bool>(input.unwritten); });
-  if (marked == bench.inputs.end()) return;
+bool has_unwritten(const Value& value) { return static_cast<bool>(value.unwritten); }
 
+std::vector<Tensor> marks_of_inputs(const Workbench& bench) {
   std::vector<Tensor> marks;
+  marks.reserve(bench.inputs.size());
   for (const Value& input : bench.inputs) {
     marks.push_back(input.unwritten ? input.unwritten.marks : zero_tensor(DType::kBool, input.view.shape));
   }
-  for (const View& output : bench.output_views) marks.push_back(zero_tensor(DType::kBool, output.shape));
+  return marks;
+}
+
+std::vector<View> views_of_marks(const std::vector<Tensor>& marks) {
   std::vector<View> views;
   views.reserve(marks.size());
   for (const Tensor& tensor : marks) views.push_back(tensor.view);
+  return views;
+}
+
+void report_undefined(Rank& rank, const ir::Compute& compute, const ir::Operation& operation,
+                      const Workbench& bench) {
+  if (operation.find_undefined == nullptr) return;
+  // An operand that is out of bounds has been reported, and holds zeros that the program never put there.
+  if (std::ranges::any_of(bench.input_places, &Place::clipped)) return;
+  const std::vector<Tensor> marks =
+      std::ranges::any_of(bench.inputs, has_unwritten) ? marks_of_inputs(bench) : std::vector<Tensor>();
+  const std::optional<ir::Undefined> found = operation.find_undefined(
+      {bench.input_views, bench.output_views, compute.attributes}, views_of_marks(marks));
+  if (!found) return;
+  const Place& place = bench.input_places[found->input];
+  std::string where;
+  if (place.storage != nullptr) {
+    where = found->element.empty() ? " at " : fmt::format(" at element {} of ", to_string(found->element));
+    where += rank.evaluator.describe(place);
+  }
+  rank.recorder.fault(FindingKind::kUndefined,
+                      fmt::format("{} has no defined result{}: {}", operation.name, where, found->cause));
+}
+
+void spread_unwritten(const ir::Compute& compute, const ir::Operation& operation, Workbench& bench) {
+  const auto marked = std::ranges::find_if(bench.inputs, has_unwritten);
+  if (marked == bench.inputs.end()) return;
+
+  std::vector<Tensor> marks = marks_of_inputs(bench);
+  for (const View& output : bench.output_views) marks.push_back(zero_tensor(DType::kBool, output.shape));
+  std::vector<View> views = views_of_marks(marks);
 
   const size_t inputs = bench.inputs.size();
   operation.spread({bench.input_views, bench.output_views, compute.attributes},
@@ -212,6 +244,7 @@ Progress perform(Rank& rank, Work& work, const ir::Compute& compute) {
   const std::optional<NamedParts> named = named_parts(compute, operation, bench);
   const EventId event = trace_compute(rank, work, compute, operation, bench, named);
   rank.recorder.spend(0);
+  report_undefined(rank, compute, operation, bench);
   spread_unwritten(compute, operation, bench);
   if (const auto bad = operation.run({bench.input_views, bench.output_views, compute.attributes})) {
     rank.recorder.fault(FindingKind::kOutOfBounds,

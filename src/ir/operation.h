@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -92,6 +93,13 @@ struct Indexing {
   std::vector<Part> (*parts)(const Operands&) = nullptr;
 };
 
+// An element of one input for which a device promises no result.
+struct Undefined {
+  size_t input = 0;
+  Dims element;
+  std::string cause;  // a clause that gives the offending values
+};
+
 // How the first output comes from the first input. Comparing two stages of a compiler needs this, since a
 // compiler may add operations that compute nothing.
 enum class Derivation : uint8_t {
@@ -129,6 +137,11 @@ struct Operation {
   // such, shaped like each of the operands in `values`. It is called before `run`, and only if some input has
   // a mark.
   void (*spread)(const Operands& values, const Operands& marks) = nullptr;
+
+  // Finds the first element whose result a device leaves undefined, although `run` gives it one. `marks` is
+  // as for `spread` but only for the inputs, or else empty if none has a mark. Marked elements are left out.
+  // It is called before `run`, and is null if every result is defined.
+  std::optional<Undefined> (*find_undefined)(const Operands& values, std::span<const View> marks) = nullptr;
 
   // The inputs, a bit for each, that may be the very same view as the first output. No other overlap reaches
   // `run`.

@@ -14,13 +14,16 @@ using results::Verdict;
 using Standing = results::Judged::Standing;
 
 // What a fault of the first kind can bring with it, so that a case which expects it need not list the second.
-constexpr std::array<std::pair<FindingKind, FindingKind>, 11> kConsequences{{
+constexpr std::array<std::pair<FindingKind, FindingKind>, 14> kConsequences{{
     {FindingKind::kRace, FindingKind::kMismatch},
     {FindingKind::kRace, FindingKind::kUninitializedRead},
+    {FindingKind::kRace, FindingKind::kUndefined},
     {FindingKind::kAmbiguousWait, FindingKind::kRace},
     {FindingKind::kAmbiguousWait, FindingKind::kDeadlock},
     {FindingKind::kAmbiguousWait, FindingKind::kMismatch},
     {FindingKind::kAmbiguousWait, FindingKind::kUninitializedRead},
+    {FindingKind::kAmbiguousWait, FindingKind::kUndefined},
+    {FindingKind::kUndefined, FindingKind::kMismatch},
     {FindingKind::kOutOfBounds, FindingKind::kMismatch},
     {FindingKind::kOutOfBounds, FindingKind::kUninitializedRead},
     {FindingKind::kBadScalar, FindingKind::kMismatch},

@@ -4,6 +4,7 @@
 
 #include "ir/ops/families.h"
 #include "ir/ops/rules.h"
+#include "ir/ops/undefined.h"
 
 namespace flowverify::ir {
 namespace {
@@ -70,6 +71,13 @@ template <Binary Function>
 Operation atomic_row(std::string_view name, std::string_view summary, Commutes kind) {
   Operation row = binary_row<Function, Gives::kSame>(name, summary);
   row.atomic = kind;
+  return row;
+}
+
+template <Binary Function, Gives Result>
+Operation division_row(std::string_view name, std::string_view summary) {
+  Operation row = binary_row<Function, Result>(name, summary);
+  row.find_undefined = find_zero_divisor;
   return row;
 }
 
@@ -153,10 +161,10 @@ std::vector<Operation> arithmetic_operations() {
       binary_row<Binary::kAdd, kSame>("add", "a + b"),
       binary_row<Binary::kSub, kSame>("subtract", "a - b"),
       binary_row<Binary::kMul, kSame>("multiply", "a * b"),
-      binary_row<Binary::kDiv, kFloat>("divide", "a / b"),
-      binary_row<Binary::kFloorDiv, kSame>("floor_divide", "a / b, rounded down"),
-      binary_row<Binary::kRemainder, kSame>("remainder", "the remainder that has the sign of b"),
-      binary_row<Binary::kFmod, kSame>("fmod", "the remainder that has the sign of a"),
+      division_row<Binary::kDiv, kFloat>("divide", "a / b"),
+      division_row<Binary::kFloorDiv, kSame>("floor_divide", "a / b, rounded down"),
+      division_row<Binary::kRemainder, kSame>("remainder", "the remainder that has the sign of b"),
+      division_row<Binary::kFmod, kSame>("fmod", "the remainder that has the sign of a"),
       binary_row<Binary::kPow, kSame>("power", "a to the power of b"),
       binary_row<Binary::kMax, kSame>("maximum", "the larger, or NaN if either is"),
       binary_row<Binary::kMin, kSame>("minimum", "the smaller, or NaN if either is"),

@@ -5,6 +5,7 @@
 #include "ir/ops/families.h"
 #include "ir/ops/indexed_parts.h"
 #include "ir/ops/rules.h"
+#include "ir/ops/undefined.h"
 #include "kernels/lanes.h"
 
 namespace flowverify::ir {
@@ -21,6 +22,12 @@ IndexedUse always(const Attributes& /*attributes*/) {
 template <Update (*UpdateOf)(const Attributes&)>
 IndexedUse use_of_update(const Attributes& attributes) {
   return UpdateOf(attributes).combine ? IndexedUse::kCombine : IndexedUse::kReplace;
+}
+
+// Writes that combine with an element give the same result in any order, apart from rounding.
+template <Update (*UpdateOf)(const Attributes&), auto FindConflict>
+std::optional<Undefined> unless_combining(const Operands& values, std::span<const View> marks) {
+  return UpdateOf(values.attributes).combine ? std::nullopt : FindConflict(values, marks);
 }
 
 std::vector<Part> slices_along_axis(const Operands& op) {
@@ -232,6 +239,7 @@ std::vector<Operation> indexing_operations() {
        .infer = infer_put_along_axis,
        .run = run_put_along_axis,
        .spread = spread_put_along_axis,
+       .find_undefined = unless_combining<update_along_axis, find_conflict_along_axis>,
        .may_alias = 0b1,
        .indexing = Indexing{use_of_update<update_along_axis>, elements_along_axis}},
       {.name = "index_put",
@@ -243,6 +251,7 @@ std::vector<Operation> indexing_operations() {
        .infer = infer_index_put,
        .run = run_index_put,
        .spread = spread_index_put,
+       .find_undefined = unless_combining<update_by_indices, find_conflict_of_slices>,
        .may_alias = 0b1,
        .indexing = Indexing{use_of_update<update_by_indices>, leading_slices}},
       {.name = "index_add",
