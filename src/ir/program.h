@@ -263,7 +263,8 @@ struct Body {
   struct Output {
     std::string name;
     BufferId buffer = kNone;
-    FLOWVERIFY_FIELDS(name, buffer)
+    bool is_scratch = false;  // nothing reads it once the call has ended, so a pass may drop stores to it
+    FLOWVERIFY_FIELDS(name, buffer, is_scratch)
   };
   std::string name;
   Block block;

@@ -178,6 +178,9 @@ class RankFolder {
 
   void add_stage(const results::Stage& stage) {
     const results::Stage& ran = stage_that_ran(case_, stage);
+    // Later stages are compared with the last one that was itself compared with nothing but goldens.
+    if (!stage.comparisons.empty() && std::ranges::all_of(stage.comparisons, &Comparison::against_golden))
+      baseline_ = stage.name;
     for (const Comparison& row : ran.comparisons) {
       if (row.rank == rank_) add_comparison(stage.name, ran, row);
     }
@@ -198,16 +201,10 @@ class RankFolder {
   }
 
  private:
-  // What later stages are compared with: the first that ran to its end.
-  const results::Stage& baseline() const {
-    return *std::ranges::find_if(case_.stages,
-                                 [](const results::Stage& stage) { return !stage.comparisons.empty(); });
-  }
-
   void add_comparison(const std::string& stage, const results::Stage& ran, const Comparison& row) {
     const KeptTensor want{row.want.data, row.type, row.shape};
     const KeptTensor got{row.got.data, row.type, row.shape};
-    brief_.set("A>PHASE_NAME", row.against_golden ? kGoldenPhase : baseline().name);
+    brief_.set("A>PHASE_NAME", row.against_golden ? kGoldenPhase : baseline_);
     brief_.set("B>PHASE_NAME", stage);
     brief_.set("PATH_FUNC:func_magicname", row.body.empty() ? function_at(ran, row.function).name : row.body);
     set_function(brief_, "PATH_FUNC", function_at(ran, row.function));
@@ -306,6 +303,7 @@ class RankFolder {
   Sheet brief_{kBriefHeader};
   Sheet metainfo_{kMetainfoHeader};
   std::string log_;
+  std::string baseline_;  // the name of a stage
 };
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include "compare/quantisation.h"
 #include "trace/scopes.h"
 
 namespace flowverify::verify {
@@ -65,11 +67,13 @@ results::Comparison row_of_call(const Execution& run, const compare::CallOutput&
           .context = describe_scope(*run.program, run.trace(), call.call)};
 }
 
-// Whether it is a fault to write less than the baseline did. It is not if a pass has made an update in place,
-// or let the output share an input's storage, since the right values may then be there already.
+// Whether it is a fault to write less than the baseline did. It is not if nothing reads the output. Nor is it
+// if a pass has made an update in place, or let the output share an input's storage, since the right values
+// may then be there already.
 bool must_write_all(const Execution& run, const compare::CallOutput& call) {
   const ir::Body& body = body_called(*run.program, run.trace(), call.call);
   const ir::Body::Output& output = body.outputs[call.position];
+  if (output.is_scratch) return false;
   if (call.log.empty() && run.program->buffers[output.buffer].name == output.name) return true;
   return std::any_of(body.block.begin(), body.block.end(), [&](ir::StatementId statement) {
     const auto* declare = std::get_if<ir::Declare>(&run.program->statements[statement].action);
@@ -100,6 +104,27 @@ bool OutputChecker::is_output(const ir::Program& program, size_t argument) const
   return writes(program) || (baseline_program_ && writes(*baseline_program_));
 }
 
+bool OutputChecker::matches_goldens(const Execution& run) const {
+  if (!run.finished()) return false;
+  for (int launch = 0; launch < plan_.launches; ++launch) {
+    for (int i = 0; i < std::ssize(plan_.arguments); ++i) {
+      const std::optional<compare::Golden>& golden = data_.goldens[launch][i];
+      if (!golden && !is_output(*run.program, i)) continue;
+      const compare::Golden got{run.arguments[launch][i], run.outcome.writes[launch][i].written};
+      if (!golden || !compare::passes(pairing_of(got, *golden, tolerances_.arguments[i],
+                                                 start_of({.launch = launch, .position = i})))) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+void OutputChecker::drop_baseline() {
+  baseline_program_.reset();
+  calls_.clear();
+}
+
 Compared OutputChecker::check(const std::string& stage, const Execution& run,
                               std::vector<compare::CallOutput> calls) {
   const bool is_baseline = !baseline_program_;
@@ -109,6 +134,7 @@ Compared OutputChecker::check(const std::string& stage, const Execution& run,
     outputs_.assign(plan_.launches, std::vector<std::optional<BaselineOutput>>(plan_.arguments.size()));
   }
   Compared compared;
+  CallContext context{stage};
   for (int launch = 0; launch < plan_.launches; ++launch) {
     for (int i = 0; i < std::ssize(plan_.arguments); ++i) {
       if (!is_output(*run.program, i) && !data_.goldens[launch][i]) continue;
@@ -118,18 +144,19 @@ Compared OutputChecker::check(const std::string& stage, const Execution& run,
       if (is_baseline) {
         check_at_baseline(got, row, compared);
       } else {
-        check_after_baseline(got, row, compared);
+        check_after_baseline(got, row, context, compared);
       }
       if (!plan_.protocol_only && (!is_baseline || data_.goldens[launch][i]))
         add_evidence(run, row, compared);
     }
   }
+  context.outputs_pass = compared.mismatches.empty();
   for (compare::CallOutput& call : calls) {
     if (is_baseline) {
       if (!call.written.stretches.empty())
-        calls_[call.key] = {call.log.buffer_shape(), std::move(call.written)};
+        calls_[call.key] = {stage, call.log.buffer_shape(), std::move(call.written)};
     } else if (const auto baseline = calls_.find(call.key); baseline != calls_.end()) {
-      check_call(run, call, baseline->second, compared);
+      check_call(run, call, baseline->second, context, compared);
     }
   }
   return compared;
@@ -158,7 +185,7 @@ void OutputChecker::check_at_baseline(const compare::Golden& got, const results:
 }
 
 void OutputChecker::check_after_baseline(const compare::Golden& got, results::Comparison row,
-                                         Compared& compared) {
+                                         CallContext& context, Compared& compared) {
   std::optional<BaselineOutput>& baseline = outputs_[row.launch][row.position];
   if (!baseline) {  // the baseline only read this argument
     const Tensor& input = data_.inputs[row.launch][row.position];
@@ -166,23 +193,29 @@ void OutputChecker::check_after_baseline(const compare::Golden& got, results::Co
   }
   const std::optional<compare::Golden>& golden = data_.goldens[row.launch][row.position];
   const compare::Tolerance tolerance = tolerances_.arguments[row.position];
-  // Two stages that each round soundly may be further from each other than either is from the golden.
   const compare::Pairing with_baseline =
       pairing_of(got, baseline->left, golden ? tolerance.for_elements_only() : tolerance, start_of(row));
   const bool unchanged = with_baseline.unwritten.view.data == nullptr &&
                          got.written.count() == baseline->left.written.count() &&
                          compare::same_bits(with_baseline.got, with_baseline.want);
+  bool matches_golden = false;
   if (golden) {
     const compare::Pairing pairing = pairing_of(got, *golden, tolerance, start_of(row));
     const bool inherited = baseline->from_golden && !baseline->from_golden->passes();
-    judge_argument(row, *golden, pairing,
-                   unchanged && baseline->from_golden ? *baseline->from_golden : compare::compare(pairing),
-                   inherited, compared);
+    const compare::Difference difference =
+        unchanged && baseline->from_golden ? *baseline->from_golden : compare::compare(pairing);
+    judge_argument(row, *golden, pairing, difference, inherited, compared);
+    matches_golden = difference.passes();
+    if (matches_golden && inherited) context.mended.insert(row.tensor);
   }
   if (unchanged && !baseline->from_itself) baseline->from_itself = compare::compare(with_baseline);
   row.against_golden = false;
-  judge_argument(row, baseline->left, with_baseline,
-                 unchanged ? *baseline->from_itself : compare::compare(with_baseline), false, compared);
+  const compare::Difference difference = unchanged ? *baseline->from_itself : compare::compare(with_baseline);
+  // The golden has the last word. The baseline may be wrong, and two stages that each round soundly may be
+  // further from each other than either is from the golden.
+  if (matches_golden && !difference.passes())
+    return add_excused_row(row, with_baseline, difference, compared);
+  judge_argument(row, baseline->left, with_baseline, difference, false, compared);
 }
 
 void OutputChecker::judge_argument(const results::Comparison& row, const compare::Golden& want,
@@ -224,7 +257,9 @@ void OutputChecker::add_evidence(const Execution& run, const results::Comparison
 }
 
 void OutputChecker::check_call(const Execution& run, compare::CallOutput& call, BaselineCall& baseline,
-                               Compared& compared) {
+                               CallContext& context, Compared& compared) {
+  if (context.mended.contains(body_called(*run.program, run.trace(), call.call).outputs[call.position].name))
+    return;
   const Dims& shape = baseline.buffer_shape;
   if (call.log.empty()) {
     call.written.values = uninitialized_tensor(baseline.written.values.view.type, {0});
@@ -233,7 +268,7 @@ void OutputChecker::check_call(const Execution& run, compare::CallOutput& call, 
       const results::Comparison& row = compared.rows.emplace_back(row_of_call(run, call));
       compared.incomparable =
           fmt::format("{} writes {} as {}, which cannot be compared with the {} of stage {}", row.body,
-                      row.tensor, to_string(own), to_string(shape), baseline_stage_);
+                      row.tensor, to_string(own), to_string(shape), baseline.stage);
       return;
     }
     call.written = compare::laid_out_as(call.written, own, shape);
@@ -249,6 +284,15 @@ void OutputChecker::check_call(const Execution& run, compare::CallOutput& call, 
   if (unchanged && !baseline.from_itself) baseline.from_itself = compare::compare(pairing);
   compare::Difference difference = unchanged ? *baseline.from_itself : compare::compare(pairing);
   const bool values_differ = !difference.passes();
+  if (values_differ && !left_out && context.outputs_pass &&
+      (compare::differs_as_requantised(pairing.got, pairing.want) ||
+       (context.requantised && compare::is_within_quantisation_noise(pairing.got, pairing.want)))) {
+    add_excused_row(row_of_call(run, call), pairing, difference, compared);
+    context.requantised = true;
+    // Later stages are held to these values, so the excuse covers only the pass that needs it.
+    baseline = {context.stage, shape, got};
+    return;
+  }
   if (left_out && must_write_all(run, call)) {
     difference.failures += baseline.written.values.view.count() - pairing.got.count();
   }
@@ -262,7 +306,7 @@ void OutputChecker::check_call(const Execution& run, compare::CallOutput& call, 
   const std::string subject =
       fmt::format("{} on rank {}, as {}({}) leaves it,", compare::element_name(row.tensor, shape, element),
                   row.rank, row.body, row.context);
-  const std::string reference = "stage " + baseline_stage_;
+  const std::string reference = "stage " + baseline.stage;
   Finding finding = values_differ
                         ? compare::describe_mismatch(pairing, difference, subject, reference)
                         : Finding{FindingKind::kMismatch,
@@ -275,6 +319,12 @@ void OutputChecker::check_call(const Execution& run, compare::CallOutput& call, 
   finding.sites = {site_of(*run.program, run.trace(), shown.statement, shown.scope)};
   add_mismatch({std::move(finding), row.rank, row.launch, ir::kNone, element, false, writer}, row.tensor,
                compared);
+}
+
+void OutputChecker::add_excused_row(const results::Comparison& row, const compare::Pairing& pairing,
+                                    const compare::Difference& difference, Compared& compared) {
+  add_row(row, pairing, difference, compared);
+  compared.rows.back().match = results::Match::kNotCompared;
 }
 
 void OutputChecker::add_row(results::Comparison row, const compare::Pairing& pairing,

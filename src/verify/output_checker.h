@@ -2,9 +2,11 @@
 
 // Decides what one rank's tensors are compared with, and records each comparison in the results. The kernel's
 // outputs are compared with their goldens. They and the outputs of each call are also compared with those of
-// the baseline, which is the earliest stage that ran to its end.
+// the baseline, which is the earliest stage that ran to its end. If that one missed a golden, the first stage
+// that matches them all takes its place.
 
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -39,6 +41,13 @@ class OutputChecker {
   // The run must have finished.
   Compared check(const std::string& stage, const Execution& run, std::vector<compare::CallOutput> calls);
 
+  // Whether the run finished, and each output has a golden that it matches on this rank.
+  bool matches_goldens(const Execution& run) const;
+
+  bool has_baseline() const { return baseline_program_ != nullptr; }
+  // The next stage to be checked becomes the baseline.
+  void drop_baseline();
+
   // Whether this program or the baseline's writes the argument.
   bool is_output(const ir::Program& program, size_t argument) const;
 
@@ -52,23 +61,36 @@ class OutputChecker {
     std::optional<compare::Evidence> evidence;  // of the golden, or else of `left`
   };
   struct BaselineCall {
+    std::string stage;  // the baseline, or the last stage that rightly quantised this output in another way
     Dims buffer_shape;
     compare::WrittenPart written;
     std::optional<compare::Difference> from_itself;
+  };
+
+  // What is known of one stage while its calls are compared.
+  struct CallContext {
+    std::string stage;
+    bool outputs_pass = false;
+    bool requantised = false;      // an earlier call's output was
+    std::set<std::string> mended;  // arguments that match their golden now, and did not at the baseline
   };
 
   View start_of(const results::Comparison& row) const;  // as a Pairing takes it
 
   // `row` says which argument it is, and `got` is what the stage left there.
   void check_at_baseline(const compare::Golden& got, const results::Comparison& row, Compared& compared);
-  void check_after_baseline(const compare::Golden& got, results::Comparison row, Compared& compared);
+  void check_after_baseline(const compare::Golden& got, results::Comparison row, CallContext& context,
+                            Compared& compared);
   void judge_argument(const results::Comparison& row, const compare::Golden& want,
                       const compare::Pairing& pairing, const compare::Difference& difference, bool inherited,
                       Compared& compared);
   void add_evidence(const Execution& run, const results::Comparison& row, Compared& compared);
 
   void check_call(const Execution& run, compare::CallOutput& call, BaselineCall& baseline,
-                  Compared& compared);
+                  CallContext& context, Compared& compared);
+  // Records a difference that is past its tolerance, and is no fault.
+  void add_excused_row(const results::Comparison& row, const compare::Pairing& pairing,
+                       const compare::Difference& difference, Compared& compared);
   void add_row(results::Comparison row, const compare::Pairing& pairing,
                const compare::Difference& difference, Compared& compared);
 

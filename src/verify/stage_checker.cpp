@@ -94,6 +94,11 @@ CheckedStage StageChecker::check(const std::string& name, const std::shared_ptr<
   CheckedStage stage{.run = executor_.run(program, std::move(observers)), .result = {.name = name}};
 
   RankReport report{.captures = capturer.take(), .activity = activity_of(stage.run.outcome, *program, false)};
+  if (baseline_is_wrong_ && fabric::any(fabric, outputs_.matches_goldens(stage.run) ? 0 : 1) == 0) {
+    outputs_.drop_baseline();
+    origins_ = {};
+  }
+  const bool is_baseline = !outputs_.has_baseline();
   if (stage.run.finished())
     report.compared = outputs_.check(name, stage.run, calls.finish(stage.run.trace()));
   std::vector<compare::Mismatch>& mismatches = report.compared.mismatches;
@@ -103,10 +108,9 @@ CheckedStage StageChecker::check(const std::string& name, const std::shared_ptr<
   const auto is_of_argument = [](const compare::Mismatch& mismatch) {
     return mismatch.argument != ir::kNone;
   };
-  if (fabric.exchange(traces, std::any_of(mismatches.begin(), mismatches.end(), is_of_argument) ? 1 : 0) !=
-      0) {
-    find_writers(executor_, stage.run, mismatches);
-  }
+  const bool is_wrong = fabric.exchange(traces, std::ranges::any_of(mismatches, is_of_argument) ? 1 : 0) != 0;
+  if (is_wrong) find_writers(executor_, stage.run, mismatches);
+  if (is_baseline) baseline_is_wrong_ = is_wrong;
   if (fabric.rank() < plan_.analysts) {
     const auto decoded = fabric::decode_each<trace::Trace>(std::exchange(traces, {}));
     report.causes = check::analyse(*program, decoded, {fabric.rank(), plan_.analysts});

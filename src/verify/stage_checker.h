@@ -49,6 +49,7 @@ class StageChecker {
   results::CaseData& kept_;
   OutputChecker outputs_;
   OriginLabeller origins_;
+  bool baseline_is_wrong_ = false;  // it missed a golden on some rank
 };
 
 // The result of a stage that cannot be run.

@@ -45,6 +45,24 @@ TEST_F(LaterStages, WithNoGoldenTheyAreComparedWithTheFirst) {
   EXPECT_THAT(result.stages.at(2).findings.at(0).finding.message, HasSubstr("but stage source has"));
 }
 
+// Its output should be 1, give or take 0.1.
+std::string giving(const std::string& value) {
+  return "tolerance rtol = 0, atol = 0.1\nkernel k(in x: f32[4], out y: f32[4]) {\n  y[:] = " + value +
+         "\n}\nreference {\n  y[:] = 1\n}";
+}
+
+TEST_F(LaterStages, OneThatMatchesItsGoldenPassesHoweverTheFirstRounds) {
+  EXPECT_EQ(verdicts_of(run_stages(giving("1.08"), {giving("0.92"), giving("1.15")})),
+            "source=pass pass1=pass pass2=fail ");
+}
+
+TEST_F(LaterStages, TheFirstToMatchItsGoldenReplacesAWrongFirstStage) {
+  const results::Case result = run_stages(giving("2"), {giving("1"), giving("2")});
+  EXPECT_EQ(verdicts_of(result), "source=fail pass1=pass pass2=fail ");
+  ASSERT_THAT(kinds_in(result.stages.at(2)), ::testing::ElementsAre("mismatch"));
+  EXPECT_THAT(result.stages[2].findings[0].finding.message, HasSubstr("but the golden has 1"));
+}
+
 TEST_F(LaterStages, OnlyThoseAskedForAreListed) {
   const std::vector<std::string> later{replaced(kShift, "x + x", "x"), by_rows_};
   EXPECT_EQ(verdicts_of(run_stages(kShift, later, {.selection = {.stages = {"first"}}})), "source=pass ");
