@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "frontend/pypto/inspect/inspector.h"
 #include "frontend/pypto/lower/body.h"
+#include "frontend/pypto/lower/opcodes/cube.h"
 #include "frontend/pypto/read/manifest.h"
 #include "frontend/pypto/recording.h"
 
@@ -29,6 +30,26 @@ FirstLines first_lines(const Bodies& bodies) {
     if (first.file != ir::kNone) lines[name] = {function.files[first.file], first.line};
   }
   return lines;
+}
+
+std::set<int64_t> incast_slots_of(const Bodies& bodies) {
+  std::set<int64_t> slots;
+  for (const auto& [name, functions] : bodies) {
+    for (const Port& incast : functions.back().incasts)
+      slots.insert(incast.slots.begin(), incast.slots.end());
+  }
+  return slots;
+}
+
+// The passes after which an unchanged graph would be lowered to another program.
+std::pair<bool, bool> passes_that_lowering_heeds(const Progress& progress) {
+  return {progress.has_run("AutoCast"), progress.has_run(kPassThatWiresProducts)};
+}
+
+PendingCasts pending_casts_of(const Recording& recording, const Progress& progress) {
+  if (progress.has_run("AutoCast")) return PendingCasts::kNone;
+  const bool is_3510 = std::ranges::count(recording.stages, "MixSubgraphSplit", &Recording::Stage::name) > 0;
+  return is_3510 ? PendingCasts::kOfChip3510 : PendingCasts::kOfChip2201;
 }
 
 class ControlLowering {
@@ -141,6 +162,7 @@ struct Importer::State {
 
 bool Importer::State::read_next_stage() {
   const std::string& file = manifest.recording.stages.at(stages_read).file;
+  const auto heeded = passes_that_lowering_heeds(progress);
   progress.reach(manifest.recording.stages[stages_read].name);
   Bodies changed = parse_stage(files.read(file), shown_path(files, file));
   for (auto& [name, functions] : changed) {
@@ -150,7 +172,7 @@ bool Importer::State::read_next_stage() {
     needed.insert(stages_read);
     bodies[name] = std::move(functions);
   }
-  if (stages_read++ > 0) return !changed.empty();
+  if (stages_read++ > 0) return !changed.empty() || heeded != passes_that_lowering_heeds(progress);
 
   for (const std::string& name : manifest.bodies) {
     if (!bodies.contains(name)) refuse("{}: the body '{}' is missing", shown_path(files, file), name);
@@ -172,6 +194,9 @@ ir::Program Importer::State::lower_stage() const {
   Memory memory(writer);
   Slots slots(writer, memory, recording, arguments, roles);
   Stage stage{writer, memory, slots};
+  stage.progress = progress;
+  stage.pending_casts = pending_casts_of(recording, progress);
+  stage.incast_slots = incast_slots_of(bodies);
 
   const ir::Block control =
       writer.collect([&] { ControlLowering(stage, manifest, bodies, lines).lower_steps(manifest.control); });

@@ -30,6 +30,7 @@ class EagerContext : public Context {
 
   std::string_view opcode() const override { return opcode_; }
   ir::Exprs& exprs() override { return exprs_; }
+  bool has_run(std::string_view pass) const override { return text("@after") == pass; }
   int inputs() const override { return inputs_.size(); }
   Value input(int index) override { return inputs_.at(index); }
   std::optional<Value> input_before_transpose(int /*index*/) override { return std::nullopt; }
@@ -96,6 +97,7 @@ class EagerContext : public Context {
   }
   std::optional<std::vector<ir::Number>> numbers(std::string_view name) override {
     return list<ir::Number>(name, [](const std::string& word) {
+      if (word.ends_with('h')) return ir::Number{DType::kF16, ir::kNone, std::stod(word)};
       return ir::Number{word.find('.') == std::string::npos ? DType::kI32 : DType::kF32, ir::kNone,
                         std::stod(word)};
     });

@@ -146,7 +146,10 @@ std::map<std::string, std::string> Kernel::texts() const {
       for (const Graph& graph : graphs) functions.push_back(graph.json());
       bodies.push_back(fmt::format(R"("{}":{})", name, list(functions)));
     }
-    listed_stages.push_back(fmt::format(R"({{"name":"stage{0}","file":"{0}.json"}})", files.size()));
+    const size_t index = files.size();
+    listed_stages.push_back(
+        fmt::format(R"({{"name":"{}","file":"{}.json"}})",
+                    passes.contains(index) ? passes.at(index) : fmt::format("stage{}", index), index));
     files.emplace(fmt::format("{}.json", files.size()), fmt::format("{{{}}}", fmt::join(bodies, ",")));
   }
   std::vector<std::string> listed_arguments;

@@ -106,6 +106,7 @@ struct Kernel {
   std::vector<Stage> stages;
   std::string control = run_body("main");
   int ranks = 1;
+  std::map<size_t, std::string> passes;  // the names of some stages; the others are numbered
 
   std::map<std::string, std::string> texts() const;  // by path
   Importer importer(std::map<std::string, std::string> texts) const;

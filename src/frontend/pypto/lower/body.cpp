@@ -128,8 +128,21 @@ class BodyLowering {
     const std::string name = is_argument ? storage.name : fmt::format("slot{}", outcast.port->slots[0]);
     const auto is_listed = [&](const ir::Body::Output& output) { return output.buffer == storage.buffer; };
     if (std::none_of(body_.outputs.begin(), body_.outputs.end(), is_listed)) {
-      body_.outputs.push_back({name, storage.buffer});
+      body_.outputs.push_back({name, storage.buffer, is_scratch(*outcast.port)});
     }
+  }
+
+  // Whether nothing reads what a call leaves in an outcast. The next call of the same body could, if the body
+  // reads the outcast itself.
+  bool is_scratch(const Port& outcast) const {
+    const auto is_read = [&](int64_t slot) {
+      return stage_.slots.holds_argument(slot) || stage_.incast_slots.contains(slot);
+    };
+    const auto reads_it = [&](const Operation& operation) {
+      return std::ranges::count(operation.inputs, outcast.tensor) > 0;
+    };
+    return std::ranges::none_of(outcast.slots, is_read) &&
+           std::ranges::none_of(root_.function.operations, reads_it);
   }
 
   void close(Outcast& outcast) {

@@ -60,11 +60,13 @@ struct Home {
 struct Tensor {
   const LogicalTensor* logical = nullptr;
   Part* part = nullptr;
-  Home home;                      // has no storage until something needs it
-  std::optional<Extents> offset;  // likewise
-  std::optional<Extents> valid;   // likewise
-  std::optional<Extents> shape;   // of a leaf's operand, the caller's
-  Extents reach;                  // of what has been assembled into it
+  Home home;                          // has no storage until something needs it
+  std::optional<Extents> offset;      // likewise
+  std::optional<Extents> valid;       // likewise
+  std::optional<Extents> shape;       // of a leaf's operand, the caller's
+  Extents reach;                      // of what has been assembled into it
+  std::optional<Slice> unrounded;     // its value in f32, if it was made in that type; see auto_cast.h
+  std::optional<Slice> start_of_sum;  // if it is a part of a split sum; see split_sums.h
   bool outlives_frame = false;
 
   const RawTensor& raw() const { return part->function.raws[logical->raw]; }
@@ -109,6 +111,13 @@ class Frame {
 
   Stage& stage;
   std::unordered_map<Magic, Tokens> after_tensors;  // see Part::after
+
+  // The tiles to which a split sum has written its zeros, by raw tensor.
+  struct StartedSum {
+    Slice target;
+    Tokens after;
+  };
+  std::unordered_map<Magic, std::vector<StartedSum>> started_sums;
 
  private:
   struct Family {  // raw tensors that are one memory on the device

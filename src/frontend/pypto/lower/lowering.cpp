@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "frontend/pypto/lower/split_sums.h"
+
 namespace flowverify::pypto {
 
 Extents Value::extents() const {
@@ -100,6 +102,30 @@ Value Lowering::value_of(const Slice& slice) {
   return value;
 }
 
+bool Lowering::is_widened(const Tensor& operand) const {
+  return will_be_widened(frame.stage.pending_casts, opcode(), Frame::declared_type(operand));
+}
+
+Value Lowering::widened_input(int index) {
+  if (const std::optional<Slice>& unrounded = input_tensor(index).unrounded) return value_of(*unrounded);
+  const Value narrow = value_of(input_slice(index));
+  Value wide = temporary(DType::kF32, narrow.extents());
+  emit("cast", {narrow.region}, {wide.region});
+  return wide;
+}
+
+Slice Lowering::rounded(const Slice& wide, DType type) {
+  Slice narrow = memory.temporary(type, wide.storage->shape);
+  narrow.box = wide.box;
+  emit("cast", {Memory::region(wide)}, {Memory::region(narrow)});
+  return narrow;
+}
+
+DType Lowering::output_type(int index) const {
+  const Tensor& tensor = output_tensor(index);
+  return is_widened(tensor) ? DType::kF32 : Frame::declared_type(tensor);
+}
+
 Value Lowering::input(int index) {
   Tensor& tensor = input_tensor(index);
   if (index == 0 && operation.placement && !operation.placement->in_output) {
@@ -119,7 +145,7 @@ Value Lowering::input(int index) {
     }
     return value_of(frame.slice(tensor, extents, offset));
   }
-  Value value = value_of(input_slice(index));
+  Value value = is_widened(tensor) ? widened_input(index) : value_of(input_slice(index));
   value.shape = tensor.logical->shape;
   return value;
 }
@@ -159,7 +185,7 @@ Value Lowering::output(int index, const Extents& extents) {
 // was.
 Value Lowering::output_as(int index, DType type, const Extents& extents) {
   Tensor& tensor = output_tensor(index);
-  frame.retype(tensor, type);
+  if (!is_widened(tensor)) frame.retype(tensor, type);
   if (std::ssize(extents) != tensor.logical->shape.size()) {
     misfit("its result has {} dimensions, and its output {}", extents.size(), tensor.logical->shape.size());
   }
@@ -205,11 +231,16 @@ void Lowering::place(const Result& result) {
       slice.box.extent = *tensor.valid;
     }
   }
+  if (is_widened(tensor)) {
+    tensor.unrounded = slice;
+    slice = rounded(slice, Frame::declared_type(tensor));
+  }
   memory.move(slice, frame.slice(tensor, slice.box.extent, offset), after);
 }
 
 void Lowering::finish() {
   for (const Result& result : results_) place(result);
+  note_split_sum(*this);
 }
 
 Value Lowering::temporary(DType type, const Extents& extents) {

@@ -32,6 +32,7 @@ class Lowering final : public Context {
 
   std::string_view opcode() const override { return operation.opcode; }
   ir::Exprs& exprs() override { return algebra.exprs(); }
+  bool has_run(std::string_view pass) const override { return frame.stage.progress.has_run(pass); }
 
   int inputs() const override { return static_cast<int>(operation.inputs.size()); }
   Value input(int index) override;
@@ -40,7 +41,7 @@ class Lowering final : public Context {
   bool is_read_by(int output, std::string_view opcode) const override;
 
   int outputs() const override { return static_cast<int>(operation.outputs.size()); }
-  DType output_type(int index) const override { return Frame::declared_type(output_tensor(index)); }
+  DType output_type(int index) const override;
   Dims output_shape(int index) const override { return output_tensor(index).logical->shape; }
   std::optional<Extents> stated_extents(int index) override;
   Value output(int index, const Extents& extents) override;
@@ -77,6 +78,11 @@ class Lowering final : public Context {
     bool in_place = false;
   };
   void place(const Result& result);
+
+  // These three do what the pass AutoCast will do; see auto_cast.h.
+  bool is_widened(const Tensor& operand) const;
+  Value widened_input(int index);
+  Slice rounded(const Slice& wide, DType type);
 
   std::vector<Result> results_;
 };

@@ -4,6 +4,7 @@
 
 #include "frontend/pypto/lower/lowering.h"
 #include "frontend/pypto/lower/opcodes/cube.h"
+#include "frontend/pypto/lower/split_sums.h"
 
 namespace flowverify::pypto {
 namespace {
@@ -140,6 +141,7 @@ void lower_assemble(Lowering& op) {
   from = converted(op, from, to.storage->type, {});
   const auto fold = atomic_operation(op);
   if (!fold) return op.memory.move(from, to, op.after);
+  start_split_sum(op, to);
   const Value addend = op.value_of(from);
   op.memory.open_for_writing(*to.storage);
   const Value target = op.value_of(to);
@@ -191,7 +193,8 @@ void lower_local_copy(Lowering& op) {
   extract(op, extents);
 }
 
-// Each of the two vector cores gets one half of a product.
+// Each of the two vector cores gets one half of a product. The device's instruction for this takes no ReLU
+// and no scale, so those attributes have no effect.
 void lower_split_copy(Lowering& op) {
   Tensor& input = op.input_tensor(0);
   const Extents whole = op.frame.shape(input);
@@ -204,8 +207,8 @@ void lower_split_copy(Lowering& op) {
     for (size_t i = 0; i < shape.size(); ++i) extents[i] = op.algebra.clamp(extents[i], shape[i]);
     op.frame.settle_valid(output, extents);
     const Slice to = op.frame.slice(output, extents);
-    op.memory.move(converted(op, op.frame.slice(input, extents, offset), to.storage->type, offset), to,
-                   op.after);
+    if (op.frame.home(input).storage->type != to.storage->type) misfit("it changes an element type");
+    op.memory.move(op.frame.slice(input, extents, offset), to, op.after);
     offset = op.algebra.sub(whole, shape);
   }
 }

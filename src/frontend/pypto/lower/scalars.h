@@ -4,8 +4,11 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
+#include "frontend/pypto/inspect/passes.h"
+#include "frontend/pypto/lower/auto_cast.h"
 #include "frontend/pypto/lower/slots.h"
 
 namespace flowverify::pypto {
@@ -16,6 +19,9 @@ struct Stage {
   Memory& memory;
   Slots& slots;
   std::map<std::string, ir::ScalarId, std::less<>> loop_indices;
+  Progress progress;
+  PendingCasts pending_casts = PendingCasts::kNone;
+  std::set<int64_t> incast_slots;  // of all the bodies
 };
 
 // The meaning of the symbols that belong to a function. Outside one, they have none.

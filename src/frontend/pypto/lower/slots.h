@@ -48,6 +48,8 @@ class Slots {
 
   const Variable* argument_named(std::string_view name) const;
 
+  bool holds_argument(int64_t slot) const { return roles_.arguments.contains(slot); }
+
   // Whether an outcast writes into what its slot already holds, rather than replacing it.
   bool is_updated(const std::string& body, const Port& outcast) const;
 

@@ -125,7 +125,9 @@ Value rounded_to_tf32(Context& op, const Value& x, bool ties_to_even) {
 }
 
 std::optional<ir::Operand> scale_of_product(Context& op, const std::optional<Value>& scales, ExprId columns) {
-  if (const auto bits = static_cast<uint32_t>(op.integer(kProductScale).value_or(0)); bits != 0) {
+  // The code generator leaves the scale out of a copy that adds to its target.
+  const bool adds = op.integer("op_attr_atomic_add").value_or(0) != 0;
+  if (const auto bits = static_cast<uint32_t>(op.integer(kProductScale).value_or(0)); bits != 0 && !adds) {
     return ir::Number{.literal = std::bit_cast<float>(bits & kTf32Bits)};
   }
   if (!scales) return std::nullopt;
@@ -136,6 +138,17 @@ std::optional<ir::Operand> scale_of_product(Context& op, const std::optional<Val
   const Value bits =
       computed(op, "bitwise_and", {row.region, integer_number(op, kTf32Bits)}, DType::kU32, row.extents());
   return computed(op, "bitcast", {bits.region}, DType::kF32, row.extents()).region;
+}
+
+// Only these conversions take a scale. The device ignores one on any other.
+bool is_quantising(DType from, DType to) {
+  return to == DType::kI8 || (from == DType::kI32 && to == DType::kF16);
+}
+
+void emit_narrowing(Context& op, const Value& value, const Value& out) {
+  const Rounding rounding = is_integer(out.type) ? Rounding::kRint : Rounding::kNone;
+  op.emit("cast", {value.region}, {out.region},
+          {static_cast<double>(rounding), is_integer(out.type) ? 1.0 : 0.0});
 }
 
 void lower_product(Context& op, bool accumulates) {
@@ -167,13 +180,15 @@ void lower_product(Context& op, bool accumulates) {
   // it.
   const bool is_partial = op.is_read_by(0, "A_MULACC_B");
   const Value out = narrowed(is_partial ? op.output_as(0, sum_type, result) : op.output(0, result), covered);
-  const bool is_scaled =
-      out.type != sum_type && (extras.scales || op.integer(kProductScale).value_or(0) != 0);
-  if (is_partial || !(flag(op, kRelu) || is_scaled || (is_integer(out.type) && out.type != sum_type))) {
+  // The device rectifies and scales a product as it copies it out. Once a pass has handed these attributes to
+  // that copy, those that remain on the product mean nothing.
+  const bool finishes = !is_partial && !op.has_run(kPassThatWiresProducts);
+  const bool has_epilogue = finishes && (flag(op, kRelu) || is_quantising(sum_type, out.type));
+  if (!has_epilogue && (out.type == sum_type || is_float(out.type)))
     return op.emit("matmul", std::move(inputs), {out.region}, transposes);
-  }
-  finish_product(op, computed(op, "matmul", std::move(inputs), sum_type, covered, transposes), extras.scales,
-                 out);
+  const Value sum = computed(op, "matmul", std::move(inputs), sum_type, covered, transposes);
+  if (has_epilogue) return finish_product(op, sum, extras.scales, out);
+  emit_narrowing(op, sum, out);
 }
 
 Opcode product_row(std::string_view name, bool accumulates) {
@@ -201,12 +216,11 @@ void finish_product(Context& op, const Value& sum, const std::optional<Value>& s
   Value value = sum;
   if (rows::flag(op, rows::kRelu)) value = rows::computed(op, "relu", {value.region}, sum.type, extents);
   if (sum.type == out.type) return op.emit("copy", {value.region}, {out.region});
-  if (const auto scale = rows::scale_of_product(op, scales, extents.back())) {
-    value = rows::computed(op, "multiply", {value.region, *scale}, DType::kF32, extents);
+  if (rows::is_quantising(sum.type, out.type)) {
+    if (const auto scale = rows::scale_of_product(op, scales, extents.back()))
+      value = rows::computed(op, "multiply", {value.region, *scale}, DType::kF32, extents);
   }
-  const Rounding rounding = is_integer(out.type) ? Rounding::kRint : Rounding::kNone;
-  op.emit("cast", {value.region}, {out.region},
-          {static_cast<double>(rounding), is_integer(out.type) ? 1.0 : 0.0});
+  rows::emit_narrowing(op, value, out);
 }
 
 }  // namespace flowverify::pypto

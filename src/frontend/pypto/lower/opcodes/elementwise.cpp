@@ -39,10 +39,24 @@ Opcode unary_row(std::string_view name, std::string_view operation) {
   });
 }
 
+// The device rounds a quotient of floats to f32 before it takes the floor, and derives the remainder from
+// that. So 1 // 0.1 is 10, where the exact quotient of those two floats gives 9.
+void emit_binary(Context& op, std::string_view operation, std::vector<ir::Operand> inputs,
+                 const ir::Region& out, const Extents& extents) {
+  if (!is_float(op.output_type(0)) || (operation != "floor_divide" && operation != "remainder"))
+    return op.emit(operation, std::move(inputs), {out});
+  const DType type = op.output_type(0) == DType::kF64 ? DType::kF64 : DType::kF32;
+  const Value quotient = computed(op, "divide", inputs, type, extents);
+  if (operation == "floor_divide") return op.emit("floor", {quotient.region}, {out});
+  const Value whole = computed(op, "floor", {quotient.region}, type, extents);
+  const Value multiple = computed(op, "multiply", {whole.region, inputs[1]}, type, extents);
+  op.emit("subtract", {inputs[0], multiple.region}, {out});
+}
+
 Opcode binary_row(std::string_view name, std::string_view operation, Leader leader = Leader::kFirstDynamic) {
   const auto lower = [=](Context& op) {
     const Aligned aligned = align(op, binary_operands(op), leader);
-    op.emit(operation, aligned.inputs, {aligned.output(op)});
+    emit_binary(op, operation, aligned.inputs, aligned.output(op), aligned.covered);
   };
   return vector_row(name, operation, lower, {kBroadcastOperand, kBlockOperand});
 }
@@ -59,22 +73,48 @@ Opcode column_row(std::string_view name, std::string_view operation) {
   });
 }
 
-// A float keeps the precision of f32, as it does when a pass widens the tensor.
-ir::Number scalar_for(Context& op, const Value& tensor) {
+// The type to which the generated code converts a scalar operand.
+enum class ScalarType : uint8_t {
+  kOfTensor,
+  kOwn,   // the one that the attribute states, which stays 16 bits wide when the tensor is cast to f32
+  kWide,  // none: the literal is used as an f32
+};
+
+ir::Number scalar_for(Context& op, const Value& tensor, ScalarType conversion) {
   const ir::Number number = scalar_of(op);
-  if (is_float(tensor.type)) return retyped(number, tensor.type == DType::kF64 ? DType::kF64 : DType::kF32);
-  const bool whole = is_float(number.type) && number.literal == std::trunc(number.literal);
-  return whole ? retyped(number, tensor.type) : number;
+  if (conversion == ScalarType::kOfTensor) return retyped(number, tensor.type);
+  if (!is_float(tensor.type)) {
+    const bool whole = is_float(number.type) && number.literal == std::trunc(number.literal);
+    return whole ? retyped(number, tensor.type) : number;
+  }
+  if (conversion == ScalarType::kOwn && is_float(number.type)) return number;
+  return retyped(number, tensor.type == DType::kF64 ? DType::kF64 : DType::kF32);
 }
 
-Opcode scalar_row(std::string_view name, std::string_view operation, bool scalar_first = false) {
+struct ScalarForm {
+  ScalarType type = ScalarType::kOfTensor;
+  bool scalar_first = false;
+};
+
+Opcode scalar_row(std::string_view name, std::string_view operation, ScalarForm form = {}) {
   const auto lower = [=](Context& op) {
     const Value x = op.input(0);
-    std::vector<ir::Operand> inputs{x.region, scalar_for(op, x)};
-    if (scalar_first || flag(op, kReversed)) std::swap(inputs[0], inputs[1]);
-    op.emit(operation, std::move(inputs), {op.output(0, x.extents()).region});
+    std::vector<ir::Operand> inputs{x.region, scalar_for(op, x, form.type)};
+    if (form.scalar_first || flag(op, kReversed)) std::swap(inputs[0], inputs[1]);
+    emit_binary(op, operation, std::move(inputs), op.output(0, x.extents()).region, x.extents());
   };
   return vector_row(name, operation, lower, {kScalar, kDynamicScalar, kReversed});
+}
+
+// The device compares a float with zero both ways and subtracts, so the sign of NaN is 0.
+void lower_sign(Context& op) {
+  const Value x = op.input(0);
+  const ir::Region out = op.output(0, x.extents()).region;
+  if (!is_float(x.type)) return op.emit("sign", {x.region}, {out});
+  const ir::Number zero{.type = x.type};
+  const Value above = computed(op, "greater", {x.region, zero}, DType::kI8, x.extents());
+  const Value below = computed(op, "less", {x.region, zero}, DType::kI8, x.extents());
+  op.emit("subtract", {above.region, below.region}, {out});
 }
 
 constexpr std::string_view kDecimals = "op_attr_decimals";
@@ -99,7 +139,7 @@ void lower_prelu(Context& op) {
 void lower_axpy(Context& op) {
   const std::vector<Value> values = binary_operands(op);
   const Aligned aligned = align(op, values, Leader::kFirst);
-  const Value scaled = computed(op, "multiply", {aligned.inputs[1], scalar_for(op, values[0])},
+  const Value scaled = computed(op, "multiply", {aligned.inputs[1], retyped(scalar_of(op), values[1].type)},
                                 is_float(values[0].type) ? DType::kF32 : values[0].type, aligned.covered);
   op.emit("add", {aligned.inputs[0], scaled.region}, {aligned.output(op)});
 }
@@ -148,11 +188,11 @@ std::vector<Opcode> elementwise_opcodes() {
       scalar_row("DIVS", "divide"),
       scalar_row("MAXS", "maximum"),
       scalar_row("MINS", "minimum"),
-      scalar_row("FLOORDIVS", "floor_divide"),
-      scalar_row("REMS", "remainder"),
-      scalar_row("REMRS", "remainder", true),
+      scalar_row("FLOORDIVS", "floor_divide", {ScalarType::kWide}),
+      scalar_row("REMS", "remainder", {ScalarType::kOwn}),
+      scalar_row("REMRS", "remainder", {ScalarType::kOwn, true}),
       scalar_row("MODS", "fmod"),
-      scalar_row("POWS", "power"),
+      scalar_row("POWS", "power", {ScalarType::kWide}),
       scalar_row("LReLU", "leaky_relu"),
       scalar_row("GCDS", "gcd"),
       scalar_row("BITWISEANDS", "bitwise_and"),
@@ -160,8 +200,8 @@ std::vector<Opcode> elementwise_opcodes() {
       scalar_row("BITWISEXORS", "bitwise_xor"),
       scalar_row("BITWISELEFTSHIFTS", "left_shift"),
       scalar_row("BITWISERIGHTSHIFTS", "right_shift"),
-      scalar_row("SBITWISELEFTSHIFT", "left_shift", true),
-      scalar_row("SBITWISERIGHTSHIFT", "right_shift", true),
+      scalar_row("SBITWISELEFTSHIFT", "left_shift", {.scalar_first = true}),
+      scalar_row("SBITWISERIGHTSHIFT", "right_shift", {.scalar_first = true}),
       scalar_row("S_ADDS", "add"),
       scalar_row("S_SUBS", "subtract"),
       scalar_row("S_MULS", "multiply"),
@@ -173,7 +213,7 @@ std::vector<Opcode> elementwise_opcodes() {
       vector_row("ROUND", "round", lower_round, {kDecimals, kScalar}),
       unary_row("NEG", "negative"),
       unary_row("ABS", "abs"),
-      unary_row("SIGN", "sign"),
+      vector_row("SIGN", "sign, with 0 for NaN", lower_sign),
       unary_row("RELU", "relu"),
       unary_row("FLOOR", "floor"),
       unary_row("CEIL", "ceil"),

@@ -24,7 +24,8 @@ void lower_cast(Context& op) {
   const Value x = op.input(0);
   const Value out = op.output(0, x.extents());
   const auto rounding = static_cast<int>(device_rounding(op, x.type, out.type));
-  const double saturates = 1 - choice(op, kWraps, 2, 1);
+  // A float that overflows becomes an infinity in either mode.
+  const double saturates = choice(op, kWraps, 2, 1) == 0 && is_integer(out.type) ? 1 : 0;
   if (x.type == DType::kF32 && out.type == DType::kF32)
     return op.emit(kToWhole[rounding], {x.region}, {out.region});
   op.emit("cast", {x.region}, {out.region}, {static_cast<double>(rounding), saturates});

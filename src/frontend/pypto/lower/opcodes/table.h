@@ -40,6 +40,7 @@ class Context {
 
   virtual std::string_view opcode() const = 0;
   virtual ir::Exprs& exprs() = 0;
+  virtual bool has_run(std::string_view pass) const = 0;  // by this stage
 
   virtual int inputs() const = 0;
   virtual Value input(int index) = 0;
