@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "base/error.h"
 #include "frontend/pypto/inspect/inspector.h"
+#include "frontend/pypto/inspect/kept_arithmetic.h"
 #include "frontend/pypto/lower/body.h"
 #include "frontend/pypto/lower/opcodes/cube.h"
 #include "frontend/pypto/read/manifest.h"
@@ -150,6 +152,7 @@ struct Importer::State {
   Manifest manifest;
   size_t stages_read = 0;
   Progress progress;
+  KeptArithmetic arithmetic;
   Bodies bodies;
   std::map<std::string, std::set<size_t>> stages_needed;  // by body
   SlotRoles roles;
@@ -238,7 +241,10 @@ ir::Program Importer::program() const {
 }
 
 std::vector<Finding> Importer::inspect(const frontend::OrderJudge& judge) {
-  return inspect_stage(state_->manifest.recording, state_->bodies, state_->progress, judge);
+  std::vector<Finding> findings =
+      inspect_stage(state_->manifest.recording, state_->bodies, state_->progress, judge);
+  std::ranges::move(state_->arithmetic.check(state_->bodies), std::back_inserter(findings));
+  return findings;
 }
 
 std::vector<std::string> Importer::files_needed() const {

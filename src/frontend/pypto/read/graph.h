@@ -78,6 +78,7 @@ struct Placement {
 struct SourceLine {
   int32_t file = ir::kNone;  // in Function::files
   int32_t line = 0;
+  bool is_inherited = false;  // from a neighbour, since the compiler added the operation
 };
 
 struct Operation {

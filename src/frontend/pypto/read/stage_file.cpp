@@ -377,7 +377,7 @@ void inherit_lines(Function& function) {
       const auto [begin, end] = neighbours.equal_range(tensor);
       for (auto at = begin; at != end; ++at) {
         if (at->second->source.file != ir::kNone) continue;
-        at->second->source = from.source;
+        at->second->source = {from.source.file, from.source.line, true};
         known.push_back(at->second);
       }
       neighbours.erase(begin, end);
