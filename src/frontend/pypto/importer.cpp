@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "frontend/pypto/chip/chips.h"
 #include "frontend/pypto/inspect/inspector.h"
 #include "frontend/pypto/inspect/kept_arithmetic.h"
 #include "frontend/pypto/lower/body.h"
@@ -50,8 +51,8 @@ std::pair<bool, bool> passes_that_lowering_heeds(const Progress& progress) {
 
 PendingCasts pending_casts_of(const Recording& recording, const Progress& progress) {
   if (progress.has_run("AutoCast")) return PendingCasts::kNone;
-  const bool is_3510 = std::ranges::count(recording.stages, "MixSubgraphSplit", &Recording::Stage::name) > 0;
-  return is_3510 ? PendingCasts::kOfChip3510 : PendingCasts::kOfChip2201;
+  const std::optional<chip::Chip> chip = chip::chip_of(recording);
+  return chip ? casts_for_chip(chip->architecture) : PendingCasts::kNone;
 }
 
 class ControlLowering {

@@ -7,14 +7,20 @@ namespace {
 
 // The opcodes that are widened for one element type.
 struct WidenedOpcodes {
-  std::unordered_set<std::string_view> on_every_chip;
-  std::unordered_set<std::string_view> on_chip_2201;
+  std::unordered_set<std::string_view> always;
+  std::unordered_set<std::string_view> except_on_3510;
 };
 
 }  // namespace
 
+PendingCasts casts_for_chip(int64_t architecture) {
+  if (architecture == 2201) return PendingCasts::kOfChip2201;
+  return architecture == 3510 ? PendingCasts::kOfChip3510 : PendingCasts::kOfKirin;
+}
+
 bool will_be_widened(PendingCasts pending, std::string_view opcode, DType type) {
   if (pending == PendingCasts::kNone || (type != DType::kF16 && type != DType::kBF16)) return false;
+  if (pending == PendingCasts::kOfKirin && type == DType::kF16) return false;
   // The pass also widens INDEX_ADD. That one updates its operand in place, which a cast would undo here.
   static const WidenedOpcodes kF16{{"ADD", "ADDS", "MUL", "MULS", "SUB", "SUBS"}, {"MOD", "MODS"}};
   static const WidenedOpcodes kBF16{
@@ -63,8 +69,8 @@ bool will_be_widened(PendingCasts pending, std::string_view opcode, DType type) 
        "S_DIVS",    "S_MAX",    "S_MAXS",   "S_MIN",    "S_MINS",   "S_MUL",     "S_MULS", "S_SUB",
        "S_SUBS",    "TRIUL",    "WHERE_SS", "WHERE_ST", "WHERE_TS", "WHERE_TT"}};
   const WidenedOpcodes& opcodes = type == DType::kF16 ? kF16 : kBF16;
-  return opcodes.on_every_chip.contains(opcode) ||
-         (pending == PendingCasts::kOfChip2201 && opcodes.on_chip_2201.contains(opcode));
+  return opcodes.always.contains(opcode) ||
+         (pending != PendingCasts::kOfChip3510 && opcodes.except_on_3510.contains(opcode));
 }
 
 }  // namespace flowverify::pypto

@@ -12,7 +12,10 @@
 namespace flowverify::pypto {
 
 // The casts that a stage does not show yet.
-enum class PendingCasts : uint8_t { kNone, kOfChip2201, kOfChip3510 };
+enum class PendingCasts : uint8_t { kNone, kOfChip2201, kOfChip3510, kOfKirin };
+
+// Those that AutoCast adds for an architecture that chip::chip_of knows.
+PendingCasts casts_for_chip(int64_t architecture);
 
 // Whether the operands of this type will be cast to f32 for this opcode.
 bool will_be_widened(PendingCasts pending, std::string_view opcode, DType type);
