@@ -108,7 +108,7 @@ def flowverify(flowverify_in, tmp_path):
 
 @pytest.fixture(scope="session")
 def recordings():
-    """The folder that holds protocols/, distributed/, single/ and bench/."""
+    """The folder that holds protocols/, distributed/, single/, realistic/ and bench/."""
     if not os.environ.get("FLOWVERIFY_RECORDINGS"):
         pytest.skip("FLOWVERIFY_RECORDINGS is not set")
     return Path(os.environ["FLOWVERIFY_RECORDINGS"]).resolve()

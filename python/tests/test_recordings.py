@@ -1,5 +1,7 @@
 """The recordings in the repository, checked through every pass with no PyPTO."""
 
+import shutil
+
 import pytest
 
 import flowverify
@@ -33,3 +35,22 @@ def test_races_name_the_put_and_the_get(root, folder, source):
     named = " ".join(lines[site.line - 1] for site in race.sites)
     assert "shmem_put" in named
     assert "shmem_get" in named
+
+
+def edited(folder, copy, old, new):
+    shutil.copytree(folder, copy)
+    first = copy / "stages" / "00_tensor_graph.json"
+    first.write_text(first.read_text().replace(old, new))
+    return copy
+
+
+def test_a_put_that_adds_needs_zeroed_windows(root, tmp_path):
+    adding = edited(root / "tests/recordings/dispatch", tmp_path / "adding", '"mode":"set"', '"mode":"add"')
+    assert flowverify.verify(adding, stages="first").findings[0].kind == "uninitialized-read"
+    assert flowverify.verify(adding, stages="first", zeroed_windows=True).passed
+
+
+def test_a_counter_that_is_not_reset_fails_the_second_launch(root, tmp_path):
+    kept = edited(root / "tests/recordings/dispatch", tmp_path / "kept", '"clear":true', '"clear":false')
+    assert flowverify.verify(kept, stages="first").passed
+    assert flowverify.verify(kept, stages="first", launches=2).verdict == "fail"

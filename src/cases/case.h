@@ -57,6 +57,7 @@ struct Case {
   std::string why_fewer;          // the note that then tells the user
   bool protocol_untried = false;  // it communicates, but is left with only one rank
   int launches = 0;               // 0 for as many as the program says
+  frontend::Windows windows = frontend::Windows::kUnwritten;
   uint64_t seed = 0;
   std::vector<frontend::Parameter> parameters;
   std::vector<ir::Group> groups;
@@ -71,7 +72,7 @@ struct Case {
   std::vector<Waiver> waivers;
   std::vector<Waiver> waivers_of_others;  // those whose `cases` pattern does not match its name
 
-  frontend::Settings settings() const { return {ranks, parameters, groups, launches}; }
+  frontend::Settings settings() const { return {ranks, parameters, groups, launches, windows}; }
 };
 
 }  // namespace flowverify::cases

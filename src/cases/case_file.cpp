@@ -163,6 +163,8 @@ class CaseCollector {
     if (spec.source.front_end == nullptr) table.reject("a case needs " + kernel_keys("'"));
     if (!table.node().as_table()->contains("name")) {
       draft.common.name = case_name_of(spec.source.path);
+      for (const std::string& later : spec.source.later_kernels)
+        draft.common.name += "+" + case_name_of(later);
     }
     return draft;
   }
@@ -238,6 +240,13 @@ std::vector<Waiver> read_waivers(const std::string& path) {
 std::string programs_as_toml(const Case& spec) {
   toml::table table{{"ranks", spec.ranks}};
   table.insert(spec.source.front_end->case_key, spec.source.path);
+  if (!spec.source.later_kernels.empty()) {
+    toml::array chain{spec.source.path};
+    for (const std::string& later : spec.source.later_kernels) chain.push_back(later);
+    table.insert_or_assign(spec.source.front_end->case_key, std::move(chain));
+  }
+  if (spec.source.front_end->self_contained)
+    table.insert("zeroed_windows", spec.windows == frontend::Windows::kZeroed);
   toml::array stages;
   for (const std::string& stage : spec.source.later_stages) stages.push_back(stage);
   table.insert("stages", std::move(stages));
@@ -262,7 +271,7 @@ std::string programs_as_toml(const Case& spec) {
 }
 
 Case programs_from_toml(std::string_view text) {
-  Draft draft{.common = {.file = "the stored case"}};
+  Draft draft{.common = {.file = "the stored case", .windows = frontend::Windows::kZeroedOnce}};
   const toml::table table = parse_toml(text, draft.common.file);
   apply_case_keys(Field("", table), {}, draft);
   require_one_kernel(draft);

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <span>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -39,7 +40,16 @@ void set_kernel(const Field& field, const frontend::FrontEnd* front_end, Draft& 
   frontend::Source& source = draft.common.source;
   if (source.front_end != nullptr && source.front_end != front_end) draft.names_two_kernels = true;
   source.front_end = front_end;
-  source.path = field.path();
+  source.later_kernels.clear();
+  const std::vector<Field> kernels = front_end->chains ? some_items(field) : std::vector{field};
+  if (kernels.size() > limits::kLaunches)
+    field.reject(fmt::format("a chain has at most {} kernels", limits::kLaunches));
+  source.path = kernels.front().path();
+  for (const Field& later : std::span(kernels).subspan(1)) source.later_kernels.push_back(later.path());
+}
+
+void set_windows(const Field& field, Draft& draft) {
+  draft.common.windows = field.flag() ? frontend::Windows::kZeroed : frontend::Windows::kUnwritten;
 }
 
 void set_stages(const Field& field, Draft& draft) {
@@ -169,13 +179,14 @@ struct CaseKey {
 };
 
 // Besides these, each front end has a key that names a kernel.
-constexpr std::array<CaseKey, 14> kCaseKeys{{
+constexpr std::array<CaseKey, 15> kCaseKeys{{
     {"name", [](const Field& field, Draft& draft) { draft.common.name = field.text(); }},
     {"data", [](const Field& field, Draft& draft) { draft.common.data = field.path(); }},
     {"seed", [](const Field& field, Draft& draft) { draft.common.seed = field.integer(0, kMostInt); }},
     {"launches",
      [](const Field& field, Draft& draft) { draft.common.launches = field.integer(1, limits::kLaunches); }},
     {"protocol_only", [](const Field& field, Draft& draft) { draft.common.protocol_only = field.flag(); }},
+    {"zeroed_windows", set_windows},
     {"ranks", set_ranks},
     {"stages", set_stages},
     {"expect", set_expected},

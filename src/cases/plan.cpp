@@ -110,7 +110,9 @@ Plan::Argument plan_argument(const Case& spec, const frontend::Lowered& kernel,
                           .shape = declared.shape,
                           .distribution = declared.distribution.value_or(default_distribution(declared.type)),
                           .in_reference = declared.in_reference,
-                          .bounds = declared.bounds};
+                          .bounds = declared.bounds,
+                          .input_set = declared.input_set,
+                          .golden_set = declared.golden_set};
   if (declared.takes_input) {
     plan_input(spec, kernel, argument);
   } else if (spec.inputs.contains(argument.name)) {
@@ -125,12 +127,14 @@ Plan::Argument plan_argument(const Case& spec, const frontend::Lowered& kernel,
 // A kernel's own files hold one launch, so every launch reads them. A case may have files for each launch.
 void plan_data_files(const Case& spec, const frontend::Lowered& kernel, Plan& plan) {
   if (spec.data.empty()) {
-    plan.data = kernel.data;
-    if (!plan.data.empty()) plan.reuse = Plan::Reuse::kFiles;
+    if (kernel.data.empty()) return;
+    plan.data = {kernel.data};
+    plan.reuse = Plan::Reuse::kFiles;
     return;
   }
   for (int launch = 0; launch < plan.launches; ++launch) {
-    for (int rank = 0; rank < spec.ranks; ++rank) plan.data.push_back(path_for(spec.data, rank, launch));
+    std::vector<std::string>& files = plan.data.emplace_back().emplace_back();
+    for (int rank = 0; rank < spec.ranks; ++rank) files.push_back(path_for(spec.data, rank, launch));
   }
 }
 

@@ -31,7 +31,10 @@ struct Plan {
     std::string golden_file;
     bool in_reference = false;
     Bounds bounds;
-    FLOWVERIFY_FIELDS(name, type, shape, start, distribution, input_file, golden_file, in_reference, bounds)
+    int32_t input_set = 0;   // of the launch's sets of data files
+    int32_t golden_set = 0;  // likewise, or kNone
+    FLOWVERIFY_FIELDS(name, type, shape, start, distribution, input_file, golden_file, in_reference, bounds,
+                      input_set, golden_set)
   };
   struct Stage {
     std::string name;
@@ -46,7 +49,9 @@ struct Plan {
   uint64_t seed = 0;
   bool protocol_only = false;
   std::vector<Argument> arguments;
-  std::vector<std::string> data;  // the data files by launch and then rank; one launch's if reused
+  // The data files by launch, set and rank; only one launch's if they are reused. A launch has one set,
+  // unless the case is a chain.
+  std::vector<std::vector<std::vector<std::string>>> data;
   std::optional<ir::Program> reference;
   std::vector<Stage> stages;  // those asked for
   compare::Rule rule = compare::Rule::kEveryElement;

@@ -78,8 +78,8 @@ class LaunchLoader {
         launch_of_files_(plan.reuse == Plan::Reuse::kNothing ? launch : 0),
         launch_of_draws_(plan.reuse == Plan::Reuse::kFilesAndDraws ? 0 : launch) {
     if (plan.data.empty()) return;
-    data_.emplace(plan.data[launch_of_files_ * fabric.size() + rank_]);
-    refuse_stray_goldens(*data_, plan);
+    for (const std::vector<std::string>& set : plan.data[launch_of_files_])
+      refuse_stray_goldens(data_.emplace_back(set[rank_]), plan);
   }
 
   Tensor input(const Plan::Argument& argument) const {
@@ -89,8 +89,10 @@ class LaunchLoader {
       return random_tensor(argument.type, argument.shape, argument.distribution,
                            random_key(seed_, argument.name, rank_, launch_of_draws_));
     }
-    if (argument.start == Start::kData)
-      return load_input(*data_, data_->file.at(frontend::kInputKey + argument.name), argument);
+    if (argument.start == Start::kData) {
+      const OpenFile& data = data_[argument.input_set];
+      return load_input(data, data.file.at(frontend::kInputKey + argument.name), argument);
+    }
     const OpenFile own(path_for(argument.input_file, rank_, launch_of_files_));
     return load_input(own, tensor_for(own.file, frontend::kInputKey, argument.name), argument);
   }
@@ -101,9 +103,11 @@ class LaunchLoader {
       return load_golden(own, tensor_for(own.file, frontend::kGoldenKey, argument.name), argument.name,
                          input);
     }
-    const StoredTensor* stored = data_ ? data_->file.find(frontend::kGoldenKey + argument.name) : nullptr;
+    if (data_.empty() || argument.golden_set == ir::kNone) return std::nullopt;
+    const OpenFile& data = data_[argument.golden_set];
+    const StoredTensor* stored = data.file.find(frontend::kGoldenKey + argument.name);
     if (stored == nullptr) return std::nullopt;
-    return load_golden(*data_, *stored, argument.name, input);
+    return load_golden(data, *stored, argument.name, input);
   }
 
  private:
@@ -111,7 +115,7 @@ class LaunchLoader {
   int rank_;
   int launch_of_files_;
   int launch_of_draws_;
-  std::optional<OpenFile> data_;
+  std::vector<OpenFile> data_;  // by set
 };
 
 // A reference that goes wrong by itself is a fault of the case, not of the kernel.

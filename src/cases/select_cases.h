@@ -19,6 +19,7 @@ struct Selection {
   int launches = 0;  // 0 if not given
   std::string waivers;
   bool protocol_only = false;
+  bool zeroed_windows = false;
 };
 
 // The cases that the selection asks for, with its settings applied to them. Each has an `error`, or is

@@ -31,7 +31,7 @@ void add_faults(const ir::Program& program, const trace::Trace& trace, Causes& c
         fault.statement == ir::kNone ? ir::Location{} : program.statements[fault.statement].where;
     // The last item keeps these apart from the analysis's own causes on the same line.
     causes.add(fault.kind, {line_key(where), ir::kNone}, trace.rank, {trace.rank, ir::kNone}, [&] {
-      Finding finding{.message = fault.message, .sites = fault.sites};
+      Finding finding{.message = fault.message, .sites = fault.sites, .notes = fault.notes};
       if (fault.repeats > 0) {
         finding.notes.push_back(fmt::format("the same {} more time{} on this rank", fault.repeats,
                                             fault.repeats == 1 ? "" : "s"));

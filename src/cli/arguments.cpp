@@ -92,6 +92,10 @@ void add_selection(CLI::App& app, Arguments& arguments) {
                                                     "Overrides a parameter of .fv programs")
       ->type_name("NAME=NUMBER")
       ->allow_extra_args(false);
+  add_number(app, "--launches", options.selection.launches, 1, limits::kLaunches,
+             "As `launches` in a case; for recordings too");
+  app.add_flag("--zeroed-windows", options.selection.zeroed_windows,
+               "The host zeroes a recording's data windows before each launch");
 }
 
 void add_reports(CLI::App& app, report::Request& request) {
@@ -123,8 +127,6 @@ void add_verify(CLI::App& app, Arguments& arguments) {
   add_choice(app, "--compare", options.rule, {"default", "pypto"}, "The rule for comparing floats");
   app.add_flag("--protocol-only", options.selection.protocol_only, "An output needs no golden");
   add_number<int64_t>(app, "--seed", options.selection.seed, 0, kMost, "Of the random inputs (0)");
-  add_number(app, "--launches", options.selection.launches, 1, limits::kLaunches,
-             "As `launches` in a case; for recordings too");
   add_number<int64_t>(app, "--max-steps", options.max_steps, 1, kMost,
                       fmt::format("Statements that a rank may run in a stage ({})", limits::kDefaultSteps));
   app.add_flag("--warnings-as-errors", options.warnings_as_errors, "A warning fails its case");

@@ -41,8 +41,17 @@ struct FrontEnd;
 // Where a case's kernel is.
 struct Source {
   const FrontEnd* front_end = nullptr;
-  std::string path;                       // of a file or a folder
-  std::vector<std::string> later_stages;  // the files that the case lists under `stages`
+  std::string path;                        // of a file or a folder
+  std::vector<std::string> later_stages;   // the files that the case lists under `stages`
+  std::vector<std::string> later_kernels;  // of a chain: they are launched after `path`, in this order
+};
+
+// What a recording's data windows hold when they are made. A program says that itself.
+enum class Windows : uint8_t {
+  kUnwritten,
+  kZeroed,
+  // Zeros, and later launches find them as they were left. Results files that name no choice were run so.
+  kZeroedOnce,
 };
 
 // What a case chooses for its kernel.
@@ -51,6 +60,7 @@ struct Settings {
   std::vector<Parameter> parameters;  // of two with one name, the later holds
   std::vector<ir::Group> groups;
   int launches = 0;  // 0 if the case leaves that to the kernel
+  Windows windows = Windows::kUnwritten;
 };
 
 // The programs of a kernel, one for each stage.
@@ -83,6 +93,8 @@ struct Argument {
   std::optional<Distribution> distribution;  // that the kernel suggests for a random input
   bool in_reference = false;                 // the reference computes its golden
   Bounds bounds;                             // the tolerance that the kernel asks for
+  int32_t input_set = 0;                     // which set of Lowered::data has its input
+  int32_t golden_set = 0;                    // and which may have its golden; kNone if none
 };
 
 // The names of an argument's tensors in a data file are its own name after one of these.
@@ -102,7 +114,9 @@ struct Lowered {
   std::optional<int> launches;
 
   std::optional<ir::Program> reference;  // computes goldens from the same arguments
-  std::vector<std::string> data;         // for each rank, a file of recorded inputs and goldens; or none
+  // Files of recorded inputs and goldens, if it has any. Each set has a file for each rank, and a chain has
+  // a set for each of its kernels.
+  std::vector<std::vector<std::string>> data;
 };
 
 // A source that has been opened. The defaults suit a kernel that runs on any number of ranks.
@@ -148,6 +162,9 @@ struct FrontEnd {
 
   // Whether it brings its own stages, parameters, groups and inputs, so that a case may give none of those.
   bool self_contained = false;
+
+  // Whether a case may list several such kernels, which then run one after another as a chain.
+  bool chains = false;
 
   std::unique_ptr<Kernel> (*open)(const Source& source) = nullptr;
 

@@ -205,7 +205,7 @@ bool Agent::take(Moment moment, const ir::Rebind& /*rebind*/) {
 
 bool Agent::take(Moment /*moment*/, const ir::Interlock& interlock) {
   if (const StoragePtr& storage = rank_.variables.binding(interlock.buffer))
-    storage->scoreboard->interlock(interlock.parallel);
+    storage->scoreboard->interlock(interlock.parallel, interlock.only_writes);
   return true;
 }
 

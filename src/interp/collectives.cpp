@@ -34,7 +34,7 @@ View row_of(const View& view, int64_t row) {
 
 Meeting contribute(Rank& rank, const Work& work, const ir::Collective& collective) {
   const std::vector<int32_t>& part = rank.evaluator.part(collective.group);
-  const Value input = read(rank.evaluator.place(collective.input), rank.evaluator, rank.recorder);
+  const Value input = read(rank.evaluator.place(collective.input), rank.evaluator);
   const Dims& shape = input.view.shape;
   if (scatters(collective.kind) && (shape.empty() || shape[0] != std::ssize(part))) {
     rank.recorder.halt(

@@ -25,7 +25,7 @@ void gather_inputs(Rank& rank, const ir::Compute& compute, Workbench& bench) {
   for (size_t i = 0; i < compute.inputs.size(); ++i) {
     if (const auto* region = std::get_if<ir::Region>(&compute.inputs[i])) {
       bench.input_places.push_back(rank.evaluator.place(*region));
-      bench.inputs.push_back(read(bench.input_places.back(), rank.evaluator, rank.recorder));
+      bench.inputs.push_back(read(bench.input_places.back(), rank.evaluator));
     } else {
       bench.input_places.emplace_back();
       bench.inputs.push_back(number_value(rank, std::get<ir::Number>(compute.inputs[i]), bench.cells[i]));

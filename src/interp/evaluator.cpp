@@ -112,7 +112,7 @@ int64_t Evaluator::load(const ir::Expr& node) {
     *after_ = {recorder_.add({.kind = Event::Kind::kLocal}, *after_)};
     recorder_.access(after_->front(), place.storage->id, Access::Mode::kRead, place.box());
   }
-  const Value element = read(place, *this, recorder_);
+  const Value element = read(place, *this);
   if (element.unwritten) report_unwritten(*element.unwritten.source, "a scalar", recorder_);
   return load_int(element.view.data, element.view.type);
 }
@@ -222,6 +222,12 @@ std::optional<int32_t> Evaluator::peer(int32_t group, ir::ExprId position) {
                   fmt::format("peer {} lies outside the {} ranks of group {}", number, part(group).size(),
                               program_.groups[group].name));
   return std::nullopt;
+}
+
+Source Evaluator::source_at(const Place& place) const {
+  Source source{describe(place), recorder_.site()};
+  if (place.storage->shared) source.notes = program_.buffers[place.buffer].notes;
+  return source;
 }
 
 std::string Evaluator::describe(const Place& place) const {

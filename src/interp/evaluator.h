@@ -42,6 +42,8 @@ class Evaluator {
   std::optional<int32_t> peer(int32_t group, ir::ExprId position);
 
   std::string describe(const Place& place) const;  // "inbox[1, 0:8]"
+  // How a report tells of never-written data that the running statement reads there.
+  Source source_at(const Place& place) const;
 
  private:
   int64_t compute(const ir::Expr& node);

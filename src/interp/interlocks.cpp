@@ -37,40 +37,60 @@ bool depends_on_data(const ir::Exprs& exprs, const ir::Region& region) {
          });
 }
 
-}  // namespace
+// Calls `visit` with the boxes of the storage that a statement's region takes up. If its position depends on
+// tensor data, which may not have arrived yet, that is the whole storage.
+template <class Visit>
+void for_each_box_of(Rank& rank, const Uses& uses, const ir::Region& region, const Storage& storage,
+                     const Visit& visit) {
+  const bool unknown = !uses.loaded.empty() && depends_on_data(rank.program.exprs, region);
+  const std::optional<Place> place = unknown ? std::nullopt : rank.evaluator.foresee(region);
+  if (!place) return visit(all_of(storage));
+  if (place->empty) return;
+  if (place->reshaped) return for_each_box(place->inside, storage.shape, visit);
+  visit(place->box());
+}
 
-bool can_enter_on_scoreboards(Rank& rank, ir::StatementId statement) {
-  return std::ranges::none_of(rank.facts.uses[statement].buffers, [&](ir::BufferId buffer) {
-    const StoragePtr& storage = rank.variables.binding(buffer);
-    return storage != nullptr && storage->scoreboard && !storage->shaped && storage->maker != ir::kNone;
+void enter_handover(Rank& rank, const Uses& uses, const ir::Handover& handover, Position position,
+                    std::vector<Position>& inputs) {
+  Storage* storage = rank.variables.binding(handover.region.buffer).get();
+  if (storage == nullptr || !storage->shaped || storage->shape.product() == 0) return;
+  if (!storage->handovers) storage->handovers = std::make_unique<Scoreboard>();
+  for_each_box_of(rank, uses, handover.region, *storage, [&](std::span<const Interval> box) {
+    if (handover.takes) return storage->handovers->take_over(storage->shape, box, inputs);
+    storage->handovers->hand_over(position, storage->shape, box, inputs);
   });
 }
 
-// If a region's position depends on tensor data, which may not have arrived yet, the statement counts as
-// using the whole storage.
+}  // namespace
+
+bool can_enter_on_scoreboards(Rank& rank, ir::StatementId statement) {
+  const bool is_handover = std::holds_alternative<ir::Handover>(rank.program.statements[statement].action);
+  return std::ranges::none_of(rank.facts.uses[statement].buffers, [&](ir::BufferId buffer) {
+    const StoragePtr& storage = rank.variables.binding(buffer);
+    return storage != nullptr && (storage->scoreboard || is_handover) && !storage->shaped &&
+           storage->maker != ir::kNone;
+  });
+}
+
 void enter_on_scoreboards(Rank& rank, ir::StatementId statement, Position position,
                           std::vector<Position>& inputs) {
   const Uses& uses = rank.facts.uses[statement];
+  const ir::Action& action = rank.program.statements[statement].action;
+  if (const auto* handover = std::get_if<ir::Handover>(&action))
+    return enter_handover(rank, uses, *handover, position, inputs);
+
   for (const ir::BufferId buffer : uses.loaded) {
     if (Storage* storage = storage_with_scoreboard(rank, buffer))
       storage->scoreboard->read(position, storage->shape, all_of(*storage));
   }
-  ir::for_each_region(
-      rank.program.statements[statement].action, [&](const ir::Region& region, ir::RegionRole role) {
-        Storage* storage = storage_with_scoreboard(rank, region.buffer);
-        if (storage == nullptr) return;
-        const auto enter = [&](std::span<const Interval> box) {
-          if (ir::is_local_write(role))
-            return storage->scoreboard->write(position, storage->shape, box, inputs);
-          storage->scoreboard->read(position, storage->shape, box);
-        };
-        const bool unknown = !uses.loaded.empty() && depends_on_data(rank.program.exprs, region);
-        const std::optional<Place> place = unknown ? std::nullopt : rank.evaluator.foresee(region);
-        if (!place) return enter(all_of(*storage));
-        if (place->empty) return;
-        if (place->reshaped) return for_each_box(place->inside, storage->shape, enter);
-        enter(place->box());
-      });
+  ir::for_each_region(action, [&](const ir::Region& region, ir::RegionRole role) {
+    Storage* storage = storage_with_scoreboard(rank, region.buffer);
+    if (storage == nullptr) return;
+    for_each_box_of(rank, uses, region, *storage, [&](std::span<const Interval> box) {
+      if (ir::is_local_write(role)) return storage->scoreboard->write(position, storage->shape, box, inputs);
+      storage->scoreboard->read(position, storage->shape, box);
+    });
+  });
 }
 
 }  // namespace flowverify::interp

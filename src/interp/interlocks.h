@@ -11,7 +11,7 @@ namespace flowverify::interp {
 bool can_enter_on_scoreboards(Rank& rank, ir::StatementId statement);
 
 // Enters a statement that control has just reached on the scoreboards of the storage that it uses. It adds to
-// `inputs` the earlier statements that Interlocks make it depend on.
+// `inputs` the earlier statements that Interlocks and Handovers make it depend on.
 void enter_on_scoreboards(Rank& rank, ir::StatementId statement, Position position,
                           std::vector<Position>& inputs);
 

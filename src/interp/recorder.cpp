@@ -90,7 +90,8 @@ void Recorder::bypass(bool condition) {
   }
 }
 
-void Recorder::fault(FindingKind kind, std::string message, std::span<const Site> related) {
+void Recorder::fault(FindingKind kind, std::string message, std::span<const Site> related,
+                     std::span<const std::string> notes) {
   if (muted_) return;
   const auto [known, fresh] = faults_.try_emplace({moment_.statement, kind}, trace_.faults.size());
   if (!fresh) {
@@ -99,6 +100,7 @@ void Recorder::fault(FindingKind kind, std::string message, std::span<const Site
   }
   Fault fault{.kind = kind, .message = std::move(message), .sites = {site()}, .statement = moment_.statement};
   fault.sites.insert(fault.sites.end(), related.begin(), related.end());
+  fault.notes.assign(notes.begin(), notes.end());
   trace_.faults.push_back(std::move(fault));
 }
 

@@ -57,7 +57,8 @@ class Recorder {
   void bypass(bool condition);
   void stop(const trace::Stop& stop) { trace_.stops.push_back(stop); }
 
-  void fault(FindingKind kind, std::string message, std::span<const Site> related = {});
+  void fault(FindingKind kind, std::string message, std::span<const Site> related = {},
+             std::span<const std::string> notes = {});
   [[noreturn]] void halt(FindingKind kind, std::string message);
 
   // Counts steps towards Options::max_steps, and halts the run once that is passed.

@@ -1,7 +1,7 @@
 #pragma once
 
-// Which statements have used which elements of one storage, so that an Interlock can make later writes
-// depend on them.
+// Which statements have used which elements of one storage, so that later statements can depend on them.
+// One scoreboard serves either Interlocks or Handovers.
 
 #include <cstdint>
 #include <map>
@@ -23,7 +23,13 @@ class Scoreboard {
   void write(Position position, const Dims& shape, std::span<const Interval> box,
              std::vector<Position>& inputs);
 
-  void interlock(bool parallel);
+  void interlock(bool parallel, bool only_writes);
+
+  // `take_over` adds to `inputs` the statements that have handed over an element of the box. `hand_over` adds
+  // those whose boxes lie within its own, and stands for them from then on.
+  void hand_over(Position position, const Dims& shape, std::span<const Interval> box,
+                 std::vector<Position>& inputs);
+  void take_over(const Dims& shape, std::span<const Interval> box, std::vector<Position>& inputs);
 
  private:
   struct Entry {
@@ -41,6 +47,8 @@ class Scoreboard {
 
   static Entry entry_for(Position position, Entry::Kind kind, const Dims& shape,
                          std::span<const Interval> box);
+  static bool covers(const Entry& outer, const Entry& inner);
+  void shelve(const Entry& entry);
   template <class Visit>
   void for_each_overlap(const Entry& entry, const Visit& visit);
 
@@ -49,6 +57,7 @@ class Scoreboard {
   std::map<int, Shelf> before_;
   std::vector<Entry> since_;
   bool parallel_ = false;
+  bool only_writes_ = false;
 };
 
 }  // namespace flowverify::interp

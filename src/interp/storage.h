@@ -17,7 +17,8 @@ namespace flowverify::interp {
 struct Source {
   std::string elements;
   Site read_at;
-  FLOWVERIFY_FIELDS(elements, read_at)
+  std::vector<std::string> notes;  // of the window that it was in, if it was in one
+  FLOWVERIFY_FIELDS(elements, read_at, notes)
 };
 
 // The never-written elements of a value, if it has any.
@@ -56,6 +57,7 @@ struct Storage : std::enable_shared_from_this<Storage> {
   // In dataflow order, the statement that gives this storage its shape. All its other users depend on that.
   Position maker = ir::kNone;
   std::unique_ptr<Scoreboard> scoreboard;  // if an Interlock may name it
+  std::unique_ptr<Scoreboard> handovers;   // once a Handover has named it
 
   void take_shape(const Dims& new_shape, ir::Fill fill);
 

@@ -42,7 +42,7 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   const Place target = rank.evaluator.place(transfer.remote);
   if (peer == rank.number && !has_landed(rank, target.storage->gets_land_by)) return kBlocked;
   const Place behind = transfer.viewed && !source.empty ? rank.evaluator.place(*transfer.viewed) : source;
-  Value value = read(source, rank.evaluator, rank.recorder);
+  Value value = read(source, rank.evaluator);
   fit(rank, value, target);
   const bool add = transfer.kind == ir::Transfer::Kind::kPutAdd;
   if (!target.empty) rank.outbox.put(peer, *target.storage, target.inside, inside_part(target, value), add);
@@ -83,15 +83,15 @@ void store_fetched(Rank& rank, const Work& work, EventId event, const Place& tar
 void fetch(Rank& rank, const Work& work, EventId event, const Place& source, const Place& target,
            int32_t peer) {
   if (peer == rank.number || source.empty) {
-    Value value = read(source, rank.evaluator, rank.recorder);
+    Value value = read(source, rank.evaluator);
     const Tensor apart = source.storage == target.storage ? clone(value.view) : Tensor{value.view};
     value.view = apart.view;
     store_fetched(rank, work, event, target, value);
     return;
   }
   expect_landing(rank, target.storage->gets_land_by, 2);
-  const Source if_unwritten{fmt::format("{} on rank {}", rank.evaluator.describe(source), peer),
-                            rank.recorder.site()};
+  Source if_unwritten = rank.evaluator.source_at(source);
+  if_unwritten.elements += fmt::format(" on rank {}", peer);
   rank.outbox.get(
       peer, *source.storage, source.inside, if_unwritten,
       [&rank, event, source, target, keep = target.storage->shared_from_this(), asked = Work{work.moment}](

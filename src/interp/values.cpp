@@ -37,7 +37,7 @@ bool restride_by_ones(View& view, const Dims& shape) {
 
 }  // namespace
 
-Value read(const Place& place, const Evaluator& evaluator, const Recorder& recorder) {
+Value read(const Place& place, const Evaluator& evaluator) {
   Storage& storage = *place.storage;
   if (place.empty) return value_of(zero_tensor(storage.type, place.shape));
 
@@ -45,8 +45,7 @@ Value read(const Place& place, const Evaluator& evaluator, const Recorder& recor
   if (!storage.written.covers(place.inside)) {
     value.unwritten.marks = storage.written.marks(place.inside);
     value.unwritten.source =
-        storage.source ? storage.source
-                       : std::make_shared<Source>(Source{evaluator.describe(place), recorder.site()});
+        storage.source ? storage.source : std::make_shared<Source>(evaluator.source_at(place));
   }
   return padded_out(place, std::move(value));
 }
@@ -106,7 +105,7 @@ void report_unwritten(const Source& source, std::string_view reached, Recorder& 
   const bool same_site = here.rank == there.rank && here.line == there.line && here.file == there.file;
   recorder.fault(FindingKind::kUninitializedRead,
                  fmt::format("never-written data in {} reaches {}", source.elements, reached),
-                 std::span(&there, same_site ? 0 : 1));
+                 std::span(&there, same_site ? 0 : 1), source.notes);
 }
 
 void OutputWatch::wrote(const Place& place, const Unwritten& unwritten, Moment moment) {

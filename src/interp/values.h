@@ -20,7 +20,7 @@ struct Value {
 };
 
 // `read` and `blank` both give a value of the shape that the place asks for, even if the place is clipped.
-Value read(const Place& place, const Evaluator& evaluator, const Recorder& recorder);
+Value read(const Place& place, const Evaluator& evaluator);
 Value blank(const Place& place, bool apart);  // to be filled and then committed; `apart` forces a copy
 
 // Makes the place hold a value of its shape.

@@ -11,8 +11,14 @@ void Variables::begin_launch(int launch, const std::vector<Tensor>& arguments) {
   launch_ = launch;
   scalars_.resize(program_.scalars.size());
   buffers_.assign(program_.buffers.size(), nullptr);
-  for (size_t id = 0; id < buffers_.size(); ++id) {
-    if (program_.buffers[id].kind != ir::Buffer::Kind::kLocal) instances_[id] = 0;
+  for (ir::BufferId id = 0; id < std::ssize(buffers_); ++id) {
+    const ir::Buffer& buffer = program_.buffers[id];
+    if (buffer.kind == ir::Buffer::Kind::kWindow && buffer.pooled) {
+      // Every rank has done with the earlier launch's windows, and this launch declares new ones.
+      windows_.erase(windows_.lower_bound({id, 0}), windows_.lower_bound({id, instances_[id]}));
+    } else if (buffer.kind != ir::Buffer::Kind::kLocal) {
+      instances_[id] = 0;
+    }
   }
   arguments_.clear();
   for (size_t i = 0; i < arguments.size(); ++i) {

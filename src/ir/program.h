@@ -36,7 +36,13 @@ struct Buffer {
   Kind kind = Kind::kLocal;
   DType type = DType::kF32;
   int32_t group = 0;
-  FLOWVERIFY_FIELDS(name, kind, type, group)
+  // For a window that a runtime takes from a pool which it never clears. Data then starts afresh in each
+  // launch, and counters must end at 0. A program that has one ends each launch but the last with a Barrier.
+  bool pooled = false;
+  // What the front end has to add to a finding: for a window to an uninitialized read, for counters to a
+  // leftover signal, and for a local buffer to a race.
+  std::vector<std::string> notes;
+  FLOWVERIFY_FIELDS(name, kind, type, group, pooled, notes)
 };
 
 struct Axis {
@@ -126,6 +132,15 @@ struct Sync {};
 // Only hands its `after` on to its `gives`.
 struct Join {};
 
+// For a runtime that passes tensors on region by region. In dataflow order, one that `takes` also depends on
+// each earlier one that does not, if their regions share an element. Otherwise it is a Join: it touches no
+// data.
+struct Handover {
+  Region region;
+  bool takes = false;
+  FLOWVERIFY_FIELDS(region, takes)
+};
+
 // For reference programs, on the ranks of the caller's part, P of them. Reductions fold in rank order.
 struct Collective {
   enum class Kind : uint8_t {
@@ -173,7 +188,8 @@ struct Rebind {};
 struct Interlock {
   BufferId buffer = kNone;
   bool parallel = false;
-  FLOWVERIFY_FIELDS(buffer, parallel)
+  bool only_writes = false;  // earlier reads hold back nothing
+  FLOWVERIFY_FIELDS(buffer, parallel, only_writes)
 };
 
 // In Assign, For, While and If, an expression that reads a tensor stops control until `after` has finished.
@@ -240,9 +256,9 @@ struct Location {
   int32_t line = 0;
 };
 
-using Action =
-    std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join, Collective,
-                 Declare, Alias, Rebind, Interlock, Assign, For, Parallel, While, If, Call, Jump, Fail>;
+using Action = std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join,
+                            Collective, Declare, Alias, Rebind, Interlock, Assign, For, Parallel, While, If,
+                            Call, Jump, Fail, Handover>;
 
 struct Statement {
   Action action;

@@ -21,6 +21,7 @@ enum class RegionRole : uint8_t {
   kViewed,   // Transfer::viewed, which is read until the put lands
   kRemoteRead,
   kRemoteWrite,  // also the counters of a Signal
+  kHandedOver,   // a Handover's, which is neither read nor written
 };
 
 inline bool is_local_write(RegionRole role) {
@@ -64,6 +65,7 @@ struct OperandVisitor {
     exprs(transfer.peer);
   }
   void operator()(OneOf<Clear> auto& clear) const { region(clear.region, RegionRole::kWrite); }
+  void operator()(OneOf<Handover> auto& handover) const { region(handover.region, RegionRole::kHandedOver); }
   void operator()(OneOf<Signal> auto& signal) const {
     region(signal.counters, RegionRole::kRemoteWrite);
     exprs(signal.peer, signal.value);

@@ -144,7 +144,8 @@ struct Fault {
   std::vector<Site> sites;  // where it showed, then any other that explains it
   ir::StatementId statement = ir::kNone;
   int64_t repeats = 0;
-  FLOWVERIFY_FIELDS(kind, message, sites, statement, repeats)
+  std::vector<std::string> notes;
+  FLOWVERIFY_FIELDS(kind, message, sites, statement, repeats, notes)
 };
 
 enum class Ending : uint8_t {

@@ -13,6 +13,13 @@ def stage_names(recording):
     return [stage["name"] for stage in json.loads((recording / "recording.json").read_text())["stages"]]
 
 
+def labels_in(name, recordings, root):
+    for folder in (recordings, root.parent / "shared" / "recordings"):
+        if (folder / name).exists():
+            return json.loads((folder / name).read_text())
+    return pytest.skip(f"{name} is absent")
+
+
 def not_passed(run):
     return {
         name: [
@@ -28,7 +35,7 @@ def not_passed(run):
 @pytest.mark.parametrize("archive", ["distributed", "single"])
 def test_sound_recordings_pass_every_stage(flowverify, recordings, archive):
     cases = folders(recordings / archive)
-    run = flowverify.verify(*cases)
+    run = flowverify.verify(*cases, "--zeroed-windows")
     assert not_passed(run) == {}
     assert run.status == 0
     for folder in cases:
@@ -36,14 +43,10 @@ def test_sound_recordings_pass_every_stage(flowverify, recordings, archive):
 
 
 def test_protocols_get_their_expected_findings(flowverify, recordings, root):
-    labels = root.parent / "shared" / "recordings" / "expected.json"
-    if (recordings / "expected.json").exists():
-        labels = recordings / "expected.json"
-    if not labels.exists():
-        pytest.skip("expected.json is absent")
-    run = flowverify.verify(*folders(recordings / "protocols"), mpirun=4)
+    labels = labels_in("expected.json", recordings, root)
+    run = flowverify.verify(*folders(recordings / "protocols"), "--zeroed-windows", mpirun=4)
     assert run.status == 1
-    for name, expected in json.loads(labels.read_text()).items():
+    for name, expected in labels.items():
         case = run.cases[name]
         assert case["verdict"] == expected["verdict"], name
         assert case["first_bad_stage"] == ("tensor_graph" if expected["must"] else None), name
@@ -55,3 +58,28 @@ def test_protocols_get_their_expected_findings(flowverify, recordings, root):
             assert any(set(must["lines"]) <= found for found in lines), (name, findings)
         allowed = {must["kind"] for must in expected["must"]} | set(expected["may"])
         assert {finding["kind"] for finding in findings} <= allowed, (name, findings)
+
+
+def test_realistic_kernels_get_their_verdicts(flowverify, recordings, root):
+    labels = labels_in("realistic.json", recordings, root)
+    cases = flowverify.verify(*folders(recordings / "realistic")).cases
+    assert cases.keys() == labels.keys()
+    wrong = {}
+    for name, expected in labels.items():
+        case = cases[name]
+        kinds = {finding["kind"] for stage in case["stages"] for finding in stage["findings"]}
+        if (
+            case["verdict"] not in expected["verdict"].split("|")
+            or not kinds >= set(expected["kinds"])
+            or case["first_bad_stage"] != expected.get("first_bad_stage", case["first_bad_stage"])
+        ):
+            wrong[name] = (case["verdict"], case["first_bad_stage"], kinds)
+    assert wrong == {}
+
+
+def test_only_a_kernel_that_leaves_a_counter_fails_a_later_launch(flowverify, recordings):
+    sound = [recordings / "realistic" / name for name in ("two_shot", "ring_attention", "a2av", "mm_rs")]
+    faulty = recordings / "realistic/vocab_softmax_no_reset"
+    distributed = folders(recordings / "distributed")
+    run = flowverify.verify(*sound, *distributed, faulty, "--zeroed-windows", "--launches", 3, "--stages", "first")
+    assert list(not_passed(run)) == [faulty.name]

@@ -36,7 +36,7 @@ TEST(Dataflow, AWaitingStatementKeepsItsLoopIndexAndItsBuffers) {
 }
 
 // The put waits, and reads t[0]. The signal that releases it follows a later write to t.
-std::string interlocked_write_of(int element) {
+std::string interlocked_write_of(int element, const std::string& options = "") {
   return R"(kernel k(out y: i32[1]) {
     explicit
     order dataflow
@@ -45,9 +45,8 @@ std::string interlocked_write_of(int element) {
     t: i32[2] = 0
     wait(go >= 1) gives $1
     put(t[0:1], w @ rank) after $1
-    interlock(t)
-    t[)" +
-         std::to_string(element) + R"(] = 5 gives $2
+    interlock(t)" +
+         options + ")\nt[" + std::to_string(element) + R"(] = 5 gives $2
     signal(go @ rank, add 1) after $2
   })";
 }
@@ -55,6 +54,28 @@ std::string interlocked_write_of(int element) {
 TEST(Dataflow, AnInterlockOrdersAWriteAfterUsesOfTheSameElementsOnly) {
   EXPECT_EQ(Ran(interlocked_write_of(0), 1).ending(), Ending::kStuck);
   EXPECT_EQ(Ran(interlocked_write_of(1), 1).ending(), Ending::kFinished);
+  EXPECT_EQ(Ran(interlocked_write_of(0, ", only_writes"), 1).ending(), Ending::kFinished);
+}
+
+// Handing over t[0:2] needs a wait, which only a signal after the take_over releases.
+std::string taking_over(const std::string& region) {
+  return R"(kernel k(out y: i32[1]) {
+    explicit
+    order dataflow
+    counter go
+    t: i32[4] = 0
+    wait(go >= 1) gives $1
+    hand_over(t[0:2]) after $1
+    hand_over(t[1:4])
+    take_over(t[)" +
+         region + R"(]) gives $2
+    signal(go @ rank, add 1) after $2
+  })";
+}
+
+TEST(Dataflow, ATakeOverFollowsTheHandOversOfTheSameElementsOnly) {
+  EXPECT_EQ(Ran(taking_over("1:3"), 1).ending(), Ending::kStuck);
+  EXPECT_EQ(Ran(taking_over("2:4"), 1).ending(), Ending::kFinished);
 }
 
 }  // namespace

@@ -48,7 +48,9 @@ def test_each_fault_is_blamed_on_its_stage(flowverify, recordings, path):
     recording = Recording(recordings / path)
     planted = plant(recording, flowverify.folder)
     assert planted
-    cases = flowverify.verify("-n", recording.manifest["ranks"], "--capture", "none", *planted).cases
+    cases = flowverify.verify(
+        "-n", recording.manifest["ranks"], "--zeroed-windows", "--capture", "none", *planted
+    ).cases
 
     wrong = []
     for name, (stage, place) in planted.items():

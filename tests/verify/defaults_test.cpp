@@ -57,9 +57,8 @@ TEST_F(Defaults, ARecordingCanBeLaunchedAgain) {
                                       .stages = {"first"},
                                       .launches = 2}};
   const results::Stage stage = run_on(4, options).cases.at(0).stages.at(0);
-  EXPECT_EQ(stage.verdict, Verdict::kFail);  // nothing keeps its next put away from this read
-  EXPECT_THAT(stage.findings.at(0).finding.sites,
-              Contains(::testing::Field(&Site::context, HasSubstr("launch = 1"))));
+  EXPECT_EQ(stage.verdict, Verdict::kPass);
+  EXPECT_THAT(stage.comparisons, Contains(::testing::Field(&results::Comparison::launch, 1)));
 }
 
 TEST_F(Defaults, AnyFallInRanksIsSaid) {

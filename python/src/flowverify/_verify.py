@@ -26,6 +26,8 @@ def verify(
     rtol: float | None = None,
     atol: float | None = None,
     rms: float | None = None,
+    launches: int | None = None,
+    zeroed_windows: bool = False,
     stages: Literal["all", "first"] | Sequence[str] = "all",
     capture: Literal["none", "failures", "outputs", "all"] = "outputs",
     options: Sequence[str] = (),
@@ -43,6 +45,9 @@ def verify(
         rtol: As in `record`.
         atol: As in `record`.
         rms: As in `record`.
+        launches: How often the kernel runs on the same windows.
+        zeroed_windows: Whether the host zeroes a PyPTO kernel's data windows before each launch. If not, they
+            start unwritten.
         stages: The stages to check. Named stages are compared with the first.
         capture: The tensors to keep in the results.
         options: More arguments for the program, such as `["--protocol-only", "--html", "report.html"]`.
@@ -63,6 +68,10 @@ def verify(
     arguments = ["--stages", stages if isinstance(stages, str) else ",".join(stages), "--capture", capture]
     if ranks is not None:
         arguments += ["-n", str(ranks)]
+    if launches is not None:
+        arguments += ["--launches", str(launches)]
+    if zeroed_windows:
+        arguments.append("--zeroed-windows")
     arguments += options
 
     if folder is not None:

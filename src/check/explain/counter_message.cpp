@@ -148,6 +148,14 @@ Finding explain_leftover(const Describer& describer, const Counter& counter, con
       .sites = {describer.site(last_signal.ref())},
       .notes = {"a later launch on the same windows would take the surplus for new signals"}};
   if (highest_wait != nullptr) finding.sites.push_back(describer.site(highest_wait->ref()));
+  if (highest_wait != nullptr && highest_wait->value >= counter.level()) {
+    finding.message =
+        fmt::format("{} ends at {}, since nothing resets it", name_of(describer, counter), counter.level());
+  }
+  if (counter.memory.buffer != trace::kBarrierBuffer) {
+    const std::vector<std::string>& notes = describer.program().buffers[counter.memory.buffer].notes;
+    finding.notes.insert(finding.notes.end(), notes.begin(), notes.end());
+  }
   return finding;
 }
 

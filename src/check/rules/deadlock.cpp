@@ -1,6 +1,7 @@
 #include "check/rules/deadlock.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "check/explain/deadlock_message.h"
@@ -33,7 +34,13 @@ class Stalls {
   Stalls(const Describer& describer, Order& order, const Counters& counters) : graph_(order.graph()) {
     for (const Counter& counter : counters) {
       for (const Use& use : counter.unfinished) {
-        if (is_stuck(graph_, counter, use)) all.push_back({&counter, &use});
+        if (!is_stuck(graph_, counter, use)) continue;
+        // A barrier on no line is not the kernel's: a front end put it after the kernel's end.
+        if (counter.memory.buffer == trace::kBarrierBuffer && describer.where(use.ref()).line == 0) {
+          ended_.insert(use.rank);
+        } else {
+          all.push_back({&counter, &use});
+        }
       }
     }
     std::ranges::stable_sort(all, {}, [](const Stall& stall) { return stall.wait->rank; });
@@ -113,9 +120,12 @@ class Stalls {
     std::optional<UnsentSignal> ahead;
   };
 
-  static Clues clues_for(const Counter& counter, Order& order, const UnsentSignals& senders) {
+  Clues clues_for(const Counter& counter, Order& order, const UnsentSignals& senders) const {
     const auto clash = find_clash(order, counter);
-    const std::vector<UnsentSignal> suspects = senders.unsent_to(counter);
+    std::vector<UnsentSignal> suspects = senders.unsent_to(counter);
+    std::erase_if(suspects, [&](const UnsentSignal& unsent) {
+      return unsent.bypass == nullptr && ended_.contains(unsent.rank);
+    });
     Clues clues{.ambiguous = clash && clash->kind != Clash::Kind::kUndecided,
                 .level_with_pending = counter.level(),
                 .skipped = likeliest(counter, suspects, true),
@@ -151,6 +161,7 @@ class Stalls {
   }
 
   const EventGraph& graph_;
+  std::set<int32_t> ended_;  // the ranks that only wait for the others to end the kernel too
   // For each rank and event, a stall that holds the event back or is the event itself; or kNone.
   std::vector<std::vector<int32_t>> holders_;
 };

@@ -42,13 +42,20 @@ class RacesOfOwner final : public RaceJudge {
     if (order_.happens_before(earlier.node, later.node)) return false;
     const auto [first, second] = *reported_.insert(pair_of(earlier, later)).first;
     causes_.add(FindingKind::kRace, {first.first, second.first}, cluster.memory.owner,
-                {first.second, second.second},
-                [&] { return explain_race(describer_, order_, cluster, earlier, later); });
+                {first.second, second.second}, [&] { return explain(cluster, earlier, later); });
     return true;
   }
 
  private:
   using LineAndRank = std::pair<int64_t, int32_t>;
+
+  Finding explain(const Cluster& cluster, const Touch& earlier, const Touch& later) const {
+    Finding finding = explain_race(describer_, order_, cluster, earlier, later);
+    const ir::Buffer& buffer = describer_.program().buffers[cluster.memory.buffer];
+    if (buffer.kind == ir::Buffer::Kind::kLocal)
+      finding.notes.insert(finding.notes.end(), buffer.notes.begin(), buffer.notes.end());
+    return finding;
+  }
 
   std::pair<LineAndRank, LineAndRank> pair_of(const Touch& a, const Touch& b) const {
     const EventGraph& graph = order_.graph();

@@ -34,7 +34,11 @@ void report_leftover(const Describer& describer, const Counter& counter, Causes&
       highest = &use;
     }
   }
-  if (counter.level() <= (highest == nullptr ? 0 : std::max<int64_t>(highest->value, 0))) return;
+  // A kernel that owns its counters may count on from launch to launch. Pooled ones pass to another owner.
+  const ir::BufferId buffer = counter.memory.buffer;
+  const bool pooled = buffer != trace::kBarrierBuffer && describer.program().buffers[buffer].pooled;
+  const int64_t awaited = highest == nullptr ? 0 : std::max<int64_t>(highest->value, 0);
+  if (pooled ? counter.level() == 0 : counter.level() <= awaited) return;
 
   const int32_t owner = counter.memory.owner;
   const int64_t line = line_key(describer.where(last_signal->ref()));

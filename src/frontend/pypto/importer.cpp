@@ -145,11 +145,29 @@ class ControlLowering {
   std::map<std::string_view, ir::Call> calls_;
 };
 
+// Adds a recording's groups to a program, and gives their numbers there. A group that splits the ranks as one
+// of an earlier kernel does is taken to be that one.
+std::vector<int32_t> add_groups(const Recording& recording, ir::Program& program) {
+  std::vector<int32_t> numbers;
+  for (const ir::Group& group : recording.groups) {
+    int32_t number = 0;
+    const auto is_same = [&] {
+      return program.groups[number].parts == group.parts && std::ranges::count(numbers, number) == 0;
+    };
+    while (number < std::ssize(program.groups) && !is_same()) ++number;
+    if (number == std::ssize(program.groups))
+      program.groups.push_back({fmt::format("group{}", number), group.parts});
+    numbers.push_back(number);
+  }
+  return numbers;
+}
+
 }  // namespace
 
 struct Importer::State {
   Files files;
   std::vector<ir::TensorType> arguments;
+  std::string prefix;
   Manifest manifest;
   size_t stages_read = 0;
   Progress progress;
@@ -161,7 +179,7 @@ struct Importer::State {
   std::set<std::string> strays;  // bodies that the first stage lacks, and so nothing calls
 
   bool read_next_stage();
-  ir::Program lower_stage() const;
+  void lower_stage(StageWriter& writer, WindowPool& windows) const;
 };
 
 bool Importer::State::read_next_stage() {
@@ -188,33 +206,33 @@ bool Importer::State::read_next_stage() {
   return true;
 }
 
-ir::Program Importer::State::lower_stage() const {
+void Importer::State::lower_stage(StageWriter& writer, WindowPool& windows) const {
   const Recording& recording = manifest.recording;
-  StageWriter writer({.name = recording.kernel,
-                      .ranks = recording.ranks,
-                      .order = ir::Order::kDataflow,
-                      .groups = recording.groups});
   ir::Program& program = writer.program;
-  Memory memory(writer);
-  Slots slots(writer, memory, recording, arguments, roles);
-  Stage stage{writer, memory, slots};
+  program.name += (program.name.empty() ? "" : "+") + recording.kernel;
+  writer.set_prefix(prefix);
+  Handovers handovers(writer);
+  Memory memory(writer, handovers);
+  Slots slots(writer, memory, handovers, recording, arguments, roles);
+  Stage stage{writer, memory, slots, handovers, windows, add_groups(recording, program)};
   stage.progress = progress;
   stage.pending_casts = pending_casts_of(recording, progress);
   stage.incast_slots = incast_slots_of(bodies);
 
   const ir::Block control =
       writer.collect([&] { ControlLowering(stage, manifest, bodies, lines).lower_steps(manifest.control); });
+  windows.add_prologue();
   slots.add_prologue();
-  program.main.insert(program.main.end(), control.begin(), control.end());
+  writer.splice(control);
   slots.add_epilogue();
-  if (program.files.empty()) program.files.emplace_back(kManifest);
   for (const std::string& name : strays)
     program.unsupported.push_back(
         {fmt::format("the body {} is new since the first stage, and nothing calls it", name)});
-  return std::move(program);
 }
 
-Importer::Importer(Files files, std::vector<ir::TensorType> arguments) : state_(std::make_unique<State>()) {
+Importer::Importer(Files files, std::vector<ir::TensorType> arguments, std::string prefix)
+    : state_(std::make_unique<State>()) {
+  state_->prefix = std::move(prefix);
   state_->manifest = read_manifest(files);
   state_->files = std::move(files);
   state_->arguments = std::move(arguments);
@@ -232,14 +250,27 @@ bool Importer::advance_to(size_t stage) {
   return changed;
 }
 
-ir::Program Importer::program() const {
-  try {
-    return state_->lower_stage();
-  } catch (const InputError& error) {
-    const std::string& file = state_->manifest.recording.stages.at(state_->stages_read - 1).file;
-    refuse("{}: {}", shown_path(state_->files, file), error.what());
+ir::Program Importer::program_of(std::span<const Importer> chain, const frontend::Settings& settings) {
+  StageWriter writer(
+      {.ranks = chain.front().state_->manifest.recording.ranks, .order = ir::Order::kDataflow});
+  WindowPool windows(writer, settings.windows);
+  for (const Importer& kernel : chain) {
+    const State& state = *kernel.state_;
+    const bool is_last = &kernel == &chain.back();
+    try {
+      windows.begin_kernel(is_last);
+      state.lower_stage(writer, windows);
+      if (!is_last || (settings.launches > 1 && windows.is_pooled())) windows.add_ending();
+    } catch (const InputError& error) {
+      const std::string& file = state.manifest.recording.stages.at(state.stages_read - 1).file;
+      refuse("{}: {}", shown_path(state.files, file), error.what());
+    }
   }
+  if (writer.program.files.empty()) writer.program.files.emplace_back(kManifest);
+  return std::move(writer.program);
 }
+
+bool Importer::writes(size_t argument) const { return state_->roles.written.contains(argument); }
 
 std::vector<Finding> Importer::inspect(const frontend::OrderJudge& judge) {
   std::vector<Finding> findings =

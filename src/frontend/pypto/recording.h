@@ -7,11 +7,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/bounds.h"
-#include "frontend/order_judge.h"
+#include "frontend/front_end.h"
 #include "ir/program.h"
 
 namespace flowverify::pypto {
@@ -28,6 +29,9 @@ struct Files {
 std::string path_inside(const std::string& folder, const std::string& path);
 
 Files files_in(const std::string& folder);
+
+// A recording as a results file has kept it, with `prefix` before the name of each file.
+Files stored_files(const std::string& folder, const frontend::Stored& stored, const std::string& prefix = "");
 
 // The text of a file that Program::files names, if the folder has a copy under sources/.
 std::optional<std::string> source_text(const std::string& folder, const std::string& file);
@@ -68,7 +72,8 @@ Bounds bounds_given(const Recording& recording, size_t argument, DType type);
 class Importer {
  public:
   // `arguments` has one type for each of the recording's, with ir::kUnknownSize where ranks differ.
-  Importer(Files files, std::vector<ir::TensorType> arguments);
+  // In a chain, `prefix` goes before the names of its bodies and source files in the program.
+  Importer(Files files, std::vector<ir::TensorType> arguments, std::string prefix = "");
   Importer(Importer&&) noexcept;
   ~Importer();
 
@@ -77,7 +82,16 @@ class Importer {
   bool advance_to(size_t stage);
 
   // The program of the stage reached. A graph that is well formed but wrong imports, and fails when it runs.
-  ir::Program program() const;
+  ir::Program program(const frontend::Settings& settings = {}) const {
+    return program_of({this, 1}, settings);
+  }
+
+  // The same for kernels that run one after another, on the same ranks. Arguments of one name are one tensor,
+  // and come in the order in which the kernels first name them.
+  static ir::Program program_of(std::span<const Importer> chain, const frontend::Settings& settings);
+
+  // Whether the kernel writes to that argument. Some stage must have been reached.
+  bool writes(size_t argument) const;
 
   // What is wrong with the stage reached that its program does not show; see Stages::inspect.
   std::vector<Finding> inspect(const frontend::OrderJudge& judge);

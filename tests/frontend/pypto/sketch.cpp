@@ -176,7 +176,7 @@ Importer Kernel::importer(std::map<std::string, std::string> texts) const {
 ir::Program Kernel::program(size_t stage) const {
   Importer reader = importer(texts());
   reader.advance_to(stage);
-  return reader.program();
+  return reader.program(settings);
 }
 
 Result Kernel::run(size_t stage) const {
@@ -200,7 +200,8 @@ Result Kernel::run(size_t stage) const {
                      argument.first + static_cast<double>(i) + 100 * fabric.rank());
       }
     }
-    traces[fabric.rank()] = interp::run(imported, std::span(&tensors, 1), fabric).trace;
+    const std::vector<interp::Arguments> launches(std::max(settings.launches, 1), tensors);
+    traces[fabric.rank()] = interp::run(imported, launches, fabric).trace;
     for (size_t k = 0; k < tensors.size(); ++k) {
       Numbers& numbers = result.ranks[fabric.rank()][arguments[k].name];
       for (int64_t i = 0; i < tensors[k].view.count(); ++i) {

@@ -225,13 +225,17 @@ TEST(Slots, AnArgumentWithoutASlotTakesTheOneThatNothingWrites) {
   EXPECT_THAT(kernel.run()["y"], ElementsAre(0, 1));
 }
 
-// Each of two iterations writes two elements of y, and they share the middle one.
+// Each of two iterations writes two elements of y, and they share the middle one. Another body then reads y,
+// since the runtime does not order the only user of an argument.
 Kernel overlapping_assembles(const std::string& attributes) {
   Graph g;
   const int tile = g.view(g.incast({4}, 0), g.tensor({2}), {symbol("i") * 2});
   g.assemble(g.adds(tile, g.tensor({2}), 10), g.outcast({3}, 1), {symbol("i")}, attributes);
   Kernel kernel = from_x_to_y(g, {4}, {3});
-  kernel.control = loop("i", 2, run_body("main"));
+  Graph reader;
+  reader.adds(reader.incast({3}, 1), reader.tensor({3}), 0);
+  kernel.stages[0]["reader"] = {reader};
+  kernel.control = loop("i", 2, run_body("main")) + "," + run_body("reader");
   return kernel;
 }
 

@@ -179,8 +179,16 @@ Value lower_sync(Call& call) {
 Value lower_interlock(Call& call) {
   if (!call.lowering.is_explicit()) refuse("'interlock' is for kernels marked 'explicit'; use 'after'");
   const Box tensor = box_of_kind(call, call.need("tensor"), BufferKind::kLocal);
-  call.emitter.emit(ir::Interlock{tensor.region.buffer, call.flag("parallel")});
+  call.emitter.emit(ir::Interlock{tensor.region.buffer, call.flag("parallel"), call.flag("only_writes")});
   return {};
+}
+
+template <bool kTakes>
+Value lower_handover(Call& call) {
+  if (!call.lowering.is_explicit())
+    refuse("'{}' is for kernels marked 'explicit'; use 'after'", call.node.text);
+  const Box tensor = box_of_kind(call, call.need("tensor"), BufferKind::kLocal);
+  return call.lowering.effect(call.node, ir::Handover{tensor.region, kTakes});
 }
 
 Value lower_fence(Call& call) {
@@ -257,6 +265,8 @@ constexpr auto kCommunication = std::to_array<BuiltIn>({
     {"sync", lower_sync},
     {"join", lower_join},
     {"interlock", lower_interlock},
+    {"hand_over", lower_handover<false>},
+    {"take_over", lower_handover<true>},
     {"all_gather", lower_collective<ir::Collective::Kind::kAllGather>},
     {"all_to_all", lower_collective<ir::Collective::Kind::kAllToAll>},
     {"all_reduce", lower_collective<ir::Collective::Kind::kAllReduce>},

@@ -201,8 +201,11 @@ class StatementWriter {
     return fmt::format("clear({})", spell_.region(clear.region));
   }
   std::string operator()(const ir::Interlock& interlock) const {
-    return fmt::format("interlock({}{})", spell_.region({interlock.buffer}),
-                       interlock.parallel ? ", parallel" : "");
+    return fmt::format("interlock({}{}{})", spell_.region({interlock.buffer}),
+                       interlock.parallel ? ", parallel" : "", interlock.only_writes ? ", only_writes" : "");
+  }
+  std::string operator()(const ir::Handover& handover) const {
+    return fmt::format("{}({})", handover.takes ? "take_over" : "hand_over", spell_.region(handover.region));
   }
   std::string operator()(const ir::Fence& /*fence*/) const { return "fence"; }
   std::string operator()(const ir::Quiet& /*quiet*/) const { return "quiet"; }

@@ -52,6 +52,7 @@ class BodyLowering {
     body_.block = writer_.collect_body([&] {
       for (const Port& incast : root_.function.incasts) writer_.attempt([&] { open_incast(incast); });
       for (const Port& outcast : root_.function.outcasts) writer_.attempt([&] { open_outcast(outcast); });
+      stage_.handovers.begin_body();
       lower_units(root_units());
       writer_.set_cause(edge);
       // All are complete before any slot changes, since one may come from the slot that another goes to.
@@ -80,7 +81,7 @@ class BodyLowering {
     Frame::declared_type(tensor);  // which must be known
     const Variable& variable =
         stage_.slots.open(port, tensor.raw(), [&] { return frame_.raw_shape(tensor); });
-    root_.after(port.tensor).push_back(variable.token);
+    if (variable.orders_by_token) root_.after(port.tensor).push_back(variable.token);
     return variable;
   }
 
@@ -114,6 +115,7 @@ class BodyLowering {
     } else {
       frame_.bind(tensor, {&stage_.memory.create(Frame::declared_type(tensor), frame_.raw_shape(tensor))});
     }
+    if (stage_.slots.is_read(port)) tensor.home.storage->is_handed_over = true;
     outcasts_.push_back({&port, &tensor, updated});
   }
 
@@ -122,7 +124,8 @@ class BodyLowering {
     outcast.after = root_.after(outcast.port->tensor);
     if (stage_.memory.window_behind(stage_.memory.whole(storage))) return;
     stage_.memory.give_buffer(storage);
-    stage_.memory.read(stage_.memory.whole(storage), outcast.after);
+    stage_.memory.locate(stage_.memory.whole(storage), outcast.after);
+    stage_.handovers.hand_over(storage, outcast.after);
     if (outcast.port->slots.empty()) return;
     const bool is_argument = outcast.updated != nullptr && outcast.updated->is_argument;
     const std::string name = is_argument ? storage.name : fmt::format("slot{}", outcast.port->slots[0]);
@@ -217,6 +220,7 @@ class BodyLowering {
         after = lower_operation(*unit.part, first, std::move(after));
       }
       after = writer_.shortened(std::move(after));
+      if (unit.part == &root_) stage_.handovers.end_task(after);
       for (const Magic written : nodes[index].writes) append(unit.part->after(written), after);
       for (const Operation* operation : unit.operations) frame.retire(*unit.part, *operation);
       append(exit, after);
@@ -258,15 +262,44 @@ class BodyLowering {
     return part;
   }
 
+  // Those of the tensors that lie in a slot.
+  void add_slot_operands(const std::vector<Magic>& tensors, std::vector<Slice>& operands) {
+    for (const Magic magic : tensors) {
+      if (root_.function.tensor(magic) == nullptr) continue;
+      Tensor& tensor = frame_.tensor(root_, magic);
+      const Home* home = frame_.bound_home(tensor);
+      if (home != nullptr && (home->storage->is_taken_over || home->storage->is_handed_over))
+        operands.push_back(frame_.slice(tensor, frame_.shape(tensor)));
+    }
+  }
+
   // The device starts a leaf when all its inputs are ready, and its outputs are ready when all of it has run.
   Tokens lower_calls(const std::vector<const Operation*>& calls, Tokens after) {
+    std::vector<Slice> inputs;
+    std::vector<Slice> outputs;
+    writer_.attempt([&] {
+      for (const Operation* call : calls) {
+        add_slot_operands(root_.reads(*call), inputs);
+        add_slot_operands(call->outputs, outputs);
+      }
+    });
+    stage_.handovers.as_one_task(inputs, outputs, [&](const Tokens& start) {
+      append(after, start);
+      append(after, inline_leaves(calls, start));
+    });
+    return after;
+  }
+
+  // Returns what has all of their operations finished.
+  Tokens inline_leaves(const std::vector<const Operation*>& calls, const Tokens& start) {
+    Tokens after;
     const CausePtr cause = writer_.cause();
     writer_.attempt([&] {
       Frame frame(stage_);
       std::vector<Unit> units;
       for (const Operation* call : calls) {
         Part& part = enter_leaf(frame, *call);
-        Tokens entry;
+        Tokens entry = start;
         for (const Magic read : root_.reads(*call)) append(entry, root_.after(read));
         entry = writer_.shortened(std::move(entry));
         for (const Operation& operation : part.function.operations) {

@@ -90,6 +90,19 @@ void Lowering::give_token() {
   Storage& storage = *frame.home(output).storage;
   if (storage.buffer == ir::kNone) storage.is_token = true;
   frame.settle_valid(output, frame.shape(output));
+  if (!storage.is_handed_over && !storage.is_taken_over) return;
+
+  // A pass can put a token straight into its part of a slot, which earlier stages assembled it into.
+  const Slice part = frame.slice(output, frame.shape(output));
+  if (storage.is_token) return frame.stage.handovers.note_write(part);
+  Storage& zeros = memory.create(storage.type, part.box.extent);
+  zeros.is_token = true;
+  memory.move(memory.whole(zeros), part, after);
+}
+
+void Lowering::follow_token(int index) {
+  Tensor& token = input_tensor(index);
+  if (token.home.storage != nullptr) memory.follow(frame.slice(token, frame.shape(token)), after);
 }
 
 Value Lowering::value_of(const Slice& slice) {

@@ -27,6 +27,8 @@ class Lowering final : public Context {
   Extents moved_extents();  // likewise, from its placement
   // Notes that this much of the first output has been written, at the operation's offset.
   void assembled(const Extents& extents);
+  // The input only orders this operation.
+  void follow_token(int index);
   // The output only orders what reads it.
   void give_token();
 

@@ -4,7 +4,9 @@
 #include <numeric>
 #include <utility>
 
+#include "frontend/pypto/lower/handovers.h"
 #include "frontend/pypto/lower/opcodes/table.h"
+#include "frontend/pypto/lower/window_pool.h"
 
 namespace flowverify::pypto {
 namespace {
@@ -26,8 +28,12 @@ const Extents& Slice::bounds() const { return frame.empty() ? storage->shape : f
 ir::Buffer Storage::describe() const {
   using enum ir::Buffer::Kind;
   if (!window) return {.name = name, .type = type};
-  return {
-      .name = name, .kind = window->counters > 0 ? kCounters : kWindow, .type = type, .group = window->group};
+  return {.name = name,
+          .kind = window->counters > 0 ? kCounters : kWindow,
+          .type = type,
+          .group = window->group,
+          .pooled = window->pooled,
+          .notes = notes_on(*window)};
 }
 
 Storage& Memory::create(DType type, Extents shape) {
@@ -123,6 +129,22 @@ std::optional<Slice> Memory::window_behind(const Slice& slice) {
 }
 
 Slice Memory::read(const Slice& slice, Tokens& after) {
+  Slice source = locate(slice, after);
+  handovers_.take(source, after);
+  return source;
+}
+
+void Memory::follow(const Slice& slice, Tokens& after) {
+  handovers_.take(slice, after);
+  for (const Storage::Move& move : slice.storage->moves) {
+    if (!move.source.storage->is_taken_over || (slice.frame.empty() && !may_overlap(move.box, slice.box)))
+      continue;
+    const bool is_within = slice.frame.empty() && contains(*slice.storage, move, slice.box);
+    handovers_.take(is_within ? source_of(move, slice.box) : move.source, after);
+  }
+}
+
+Slice Memory::locate(const Slice& slice, Tokens& after) {
   if (const auto window = window_behind(slice)) return *window;
   if (const Storage::Move* move = move_holding(slice); move != nullptr && !move->transposed) {
     append(after, move->after);
@@ -139,7 +161,9 @@ std::optional<Slice> Memory::read_before_transpose(const Slice& slice, Tokens& a
   const Storage::Move* move = move_holding(slice);
   if (move == nullptr || !move->transposed) return std::nullopt;
   append(after, move->after);
-  return source_of(*move, slice.box);
+  Slice source = source_of(*move, slice.box);
+  handovers_.take(source, after);
+  return source;
 }
 
 Slice Memory::reshape(const Slice& slice, const Extents& extents, Tokens& after) {
@@ -160,6 +184,7 @@ Slice Memory::reshape(const Slice& slice, const Extents& extents, Tokens& after)
 ir::TokenId Memory::copy(const Slice& from, const Slice& to, bool transposed, Tokens after) {
   if (from.storage->window && from.storage->window->counters > 0) misfit("a signal window is used as data");
   to.storage->written = true;
+  handovers_.take(from, after);
   if (!transposed) return writer_.compute("copy", {region(from)}, {region(to)}, std::move(after));
   ir::Attributes axes(from.box.extent.size());
   std::iota(axes.begin(), axes.end(), 0);
@@ -233,12 +258,16 @@ void Memory::put_off(Storage& storage, Storage::Move move) {
 
 void Memory::move(const Slice& from, const Slice& to, Tokens& after, bool transposed) {
   const auto is_unmade = [](const Storage& storage) { return storage.buffer == ir::kNone; };
+  handovers_.note_write(to);
   if (from.storage->is_token && !from.storage->written && from.storage->moves.empty() &&
       is_unmade(*to.storage)) {
     to.storage->is_token = true;
     return;
   }
-  const Slice source = read(from, after);
+  const Slice source = locate(from, after);
+  // A view of a slot waits for nothing, since its readers may want only part of it. In a leaf it is a copy
+  // in.
+  if (handovers_.is_in_leaf()) handovers_.take(source, after);
   if (source == to && !transposed) return;
   if (is_unmade(*to.storage) && to.frame.empty() && (source.storage->window || can_put_off(to))) {
     after = writer_.shortened(std::move(after));

@@ -19,6 +19,7 @@ struct Box {
   bool operator==(const Box&) const = default;
 };
 
+class Handovers;
 struct Storage;
 
 struct Slice {
@@ -41,6 +42,8 @@ struct Storage {
   struct Window {
     int32_t group = 0;
     int64_t counters = 0;  // in each row of a signal window; 0 for data
+    int64_t spare = 0;     // the elements by which a data window's memory is longer than it
+    bool pooled = true;    // see ir::Buffer
     bool operator==(const Window&) const = default;
   };
 
@@ -50,8 +53,10 @@ struct Storage {
   std::optional<Window> window;
   std::optional<bool> nz;  // of an argument: whether the device has it in that layout
   ir::BufferId buffer = ir::kNone;
-  bool is_token = false;  // it has no value of its own, and reads as zeros
-  bool written = false;   // by a statement
+  bool is_token = false;        // it has no value of its own, and reads as zeros
+  bool written = false;         // by a statement
+  bool is_taken_over = false;   // a read of it follows the earlier bodies that wrote the same region
+  bool is_handed_over = false;  // it is an outcast of the body at hand, and some body reads it
   std::vector<Move> moves;
   std::vector<Storage*> borrowers;  // that may have moves from here still to make
 
@@ -60,7 +65,8 @@ struct Storage {
 
 class Memory {
  public:
-  explicit Memory(StageWriter& writer) : writer_(writer), algebra_(writer.algebra()) {}
+  Memory(StageWriter& writer, Handovers& handovers)
+      : writer_(writer), algebra_(writer.algebra()), handovers_(handovers) {}
 
   Storage& create(DType type, Extents shape);  // with no buffer yet
   Slice whole(Storage& storage);
@@ -72,6 +78,10 @@ class Memory {
 
   // The same data, in storage that has a buffer.
   Slice read(const Slice& slice, Tokens& after);
+  // The same for an operation that does not wait for earlier bodies to write that data.
+  Slice locate(const Slice& slice, Tokens& after);
+  // For an operand that only orders its operation: waits for the earlier bodies that wrote it.
+  void follow(const Slice& slice, Tokens& after);
   // The data that a slice is the transpose of, if that has not been copied yet.
   std::optional<Slice> read_before_transpose(const Slice& slice, Tokens& after);
   // The part of a window that a slice is a view of, if it is one.
@@ -100,6 +110,7 @@ class Memory {
 
   StageWriter& writer_;
   Algebra& algebra_;
+  Handovers& handovers_;
   std::deque<Storage> storages_;
 };
 

@@ -144,8 +144,9 @@ void lower_assemble(Lowering& op) {
   start_split_sum(op, to);
   const Value addend = op.value_of(from);
   op.memory.open_for_writing(*to.storage);
-  const Value target = op.value_of(to);
-  op.emit(*fold, {target.region, addend.region}, {target.region});
+  op.frame.stage.handovers.note_write(to);
+  const ir::Region target = Memory::region(op.memory.locate(to, op.after));
+  op.emit(*fold, {target, addend.region}, {target});
 }
 
 // Its second input is a view of the tensor to update, and its output is all of that tensor afterwards.
@@ -247,7 +248,10 @@ void lower_reshape(Lowering& op) {
   op.memory.move(source, op.frame.slice(output, to), op.after);
 }
 
-void lower_nop(Lowering& op) { op.give_token(); }
+void lower_nop(Lowering& op) {
+  for (int input = 0; input < op.inputs(); ++input) op.follow_token(input);
+  op.give_token();
+}
 
 }  // namespace
 

@@ -217,10 +217,10 @@ ExprId lower(Stage& stage, const Terms& terms, TermId term, Symbols& symbols) {
 }
 
 int32_t checked_group(Stage& stage, std::optional<int64_t> group) {
-  if (!group || *group < 0 || *group >= std::ssize(stage.writer.program.groups)) {
+  if (!group || *group < 0 || *group >= std::ssize(stage.groups)) {
     misfit("it names a group that the recording lacks");
   }
-  return static_cast<int32_t>(*group);
+  return stage.groups[*group];
 }
 
 }  // namespace flowverify::pypto

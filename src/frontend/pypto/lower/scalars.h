@@ -10,6 +10,7 @@
 #include "frontend/pypto/inspect/passes.h"
 #include "frontend/pypto/lower/auto_cast.h"
 #include "frontend/pypto/lower/slots.h"
+#include "frontend/pypto/lower/window_pool.h"
 
 namespace flowverify::pypto {
 
@@ -18,6 +19,9 @@ struct Stage {
   StageWriter& writer;
   Memory& memory;
   Slots& slots;
+  Handovers& handovers;
+  WindowPool& windows;
+  std::vector<int32_t> groups;  // the program's number for each of the recording's
   std::map<std::string, ir::ScalarId, std::less<>> loop_indices;
   Progress progress;
   PendingCasts pending_casts = PendingCasts::kNone;
@@ -37,7 +41,7 @@ class Symbols {
 std::optional<ExprId> lower_if_known(Stage& stage, const Terms& terms, TermId term, Symbols& symbols);
 ExprId lower(Stage& stage, const Terms& terms, TermId term, Symbols& symbols);
 
-// Refuses a group that the recording lacks.
+// The program's number for a group of the recording. Refuses one that the recording lacks.
 int32_t checked_group(Stage& stage, std::optional<int64_t> group);
 
 }  // namespace flowverify::pypto

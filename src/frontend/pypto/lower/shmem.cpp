@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/pypto/lower/lowering.h"
+#include "frontend/pypto/lower/window_layout.h"
 
 namespace flowverify::pypto {
 namespace {
@@ -43,15 +44,17 @@ void lower_bind(Lowering& op) {
   if (signals && (counters < 1 || shape.size() < 2)) misfit("its signal window has no counters");
 
   const int64_t bytes = checked_bytes(DType::kU8, shape).value_or(0) * bits_of(op.output_type(0)) / 8;
-  if (const int64_t bound = argument(2).value_or(bytes); !signals && bound < bytes)
-    misfit("it binds {} bytes for a window of {}", bound, bytes);
+  const int64_t bound = argument(2).value_or(bytes);
+  if (!signals && bound < bytes) misfit("it binds {} bytes for a window of {}", bound, bytes);
+  const int64_t spare = signals ? 0 : (bound - bytes) / static_cast<int64_t>(size_of(op.output_type(0)));
 
   Storage& window = op.memory.create(op.output_type(0), op.frame.shape(output));
-  window.window = {checked_group(op.frame.stage, argument(0)), counters};
+  window.window = {checked_group(op.frame.stage, argument(0)), counters, spare,
+                   op.frame.stage.windows.is_pooled()};
   window.name = signals ? "signals" : "window";
   window.buffer = op.writer.buffer(window.describe());
   const Extents declared = signals ? Extents{window.shape[0], op.algebra.constant(counters)} : window.shape;
-  op.writer.steer(ir::Declare{.buffer = window.buffer, .shape = declared, .fill = ir::kZeroFill});
+  op.frame.stage.windows.bind(window, declared);
   op.frame.settle_valid(output, window.shape);
   op.memory.move(op.memory.whole(window), op.frame.slice(output, window.shape), op.after);
 }
@@ -61,7 +64,7 @@ Slice window_part(Lowering& op, int input, const Extents& extents, bool signals)
   if (!slice || (slice->storage->window->counters > 0) != signals) {
     misfit("its input {} is no {} window", input, signals ? "signal" : "data");
   }
-  if (op.integer("DIST_OP_ATTR.group") != slice->storage->window->group) {
+  if (checked_group(op.frame.stage, op.integer("DIST_OP_ATTR.group")) != slice->storage->window->group) {
     misfit("its window belongs to another group");
   }
   return *slice;
@@ -80,8 +83,11 @@ void check_own_rank(Lowering& op, const Slice& window) {
   }
 }
 
-void finish(Lowering& op, Action action) {
-  op.after = {op.writer.work(std::move(action), op.after)};
+// The actions run side by side, and the operation's token stands for them all.
+void finish(Lowering& op, std::vector<Action> actions) {
+  Tokens done;
+  for (Action& action : actions) done.push_back(op.writer.work(std::move(action), op.after));
+  if (!done.empty()) op.after = std::move(done);
   op.give_token();
 }
 
@@ -99,23 +105,25 @@ Slice cast(Lowering& op, const Slice& from, DType type) {
   return result;
 }
 
-void put(Lowering& op, int source_input, int window_input) {
+void put(Lowering& op, int token_input, int source_input, int window_input) {
   using enum ir::Transfer::Kind;
+  op.follow_token(token_input);
   const Slice source = op.input_slice(source_input);
   const int dimensions = op.input_tensor(window_input).logical->shape.size();
   const Slice remote =
       window_part(op, window_input, with_dimensions(op, source.box.extent, dimensions), false);
   const Value local = op.value_of(cast(op, source, remote.storage->type));
-  finish(op, ir::Transfer{.kind = choice(op, "DIST_OP_ATTR.mode", "set", "add") ? kPutAdd : kPut,
-                          .local = local.region,
-                          .remote = Memory::region(remote),
-                          .peer = peer_of(op)});
+  finish(op, {ir::Transfer{.kind = choice(op, "DIST_OP_ATTR.mode", "set", "add") ? kPutAdd : kPut,
+                           .local = local.region,
+                           .remote = Memory::region(remote),
+                           .peer = peer_of(op)}});
 }
 
-void lower_put(Lowering& op) { put(op, 1, 2); }
-void lower_store(Lowering& op) { put(op, 0, 1); }
+void lower_put(Lowering& op) { put(op, 0, 1, 2); }
+void lower_store(Lowering& op) { put(op, 2, 0, 1); }
 
 void lower_get(Lowering& op) {
+  op.follow_token(0);
   const Slice remote = window_part(op, 1, op.frame.valid(op.input_tensor(1)), false);
   const Extents extents = with_dimensions(op, remote.box.extent, op.output_shape(0).size());
   const bool converts = remote.storage->type != op.output_type(0);
@@ -126,53 +134,40 @@ void lower_get(Lowering& op) {
   if (converts) op.emit("cast", {local.region}, {result.region});
 }
 
+// On the device a clear of data is as long as the whole window, wherever its view starts.
+std::vector<ir::Region> cleared_data(Lowering& op, const Slice& view) {
+  const Storage& window = *view.storage;
+  const ExprId start = flat_offset(op.algebra, view);
+  const ExprId spare = op.algebra.constant(window.window->spare);
+  if (!op.algebra.proves_at_most(start, spare)) {
+    const ir::Fail overrun{FindingKind::kOutOfBounds,
+                           fmt::format("on the device, shmem_clear_data clears as many elements as all of {} "
+                                       "has, whatever shape it is given; "
+                                       "from this offset it runs on into the memory of other windows",
+                                       window.name)};
+    op.writer.steer(ir::If{.condition = op.exprs().binary(ir::ExprKind::kLess, spare, start),
+                           .then = op.writer.collect([&] { op.writer.steer(overrun); })});
+  }
+  return elements_from(op.algebra, view);
+}
+
 void lower_set(Lowering& op) {
+  op.follow_token(0);
   const bool signals = choice(op, "DIST_OP_ATTR.target", "data", "signal");
   const Slice window = window_part(op, 1, op.frame.valid(op.input_tensor(1)), signals);
   check_own_rank(op, window);
-  ir::Region region = Memory::region(window);
-  if (signals) {
-    region.axes.resize(2);
-    region.axes[1] = {op.algebra.constant(0), op.algebra.constant(window.storage->window->counters)};
-  }
-  finish(op, ir::Clear{region});
+  std::vector<Action> clears;
+  for (ir::Region& region :
+       signals ? cleared_counters(op.algebra, *window.storage) : cleared_data(op, window))
+    clears.emplace_back(ir::Clear{std::move(region)});
+  finish(op, std::move(clears));
 }
 
-// A row has a counter for each tile of each view, and both count with the first dimension fastest. Until it
-// is tiled, an operation stands for all the tiles of its view.
-ir::Region counters_of(Lowering& op, const Slice& window) {
-  const auto view = required(op.integers("DIST_OP_ATTR.view"), "DIST_OP_ATTR.view");
-  const auto tile = required(op.integers("DIST_OP_ATTR.tile"), "DIST_OP_ATTR.tile");
-  const auto is_size = [](int64_t size) { return size > 0 && size <= limits::kTensorBytes; };
-  if (view.size() + 1 != window.box.offset.size() || tile.size() != view.size() ||
-      !std::all_of(view.begin(), view.end(), is_size) || !std::all_of(tile.begin(), tile.end(), is_size)) {
-    misfit("its view or tile does not fit its window");
-  }
-
-  Algebra& algebra = op.algebra;
-  const auto apply = [&](ir::ExprKind kind, ExprId a, int64_t b) {
-    return op.exprs().binary(kind, a, algebra.constant(b));
-  };
-  ExprId view_index = algebra.constant(0);
-  ExprId tile_index = view_index;
-  ExprId views = algebra.constant(1);
-  ExprId tiles = views;
-  for (size_t i = 0; i < view.size(); ++i) {
-    const ExprId offset = window.box.offset[i + 1];
-    const int64_t tiles_here = (view[i] + tile[i] - 1) / tile[i];
-    view_index = algebra.add(view_index, algebra.mul(apply(ir::ExprKind::kDiv, offset, view[i]), views));
-    if (tiles_here > 1) {
-      const ExprId within = apply(ir::ExprKind::kDiv, apply(ir::ExprKind::kRem, offset, view[i]), tile[i]);
-      tile_index = algebra.add(tile_index, algebra.mul(within, tiles));
-    }
-    views = algebra.mul(views, apply(ir::ExprKind::kDiv, window.storage->shape[i + 1], view[i]));
-    tiles = algebra.mul(tiles, algebra.constant(tiles_here));
-  }
-  const ExprId first = algebra.mul(view_index, tiles);
-  const ExprId one = algebra.constant(1);
-  const ir::Axis column =
-      op.has("owner_rank") ? ir::Axis{algebra.add(first, tile_index), one} : ir::Axis{first, tiles};
-  return {.buffer = window.storage->buffer, .axes = {{window.box.offset[0], one}, column}};
+std::vector<ir::Region> counters_of(Lowering& op, const Slice& window) {
+  return counters_at(op.algebra, window,
+                     {.view = required(op.integers("DIST_OP_ATTR.view"), "DIST_OP_ATTR.view"),
+                      .tile = required(op.integers("DIST_OP_ATTR.tile"), "DIST_OP_ATTR.tile"),
+                      .is_one_tile = op.has("owner_rank")});
 }
 
 Slice signal_window(Lowering& op) { return window_part(op, 1, op.frame.shape(op.input_tensor(1)), true); }
@@ -184,19 +179,30 @@ ExprId signal_value(Lowering& op) {
 void lower_signal(Lowering& op) {
   const auto* word = op.operation.value_of<std::string>("DIST_OP_ATTR.pe");
   if (word != nullptr && *word != "all") throw UnsupportedForm(fmt::format("DIST_OP_ATTR.pe is '{}'", *word));
-  finish(op, ir::Signal{.counters = counters_of(op, signal_window(op)),
-                        .peer = word != nullptr ? ir::kNone : peer_of(op),
-                        .set = choice(op, "DIST_OP_ATTR.mode", "add", "set"),
-                        .value = signal_value(op)});
+  op.follow_token(0);
+  std::vector<Action> signals;
+  for (ir::Region& counters : counters_of(op, signal_window(op))) {
+    signals.emplace_back(ir::Signal{.counters = std::move(counters),
+                                    .peer = word != nullptr ? ir::kNone : peer_of(op),
+                                    .set = choice(op, "DIST_OP_ATTR.mode", "add", "set"),
+                                    .value = signal_value(op)});
+  }
+  finish(op, std::move(signals));
 }
 
 void lower_wait(Lowering& op) {
+  op.follow_token(0);
   const Slice window = signal_window(op);
   check_own_rank(op, window);
-  finish(op, ir::Wait{.counters = counters_of(op, window),
-                      .exact = choice(op, "DIST_OP_ATTR.cmp", "ge", "eq"),
-                      .value = signal_value(op),
-                      .reset = required(op.integer("DIST_OP_ATTR.clear"), "DIST_OP_ATTR.clear") != 0});
+  std::vector<Action> waits;
+  for (ir::Region& counters : counters_of(op, window)) {
+    waits.emplace_back(
+        ir::Wait{.counters = std::move(counters),
+                 .exact = choice(op, "DIST_OP_ATTR.cmp", "ge", "eq"),
+                 .value = signal_value(op),
+                 .reset = required(op.integer("DIST_OP_ATTR.clear"), "DIST_OP_ATTR.clear") != 0});
+  }
+  finish(op, std::move(waits));
 }
 
 }  // namespace

@@ -22,9 +22,11 @@ bool is_update(const Producers::value_type& entry) {
          operation.opcode == "ATOMIC_RMW";
 }
 
+bool is_atomic_update(const Producers::value_type& entry) { return entry.second->opcode == "ATOMIC_RMW"; }
+
 bool is_parallel_update(const Producers::value_type& entry) {
   const auto* parallel = entry.second->value_of<int64_t>("parallel");
-  return entry.second->opcode == "ATOMIC_RMW" ||
+  return is_atomic_update(entry) ||
          (entry.second->opcode == "ASSEMBLE" && parallel != nullptr && *parallel != 0);
 }
 
@@ -87,6 +89,49 @@ std::map<int64_t, const RawTensor*> first_held(const Manifest& manifest, const B
   return held;
 }
 
+// How the bodies use one slot. PyPTO's runtime decides from this which of them it orders.
+struct SlotUse {
+  std::set<std::string_view> users;
+  std::set<std::string_view> writers;
+  bool read = false;
+  bool assembled = false;
+  bool serial = false;  // some assemble into it is not marked `parallel`
+};
+
+// The raw tensors that some operation reads.
+std::set<int32_t> raws_read_in(const Function& function) {
+  std::set<int32_t> raws;
+  for (const Operation& operation : function.operations) {
+    for (const Magic input : operation.inputs) {
+      if (const LogicalTensor* tensor = function.tensor(input)) raws.insert(tensor->raw);
+    }
+  }
+  return raws;
+}
+
+// This follows CalculateStitchCtrlBitMaskForSlot and InitSinglePartialUpdateSlot in PyPTO's dev_encode.cpp.
+SlotRoles::Order order_for_argument(const SlotUse& use) {
+  if (!use.assembled) return {.write_after_write = false, .write_after_read = false};
+  if (use.users.size() == 1) return {false, false, false};
+  return {.write_after_write = use.serial || use.read,
+          .write_after_read = !use.read || use.writers.size() > 1};
+}
+
+void note_order(const std::map<int64_t, SlotUse>& uses, SlotRoles& roles) {
+  std::map<size_t, std::vector<int64_t>> slots_in_use;  // by argument
+  for (const auto& [slot, use] : uses) {
+    if (use.read) roles.read.insert(slot);
+    if (roles.arguments.contains(slot)) slots_in_use[roles.arguments.at(slot)].push_back(slot);
+  }
+  for (const auto& [argument, slots] : slots_in_use) {
+    if (std::ranges::any_of(slots, [&](int64_t slot) { return uses.at(slot).read; }))
+      roles.read.insert(slots.begin(), slots.end());
+    if (std::ranges::all_of(slots, [&](int64_t slot) { return uses.at(slot).writers.empty(); })) continue;
+    // The runtime's rule is for one slot. An argument that goes through several gets every kind of order.
+    roles.written[argument] = slots.size() == 1 ? order_for_argument(uses.at(slots[0])) : SlotRoles::Order{};
+  }
+}
+
 }  // namespace
 
 SlotRoles infer_slot_roles(const Manifest& manifest, std::span<const ir::TensorType> arguments,
@@ -97,12 +142,22 @@ SlotRoles infer_slot_roles(const Manifest& manifest, std::span<const ir::TensorT
   }
 
   std::map<int64_t, int> replaced;
-  std::set<int64_t> serial;
+  std::map<int64_t, SlotUse> uses;
+  std::set<std::pair<std::string, int64_t>> atomic;
   std::vector<std::pair<int64_t, int64_t>> reshapes;  // a slot, and the slot that it is another shape of
   for (const std::string& name : manifest.bodies) {
     const Function& function = first_stage.at(name).back();
     const Producers producers = producers_in(function);
+    for (const Port& incast : function.incasts) {
+      for (const int64_t slot : incast.slots) {
+        uses[slot].users.insert(name);
+        uses[slot].read = true;
+      }
+    }
+    const std::set<int32_t> raws_read = raws_read_in(function);
     for (const Port& outcast : function.outcasts) {
+      const LogicalTensor* tensor = function.tensor(outcast.tensor);
+      const bool is_read_back = tensor != nullptr && raws_read.contains(tensor->raw);
       const auto [begin, end] = producers.equal_range(outcast.tensor);
       const bool updates = std::any_of(begin, end, is_update);
       const Port* source = reshaped_incast(function, producers, outcast.tensor);
@@ -110,13 +165,20 @@ SlotRoles infer_slot_roles(const Manifest& manifest, std::span<const ir::TensorT
         replaced[slot] += updates ? 0 : 1;
         if (updates) roles.updated.emplace(name, slot);
         if (updates && std::all_of(begin, end, is_parallel_update)) roles.parallel.emplace(name, slot);
-        if (std::any_of(begin, end, is_serial_update)) serial.insert(slot);
+        if (updates && std::all_of(begin, end, is_atomic_update)) atomic.emplace(name, slot);
+        SlotUse& use = uses[slot];
+        use.users.insert(name);
+        use.writers.insert(name);
+        use.read |= is_read_back;
+        use.assembled |= updates;
+        use.serial |= std::any_of(begin, end, is_serial_update);
         if (source != nullptr) reshapes.emplace_back(slot, source->slots[0]);
       }
     }
   }
 
-  std::erase_if(roles.parallel, [&](const auto& update) { return serial.contains(update.second); });
+  std::erase_if(roles.parallel,
+                [&](const auto& update) { return uses[update.second].serial && !atomic.contains(update); });
   for (const auto& [slot, raw] : first_held(manifest, first_stage)) {
     if (!replaced.contains(slot)) adopt_orphan(slot, *raw, manifest.recording, arguments, roles);
     const auto argument = roles.arguments.find(slot);
@@ -130,6 +192,7 @@ SlotRoles infer_slot_roles(const Manifest& manifest, std::span<const ir::TensorT
     if (argument != roles.arguments.end() && replaced[slot] == 1)
       roles.arguments.emplace(slot, argument->second);
   }
+  note_order(uses, roles);
   return roles;
 }
 

@@ -26,18 +26,23 @@ Extents shape_of_buffer(Algebra& algebra, ir::BufferId buffer, const Dims& decla
 
 }  // namespace
 
-Slots::Slots(StageWriter& writer, Memory& memory, const Recording& recording,
+Slots::Slots(StageWriter& writer, Memory& memory, Handovers& handovers, const Recording& recording,
              std::span<const ir::TensorType> arguments, const SlotRoles& roles)
-    : writer_(writer), memory_(memory), roles_(roles) {
+    : writer_(writer), memory_(memory), handovers_(handovers), roles_(roles) {
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Dims& shape = arguments[i].shape;
     Storage& given = memory.create(arguments[i].type, {});
     given.name = recording.arguments[i].name;
-    given.buffer = writer.buffer(given.describe());
+    std::vector<ir::Argument>& known = writer.program.arguments;
+    const auto position =
+        static_cast<size_t>(std::ranges::find(known, given.name, &ir::Argument::name) - known.begin());
+    if (position == known.size()) {
+      const auto role = recording.arguments[i].unwritten ? ir::Argument::Role::kOut : ir::Argument::Role::kIn;
+      known.push_back({given.name, writer.buffer(given.describe()), role, {shape.begin(), shape.end()}});
+    }
+    given.buffer = known[position].buffer;
     given.shape = shape_of_buffer(writer.algebra(), given.buffer, shape);
-    const auto role = recording.arguments[i].unwritten ? ir::Argument::Role::kOut : ir::Argument::Role::kIn;
-    writer.program.arguments.push_back({given.name, given.buffer, role, {shape.begin(), shape.end()}});
-    arguments_.push_back({&given});
+    arguments_.push_back({.given = &given, .position = position});
   }
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto type = roles.types.contains(i) ? std::optional(roles.types.at(i)) : std::nullopt;
@@ -47,8 +52,23 @@ Slots::Slots(StageWriter& writer, Memory& memory, const Recording& recording,
                  .is_argument = true,
                  .declared = arguments[i].shape});
     arguments_[i].variable->storage->nz = recording.arguments[i].nz;
+    // The prologue makes the graph's form of such an argument, and no body hands that over.
+    arguments_[i].variable->orders_by_token = arguments_[i].variable->storage != arguments_[i].given;
+    if (roles.written.contains(i)) set_order(arguments_[i], roles.written.at(i));
   }
   for (const auto& [slot, argument] : roles.arguments) slots_[slot] = arguments_[argument].variable;
+}
+
+void Slots::set_order(Argument& argument, const SlotRoles::Order& order) {
+  Variable& variable = *argument.variable;
+  variable.order = order;
+  variable.storage->is_taken_over = order.read_after_write && !variable.orders_by_token;
+  if (order.write_after_write && order.write_after_read) return;
+  writer_.program.buffers[variable.storage->buffer].notes = {
+      fmt::format("given how this kernel uses the argument {}, PyPTO's runtime does not make a write to it "
+                  "wait for the {} of earlier loops or iterations",
+                  argument.given->name, order.write_after_write ? "reads" : "reads or writes"),
+      "help: to order it, put the write in a loop of its own with submit_before_loop=True"};
 }
 
 const Variable* Slots::argument_named(std::string_view name) const {
@@ -63,9 +83,18 @@ bool Slots::is_updated(const std::string& body, const Port& outcast) const {
   });
 }
 
+bool Slots::is_read(const Port& outcast) const {
+  return std::ranges::any_of(outcast.slots, [&](int64_t slot) { return roles_.read.contains(slot); });
+}
+
+void Slots::interlock(const Variable& variable, bool parallel) {
+  if (!variable.order.write_after_write) return;
+  writer_.steer(ir::Interlock{variable.storage->buffer, parallel, !variable.order.write_after_read});
+}
+
 void Slots::interlock(const std::string& body, const Port& outcast, const Variable& variable) {
   const auto is_parallel = [&](int64_t slot) { return roles_.parallel.contains({body, slot}); };
-  writer_.steer(ir::Interlock{variable.storage->buffer, std::ranges::any_of(outcast.slots, is_parallel)});
+  interlock(variable, std::ranges::any_of(outcast.slots, is_parallel));
 }
 
 Variable& Slots::create(int64_t slot, const Storage& like, const Dims& declared) {
@@ -73,7 +102,9 @@ Variable& Slots::create(int64_t slot, const Storage& like, const Dims& declared)
   storage.window = like.window;
   storage.name = storage.window ? like.name : fmt::format("slot{}", slot);
   storage.buffer = writer_.buffer(storage.describe());
-  Variable& variable = variables_.emplace_back(Variable{.storage = &storage, .declared = declared});
+  Variable& variable = variables_.emplace_back(
+      Variable{.storage = &storage, .orders_by_token = storage.window.has_value(), .declared = declared});
+  storage.is_taken_over = !variable.orders_by_token;
   const auto earlier = slots_.find(slot);
   variable.token = earlier == slots_.end() ? writer_.new_token() : earlier->second->token;
   if (!storage.window) {
@@ -118,6 +149,8 @@ Slice Slots::contents(const Variable& variable) {
 }
 
 void Slots::depend(const Variable& variable, Tokens after) {
+  // An argument's token also serves the scalars that are read from it.
+  if (!variable.orders_by_token && !variable.is_argument) return;
   if (after != Tokens{variable.token}) writer_.steer(ir::Rebind{}, std::move(after), {variable.token});
 }
 
@@ -154,7 +187,11 @@ void Slots::close(const Port& outcast, const RawTensor& raw, Storage& storage, c
                   const Tokens& after) {
   const Slice all = memory_.whole(storage);
   const Slice contents = memory_.window_behind(all).value_or(all);
-  if (updated != nullptr) depend(*updated, after);
+  if (updated != nullptr) {
+    Tokens all_updates = after;
+    if (!updated->orders_by_token) all_updates.push_back(updated->token);
+    depend(*updated, std::move(all_updates));
+  }
   for (const int64_t slot : outcast.slots) {
     const auto held = slots_.find(slot);
     if (held != slots_.end() && held->second == updated) continue;
@@ -166,9 +203,11 @@ void Slots::close(const Port& outcast, const RawTensor& raw, Storage& storage, c
     if (other.storage->type != storage.type || other.storage->shape.size() != storage.shape.size()) {
       misfit("tensor {} does not fit {}", outcast.tensor, other.storage->name);
     }
-    writer_.steer(ir::Interlock{other.storage->buffer});
+    interlock(other, false);
     Tokens copied = after;
     memory_.move(contents, {.storage = other.storage, .box = all.box}, copied);
+    other.storage->is_handed_over = is_read(outcast);
+    handovers_.hand_over(*other.storage, copied);
     copied.push_back(other.token);
     depend(other, copied);
   }
@@ -229,10 +268,9 @@ void Slots::add_prologue() {
 }
 
 void Slots::add_epilogue() {
-  for (size_t i = 0; i < arguments_.size(); ++i) {
-    const Argument& argument = arguments_[i];
+  for (const Argument& argument : arguments_) {
     if (!argument.variable->storage->written) continue;
-    ir::Argument::Role& role = writer_.program.arguments[i].role;
+    ir::Argument::Role& role = writer_.program.arguments[argument.position].role;
     if (role == ir::Argument::Role::kIn) role = ir::Argument::Role::kInOut;
     if (argument.variable->storage != argument.given) convert(argument, true);
   }

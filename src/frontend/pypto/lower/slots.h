@@ -1,6 +1,6 @@
 #pragma once
 
-// Slots carry tensors from one body to the next. Each becomes a buffer and a token of the whole program.
+// Slots carry tensors from one body to the next. Each becomes a buffer of the whole program.
 
 #include <deque>
 #include <map>
@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "frontend/pypto/lower/memory.h"
+#include "frontend/pypto/lower/handovers.h"
 #include "frontend/pypto/read/graph.h"
 #include "frontend/pypto/read/manifest.h"
 
@@ -19,9 +19,18 @@ struct SlotRoles {
   std::map<int64_t, size_t> arguments;  // the slots that hold an argument, under any shape
   std::map<size_t, DType> types;        // by argument, where the graph has another than the file
   std::set<std::pair<std::string, int64_t>> updated;  // by a body, in part
-  // Those updates that the runtime lets run side by side: each is atomic or marked `parallel`, and no body
-  // has an assemble into the slot that is marked serial.
+  // Those updates that the runtime lets run side by side: each is atomic, or else it is marked `parallel` and
+  // no body has an assemble into the slot that is marked serial.
   std::set<std::pair<std::string, int64_t>> parallel;
+  std::set<int64_t> read;  // by some body
+
+  // The order that the runtime keeps between the bodies that use one argument.
+  struct Order {
+    bool read_after_write = true;
+    bool write_after_write = true;
+    bool write_after_read = true;
+  };
+  std::map<size_t, Order> written;  // by argument, for those that some body writes
 };
 
 SlotRoles infer_slot_roles(const Manifest& manifest, std::span<const ir::TensorType> arguments,
@@ -34,8 +43,11 @@ std::optional<std::string> argument_misfit(const Manifest& manifest,
 
 struct Variable {
   Storage* storage = nullptr;
-  ir::TokenId token = ir::kNone;
+  ir::TokenId token = ir::kNone;  // stands for all that has been written to it
+  // Whether its readers wait for `token`. Others take over just the region that they read.
+  bool orders_by_token = false;
   bool is_argument = false;
+  SlotRoles::Order order;
   Dims declared;                     // its shape, with -1 where only a run can tell
   std::vector<ir::ScalarId> origin;  // in its window, if it is a view of one
   ir::ScalarId is_made = ir::kNone;  // if its shape is not constant
@@ -43,7 +55,8 @@ struct Variable {
 
 class Slots {
  public:
-  Slots(StageWriter& writer, Memory& memory, const Recording& recording,
+  // An argument that the program has already, from an earlier kernel of a chain, keeps its buffer.
+  Slots(StageWriter& writer, Memory& memory, Handovers& handovers, const Recording& recording,
         std::span<const ir::TensorType> arguments, const SlotRoles& roles);
 
   const Variable* argument_named(std::string_view name) const;
@@ -52,6 +65,8 @@ class Slots {
 
   // Whether an outcast writes into what its slot already holds, rather than replacing it.
   bool is_updated(const std::string& body, const Port& outcast) const;
+
+  bool is_read(const Port& outcast) const;  // by some body
 
   // Makes a body's writes to the variable of an outcast that it updates wait for the earlier bodies that use
   // the same elements, as the runtime does.
@@ -74,8 +89,11 @@ class Slots {
   struct Argument {
     Storage* given = nullptr;  // not the variable's storage if the graph pads it or gives it another type
     Variable* variable = nullptr;
+    size_t position = 0;  // in Program::arguments
   };
 
+  void set_order(Argument& argument, const SlotRoles::Order& order);
+  void interlock(const Variable& variable, bool parallel);
   Variable& create(int64_t slot, const Storage& like, const Dims& declared);
   Storage& as_the_graph_has_it(Storage& given, std::optional<DType> type, bool nz);
   void convert(const Argument& argument, bool back);
@@ -84,6 +102,7 @@ class Slots {
 
   StageWriter& writer_;
   Memory& memory_;
+  Handovers& handovers_;
   const SlotRoles& roles_;
   std::deque<Variable> variables_;
   std::vector<Argument> arguments_;

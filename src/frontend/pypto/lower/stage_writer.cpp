@@ -24,6 +24,11 @@ void sort_unique(std::vector<int32_t>& ids) {
 
 void append(Tokens& tokens, const Tokens& more) { tokens.insert(tokens.end(), more.begin(), more.end()); }
 
+ir::Call StageWriter::new_body(ir::Body body) {
+  body.name.insert(0, prefix_);
+  return Builder::new_body(std::move(body));
+}
+
 ir::BufferId StageWriter::buffer(ir::Buffer buffer) {
   const auto id = static_cast<ir::BufferId>(program.buffers.size());
   if (buffer.name.empty()) buffer.name = fmt::format("t{}", id);
@@ -49,9 +54,20 @@ const StageWriter::Adopted& StageWriter::adopt(ExprId id) {
   return adopted_[id] = std::move(result);
 }
 
+// An expression's operands come before it.
+bool StageWriter::reads_elements(ExprId id) {
+  const auto reads = [&](ExprId operand) { return operand != ir::kNone && reads_elements_[operand]; };
+  while (std::ssize(reads_elements_) <= id) {
+    const ir::Expr& node = algebra_.exprs()[static_cast<ExprId>(reads_elements_.size())];
+    reads_elements_.push_back(node.kind == ir::ExprKind::kLoad || reads(node.a) || reads(node.b) ||
+                              reads(node.c));
+  }
+  return reads(id);
+}
+
 ir::Location StageWriter::location() {
   const std::string_view file = cause_->line.file.empty() ? kManifest : cause_->line.file;
-  return {file_number(file), cause_->line.number};
+  return {file_number(prefix_ + std::string(file)), cause_->line.number};
 }
 
 void StageWriter::steer(Action action, Tokens after, Tokens gives) {
@@ -67,7 +83,8 @@ void StageWriter::steer(Action action, Tokens after, Tokens gives) {
 }
 
 ir::TokenId StageWriter::work(Action action, Tokens after) {
-  const bool is_join = std::holds_alternative<ir::Join>(action);
+  const bool is_join =
+      std::holds_alternative<ir::Join>(action) || std::holds_alternative<ir::Handover>(action);
   given_.push_back(new_token());
   steer(std::move(action), std::move(after), {given_.back()});
   if (!is_join && !std::exchange(cause_->billed, true)) {

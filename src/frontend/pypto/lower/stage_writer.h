@@ -55,10 +55,14 @@ class StageWriter : ir::Builder {
   explicit StageWriter(ir::Program start) : Builder(std::move(start)) {}
 
   using Builder::collect;
-  using Builder::new_body;
   using Builder::new_scalar;
   using Builder::new_token;
   using Builder::program;
+
+  // In a chain, this goes before the names of the bodies and source files of the kernel at hand.
+  void set_prefix(std::string prefix) { prefix_ = std::move(prefix); }
+
+  ir::Call new_body(ir::Body body);
 
   Algebra& algebra() { return algebra_; }
 
@@ -67,6 +71,8 @@ class StageWriter : ir::Builder {
 
   // Whatever uses this load will come after these tokens.
   void guard_load(ExprId load, Tokens after) { load_guards_[load] = std::move(after); }
+
+  bool reads_elements(ExprId id);  // of a tensor
 
   const CausePtr& cause() const { return cause_; }
   void set_cause(CausePtr cause) { cause_ = std::move(cause); }
@@ -77,6 +83,10 @@ class StageWriter : ir::Builder {
   ir::TokenId work(Action action, Tokens after);
   ir::TokenId compute(std::string_view operation, std::vector<ir::Operand> inputs,
                       std::vector<ir::Region> outputs, Tokens after, const ir::Attributes& attributes = {});
+  // Adds statements that were collected earlier.
+  void splice(const ir::Block& block) {
+    current_block().insert(current_block().end(), block.begin(), block.end());
+  }
   // The same dependencies in a few tokens.
   Tokens shortened(Tokens tokens);
 
@@ -99,12 +109,14 @@ class StageWriter : ir::Builder {
   const Adopted& adopt(ExprId id);
   ir::Location location();
 
+  std::string prefix_;
   Algebra algebra_;
   CausePtr cause_ = std::make_shared<Cause>();
   Tokens given_;  // in the body at hand
   int64_t charged_ = 0;
   std::unordered_map<ExprId, Adopted> adopted_;
   std::unordered_map<ExprId, Tokens> load_guards_;
+  std::vector<bool> reads_elements_;  // of the algebra's first expressions
   std::set<std::string> buffer_names_;
   std::set<std::string> unsupported_;
 };

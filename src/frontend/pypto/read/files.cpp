@@ -32,6 +32,14 @@ Files files_in(const std::string& folder) {
           }};
 }
 
+// A stage file is not stored if later ones replace all of its bodies, so it reads as one that changes none.
+Files stored_files(const std::string& folder, const frontend::Stored& stored, const std::string& prefix) {
+  return {folder, [stored, prefix](const std::string& path) -> std::string {
+            return stored.files.contains(prefix + path) || path == kManifest ? stored.read(prefix + path)
+                                                                             : "{}";
+          }};
+}
+
 std::optional<std::string> source_text(const std::string& folder, const std::string& file) {
   try {
     return read_text(path_inside(folder, "sources/" + file), limits::kTextBytes);

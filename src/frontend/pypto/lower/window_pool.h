@@ -1,0 +1,51 @@
+#pragma once
+
+// Where a recording's windows come from. PyPTO's runtime cuts each new window from a ring of memory, which it
+// never clears. So a kernel finds in its data windows whatever was there, and in its counters whatever an
+// earlier kernel left. Many launches pass before the ring wraps, so that kernel has ended on every rank.
+
+#include <string>
+#include <vector>
+
+#include "frontend/front_end.h"
+#include "frontend/pypto/lower/memory.h"
+
+namespace flowverify::pypto {
+
+class WindowPool {
+ public:
+  WindowPool(StageWriter& writer, frontend::Windows windows) : writer_(writer), windows_(windows) {}
+
+  bool is_pooled() const { return windows_ != frontend::Windows::kZeroedOnce; }
+
+  void begin_kernel(bool is_last_of_chain);
+
+  // Gives a window that has a buffer new memory of that shape. In a chain, counters are those of an earlier
+  // kernel, if one has bound as many in the same group.
+  void bind(const Storage& window, const Extents& shape);
+
+  // What must run before the kernel's first body.
+  void add_prologue();
+  // Makes all that follows wait until this kernel has ended, on every rank that it can reach.
+  void add_ending();
+
+ private:
+  struct Counters {
+    ir::BufferId buffer = ir::kNone;
+    int32_t group = 0;
+    Extents shape;
+    ir::ScalarId is_free = ir::kNone;  // they have been bound, and no later kernel has them yet
+  };
+
+  StageWriter& writer_;
+  frontend::Windows windows_;
+  bool is_last_ = true;
+  bool has_windows_ = false;
+  std::vector<Counters> earlier_;  // that no later kernel claims yet
+  std::vector<Counters> own_;
+};
+
+// See ir::Buffer::notes.
+std::vector<std::string> notes_on(const Storage::Window& window);
+
+}  // namespace flowverify::pypto
