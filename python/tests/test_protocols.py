@@ -29,6 +29,7 @@ def test_verdict(name):
         inputs=[dict(zip(names, tensors, strict=False)) for tensors, _ in data],
         golden=[{n: g for n, g in zip(names, goldens, strict=False) if g is not None} for _, goldens in data],
         params=dict(zip(names[len(data[0][0]) :], scalars, strict=True)),
+        zeroed_windows=True,
         stages="all" if expected["verdict"] == "pass" else "first",
     )
 

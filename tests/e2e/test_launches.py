@@ -99,6 +99,15 @@ def test_a_chain_blames_the_pass_and_the_kernel_and_can_be_replayed(flowverify):
     assert "2 of 2 stored tensors came out the same" in replayed.stdout
 
 
+def test_each_kernel_of_a_chain_is_inspected(flowverify):
+    edit(flowverify.folder / "combine", ('"mem_range":[0,', '"mem_range":[1,'), "*_OoOSchedule")
+    case = chain(flowverify).cases["moe"]
+    assert case["first_bad_stage"] == "OoOSchedule"
+    (stage,) = [stage for stage in case["stages"] if stage["name"] == "OoOSchedule"]
+    assert stage["findings"][0]["kind"] == "placement"
+    assert stage["findings"][0]["sites"][0]["file"] == "combine/chain.py"
+
+
 def test_a_counter_that_one_kernel_leaves_spoils_the_next(flowverify):
     edit(flowverify.folder / "dispatch", NEVER_RESETS)
     assert kinds(chain(flowverify, names=["dispatch"]).cases["moe"]) == {"leftover-signal"}
