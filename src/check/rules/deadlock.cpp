@@ -131,7 +131,7 @@ class Stalls {
                 .skipped = likeliest(counter, suspects, true),
                 .ahead = likeliest(counter, suspects, false)};
     for (const Use& use : counter.unfinished) {
-      if (use.waits()) continue;
+      if (use.waits() || ended_.contains(use.rank)) continue;
       int64_t& level = clues.level_with_pending;
       level = use.kind == Use::Kind::kAdd ? level + use.value : std::max(level, use.value);
       const bool is_better = clues.pending == nullptr || clues.pending->value == 0 ||
@@ -161,7 +161,9 @@ class Stalls {
   }
 
   const EventGraph& graph_;
-  std::set<int32_t> ended_;  // the ranks that only wait for the others to end the kernel too
+  // The ranks that only wait for the others to end the kernel too. What they would send next belongs to a
+  // later kernel, so it explains nothing.
+  std::set<int32_t> ended_;
   // For each rank and event, a stall that holds the event back or is the event itself; or kNone.
   std::vector<std::vector<int32_t>> holders_;
 };

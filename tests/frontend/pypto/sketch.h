@@ -107,7 +107,7 @@ struct Kernel {
   std::string control = run_body("main");
   int ranks = 1;
   std::map<size_t, std::string> passes;  // the names of some stages; the others are numbered
-  frontend::Settings settings;  // only its launches and windows matter
+  frontend::Settings settings;           // only its launches and windows matter
 
   std::map<std::string, std::string> texts() const;  // by path
   Importer importer(std::map<std::string, std::string> texts) const;
