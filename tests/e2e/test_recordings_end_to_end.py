@@ -34,12 +34,22 @@ def not_passed(run):
 
 @pytest.mark.parametrize("archive", ["distributed", "single"])
 def test_sound_recordings_pass_every_stage(flowverify, recordings, archive):
-    cases = folders(recordings / archive)
+    cases = [folder for folder in folders(recordings / archive) if not folder.name.startswith("allgather_matmul")]
     run = flowverify.verify(*cases, "--zeroed-windows")
     assert not_passed(run) == {}
     assert run.status == 0
     for folder in cases:
         assert [stage["name"] for stage in run.cases[folder.name]["stages"]] == stage_names(folder)
+
+
+def test_signals_that_a_pass_sends_to_a_copy_of_their_window_are_found(flowverify, recordings):
+    """This is a fault of PyPTO's own. Nothing else is wrong with the kernel."""
+    run = flowverify.verify(*(recordings / "distributed").glob("allgather_matmul_*"))
+    assert len(run.cases) == 2
+    for case in run.cases.values():
+        assert case["first_bad_stage"] == "GenerateMoveOp"
+        messages = [finding["message"] for stage in case["stages"] for finding in stage["findings"]]
+        assert all("is given the copy of a window" in message for message in messages)
 
 
 def test_protocols_get_their_expected_findings(flowverify, recordings, root):

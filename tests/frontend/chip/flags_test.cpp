@@ -212,6 +212,20 @@ TEST(MixLeaves, EachVectorCoreHasItsOwnUb) {
   EXPECT_THAT(text_of(delivered_to(0)), AllOf(HasSubstr("of UB on AIV1, but"), HasSubstr("of UB on AIV0")));
 }
 
+TEST(MixLeaves, OneCopyFillsBothUbsAtOneAddress) {
+  const auto splitting = [](int64_t second_address, Core second_reader) {
+    Sketch leaf;
+    const Magic second = leaf.tile(second_address);
+    leaf.op("L0C_COPY_UB_DUAL_DST", {leaf.tile(0, MemoryKind::kAccumulator)}, {leaf.tile(0), second});
+    leaf.core = second_reader;
+    leaf.store(second);
+    return text_of(check({leaf}, "OoOSchedule", 3510));
+  };
+  EXPECT_EQ(splitting(0, Core::kVector1), "");
+  EXPECT_THAT(splitting(kTileBytes, Core::kVector1), HasSubstr("writes to one address in both UBs"));
+  EXPECT_THAT(splitting(0, Core::kVector0), HasSubstr("wrote it to bytes 0:2048 of UB on AIV1"));
+}
+
 TEST(MixLeaves, OnceSplitAFunctionRunsOnOneCore) {
   Sketch leaf;
   leaf.load(0);

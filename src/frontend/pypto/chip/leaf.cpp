@@ -109,14 +109,15 @@ class Operands {
     }
   }
 
-  // The cube core can write to either UB. Until a pass notes which, it is that of the core that reads the
-  // tile.
-  Core target_core_of(const Step& step, Magic output) const {
+  // The cube core can write to either UB, or with two outputs to both. Until a pass notes which one it is, it
+  // is that of the core that reads the tile.
+  Core target_core_of(const Step& step, size_t output) const {
+    const Operation& operation = *step.operation;
     if (step.end.core != Core::kCube) return step.end.core;
-    const bool writes_both = step.operation->outputs.size() > 1;
-    if (leaf_.parts.size() > 1 && !writes_both)
-      return step.operation->issue.target_vector_core == 1 ? Core::kVector1 : Core::kVector0;
-    const auto reader = readers_.find(output);
+    if (operation.outputs.size() > 1) return output == 0 ? Core::kVector0 : Core::kVector1;
+    if (leaf_.parts.size() > 1)
+      return operation.issue.target_vector_core == 1 ? Core::kVector1 : Core::kVector0;
+    const auto reader = readers_.find(operation.outputs[output]);
     return reader == readers_.end() ? Core::kVector0 : reader->second;
   }
 
@@ -126,8 +127,7 @@ class Operands {
     for (size_t position = 0; position < operation.outputs.size(); ++position) {
       const LogicalTensor* tensor = step.function->tensor(operation.outputs[position]);
       if (tensor == nullptr || is_token_output(operation, position)) continue;
-      step.outputs.push_back(
-          tile_of(*step.function, *tensor, target_core_of(step, tensor->magic), scheduled_));
+      step.outputs.push_back(tile_of(*step.function, *tensor, target_core_of(step, position), scheduled_));
     }
   }
 
