@@ -77,6 +77,27 @@ void repeat(const View& in, int axis, int64_t times, const View& out) {
   }
 }
 
+void unfold(const View& in, int axis, const Sliding& sliding, const View* value, const View& out) {
+  if (out.count() == 0) return;
+  if (value != nullptr) {
+    copy_elements(*value, out);
+  } else {
+    fill_int(out, 0);
+  }
+  const int64_t windows = out.shape[axis];
+  for (int64_t element = 0; element < out.shape[axis + 1]; ++element) {
+    const int64_t start = sliding.first + element * sliding.dilation;
+    const auto windows_before = [&](int64_t position) {
+      return std::clamp<int64_t>((position - start + sliding.step - 1) / sliding.step, 0, windows);
+    };
+    const int64_t skipped = windows_before(0);
+    const int64_t count = windows_before(in.shape[axis]) - skipped;
+    if (count == 0) continue;
+    copy_elements(every_nth(in, axis, start + skipped * sliding.step, sliding.step, count),
+                  narrow(pick(out, axis + 1, element), axis, skipped, count));
+  }
+}
+
 void triangle(const View& in, int64_t diagonal, bool upper, const View& out) {
   if (out.count() == 0) return;
   const int row_axis = out.shape.size() - 2;

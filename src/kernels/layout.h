@@ -27,6 +27,17 @@ void pad(const View& in, const View& value, const View& out);
 // Repeats each element `times` times along `axis`, as far as `out` reaches.
 void repeat(const View& in, int axis, int64_t times, const View& out);
 
+// Where the elements of a sliding window lie along an axis.
+struct Sliding {
+  int64_t first = 0;     // the first element of the first window, which may lie outside the input
+  int64_t step = 1;      // from one window to the next
+  int64_t dilation = 1;  // from one element of a window to the next
+};
+
+// In place of `axis`, `out` has one axis that counts the windows and one that runs through a window. Elements
+// that lie outside `in` are the scalar `value`, or zero if that is null.
+void unfold(const View& in, int axis, const Sliding& sliding, const View* value, const View& out);
+
 // Keeps the elements of the last two axes whose column minus row is at least (upper) or at most `diagonal`,
 // and zeroes the others.
 void triangle(const View& in, int64_t diagonal, bool upper, const View& out);

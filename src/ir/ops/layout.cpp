@@ -156,6 +156,38 @@ Outcome run_pad(const Operands& op) {
   return {};
 }
 
+// The positions of unfold's attributes.
+enum UnfoldAttribute : uint8_t { kWindowSize, kWindowAxis, kWindowStep, kDilation, kPadBefore, kPadAfter };
+
+void infer_unfold(Inputs inputs, const Attributes& attributes, Outputs outputs) {
+  Dims shape = inputs[0].shape;
+  const int axis = checked_axis(attributes[kWindowAxis], shape);
+  const int64_t size = checked_int(attributes[kWindowSize], "size", 1);
+  const int64_t step = checked_int(attributes[kWindowStep], "step", 1);
+  const int64_t span = (size - 1) * checked_int(attributes[kDilation], "dilation", 1) + 1;
+  const int64_t padding = checked_int(attributes[kPadBefore], "before", -kLargestCount) +
+                          checked_int(attributes[kPadAfter], "after", -kLargestCount);
+  if (inputs.size() > 1) {
+    require_type(inputs[1].type, inputs[0].type);
+    require_broadcast(inputs[1].shape, {});
+  }
+  if (shape[axis] != kUnknownSize) {
+    const int64_t room = shape[axis] + padding - span;
+    shape[axis] = room < 0 ? 0 : room / step + 1;
+  }
+  append_size(shape, size);
+  std::rotate(shape.begin() + axis + 1, shape.end() - 1, shape.end());
+  give(outputs[0], inputs[0].type, shape);
+}
+
+Outcome run_unfold(const Operands& op) {
+  const auto whole = [&](UnfoldAttribute which) { return static_cast<int64_t>(op.attributes[which]); };
+  kernels::unfold(op.inputs[0], checked_axis(op.attributes[kWindowAxis], op.inputs[0].shape),
+                  {.first = -whole(kPadBefore), .step = whole(kWindowStep), .dilation = whole(kDilation)},
+                  op.inputs.size() > 1 ? &op.inputs[1] : nullptr, op.outputs[0]);
+  return {};
+}
+
 void infer_triangle(Inputs inputs, const Attributes& /*attributes*/, Outputs outputs) {
   require_axes(inputs[0].shape, 2);
   if (inputs.size() > 1) require_integer_scalar(inputs[1], "k");
@@ -247,6 +279,18 @@ std::vector<Operation> layout_operations() {
        .infer = infer_pad,
        .run = run_pad,
        .spread = spread_with_data<run_pad>,
+       .derivation = Derivation::kAdapted},
+      {.name = "unfold",
+       .summary =
+           "the sliding windows along the axis, which becomes two axes: [windows, size]. The axis is first "
+           "padded before and after with the value, or with zeros; a negative count cuts it",
+       .inputs = {{"x"}, {"value"}},
+       .max_inputs = 2,
+       .attributes = {int_attribute("size"), int_attribute("axis", -1), int_attribute("step", 1),
+                      int_attribute("dilation", 1), int_attribute("before", 0), int_attribute("after", 0)},
+       .infer = infer_unfold,
+       .run = run_unfold,
+       .spread = spread_with_data<run_unfold>,
        .derivation = Derivation::kAdapted},
       triangle_row<true>("triu", "x with zeros below diagonal k of its last two axes"),
       triangle_row<false>("tril", "x with zeros above diagonal k of its last two axes"),

@@ -40,6 +40,10 @@ class EagerContext : public Context {
   bool is_read_by(int /*output*/, std::string_view opcode) const override {
     return text("@reader") == opcode;
   }
+  bool is_nz(int /*input*/) override { return has("@nz"); }
+  std::optional<int64_t> neighbours_integer(std::string_view name) const override {
+    return integer("@" + std::string(name));
+  }
 
   int outputs() const override { return declared_.size(); }
   DType output_type(int index) const override { return declared_.at(index).valid.values.view.type; }
@@ -57,6 +61,20 @@ class EagerContext : public Context {
     return results_[index];
   }
   Value output_from(int index, int input) override { return output_over(index, input); }
+  Value output_part(const Extents& offset, const Extents& extents, const Extents& frame) override {
+    const Sample whole = tensor_text::never_written(output_type(0), output_shape(0));
+    results_[0] = hold(whole, output_shape(0));
+    Dims shape = frame.empty() ? output_shape(0) : Dims();
+    for (const ir::ExprId size : frame) shape.push_back(value_of(size));
+    if (shape.product() != output_shape(0).product()) throw std::out_of_range("a bad frame");
+    Sample framed = whole;
+    for (View* view : {&framed.values.view, &framed.marks.view})
+      *view = dense_view(view->data, view->type, shape);
+    Value part = hold(framed, shape);
+    for (int i = 0; i < shape.size(); ++i) part.region.axes[i] = {offset.at(i), extents.at(i)};
+    return part;
+  }
+  void overrule_stated_extents() override {}
 
   Value temporary(DType type, const Extents& extents) override {
     Dims shape;

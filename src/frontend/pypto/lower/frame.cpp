@@ -285,6 +285,16 @@ bool Frame::is_read_by(Magic tensor, std::string_view opcode) const {
   return std::any_of(begin, end, [&](const auto& entry) { return entry.second->opcode == opcode; });
 }
 
+std::vector<const Operation*> Frame::neighbours(Magic made, Magic read) const {
+  std::vector<const Operation*> result;
+  if (const auto producer = producers_.find(made); producer != producers_.end()) {
+    result.push_back(producer->second);
+  }
+  const auto [begin, end] = consumers_.equal_range(read);
+  for (auto consumer = begin; consumer != end; ++consumer) result.push_back(consumer->second);
+  return result;
+}
+
 void Frame::retire(Part& part, const Operation& operation) {
   const auto settle = [&](Magic tensor, int reads) {
     Family* family = family_of(part.function, tensor);

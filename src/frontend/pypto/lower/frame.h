@@ -105,6 +105,8 @@ class Frame {
 
   std::string_view producer_of(Magic tensor) const;
   bool is_read_by(Magic tensor, std::string_view opcode) const;
+  // The operation that makes one tensor, and then those that read another.
+  std::vector<const Operation*> neighbours(Magic made, Magic read) const;
 
   // Lets go of the storage that only this operation still needed.
   void retire(Part& part, const Operation& operation);

@@ -180,6 +180,14 @@ bool Lowering::is_read_by(int output, std::string_view opcode) const {
   return frame.is_read_by(output_tensor(output).logical->magic, opcode);
 }
 
+std::optional<int64_t> Lowering::neighbours_integer(std::string_view name) const {
+  for (const Operation* neighbour :
+       frame.neighbours(input_tensor(0).logical->magic, output_tensor(0).logical->magic)) {
+    if (const auto* value = neighbour->value_of<int64_t>(name)) return *value;
+  }
+  return std::nullopt;
+}
+
 std::optional<Extents> Lowering::stated_extents(int index) {
   if (operation.placement && operation.placement->in_output) return std::nullopt;
   Extents extents;
@@ -228,8 +236,33 @@ Value Lowering::output_from(int index, int input) {
   return result;
 }
 
+Value Lowering::output_part(const Extents& offset, const Extents& extents, const Extents& shape) {
+  Tensor& tensor = output_tensor(0);
+  Slice part = frame.slice(tensor, frame.shape(tensor), placement_offset(true));
+  if (!shape.empty()) {
+    if (part.box != Box{algebra.zeros(part.bounds().size()), part.bounds()}) {
+      throw UnsupportedForm("its output is a part of a larger tensor");
+    }
+    const auto surplus =
+        algebra.value_of(algebra.sub(algebra.product(shape), algebra.product(part.bounds())));
+    if (surplus.value_or(0) != 0) misfit("the shape that it gives for its output has another size");
+    part = {part.storage, shape, {algebra.zeros(shape.size()), shape}};
+  }
+  if (offset.size() != part.box.offset.size() || extents.size() != offset.size()) {
+    misfit("its result has {} dimensions, and its output {}", extents.size(), part.box.offset.size());
+  }
+  part.box = {algebra.add(part.box.offset, offset), extents};
+  const Slice slice = memory.temporary(part.storage->type, extents);
+  results_.push_back({.slice = slice, .part = std::move(part)});
+  return value_of(slice);
+}
+
 void Lowering::place(const Result& result) {
   Tensor& tensor = output_tensor(result.output);
+  if (result.part) {
+    frame.settle_valid(tensor, frame.shape(tensor));
+    return memory.move(result.slice, *result.part, after);
+  }
   Slice slice = result.slice;
   Extents offset;
   if (result.output == 0 && operation.placement && operation.placement->in_output) {
@@ -237,6 +270,7 @@ void Lowering::place(const Result& result) {
     assembled(slice.box.extent);
   } else {
     frame.settle_valid(tensor, slice.box.extent);
+    if (result.overrules) tensor.valid = slice.box.extent;
     if (!result.in_place) {
       for (size_t i = 0; i < tensor.valid->size(); ++i) {
         (*tensor.valid)[i] = algebra.min((*tensor.valid)[i], slice.storage->shape[i]);

@@ -41,6 +41,8 @@ class Lowering final : public Context {
   std::optional<Value> input_before_transpose(int index) override;
   std::string_view producer_of(int input) const override;
   bool is_read_by(int output, std::string_view opcode) const override;
+  bool is_nz(int input) override { return frame.home(input_tensor(input)).storage->nz.value_or(false); }
+  std::optional<int64_t> neighbours_integer(std::string_view name) const override;
 
   int outputs() const override { return static_cast<int>(operation.outputs.size()); }
   DType output_type(int index) const override;
@@ -50,6 +52,8 @@ class Lowering final : public Context {
   Value output_as(int index, DType type, const Extents& extents) override;
   Value output_over(int index, int input) override;
   Value output_from(int index, int input) override;
+  Value output_part(const Extents& offset, const Extents& extents, const Extents& shape) override;
+  void overrule_stated_extents() override { results_.back().overrules = true; }
 
   Value temporary(DType type, const Extents& extents) override;
   Value reshaped(const Value& value, const Extents& extents) override;
@@ -78,6 +82,8 @@ class Lowering final : public Context {
     int output = 0;
     Slice slice;
     bool in_place = false;
+    bool overrules = false;
+    std::optional<Slice> part;  // of the output, if it fills only that
   };
   void place(const Result& result);
 

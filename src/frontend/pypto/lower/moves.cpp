@@ -317,7 +317,7 @@ std::span<const StructuralOpcode> move_opcodes() {
       {"REGISTER_COPY", kVector, lower_whole_copy, {}},
       {"CONVERT", kVector, lower_whole_copy, {}},
       {"HUB", kVector, lower_whole_copy, {}},
-      {"RESHAPE", kScalar, lower_reshape, {"op_attr_isInplace", "op_attr_validShape", "reshape"}},
+      {"RESHAPE", kScalar, lower_reshape, {"op_attr_isInplace", "op_attr_validShape", "reshape", "isConv"}},
       {"NOP", kScalar, lower_nop, {}},
   };
   return kRows;

@@ -180,6 +180,8 @@ void lower_product(Context& op, bool accumulates) {
   // it.
   const bool is_partial = op.is_read_by(0, "A_MULACC_B");
   const Value out = narrowed(is_partial ? op.output_as(0, sum_type, result) : op.output(0, result), covered);
+  // The graph states how many rows of a convolution's tile hold results, but they need not be the first rows.
+  if (flag(op, kOfConvolution)) op.overrule_stated_extents();
   // The device rectifies and scales a product as it copies it out. Once a pass has handed these attributes to
   // that copy, those that remain on the product mean nothing.
   const bool finishes = !is_partial && !op.has_run(kPassThatWiresProducts);
@@ -196,7 +198,7 @@ Opcode product_row(std::string_view name, bool accumulates) {
           ir::Pipe::kCube,
           [=](Context& op) { lower_product(op, accumulates); },
           {kTransposed[0], kTransposed[1], kHasBias, kSplitInMemory, kRelu, kProductScale, kTf32Rounding,
-           kScaleLayout[0], kScaleLayout[1],
+           kScaleLayout[0], kScaleLayout[1], kOfConvolution,
            // What the operands themselves show, and how they lie in memory.
            "op_attr_is_mx", "op_attr_vector_quant_flag", "op_attr_matmul_nz_attr", "op_attr_act_m",
            "op_attr_act_k", "op_attr_act_n"},

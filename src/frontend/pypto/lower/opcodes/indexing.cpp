@@ -69,7 +69,7 @@ Value flattened(Context& op, const Value& matrix) {
 // Rows of a paged cache: a table gives the physical block of each logical one.
 Opcode paged_row(std::string_view name, std::string_view block_attribute) {
   const auto lower = [=](Context& op) {
-    const Value cache = op.input(0);
+    const Value cache = row_major_input(op, 0);
     require_axes(op, cache, 2);
     const int64_t block_size = integer_in(op, block_attribute, 1);
     const auto [logical, within] = split_into_blocks(op, flattened(op, op.input(1)), block_size);
@@ -86,7 +86,8 @@ Opcode paged_row(std::string_view name, std::string_view block_attribute) {
             {op.output(0, {count[0], width}).region}, {0});
   };
   return on_pipe(ir::Pipe::kMteIn, vector_row(name, "take, through a table of pages", lower,
-                                              {block_attribute, kFirstColumn, "isB", "isTrans"}));
+                                              {block_attribute, kFirstColumn, "isB", "isTrans",
+                                               kFactorNotes[0], kFactorNotes[1], kFactorNotes[2]}));
 }
 
 void lower_scatter(Context& op, bool has_scalar) {

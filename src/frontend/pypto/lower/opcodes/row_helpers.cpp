@@ -125,6 +125,11 @@ Value input_with_axes(Context& op, int index) {
   return value;
 }
 
+Value row_major_input(Context& op, int index) {
+  if (op.is_nz(index)) unsupported(op, "an NZ operand, which the device reads as if it were row-major");
+  return op.input(index);
+}
+
 Value narrowed(Value value, const Extents& extents) {
   for (size_t axis = 0; axis < extents.size(); ++axis) value.region.axes.at(axis).extent = extents[axis];
   return value;

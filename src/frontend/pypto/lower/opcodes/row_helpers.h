@@ -20,6 +20,8 @@ std::vector<Opcode> indexing_opcodes();
 std::vector<Opcode> sorting_opcodes();
 std::vector<Opcode> format_opcodes();
 std::vector<Opcode> cube_opcodes();
+std::vector<Opcode> convolution_opcodes();
+std::vector<Opcode> blocked_layout_opcodes();
 
 Opcode vector_row(std::string_view name, std::string_view meaning, std::function<void(Context&)> lower,
                   std::vector<std::string_view> attributes = {});
@@ -31,6 +33,12 @@ inline constexpr std::string_view kScalar = "SCALAR";
 inline constexpr std::string_view kDynamicScalar = "DYN_SCALAR";
 inline constexpr std::string_view kScalarList = "VECTORSCALAR";
 inline constexpr std::string_view kAxis = "op_attr_axis";
+inline constexpr std::string_view kOfConvolution = "isConv";
+
+// PreGraphProcess copies these from a product to whichever operation loads its factor into L1: the factor's
+// layout, and its two sizes. The code generator reads them for COPY_IN alone.
+inline constexpr std::string_view kFactorNotes[] = {"op_attr_is_nz", "op_attr_outer_value",
+                                                    "op_attr_inner_value"};
 
 [[noreturn]] void unsupported(const Context& op, std::string_view form);
 [[noreturn]] void unsupported_value(const Context& op, std::string_view attribute, int64_t value);
@@ -69,6 +77,8 @@ Extents declared_extents(Context& op, int output);
 int last_axis(const Value& value);
 void require_axes(const Context& op, const Value& value, int count);
 Value input_with_axes(Context& op, int index);  // at least one
+// For an operation whose device code takes the input to be in row-major order, whatever its layout is.
+Value row_major_input(Context& op, int index);
 Value narrowed(Value value, const Extents& extents);
 Value narrowed(Value value, int axis, ir::ExprId extent);
 

@@ -9,7 +9,8 @@ std::span<const Opcode> arithmetic_opcodes() {
     std::vector<Opcode> table;
     for (const auto family :
          {rows::elementwise_opcodes, rows::selection_opcodes, rows::reduction_opcodes, rows::cube_opcodes,
-          rows::format_opcodes, rows::layout_opcodes, rows::indexing_opcodes, rows::sorting_opcodes}) {
+          rows::convolution_opcodes, rows::blocked_layout_opcodes, rows::format_opcodes, rows::layout_opcodes,
+          rows::indexing_opcodes, rows::sorting_opcodes}) {
       for (Opcode& row : family()) table.push_back(std::move(row));
     }
     return table;

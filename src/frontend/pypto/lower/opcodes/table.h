@@ -48,6 +48,11 @@ class Context {
   virtual std::optional<Value> input_before_transpose(int index) = 0;
   virtual std::string_view producer_of(int input) const = 0;  // an opcode, or "" if there is none
   virtual bool is_read_by(int output, std::string_view opcode) const = 0;
+  // Whether the input is an argument that the device holds in the NZ layout.
+  virtual bool is_nz(int input) = 0;
+  // An integer attribute of the operation that makes the first input, or else of one that reads the first
+  // output.
+  virtual std::optional<int64_t> neighbours_integer(std::string_view name) const = 0;
 
   virtual int outputs() const = 0;  // scratch ones too, which a row just leaves alone
   virtual DType output_type(int index) const = 0;
@@ -64,6 +69,11 @@ class Context {
   // A result that is an input with some elements changed. It already holds that input's values: it is the
   // same storage where the graph says so, and a copy elsewhere.
   virtual Value output_from(int index, int input) = 0;
+  // A box of the first output, which several operations fill between them. `offset` counts from the
+  // operation's own offset. If `frame` is not empty, the box lies in the output's elements under that shape.
+  virtual Value output_part(const Extents& offset, const Extents& extents, const Extents& frame) = 0;
+  // The result that was asked for last keeps the extents that the row gave it, whatever the graph states.
+  virtual void overrule_stated_extents() = 0;
 
   virtual Value temporary(DType type, const Extents& extents) = 0;
   // The same elements in row-major order, to be read. It copies them if they are not dense.
