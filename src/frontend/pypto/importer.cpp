@@ -9,6 +9,7 @@
 #include "frontend/pypto/lower/body.h"
 #include "frontend/pypto/lower/opcodes/cube.h"
 #include "frontend/pypto/read/manifest.h"
+#include "frontend/pypto/read/passed_offsets.h"
 #include "frontend/pypto/recording.h"
 
 namespace flowverify::pypto {
@@ -190,7 +191,8 @@ bool Importer::State::read_next_stage() {
   for (auto& [name, functions] : changed) {
     if (stages_read > 0 && !bodies.contains(name)) strays.insert(name);
     std::set<size_t>& needed = stages_needed[name];
-    if (!inherit_target_offsets(bodies[name], functions)) needed.clear();
+    const bool views_inherit = point_views_at_arguments(bodies[name], functions);
+    if (!inherit_target_offsets(bodies[name], functions) && !views_inherit) needed.clear();
     needed.insert(stages_read);
     bodies[name] = std::move(functions);
   }

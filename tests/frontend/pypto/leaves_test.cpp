@@ -86,6 +86,22 @@ TEST(Leaves, ACopyWithinACoreKeepsTheOffsetOfTheAssembleThatItWas) {
   EXPECT_THAT(kernel_of({filling(true)}).run().kinds(), ElementsAre("unsupported"));
 }
 
+TEST(Leaves, AViewOfGlobalMemoryLiesWhereEachCallPutsIt) {
+  // The arguments are the view's address, offset, shape, raw shape and valid shape, and then the output's
+  // offset.
+  const auto body = [](const Scalar& valid) {
+    Graph leaf(3, "leaf");
+    const int x = leaf.incast({4}, 0);
+    const int view = leaf.view(x, leaf.tensor({2}, {.raw = x, .valid = {valid}, .memory = 15}), {0});
+    const int tile = leaf.op("PERMUTE", {view}, {leaf.tensor({2})}, R"("perm":[0])");
+    leaf.copy_out(tile, leaf.outcast({4}, 0), {call("COA_GET_PARAM", {6})});
+    return std::vector{leaf, root_calling("leaf", {{0, 0, 2, 4, 2, 2}, {0, 2, 2, 4, 2, 0}})};
+  };
+  Kernel kernel = kernel_of(body(call("COA_GET_PARAM_VALID_SHAPE", {1, 1, 0})));
+  kernel.stages.push_back({{"main", body(2)}});
+  for (const size_t stage : {0, 1}) EXPECT_THAT(kernel.run(stage)["y"], ElementsAre(2, 3, 0, 1)) << stage;
+}
+
 TEST(Leaves, ProvenanceNamesTheLeafAndItsRoot) {
   const ir::Program program =
       kernel_of({adding_leaf(), root_calling("leaf", {{0, 0, 2, 4, 2, 0}})}).program();
