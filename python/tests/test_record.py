@@ -188,7 +188,7 @@ def test_a_plain_function_is_refused(tmp_path):
     "script",
     [
         "configs/recordings/ring.py",
-        *(f"tests/recordings/{n}.py" for n in ("chain", "loop_barrier", "new_front_end", "two_groups")),
+        *(f"tests/recordings/{n}.py" for n in ("chain", "convolution", "loop_barrier", "new_front_end", "two_groups")),
     ],
 )
 def test_the_repositorys_recordings_can_be_made_again(root, tmp_path, script):

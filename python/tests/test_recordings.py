@@ -11,6 +11,7 @@ import flowverify
     "folder",
     [
         "configs/recordings/ring_sum",
+        "tests/recordings/convolution",
         "tests/recordings/loop_barrier",
         "tests/recordings/new_front_end",
         "tests/recordings/two_groups",

@@ -53,6 +53,9 @@ EXPECTED = {
     "concatenate(n, lanes, axis=1)": np.concatenate([n, lanes], axis=1),
     "repeat(w, repeats=3, axis=0)": np.repeat(w, 3, axis=0),
     "pad(w, 2, shape=[11, 71])": np.pad(w, [(0, 2), (0, 1)], constant_values=2),
+    "unfold(w, size=3, step=2, dilation=2, before=1, after=3)": np.lib.stride_tricks.sliding_window_view(
+        np.pad(w, [(0, 0), (1, 3)]), 5, axis=1
+    )[:, ::2, ::2],
     "triu(x, 3)": np.triu(x, 3),
     "tril(x, -2)": np.tril(x, -2),
     "take(x, rows, axis=1)": np.take(x, rows, axis=1),

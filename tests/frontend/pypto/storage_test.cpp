@@ -57,6 +57,18 @@ TEST(Storage, OnlyTheValidExtentMoves) {
   EXPECT_THAT(result.kinds(), IsEmpty());
 }
 
+TEST(Storage, AnAssembledTensorIsCutToItsShapeUntilItHasAMemory) {
+  const auto run = [](int memory) {
+    Graph g;
+    const int whole = g.assemble(g.incast({2}, 0), g.tensor({2}, {.valid = {4}, .memory = memory}), {0});
+    g.assemble(whole, g.outcast({2}, 1), {0});
+    return from_x_to_y(g, {2}, {2}).run();
+  };
+  EXPECT_THAT(run(23)["y"], ElementsAre(0, 1));
+  EXPECT_THAT(run(23).kinds(), IsEmpty());
+  EXPECT_THAT(run(0).kinds(), testing::Contains("out-of-bounds"));
+}
+
 TEST(Storage, ReadingPastWhatWasCopiedInIsReported) {
   Graph g(1);
   const int tile = g.copy_in(g.incast({4}, 0), g.tensor({4}, {.valid = {4}}), {0}, {3});

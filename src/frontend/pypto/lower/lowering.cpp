@@ -70,7 +70,15 @@ void Lowering::assembled(const Extents& extents) {
   output.valid.reset();
   const auto stated = frame.stated_valid(output);
   const bool is_open = std::any_of(stated.begin(), stated.end(), [](const auto& each) { return !each; });
-  if (output.logical->valid.empty() || !is_open) return frame.settle_valid(output, frame.shape(output));
+  if (output.logical->valid.empty() || !is_open) {
+    const Extents shape = frame.shape(output);
+    frame.settle_valid(output, shape);
+    // A computed result is cut to its shape, and that must still hold once tiling has made it an assembled
+    // one. For example, a gather of fewer columns than its cache has states the cache's width.
+    if (output.logical->memory != MemoryKind::kNotChosen) return;
+    for (size_t i = 0; i < shape.size(); ++i) (*output.valid)[i] = algebra.min((*output.valid)[i], shape[i]);
+    return;
+  }
 
   Extents end = placement_offset(true);
   end.resize(extents.size(), algebra.constant(0));

@@ -84,6 +84,13 @@ bool shares_raw_tensor(Lowering& op) {
   return input.raw().magic == output.raw().magic && input.raw().type == output.raw().type;
 }
 
+// The device fills the bias table from the start of a tile in L1, whatever offset it is given. A convolution
+// loads just the bias that it needs into that tile, and yet gives its offset within the whole bias again.
+bool takes_whole_bias_tile(Lowering& op) {
+  return op.operation.placement && op.operation.placement->memory == MemoryKind::kBiasTable &&
+         op.input_tensor(0).logical->shape == op.output_tensor(0).logical->shape;
+}
+
 void extract(Lowering& op, const Extents& extents) {
   Tensor& input = op.input_tensor(0);
   Tensor& output = op.output_tensor(0);
@@ -97,7 +104,7 @@ void extract(Lowering& op, const Extents& extents) {
     if (extents.size() < 2) misfit("it transposes a tensor that is no matrix");
     std::swap(source_extents[0], source_extents[1]);
   }
-  const Extents offset = op.placement_offset(false);
+  const Extents offset = takes_whole_bias_tile(op) ? Extents() : op.placement_offset(false);
   const Slice from = op.frame.slice(input, source_extents, offset);
   const Slice to = op.frame.slice(output, extents);
   check_layout(op, from);
@@ -314,6 +321,7 @@ std::span<const StructuralOpcode> move_opcodes() {
       {"UB_COPY_L1", kMte1, lower_local_copy, kMove},
       {"UB_COPY_L1_ND", kMte1, lower_whole_copy, kMove},
       {"UB_COPY_ND2NZ", kVector, lower_whole_copy, kMove},
+      {"UB_TO_UB", kVector, lower_whole_copy, {}},
       {"REGISTER_COPY", kVector, lower_whole_copy, {}},
       {"CONVERT", kVector, lower_whole_copy, {}},
       {"HUB", kVector, lower_whole_copy, {}},

@@ -6,6 +6,7 @@
 // ordinary products, and a store.
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "frontend/pypto/lower/opcodes/blocked_layouts.h"
@@ -51,6 +52,10 @@ constexpr std::string_view kStoreRectifies = "RELU_TYPE";
 constexpr std::string_view kSlideAttributes[2][5] = {
     {"FILTER_H", "STRIDE_H", "DILATION_H", "PAD_TOP", "PAD_BOTTOM"},
     {"FILTER_W", "STRIDE_W", "DILATION_W", "PAD_LEFT", "PAD_RIGHT"}};
+
+constexpr std::string_view kPoolAttributes[2][4] = {
+    {"POOL_WIN_H", "STRIDEH", "PADDING_TOP", "PADDING_BOTTOM"},
+    {"POOL_WIN_W", "STRIDEW", "PADDING_LEFT", "PADDING_RIGHT"}};
 
 // Chip 2201 keeps the operands and the result blocked in global memory. Chip 3510 converts them as it moves
 // them.
@@ -360,6 +365,24 @@ void lower_store_result(Context& op) {
           {op.output_part(Extents(extents.size(), exprs.constant(0)), extents, {}).region});
 }
 
+// The largest element under each window of an NC1HWC0 tensor. Padding never wins.
+void lower_max_pool(Context& op) {
+  Value x = op.input(0);
+  require_axes(op, x, 5);
+  const double lowest = is_float(x.type) ? -std::numeric_limits<double>::infinity() : lowest_value(x.type);
+  x = resized(op, x, constants_of(op, x.shape));
+  for (const int axis : {2, 3}) {
+    const auto size = [&](int which, int64_t least) {
+      return integer_in(op, kPoolAttributes[axis - 2][which], least, kLargestSize);
+    };
+    const Value windows = unfolded(op, x, axis, {size(0, 1), size(1, 1), 1, size(2, 0), size(3, 0)}, lowest);
+    Extents extents = windows.extents();
+    extents.erase(extents.begin() + axis + 1);
+    x = computed(op, "max", {windows.region}, x.type, extents, {axis + 1.0});
+  }
+  emit_whole(op, x, declared_extents(op, 0));
+}
+
 }  // namespace
 
 std::vector<Opcode> convolution_opcodes() {
@@ -378,7 +401,10 @@ std::vector<Opcode> convolution_opcodes() {
                                            kPadValue,      kRuns,         kRunPitch, kRunLength};
   for (const auto& names : kSlideAttributes)
     of_columns.insert(of_columns.end(), std::begin(names), std::end(names));
+  std::vector<std::string_view> of_pool;
+  for (const auto& names : kPoolAttributes) of_pool.insert(of_pool.end(), std::begin(names), std::end(names));
   return {
+      vector_row("MAX_POOL", "unfold, max", lower_max_pool, std::move(of_pool)),
       whole("CONV2D", 2),
       whole("CONV3D", 3),
       {"L1_COPY_IN_CONV",
