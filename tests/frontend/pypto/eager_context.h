@@ -41,6 +41,7 @@ class EagerContext : public Context {
     return text("@reader") == opcode;
   }
   bool is_nz(int /*input*/) override { return has("@nz"); }
+  bool has_offset(int /*input*/) override { return has("@offset"); }
   std::optional<int64_t> neighbours_integer(std::string_view name) const override {
     return integer("@" + std::string(name));
   }

@@ -188,6 +188,11 @@ bool Lowering::is_read_by(int output, std::string_view opcode) const {
   return frame.is_read_by(output_tensor(output).logical->magic, opcode);
 }
 
+bool Lowering::has_offset(int input) {
+  const Extents& offset = frame.offset(input_tensor(input));
+  return offset != algebra.zeros(offset.size());
+}
+
 std::optional<int64_t> Lowering::neighbours_integer(std::string_view name) const {
   for (const Operation* neighbour :
        frame.neighbours(input_tensor(0).logical->magic, output_tensor(0).logical->magic)) {

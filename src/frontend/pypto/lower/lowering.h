@@ -42,6 +42,7 @@ class Lowering final : public Context {
   std::string_view producer_of(int input) const override;
   bool is_read_by(int output, std::string_view opcode) const override;
   bool is_nz(int input) override { return frame.home(input_tensor(input)).storage->nz.value_or(false); }
+  bool has_offset(int input) override;
   std::optional<int64_t> neighbours_integer(std::string_view name) const override;
 
   int outputs() const override { return static_cast<int>(operation.outputs.size()); }

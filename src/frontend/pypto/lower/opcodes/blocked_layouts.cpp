@@ -108,6 +108,10 @@ void lower_to_fractals(Context& op, int axes) {
 
   const Extents place = expressions_of(op, kTilePlace, 2 * size_t(axes) + 2);
   const Extents shape(place.end() - axes, place.end());
+  for (const auto& [size, unit] : {std::pair(shape[0], kFractalRows), std::pair(shape[1], length)}) {
+    if (op.exprs().constant_value(size).value_or(0) % unit != 0)
+      unsupported(op, "a shape that does not fill its blocks");
+  }
   Extents start = without_last(place, axes + 2);
   for (int i = 0; i < axes; ++i) start[i] = op.exprs().binary(ExprKind::kMod, start[i], shape[i]);
   const auto in_grid = [&](const Extents& plain, ExprId group, ExprId depth_in_2d, ExprId within_block) {

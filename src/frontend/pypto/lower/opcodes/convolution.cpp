@@ -65,6 +65,8 @@ constexpr int64_t kConvertsLayout = 3;
 
 // Beyond what the device takes, and small enough that a product of three cannot overflow.
 constexpr int64_t kLargestSize = int64_t{1} << 20;
+// The device takes most of the attributes of IMG2COL as bytes.
+constexpr int64_t kLargestByte = 255;
 
 // How a filter slides along one axis.
 struct Slide {
@@ -247,6 +249,14 @@ void lower_convolution(Context& op, int dimensions) {
              declared_extents(op, 0));
 }
 
+// The device lays a tile out by this attribute, and gives it room by its declared shape.
+Extents tile_shape(Context& op, std::string_view attribute, size_t axes) {
+  Extents shape = expressions_of(op, attribute, axes);
+  if (shape != declared_extents(op, 0))
+    unsupported(op, std::string(attribute) + " that is not the shape of its result");
+  return shape;
+}
+
 void lower_load_to_l1(Context& op) {
   const int64_t mode = integer_in(op, kLoadMode, kLoadsBlocked, kConvertsLayout);
   const bool is_map = flag(op, kIsMap);
@@ -258,12 +268,12 @@ void lower_load_to_l1(Context& op) {
     tile = is_map ? with_channels_blocked(op, with_depth_and_channels_swapped(op, tile), 1)
                   : as_fractals(op, tile, 1);
   }
-  emit_whole(op, tile, expressions_of(op, kL1Shape, blocked_axes));
+  emit_whole(op, tile, tile_shape(op, kL1Shape, blocked_axes));
 }
 
 Slide tile_slide(const Context& op, int axis) {
   const auto size = [&](int which, int64_t lowest) {
-    return integer_in(op, kSlideAttributes[axis][which], lowest, kLargestSize);
+    return integer_in(op, kSlideAttributes[axis][which], lowest, kLargestByte);
   };
   return {size(0, 1), size(1, 1), size(2, 1), size(3, 0), size(4, 0)};
 }
@@ -285,9 +295,9 @@ void lower_image_to_columns(Context& op) {
   const Slide across = tile_slide(op, 1);
   const int64_t line = std::max<int64_t>(across.positions(fixed_size(op, from.end()[-2])), 1);
 
-  const Extents tile = expressions_of(op, kL0Shape, 2);
-  const int64_t runs = integer_in(op, kRuns, 1, kLargestSize);
-  const int64_t run_length = integer_in(op, kRunLength, 1, kLargestSize);
+  const Extents tile = tile_shape(op, kL0Shape, 2);
+  const int64_t runs = integer_in(op, kRuns, 1, kLargestByte);
+  const int64_t run_length = integer_in(op, kRunLength, 1, fixed_size(op, tile[0]));
   const int64_t pitch = runs == 1 ? run_length : multiple_of(op, kRunPitch, kFractalRows);
   if (pitch < run_length) unsupported_value(op, kRunPitch, pitch);
 
@@ -318,7 +328,7 @@ void lower_image_to_columns(Context& op) {
 void lower_load_weights(Context& op) {
   Value fractals = op.input(0);
   require_axes(op, fractals, 4);
-  const Extents tile = expressions_of(op, kL0Shape, 2);
+  const Extents tile = tile_shape(op, kL0Shape, 2);
   const std::pair<std::string_view, int64_t> starts[] = {{kFirstInner, block_length(fractals.type)},
                                                          {kFirstFilter, kFractalRows}};
   for (const int axis : {0, 1}) {
@@ -341,7 +351,7 @@ void lower_store_result(Context& op) {
   ir::Exprs& exprs = op.exprs();
   const ExprId one = exprs.constant(1);
   const Extents declared = constants_of(op, sum.shape);
-  const int64_t pitch = integer_in(op, kLinePitch, 1);
+  const int64_t pitch = integer_in(op, kLinePitch, 1, fixed_size(op, declared[0]));
   const ExprId most_lines = per_up(op, declared[0], pitch);
   const Value by_line = op.reshaped(resized(op, sum, {times(op, most_lines, pitch), declared[1]}),
                                     {most_lines, exprs.constant(pitch), declared[1]});

@@ -71,6 +71,9 @@ Opcode paged_row(std::string_view name, std::string_view block_attribute) {
   const auto lower = [=](Context& op) {
     const Value cache = row_major_input(op, 0);
     require_axes(op, cache, 2);
+    if (name == "GATHER_IN_L1" && op.has_offset(0)) {
+      unsupported(op, "a cache that is a view at an offset, which the device ignores");
+    }
     const int64_t block_size = integer_in(op, block_attribute, 1);
     const auto [logical, within] = split_into_blocks(op, flattened(op, op.input(1)), block_size);
     const Extents count = logical.extents();

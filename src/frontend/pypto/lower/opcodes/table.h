@@ -50,6 +50,8 @@ class Context {
   virtual bool is_read_by(int output, std::string_view opcode) const = 0;
   // Whether the input is an argument that the device holds in the NZ layout.
   virtual bool is_nz(int input) = 0;
+  // Whether the input is a view that may begin anywhere but at the start of its raw tensor.
+  virtual bool has_offset(int input) = 0;
   // An integer attribute of the operation that makes the first input, or else of one that reads the first
   // output.
   virtual std::optional<int64_t> neighbours_integer(std::string_view name) const = 0;
