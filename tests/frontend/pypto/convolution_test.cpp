@@ -61,10 +61,12 @@ TEST(Convolution, TheBiasTableTakesAWholeTileFromItsStart) {
   const int tile = g.view(g.incast({1, 4}, 0), g.tensor({1, 2}, {.memory = kInL1}), {0, 2});
   const int bias =
       g.op("VIEW", {tile}, {g.tensor({1, 2}, {.memory = kInBiasTable})}, "", R"(,"attr":[12,2,0,2,0,0])");
-  g.assemble(bias, g.outcast({1, 2}, 1), {0, 0});
+  const int sum = g.op("A_MUL_B", {g.fill(g.tensor({1, 1}), 10), g.fill(g.tensor({1, 2}), 1), bias},
+                       {g.tensor({1, 2})}, R"("isConv":true,"op_attr_has_bias":true)");
+  g.assemble(sum, g.outcast({1, 2}, 1), {0, 0});
   const Result result =
       Kernel{.arguments = {{"x", {1, 4}}, {"y", {1, 2}, 50}}, .stages = {{{"main", {g}}}}}.run();
-  EXPECT_THAT(result["y"], ElementsAre(2, 3));
+  EXPECT_THAT(result["y"], ElementsAre(12, 13));
   EXPECT_THAT(result.kinds(), IsEmpty());
 }
 

@@ -88,7 +88,8 @@ bool shares_raw_tensor(Lowering& op) {
 // loads just the bias that it needs into that tile, and yet gives its offset within the whole bias again.
 bool takes_whole_bias_tile(Lowering& op) {
   return op.operation.placement && op.operation.placement->memory == MemoryKind::kBiasTable &&
-         op.input_tensor(0).logical->shape == op.output_tensor(0).logical->shape;
+         op.input_tensor(0).logical->shape == op.output_tensor(0).logical->shape &&
+         op.neighbours_integer("isConv") == 1;
 }
 
 void extract(Lowering& op, const Extents& extents) {
