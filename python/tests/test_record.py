@@ -201,3 +201,9 @@ def test_the_repositorys_recordings_can_be_made_again(root, tmp_path, script):
         kept = source.parent / fresh.name
         assert (kept / "sources" / source.name).read_text() == source.read_text()
         assert flowverify.verify(fresh).verdict == flowverify.verify(kept).verdict
+
+
+def test_the_manifest_names_the_chip_and_its_memories(tmp_path):
+    flowverify.record(doubling(new_ir=True), tmp_path, inputs=make_inputs, golden=doubled)
+    kib = {"UB": 192, "L1": 512, "L0A": 64, "L0B": 64, "L0C": 128, "BT": 1}
+    assert manifest(tmp_path)["chip"] == {"arch": 2201, "memories": {name: size * 1024 for name, size in kib.items()}}

@@ -89,6 +89,7 @@ def write(
         "version": 1,
         "producer": jit.producer,
         "kernel": jit.name,
+        **({"chip": graphs.chip} if graphs.chip else {}),
         "ranks": ranks,
         "groups": _partitions(graphs.groups, groups or {}, ranks),
         "arguments": _arguments(jit.arguments, graphs, given[0]),

@@ -12,6 +12,7 @@ from typing import Any
 from .._error import Error
 from .._tensors import Array, to_torch
 from . import isolation, version
+from .chip import Chip, describe_chip
 from .control import CallTree, Statements, Step, bodies_called
 from .dumps import Dumps, Function
 from .notes import Group, Hooks, Notes
@@ -34,6 +35,7 @@ class Graphs:
     slots: list[list[int]]
     """For each argument."""
     groups: list[Group]
+    chip: Chip | None = None
 
 
 class Kernel:
@@ -97,7 +99,7 @@ class Kernel:
         if uncalled := sorted(set(calls.bodies) - bodies_called(control)):
             hint = "; a kernel with shared memory needs new_ir=False" if self._jit._use_new_ir else ""
             raise Error(f"cannot record {self.name}: PyPTO compiled {uncalled[0]}, but nothing calls it{hint}")
-        return Graphs(stages, control, slots, list(hooks.notes.groups.values()))
+        return Graphs(stages, control, slots, list(hooks.notes.groups.values()), describe_chip(self._pypto))
 
 
 def start_dumping(pypto: Any, scratch: Path) -> None:
