@@ -207,3 +207,36 @@ def test_the_manifest_names_the_chip_and_its_memories(tmp_path):
     flowverify.record(doubling(new_ir=True), tmp_path, inputs=make_inputs, golden=doubled)
     kib = {"UB": 192, "L1": 512, "L0A": 64, "L0B": 64, "L0C": 128, "BT": 1}
     assert manifest(tmp_path)["chip"] == {"arch": 2201, "memories": {name: size * 1024 for name, size in kib.items()}}
+
+
+def add_rows(x, total):
+    for row in range(2):
+        total = total + x[row : row + 1, :]
+    return total
+
+
+def unrolling(new_ir):
+    @pypto.frontend.jit(new_ir=new_ir)
+    def scale_sums(x: pypto.Tensor(), y: pypto.Tensor()):
+        for _ in pypto.loop(1, name="ALL"):
+            pypto.set_vec_tile_shapes(1, 8)
+            for half in range(2):
+                total = add_rows(x, pypto.full([1, 8], 0.0, x.dtype))
+                y[half : half + 1, :] = total * float(half + 1)
+
+    return scale_sums
+
+
+@pytest.mark.parametrize("new_ir", [False, True])
+def test_operations_note_the_variables_of_the_loops_that_python_unrolled(tmp_path, new_ir):
+    for outer in range(1):  # A loop around the recorder is no part of the kernel.
+        inputs = [make_inputs(outer) | {"y": torch.zeros(SHAPE)}]
+        flowverify.record(unrolling(new_ir), tmp_path, inputs=inputs)
+    bodies = json.loads((tmp_path / manifest(tmp_path)["stages"][0]["file"]).read_text())
+    operations = [operation for (function,) in bodies.values() for operation in function["operations"]]
+
+    def noted(opcode):
+        return sorted(operation.get("unrolled", "") for operation in operations if operation["opcode"] == opcode)
+
+    assert noted("MULS") == ["half = 0", "half = 1"]
+    assert noted("ADD") == [f"half = {half}, row = {row}" for half in range(2) for row in range(2)]

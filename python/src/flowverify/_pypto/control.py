@@ -8,7 +8,7 @@ from typing import Any
 from .._error import Error
 from . import expression
 from .dumps import Function
-from .notes import LOOP, Notes
+from .notes import LOOP, Notes, without_note
 
 Step = dict[str, Any]
 _Path = tuple[list[tuple[expression.Expression, bool]], list[Step]]
@@ -166,4 +166,4 @@ def _branches(paths: list[_Path]) -> list[Step]:
 
 
 def _place(statement: Any) -> str:
-    return f"{statement.span.filename}:{statement.span.begin_line}"
+    return f"{without_note(statement.span.filename)}:{statement.span.begin_line}"

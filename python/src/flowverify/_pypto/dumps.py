@@ -9,7 +9,7 @@ from typing import Any
 
 from .._error import Error
 from . import expression
-from .notes import Notes, json_number
+from .notes import UNROLLED, Notes, json_number
 from .sources import Sources
 
 Function = dict[str, Any]
@@ -87,6 +87,8 @@ class Dumps:
         file, note = self._notes.detach(operation.get("file", ""))
         if file:
             operation["file"] = self._sources.name(file)
+        if UNROLLED in note:
+            operation[UNROLLED] = note[UNROLLED]
         if "semantic_label" in operation:
             operation["semantic_label"]["filename"] = Path(operation["semantic_label"]["filename"]).name
         opcode, attributes = operation["opcode"], operation.get("op_attr", {})

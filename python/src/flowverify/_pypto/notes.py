@@ -8,18 +8,23 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from .._error import Error
 from . import expression
+from .unrolling import loop_variables
 
 Note = dict[str, Any]
-"""What one call into PyPTO made: for each opcode, or for LOOP, the attribute that the dump will lack."""
+"""What one call into PyPTO made: for each opcode, or for LOOP, the attribute that the dump will lack.
+
+UNROLLED gives the variables of the Python loops around the call."""
 
 _Describe = Callable[..., Note]
 """Takes the arguments of one of PyPTO's bindings."""
 
 LOOP = "loop"
+UNROLLED = "unrolled"
 _SUFFIX = re.compile(r"(?P<file>.*)#flowverify-note-(?P<number>\d+)", re.DOTALL)
 
 
@@ -54,11 +59,13 @@ class Hooks:
         self._pypto = pypto
         self._bindings = pypto.pypto_impl
         self._position = ("", 0)
+        self._unrolled: Note = {}
+        self._compiler = str(Path(pypto.__file__).parent)
         self._unemitted: list[Note] = []
-        self._set_position = self._bindings.SetSpan
+        self._set_span = self._bindings.SetSpan
         self._position_in_group = self._bindings.GetSymbolicScalarPeId
 
-        self._before("SetSpan", self._remember_position)
+        self._bindings.SetSpan = self._move_to
         self._before("RecordFunc", lambda _, tensors: self.argument_slots.extend(t.Id() for t in tensors))
         self._before("CreateShmemTensor", lambda group, size, *_: self._declare(group, size))
         self._before("CreateShmemSignal", lambda group, size, *_: self._declare(group, size))
@@ -128,14 +135,13 @@ class Hooks:
         original = getattr(self._bindings, binding)
 
         def wrapper(*arguments: Any) -> Any:
-            file, line = self._position
             note = describe(*arguments)
             self._unemitted.append(note)
-            self._set_position(self.notes.attach(file, note), line)
+            self._stamp(note)
             try:
                 return original(*arguments)
             finally:
-                self._set_position(file, line)
+                self._stamp({})
 
         setattr(self._bindings, binding, wrapper)
 
@@ -146,14 +152,22 @@ class Hooks:
         def wrapper(context: Any) -> Any:
             notes, self._unemitted = [note for note in self._unemitted if note], []
             if len(notes) == 1:  # Of several, nothing tells which belongs to which operation.
-                file, line = self._position
-                self._set_position(self.notes.attach(file, notes[0]), line)
+                self._stamp(notes[0])
             return original(context)
 
         builder.emit_tensor_stmts = wrapper
 
-    def _remember_position(self, file: str, line: int) -> None:
+    def _move_to(self, file: str, line: int) -> None:
         self._position = (file, line)
+        variables = loop_variables(self._compiler)
+        self._unrolled = {UNROLLED: variables} if variables else {}
+        self._stamp({})
+
+    def _stamp(self, note: Note) -> None:
+        """Gives the operations that are made from now on the current position, with this note."""
+        file, line = self._position
+        note = note | self._unrolled
+        self._set_span(self.notes.attach(file, note) if note else file, line)
 
     def _declare(self, name: str, size: int | None) -> None:
         if size is None and name in self.notes.groups:
@@ -164,6 +178,11 @@ class Hooks:
 
     def _group(self, window: Any) -> int:
         return self.notes.groups[window.group].index
+
+
+def without_note(file: str) -> str:
+    match = _SUFFIX.fullmatch(file)
+    return match["file"] if match else file
 
 
 def json_number(value: float) -> float | str:
