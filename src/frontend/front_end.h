@@ -72,6 +72,10 @@ class Stages {
   // same as the last one that it gave.
   virtual std::optional<ir::Program> advance_to(size_t stage) = 0;
 
+  // Whether the stage reached differs from the one asked for before it, although their programs are the same,
+  // as it does if a pass has only chosen addresses.
+  virtual bool changed_beyond_program() const { return false; }
+
   // What is wrong with the stage reached that no run of its program could show, such as two tensors at one
   // address. A finding of the kind `unsupported` says what could not be checked.
   virtual std::vector<Finding> inspect(const OrderJudge& /*judge*/) { return {}; }

@@ -32,7 +32,7 @@ struct Buffer {
     kWindow,    // on every rank of `group`; its shape is constant
     kCounters,  // a window of counters, which only Signal, Wait and Clear may name
   };
-  std::string name;
+  std::string name;  // for messages; several buffers may have the same
   Kind kind = Kind::kLocal;
   DType type = DType::kF32;
   int32_t group = 0;
@@ -206,7 +206,9 @@ struct For {
   ExprId step = kNone;
   bool barrier = false;  // starts only when all before it on this rank has finished
   Block body;
-  FLOWVERIFY_FIELDS(index, begin, end, step, barrier, body)
+  // What messages call the index, if not by its scalar's name. They leave it out if this is empty.
+  std::optional<std::string> label;
+  FLOWVERIFY_FIELDS(index, begin, end, step, barrier, body, label)
 };
 
 // One agent, which is a thread of control, for each index from `begin` below `end`. They start after what
@@ -254,6 +256,7 @@ struct Fail {
 struct Location {
   int32_t file = 0;  // in Program::files
   int32_t line = 0;
+  int32_t repeat = kNone;  // in Program::repeats
 };
 
 using Action = std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join,
@@ -285,7 +288,8 @@ struct Body {
   std::string name;
   Block block;
   std::vector<Output> outputs;
-  FLOWVERIFY_FIELDS(name, block, outputs)
+  std::string label;  // what messages call it, if the author did not choose its name
+  FLOWVERIFY_FIELDS(name, block, outputs, label)
 };
 
 struct Argument {
@@ -352,11 +356,27 @@ enum class Order : uint8_t {
   kDataflow,
 };
 
+// What the source's language can say, so that messages give only advice that its author can follow. The
+// defaults are those of `.fv`.
+struct Language {
+  bool waits_at_least = true;       // a wait can be for `>=`
+  bool has_quiet = true;            // and `fence`
+  std::string reset = "reset";      // what makes a wait set its counter to 0
+  std::string barrier = "barrier";  // of ranks
+  std::string dependencies;         // where a transfer, a signal, a wait or a clear lists what it follows
+  std::string tiling;  // what sets the tile shape, if a signal and a wait use one counter for each tile
+  FLOWVERIFY_FIELDS(waits_at_least, has_quiet, reset, barrier, dependencies, tiling)
+};
+
 struct Program {
   std::string name;
   int32_t ranks = 1;
   Order order = Order::kSequential;
   std::vector<std::string> files;  // never empty
+  // Where a loop was unrolled before the front end saw it, the statements of several iterations have one
+  // line. These labels tell them apart, as "peer = 2" does. They are in the source's order of running.
+  std::vector<std::string> repeats;
+  Language language;
   std::vector<Group> groups;
   std::vector<Argument> arguments;
   std::vector<Buffer> buffers;
@@ -368,8 +388,8 @@ struct Program {
   Block main;
   std::vector<Unsupported> unsupported;
   Provenance provenance;  // last, since two programs that differ only here are the same program
-  FLOWVERIFY_FIELDS(name, ranks, order, files, groups, arguments, buffers, scalars, tokens, exprs, statements,
-                    bodies, main, unsupported, provenance)
+  FLOWVERIFY_FIELDS(name, ranks, order, files, repeats, language, groups, arguments, buffers, scalars, tokens,
+                    exprs, statements, bodies, main, unsupported, provenance)
 };
 
 }  // namespace flowverify::ir

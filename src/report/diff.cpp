@@ -111,9 +111,13 @@ Pattern pattern_of(std::string_view line) {
   while (!line.empty()) {
     const size_t size = std::find_if_not(line.begin(), line.end(), in_word) - line.begin();
     const std::string_view word = line.substr(0, std::max<size_t>(size, 1));
-    const bool numbered = size > 1 && (word[0] == '$' || word[0] == 't') && word[1] >= '0' && word[1] <= '9';
+    // Tokens and temporaries have only a number, and buffers that share a name have one after it.
+    const std::string_view stem = word.substr(0, word.find_last_not_of("0123456789_") + 1);
+    const bool numbered =
+        !stem.empty() && stem != word && (stem == "$" || stem == "t" || word[stem.size()] == '_');
     if (numbered) pattern.names.push_back(word);
-    pattern.text += numbered ? "\n" : word;  // which no line holds
+    pattern.text += numbered ? stem : word;
+    if (numbered) pattern.text += '\n';  // which no line holds
     line.remove_prefix(word.size());
   }
   return pattern;

@@ -129,6 +129,12 @@ std::string describe_stages(const results::Case& owner, const std::vector<int>& 
   return stages.back() + 1 == owner.stages.size() ? rest : fmt::format("{}, the last of them {}", rest, last);
 }
 
+std::string describe_stage_count(const results::Case& owner) {
+  const std::string count = counted(std::ssize(owner.stages), "stage");
+  const auto idle = std::ranges::count(owner.stages, true, &results::Stage::changed_nothing);
+  return idle == 0 ? count : fmt::format("{}, of which {} changed nothing", count, idle);
+}
+
 std::string place_of(const Site& site) {
   return site.line > 0 ? fmt::format("{}:{}", site.file, site.line) : site.file;
 }

@@ -43,6 +43,7 @@ Ordered stage_json(const results::Case& owner, const results::Stage& stage) {
           {"why_unchecked", text_or_null(stage.why_unchecked)},
           {"rms", std::move(rms)},
           {"same_as", text_or_null(stage.same_as)},
+          {"changed_nothing", stage.changed_nothing},
           {"seconds", stage.seconds}};
 }
 
@@ -52,7 +53,8 @@ Ordered blame_json(const results::Blame& blame) {
           {"call", blame.call < 0 ? Ordered() : Ordered(blame.call)},
           {"operation", text_or_null(blame.operation)},
           {"site", blame.site.file.empty() ? Ordered() : site_json(blame.site)},
-          {"detail", text_or_null(blame.detail)}};
+          {"detail", text_or_null(blame.detail)},
+          {"changes", blame.changes}};
 }
 
 Ordered case_json(const results::Case& each) {

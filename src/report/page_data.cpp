@@ -120,6 +120,7 @@ Json blame_data(const results::Blame& blame, const Sources& sources) {
           {"call", blame.call},
           {"operation", shown(blame.operation)},
           {"detail", shown(blame.detail)},
+          {"changes", texts_data(blame.changes)},
           {"excerpts", excerpts_data({&blame.site, blame.site.file.empty() ? 0U : 1U}, {}, sources)}};
 }
 
@@ -301,6 +302,7 @@ class CasePage {
             {"ranks", case_.ranks},
             {"verdict", case_.input_error.empty() ? name_of(case_.verdict) : "refused"},
             {"seconds", case_.seconds},
+            {"stageCount", describe_stage_count(case_)},
             {"inputError", printable_lines(shortened(case_.input_error, 4000))},
             {"command", shown(case_.command, 4000)},
             {"notes", texts_data(case_.notes)},
@@ -322,11 +324,9 @@ class CasePage {
     std::string ranks;
     for (int rank = 0; rank < case_.ranks; ++rank) ranks += name_of(verdict_of_rank(stage, rank)).front();
     const results::Stage& ran = stage_that_ran(case_, stage);
-    Json data{{"name", shown(stage.name)},
-              {"verdict", name_of(stage.verdict)},
-              {"ranks", ranks},
-              {"why", shown(stage.why_unchecked)},
-              {"ran", position_of(&ran)}};
+    Json data{
+        {"name", shown(stage.name)},         {"verdict", name_of(stage.verdict)}, {"ranks", ranks},
+        {"why", shown(stage.why_unchecked)}, {"idle", stage.changed_nothing},     {"ran", position_of(&ran)}};
     if (&ran != &stage || rows == 0) return data;
 
     Json matrix = traffic_data(stage, case_.ranks, static_cast<int>(std::sqrt(rows)));

@@ -133,6 +133,8 @@ void show_blame(Screen& screen, const results::Case& failed, const Sources& sour
   }
   if (!blame.operation.empty()) screen.note("the first operation that differs: " + blame.operation);
   if (!blame.detail.empty()) screen.note(blame.detail);
+  if (!blame.changes.empty()) screen.note("what it changed:");
+  for (const std::string& change : blame.changes) screen.note("  " + change);
 }
 
 // Of each output that is not exact, in its worst stage.
@@ -156,7 +158,7 @@ void show_heading(Screen& screen, const results::Case& finished) {
   constexpr std::array<std::string_view, 3> kWords{"PASS", "UNCHECKED", "FAIL"};
   screen.add(kWords[static_cast<size_t>(finished.verdict)], ink_of(finished.verdict));
   screen.add(fmt::format("  {}  ({}, {}, {:.2f} s)", finished.name, counted(finished.ranks, "rank"),
-                         counted(finished.stages.size(), "stage"), finished.seconds));
+                         describe_stage_count(finished), finished.seconds));
   if (finished.verdict != Verdict::kFail) screen.add(overall_errors_text(finished));
   screen.end_line();
 }

@@ -176,6 +176,9 @@ struct Stage {
   std::string why_unchecked;           // where no finding says it
   double seconds = 0;
   std::vector<Judged> findings;
+  // Its pass left the kernel as it was. That says more than `same_as`, since a pass may change what no run
+  // shows.
+  bool changed_nothing = false;
 
   // The earlier stage that is the same program, or empty. What follows is then left empty and read from
   // there.
@@ -190,8 +193,8 @@ struct Stage {
   std::vector<Operation> operations;  // by statement; of any stage that has captures or timelines
   std::vector<Capture> captures;
   std::vector<Timeline> timelines;  // one for each rank
-  FLOWVERIFY_FIELDS(name, verdict, rank_verdicts, why_unchecked, seconds, findings, same_as, comparisons,
-                    times, traffic, listing, functions, operations, captures, timelines)
+  FLOWVERIFY_FIELDS(name, verdict, rank_verdicts, why_unchecked, seconds, findings, changed_nothing, same_as,
+                    comparisons, times, traffic, listing, functions, operations, captures, timelines)
 };
 
 // The earliest operation of the first bad stage whose result differs from the last good stage's.
@@ -201,9 +204,10 @@ struct Blame {
   int64_t call = ir::kNone;  // how many calls of that body came before, on that rank
   std::string operation;     // empty if none could be singled out
   ir::StatementId statement = ir::kNone;
-  Site site;           // where the operation ran
-  std::string detail;  // how it differs, in one line
-  FLOWVERIFY_FIELDS(last_good_stage, body, call, operation, statement, site, detail)
+  Site site;                         // where the operation ran
+  std::string detail;                // how it differs, in one line
+  std::vector<std::string> changes;  // what the pass did, one line each, the likeliest cause first
+  FLOWVERIFY_FIELDS(last_good_stage, body, call, operation, statement, site, detail, changes)
 };
 
 struct File {

@@ -302,6 +302,7 @@ void describe(Describer& to, const Stage& row) {
   to.column("seconds", row.seconds);
   to.column("same_as", row.same_as);
   to.column("listing", row.listing);
+  to.column("changed_nothing", row.changed_nothing);
   to.table("rank_verdicts", row.rank_verdicts);
   to.table("findings", row.findings, "finding");
   to.table("comparisons", row.comparisons);
@@ -321,6 +322,7 @@ void describe(Describer& to, const Blame& row) {
   to.column("statement", row.statement);
   to.part("", row.site);
   to.column("detail", row.detail);
+  to.table("changes", row.changes);
 }
 
 void describe(Describer& to, const File& row) {
@@ -354,7 +356,7 @@ void describe(Describer& to, const Case& row) {
   to.table("case_notes", row.notes);
   to.table("sources", row.sources);
   to.table("stages", row.stages, "stage");
-  to.table("blame", row.blame);
+  to.table("blame", row.blame, "blame");
   to.table("case_settings", row.settings);
   to.table("files", row.files);
   to.table("inputs", row.inputs);

@@ -13,6 +13,9 @@ ScopeId call_around(const ir::Program& program, const Trace& trace, ScopeId scop
 // `call` must be the scope of a Call.
 const ir::Body& body_called(const ir::Program& program, const Trace& trace, ScopeId call);
 
+// "step(i = 1)", or for a body with a label, "the body that starts on line 12 (i = 1)".
+std::string describe_call(const ir::Program& program, const Trace& trace, ScopeId call);
+
 int launch_of(const Trace& trace, ScopeId scope);
 
 }  // namespace flowverify::trace

@@ -5,13 +5,10 @@
 #include <algorithm>
 
 namespace flowverify::trace {
+namespace {
 
-const CounterUse* Trace::counter_use(EventId event) const {
-  const auto found = std::ranges::lower_bound(counter_uses, event, {}, &CounterUse::event);
-  return found != counter_uses.end() && found->event == event ? &*found : nullptr;
-}
-
-std::string describe_scope(const ir::Program& program, const Trace& trace, ScopeId scope) {
+std::vector<std::string> indices_around(const ir::Program& program, const Trace& trace, ScopeId scope,
+                                        bool labelled) {
   std::vector<std::string> indices;
   for (ScopeId id = scope; id != ir::kNone; id = trace.scopes[id].parent) {
     const Scope& around = trace.scopes[id];
@@ -21,7 +18,8 @@ std::string describe_scope(const ir::Program& program, const Trace& trace, Scope
     }
     const auto& action = program.statements[around.statement].action;
     if (const auto* loop = std::get_if<ir::For>(&action)) {
-      indices.push_back(fmt::format("{} = {}", program.scalars[loop->index], around.index));
+      const std::string& name = labelled && loop->label ? *loop->label : program.scalars[loop->index];
+      if (!name.empty()) indices.push_back(fmt::format("{} = {}", name, around.index));
     } else if (const auto* agents = std::get_if<ir::Parallel>(&action)) {
       indices.push_back(fmt::format("{} = {}", program.scalars[agents->index], around.index));
     } else if (std::holds_alternative<ir::While>(action)) {
@@ -29,7 +27,18 @@ std::string describe_scope(const ir::Program& program, const Trace& trace, Scope
     }
   }
   std::reverse(indices.begin(), indices.end());
-  return fmt::to_string(fmt::join(indices, ", "));
+  return indices;
+}
+
+}  // namespace
+
+const CounterUse* Trace::counter_use(EventId event) const {
+  const auto found = std::ranges::lower_bound(counter_uses, event, {}, &CounterUse::event);
+  return found != counter_uses.end() && found->event == event ? &*found : nullptr;
+}
+
+std::string describe_scope(const ir::Program& program, const Trace& trace, ScopeId scope) {
+  return fmt::to_string(fmt::join(indices_around(program, trace, scope, false), ", "));
 }
 
 std::string describe_agent(const ir::Program& program, const Trace& trace, ScopeId scope) {
@@ -45,10 +54,12 @@ std::string describe_agent(const ir::Program& program, const Trace& trace, Scope
 
 Site site_of(const ir::Program& program, const Trace& trace, ir::StatementId statement, ScopeId scope) {
   const ir::Location where = statement == ir::kNone ? ir::Location{} : program.statements[statement].where;
+  std::vector<std::string> context = indices_around(program, trace, scope, true);
+  if (where.repeat != ir::kNone) context.push_back(program.repeats[where.repeat]);
   return {.rank = trace.rank,
           .file = program.files[where.file],
           .line = where.line,
-          .context = describe_scope(program, trace, scope),
+          .context = fmt::to_string(fmt::join(context, ", ")),
           .agent = describe_agent(program, trace, scope)};
 }
 

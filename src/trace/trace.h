@@ -185,6 +185,7 @@ std::string describe_scope(const ir::Program& program, const Trace& trace, Scope
 // "block = 3, warp = 0": the same for the Parallels alone. It is empty for the main agent. The agents of a
 // Parallel that runs several times have the same names each time.
 std::string describe_agent(const ir::Program& program, const Trace& trace, ScopeId scope);
+// Its context is for the author to read: it has the loops' labels, and says which repeat of the line it is.
 Site site_of(const ir::Program& program, const Trace& trace, ir::StatementId statement, ScopeId scope);
 
 // "[1, 0:8, 0:512:2]"

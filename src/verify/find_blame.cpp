@@ -4,6 +4,7 @@
 
 #include "compare/blame.h"
 #include "fabric/lockstep.h"
+#include "frontend/changes.h"
 #include "trace/scopes.h"
 #include "verify/verdicts.h"
 
@@ -58,7 +59,8 @@ std::vector<Candidate> candidates_of(const compare::Suspects& suspects, const Ex
     if (event.statement == ir::kNone ||
         run.program->statements[event.statement].where.line != site_of_finding.line)
       continue;
-    if (describe_scope(*run.program, trace, event.scope) != site_of_finding.context) continue;
+    if (site_of(*run.program, trace, event.statement, event.scope).context != site_of_finding.context)
+      continue;
     candidates.push_back(
         candidate_at(run, Candidate::Kind::kSiteOfFinding, {id, event.statement, event.scope}, ""));
     break;
@@ -143,7 +145,11 @@ results::Blame find_blame(const Executor& executor, const cases::Plan& plan,
     return sites.empty() ? Site{} : sites.front();
   });
   apply_marks(fabric::to_root(fabric, finder.marks()), bad.result);
-  return choose(fabric::to_root(fabric, candidates_of(finder.suspects(), bad.run, site)), site, bad.result);
+  results::Blame blame =
+      choose(fabric::to_root(fabric, candidates_of(finder.suspects(), bad.run, site)), site, bad.result);
+  if (fabric.rank() == 0)
+    blame.changes = frontend::describe_changes(*earlier, *later, first_error(bad.result), blame.site);
+  return blame;
 }
 
 }  // namespace flowverify::verify

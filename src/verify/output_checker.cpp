@@ -304,8 +304,8 @@ void OutputChecker::check_call(const Execution& run, compare::CallOutput& call, 
 
   const int64_t element = values_differ ? got.element_at(difference.worst) : left_out.value_or(0);
   const std::string subject =
-      fmt::format("{} on rank {}, as {}({}) leaves it,", compare::element_name(row.tensor, shape, element),
-                  row.rank, row.body, row.context);
+      fmt::format("{} on rank {}, as {} leaves it,", compare::element_name(row.tensor, shape, element),
+                  row.rank, describe_call(*run.program, run.trace(), call.call));
   const std::string reference = "stage " + baseline.stage;
   Finding finding = values_differ
                         ? compare::describe_mismatch(pairing, difference, subject, reference)

@@ -109,6 +109,7 @@ class CaseRun {
     } else {
       take_new_program(index, next, item);
     }
+    result_.stages.back().changed_nothing = item.changed_nothing;
     findings_of_run_.push_back(result_.stages.back().findings);
     if (next.has_inspected) add_inspected(index, std::move(item.inspected));
   }

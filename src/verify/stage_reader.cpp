@@ -45,6 +45,7 @@ std::deque<StageReader::Item> StageReader::read_to_new_program() {
 
 StageReader::Item StageReader::read_stage(int index) {
   Item item = read_program(index);
+  item.changed_nothing = item.same_as != ir::kNone && !stages_.changed_beyond_program();
   item.inspected = stages_.inspect(prove_order);
   return item;
 }

@@ -43,7 +43,8 @@ def test_blame_names_the_stage_the_call_and_the_operation(broken):
     blame = case["blame"]
     assert blame["last_good_stage"] == names[names.index("SubgraphToFunction") - 1]
     assert (blame["operation"], blame["call"], blame["site"]["line"]) == ("SUB", 0, ADD_LINE)
-    assert "EXCHANGE" in blame["body"] and "= 0" in blame["site"]["context"]
+    assert "EXCHANGE" in blame["body"]
+    assert blame["changes"] == [f"ring.py:{ADD_LINE}: an ADD became a SUB"]
 
 
 @pytest.mark.parametrize(

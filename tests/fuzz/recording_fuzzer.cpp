@@ -67,8 +67,15 @@ void run_program(const ir::Program& program, const std::vector<ir::TensorType>& 
 
 void import_and_run(const std::vector<std::string>& lines) {
   size_t next = 1;
-  const pypto::Files files{
-      "fuzzed", [&](const std::string& path) { return path == pypto::kManifest ? lines[0] : lines[next++]; }};
+  const auto read = [&](const std::string& path) {
+    if (path == pypto::kManifest) return lines[0];
+    // The last line also serves as each source file, with its tabs for line breaks.
+    if (!path.starts_with("sources/")) return lines[next++];
+    std::string source = lines.back();
+    std::ranges::replace(source, '\t', '\n');
+    return source;
+  };
+  const pypto::Files files{"fuzzed", read};
   const pypto::Recording recording = pypto::read_recording(files);
   std::vector<ir::TensorType> types;
   for (const auto& argument : recording.arguments) types.push_back(type_in_name(argument.name));

@@ -44,7 +44,7 @@ class _Reader:
     def __init__(self, file: h5py.File) -> None:
         self._file = file
         self._tables = tables = Tables(file)
-        self._stages = tables.by_owner("stages", "case", "name", "verdict", "why_unchecked")
+        self._stages = tables.by_owner("stages", "case", "name", "verdict", "why_unchecked", "changed_nothing")
         self._findings = tables.by_owner("findings", "stage", "kind", "severity", "standing", "message")
         self._sites = tables.by_owner("sites", "finding", "rank", "file", "line", "context", "agent")
         self._notes = tables.by_owner("finding_notes", "finding", "text")
@@ -74,6 +74,7 @@ class _Reader:
                 verdict=row["verdict"],
                 why_unchecked=row["why_unchecked"] or None,
                 findings=self._findings_of(stage),
+                changed_nothing=row["changed_nothing"],
                 _stored=StoredTensors(self._file, f"{group}/{member}", case, stage),
             )
             for (stage, row), member in zip(self._stages[case], members, strict=True)

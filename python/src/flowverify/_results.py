@@ -45,6 +45,8 @@ class Stage:
     """Set where no finding says why."""
     findings: tuple[Finding, ...]
     _stored: StoredTensors = field(repr=False, compare=False)
+    changed_nothing: bool = False
+    """Whether its pass left the kernel as it was, so that this kernel does not test it."""
 
     def output(self, argument: str, rank: int | None = None) -> Array:
         """A captured output: one rank's, or all ranks' shaped `[ranks, ...]`."""

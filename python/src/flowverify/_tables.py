@@ -9,7 +9,7 @@ import numpy as np
 Row = dict[str, Any]
 
 # What a column holds in a file that was written before it was added.
-_ADDED_COLUMNS = {"agent": ""}
+_ADDED_COLUMNS = {"agent": "", "changed_nothing": False}
 
 
 class Tables:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "check/explain/diagram_builder.h"
+#include "check/explain/unequal_tiling.h"
 
 namespace flowverify::check {
 namespace {
@@ -18,7 +19,8 @@ std::string name_of(const Describer& describer, const Counter& counter) {
 // "the reset on line 12"
 std::string the_use(const Describer& describer, const Use& use) {
   if (!is_reset(use)) return describer.the(use.ref());
-  return fmt::format("the reset on line {}", describer.where(use.ref()).line);
+  return fmt::format("the {} on line {}", describer.program().language.reset,
+                     describer.where(use.ref()).line);
 }
 
 std::string condition_of(const Describer& describer, const Counter& counter, const Use& wait) {
@@ -38,16 +40,20 @@ void tell_lost_signal(const Describer& describer, const Counter& counter, const 
   finding.notes.push_back(fmt::format(
       "nothing orders {} and {}: if the {} lands first, the counter is then set to {}",
       describer.whose(lost.ref()), describer.whose(eraser.ref()), describer.noun(lost.ref()), eraser.value));
-  if (describer.noun(a.ref()) == "signal" && describer.launch_of(a.ref()) < describer.launch_of(b.ref()))
+  const ir::Language& language = describer.program().language;
+  if (language.has_quiet && describer.noun(a.ref()) == "signal" &&
+      describer.launch_of(a.ref()) < describer.launch_of(b.ref()))
     finding.notes.emplace_back(
         "the end of a launch does not wait for its signals to land, as a `quiet` does");
-  const bool one_sender = describer.in_one_thread(a.ref(), b.ref()) &&
+  const bool one_sender = language.has_quiet && describer.in_one_thread(a.ref(), b.ref()) &&
                           describer.program().order == ir::Order::kSequential &&
                           describer.noun(a.ref()) == "signal" && describer.noun(b.ref()) == "signal";
   finding.notes.emplace_back(
-      one_sender ? "help: signals can overtake each other, so put a `fence` between them, or only add"
-                 : "help: hold the sender back until then, with a barrier or a reply, or use a new counter "
-                   "for each round");
+      one_sender
+          ? "help: signals can overtake each other, so put a `fence` between them, or only add"
+          : fmt::format("help: hold the sender back until then, with a {} or a reply, or use a new counter "
+                        "for each round",
+                        language.barrier));
 }
 
 void tell_overtaken(const Describer& describer, const Counter& counter, const Clash& clash,
@@ -65,8 +71,11 @@ void tell_overtaken(const Describer& describer, const Counter& counter, const Cl
                         describer.whose(change.ref()), change.level, counter.level())
           : fmt::format("{} does not follow {}", describer.whose(change.ref()), describer.whose(wait.ref())));
   finding.notes.emplace_back(
-      skipped ? "help: wait with `>=`, alternate between two counters, or hold the sender back "
-                "until the wait has finished"
+      skipped ? fmt::format("help: {}, alternate between two counters, or hold the sender back "
+                            "until the wait has finished",
+                            describer.program().language.waits_at_least
+                                ? "wait with `>=`"
+                                : "wait for the sum of all the signals that can have come")
               : "help: lower the counter only after every wait for it has finished");
 }
 
@@ -135,7 +144,8 @@ Finding explain_negative_add(const Describer& describer, const Counter& counter)
                                  name_of(describer, counter)),
           .sites = {describer.site(add.ref())},
           .notes = {"only this run's order of that counter's signals and waits was checked",
-                    "help: count up in a second counter, or lower this one with a reset"}};
+                    "help: count up in a second counter, or lower this one with a " +
+                        describer.program().language.reset}};
 }
 
 Finding explain_leftover(const Describer& describer, const Counter& counter, const Use& last_signal,
@@ -152,7 +162,8 @@ Finding explain_leftover(const Describer& describer, const Counter& counter, con
     finding.message =
         fmt::format("{} ends at {}, since nothing resets it", name_of(describer, counter), counter.level());
   }
-  if (counter.memory.buffer != trace::kBarrierBuffer) {
+  if (!explain_unequal_tiling(describer, last_signal.ref(), finding) &&
+      counter.memory.buffer != trace::kBarrierBuffer) {
     const std::vector<std::string>& notes = describer.program().buffers[counter.memory.buffer].notes;
     finding.notes.insert(finding.notes.end(), notes.begin(), notes.end());
   }

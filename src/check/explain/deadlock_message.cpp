@@ -6,6 +6,7 @@
 #include <array>
 
 #include "check/explain/diagram_builder.h"
+#include "check/explain/unequal_tiling.h"
 
 namespace flowverify::check {
 namespace {
@@ -26,6 +27,8 @@ class DeadlockMessage {
       note(fmt::format("and so on through {} more waits, back to rank {}", root.size() - kStallsListed,
                        first.wait->rank));
     }
+    if (first.behind == ir::kNone && !first.unsent)
+      explain_unequal_tiling(describer_, first.wait->ref(), finding_);
     tell_others(others);
     finding_.diagram = picture_.finish();
     return std::move(finding_);
@@ -148,7 +151,7 @@ class DeadlockMessage {
       return fmt::format("it takes the `{}` on line {}", kJumps[static_cast<size_t>(jump->kind)],
                          line_of(at));
     }
-    // A recording does not say where its loops and branches are.
+    // A front end may not know where a loop or a branch is.
     const std::string place = line_of(at) == 0 ? "around it" : fmt::format("at line {}", line_of(at));
     if (std::holds_alternative<ir::Parallel>(action))
       return fmt::format("the `parallel` {} has no agent", place);

@@ -82,7 +82,13 @@ std::string_view Describer::noun(EventRef event) const {
 }
 
 std::string Describer::the(EventRef event) const {
-  return fmt::format("the {} on line {}", noun(event), where(event).line);
+  return fmt::format("the {} on {}", noun(event), line(event));
+}
+
+std::string Describer::line(EventRef event) const {
+  const ir::Location at = where(event);
+  return at.repeat == ir::kNone ? fmt::format("line {}", at.line)
+                                : fmt::format("line {} ({})", at.line, program_.repeats[at.repeat]);
 }
 
 std::string Describer::whose(EventRef event) const {

@@ -39,6 +39,7 @@ class Describer {
 
   std::string who(EventRef event) const { return name_of_agent(site(event)); }
   std::string_view noun(EventRef event) const;  // "put", "wait", "read"
+  std::string line(EventRef event) const;       // "line 11", or "line 11 (peer = 0)" if it was unrolled
   std::string the(EventRef event) const;        // "the put on line 11"
   std::string whose(EventRef event) const;      // "rank 1's put on line 11 (peer = 0)"
   std::string label(EventRef event) const;      // "wait arrived[1] >= 1"

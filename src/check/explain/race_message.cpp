@@ -12,6 +12,7 @@
 #include <set>
 
 #include "check/explain/diagram_builder.h"
+#include "check/explain/unequal_tiling.h"
 
 namespace flowverify::check {
 namespace {
@@ -43,7 +44,10 @@ std::strong_ordering compare_iterations(const Describer& describer, Node a, Node
 bool earlier_in_program(const Describer& describer, Node a, Node b) {
   const EventGraph& graph = describer.graph();
   if (const auto order = compare_iterations(describer, a, b); std::is_neq(order)) return std::is_lt(order);
-  return describer.where(graph.ref(a)).line <= describer.where(graph.ref(b)).line;
+  const ir::Location at_a = describer.where(graph.ref(a));
+  const ir::Location at_b = describer.where(graph.ref(b));
+  const bool both_unrolled = at_a.repeat != ir::kNone && at_b.repeat != ir::kNone;
+  return both_unrolled ? at_a.repeat <= at_b.repeat : at_a.line <= at_b.line;
 }
 
 // Whether the read already follows a write of the elements that it shares with `write`.
@@ -111,7 +115,9 @@ class RaceMessage {
  private:
   EventRef ref(Node node) const { return graph_.ref(node); }
   int32_t rank(Node node) const { return graph_.rank(node); }
-  std::string the(Node node) const { return fmt::format("the {} on line {}", noun(node), line(node)); }
+  std::string the(Node node) const {
+    return fmt::format("the {} on {}", noun(node), describer_.line(ref(node)));
+  }
   int line(Node node) const { return describer_.where(ref(node)).line; }
   std::string whose(Node node) const { return describer_.whose(ref(node)); }
   // A statement that computes both reads and writes, and is named for the access that races.
@@ -161,7 +167,8 @@ class RaceMessage {
       note(fmt::format("nothing orders these two runs of line {}", line(first_.node)));
     }
     const bool repeats_itself = first_.line == second_.line && !graph_.event(first_.node).async;
-    note(repeats_itself ? "help: let each use its own elements, or make one follow the other"
+    note(repeats_itself ? "help: let each use its own elements, or make one follow the other" +
+                              how_to_follow(second_.node)
                         : remedy(second_.node));
   }
 
@@ -188,8 +195,9 @@ class RaceMessage {
     link(sent.wait, second_.node, Link::kMissing);
     note(fmt::format("{} follows the {} and releases {}, but the {} does not follow that", the(sent.signal),
                      noun(first_.node), whose(sent.wait), noun(second_.node)));
-    note(fmt::format("help: make the {} {} that {}{}", noun(second_.node),
+    note(fmt::format("help: make the {} {} that {}{}{}", noun(second_.node),
                      is_sequential() ? "come after" : "depend on", noun(sent.wait),
+                     how_to_follow(second_.node),
                      describer_.in_one_thread(ref(sent.wait), ref(second_.node))
                          ? ""
                          : ", which is in another agent; a `sync` between them would do"));
@@ -211,7 +219,8 @@ class RaceMessage {
                        i > 0 ? "follows " + the(hops[i - 1].wait)
                              : fmt::format("does not follow the {}", noun(first_.node))));
     }
-    note(remedy(hops.front().signal));
+    if (!explain_unequal_tiling(describer_, ref(hops.front().signal), finding_))
+      note(remedy(hops.front().signal));
   }
 
   // Explains the race if the first wait of `hops` counts a signal that does follow the first access, but can
@@ -279,8 +288,16 @@ class RaceMessage {
 
   std::string add_handshake() const {
     const bool barrier_fits = !in_an_agent(first_.node) && !in_an_agent(second_.node);
-    return fmt::format("help: signal after the {} and wait for that before the {}{}", noun(first_.node),
-                       noun(second_.node), barrier_fits ? ", or put a barrier between them" : "");
+    return fmt::format(
+        "help: signal after the {} and wait for that before the {}{}", noun(first_.node), noun(second_.node),
+        barrier_fits ? fmt::format(", or put a {} between them", describer_.program().language.barrier) : "");
+  }
+
+  // The end of a sentence that advises making `node` depend on something.
+  std::string how_to_follow(Node node) const {
+    const std::string& list = describer_.program().language.dependencies;
+    const bool takes_list = noun(node) != "read" && noun(node) != "write";
+    return list.empty() || !takes_list ? "" : fmt::format(", through its {}", list);
   }
 
   // How to make `later`, on the rank of the first access, follow it.
@@ -294,7 +311,7 @@ class RaceMessage {
           "them{}",
           access, noun(later), event.async ? ", and a `quiet` too" : "");
     }
-    if (event.async && !is_sequential() &&
+    if (event.async && !is_sequential() && describer_.program().language.has_quiet &&
         describer_.launch_of(ref(later)) > describer_.launch_of(ref(first_.node)))
       return fmt::format("help: the {} is async, so end the launch with a `quiet`", access);
     if (event.async && is_sequential() && issued_after_first(later)) {
@@ -310,8 +327,8 @@ class RaceMessage {
                            std::is_eq(compare_iterations(describer_, later, first_.node)) &&
                            !(first_.reads() && is_sequential());
     if (later != second_.node && !is_for_it) return add_handshake();
-    return fmt::format("help: make {} {} the {}", the(later), is_sequential() ? "come after" : "depend on",
-                       access);
+    return fmt::format("help: make {} {} the {}{}", the(later), is_sequential() ? "come after" : "depend on",
+                       access, how_to_follow(later));
   }
 
   const Quorum::Gate& gate_of_wait(Node wait) const {

@@ -56,6 +56,10 @@ class ChainStages final : public frontend::Stages {
     return changed ? std::optional(Importer::program_of(importers_, settings_)) : std::nullopt;
   }
 
+  bool changed_beyond_program() const override {
+    return std::ranges::any_of(importers_, &Importer::dump_changed);
+  }
+
   std::vector<Finding> inspect(const frontend::OrderJudge& judge) override {
     std::vector<Finding> findings;
     for (size_t i = 0; i < links_.size(); ++i) {

@@ -20,6 +20,8 @@ class RecordedStages final : public frontend::Stages {
     return importer_.program(settings_);
   }
 
+  bool changed_beyond_program() const override { return importer_.dump_changed(); }
+
   std::vector<Finding> inspect(const frontend::OrderJudge& judge) override {
     return importer_.inspect(judge);
   }

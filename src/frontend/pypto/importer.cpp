@@ -8,8 +8,10 @@
 #include "frontend/pypto/inspect/kept_arithmetic.h"
 #include "frontend/pypto/lower/body.h"
 #include "frontend/pypto/lower/opcodes/cube.h"
+#include "frontend/pypto/names/authors_words.h"
 #include "frontend/pypto/read/manifest.h"
 #include "frontend/pypto/read/passed_offsets.h"
+#include "frontend/pypto/read/stage_texts.h"
 #include "frontend/pypto/recording.h"
 
 namespace flowverify::pypto {
@@ -58,17 +60,19 @@ PendingCasts pending_casts_of(const Recording& recording, const Progress& progre
 
 class ControlLowering {
  public:
-  ControlLowering(Stage& stage, const Manifest& manifest, const Bodies& bodies, const FirstLines& lines)
-      : stage_(stage), manifest_(manifest), bodies_(bodies), callees_(bodies), lines_(lines) {
+  ControlLowering(Stage& stage, const Manifest& manifest, const Bodies& bodies, const FirstLines& lines,
+                  const AuthorsWords& words)
+      : stage_(stage), manifest_(manifest), bodies_(bodies), callees_(bodies), lines_(lines), words_(words) {
     declare_indices(manifest.control);
   }
 
   void lower_steps(const std::vector<Step>& steps) {
     for (const Step& step : steps) {
-      const auto cause = std::make_shared<Cause>(Cause{.line = line_of(step)});
+      const auto cause = std::make_shared<Cause>(Cause{.line = header_line(step)});
       stage_.writer.set_cause(cause);
       stage_.writer.attempt([&] {
         Action action = std::visit([&](const auto& each) { return Action(lowered(each)); }, step.action);
+        if (auto* loop = std::get_if<ir::For>(&action)) loop->label = label_of(*loop, step);
         stage_.writer.set_cause(cause);
         stage_.writer.steer(std::move(action));
       });
@@ -90,7 +94,20 @@ class ControlLowering {
     }
   }
 
-  // Loops and branches have no recorded line, so they take that of the first body in them.
+  // A loop that always runs once only serves to make a body, so its index would tell the author nothing.
+  std::string label_of(const ir::For& loop, const Step& step) {
+    Algebra& algebra = stage_.writer.algebra();
+    const bool once = algebra.value_of(loop.begin) == 0 && algebra.value_of(loop.end) == 1;
+    return once ? "" : words_.header_of(step).index;
+  }
+
+  Line header_line(const Step& step) const {
+    if (std::holds_alternative<Step::Call>(step.action)) return line_of(step);
+    const ControlHeader& header = words_.header_of(step);
+    return header.file.empty() ? line_of(step) : Line{header.file, header.line};
+  }
+
+  // The line of the first body that the steps run.
   Line line_of(const std::vector<Step>& steps) const {
     for (const Step& step : steps) {
       if (const Line line = line_of(step); !line.file.empty()) return line;
@@ -143,6 +160,7 @@ class ControlLowering {
   const Bodies& bodies_;
   Callees callees_;
   const FirstLines& lines_;
+  const AuthorsWords& words_;
   std::map<std::string_view, ir::Call> calls_;
 };
 
@@ -177,6 +195,8 @@ struct Importer::State {
   std::map<std::string, std::set<size_t>> stages_needed;  // by body
   SlotRoles roles;
   FirstLines lines;
+  AuthorsWords words;
+  StageTexts texts;
   std::set<std::string> strays;  // bodies that the first stage lacks, and so nothing calls
 
   bool read_next_stage();
@@ -187,15 +207,18 @@ bool Importer::State::read_next_stage() {
   const std::string& file = manifest.recording.stages.at(stages_read).file;
   const auto heeded = passes_that_lowering_heeds(progress);
   progress.reach(manifest.recording.stages[stages_read].name);
-  Bodies changed = parse_stage(files.read(file), shown_path(files, file));
+  std::string text = files.read(file);
+  Bodies changed = parse_stage(text, shown_path(files, file));
+  texts.add(std::move(text), changed);
   for (auto& [name, functions] : changed) {
     if (stages_read > 0 && !bodies.contains(name)) strays.insert(name);
     std::set<size_t>& needed = stages_needed[name];
     const bool views_inherit = point_views_at_arguments(bodies[name], functions);
     if (!inherit_target_offsets(bodies[name], functions) && !views_inherit) needed.clear();
     needed.insert(stages_read);
-    bodies[name] = std::move(functions);
+    std::swap(bodies[name], functions);
   }
+  words.read_later_stage(stages_read, /*earlier=*/changed, bodies);
   if (stages_read++ > 0) return !changed.empty() || heeded != passes_that_lowering_heeds(progress);
 
   for (const std::string& name : manifest.bodies) {
@@ -205,6 +228,7 @@ bool Importer::State::read_next_stage() {
   if (const auto misfit = argument_misfit(manifest, arguments, bodies))
     refuse("{}: {}", shown_path(files, manifest.recording.data.front()), *misfit);
   lines = first_lines(bodies);
+  words.read_first_stage(files, manifest, bodies);
   return true;
 }
 
@@ -213,6 +237,7 @@ void Importer::State::lower_stage(StageWriter& writer, WindowPool& windows) cons
   ir::Program& program = writer.program;
   program.name += (program.name.empty() ? "" : "+") + recording.kernel;
   writer.set_prefix(prefix);
+  writer.use_words(words);
   Handovers handovers(writer);
   Memory memory(writer, handovers);
   Slots slots(writer, memory, handovers, recording, arguments, roles);
@@ -221,8 +246,8 @@ void Importer::State::lower_stage(StageWriter& writer, WindowPool& windows) cons
   stage.pending_casts = pending_casts_of(recording, progress);
   stage.incast_slots = incast_slots_of(bodies);
 
-  const ir::Block control =
-      writer.collect([&] { ControlLowering(stage, manifest, bodies, lines).lower_steps(manifest.control); });
+  const ir::Block control = writer.collect(
+      [&] { ControlLowering(stage, manifest, bodies, lines, words).lower_steps(manifest.control); });
   windows.add_prologue();
   slots.add_prologue();
   writer.splice(control);
@@ -247,10 +272,13 @@ Importer::Importer(Importer&&) noexcept = default;
 Importer::~Importer() = default;
 
 bool Importer::advance_to(size_t stage) {
+  state_->texts.start_comparing();
   bool changed = false;
   while (state_->stages_read <= stage) changed |= state_->read_next_stage();
   return changed;
 }
+
+bool Importer::dump_changed() const { return state_->texts.differ(state_->progress.has_run("OoOSchedule")); }
 
 ir::Program Importer::program_of(std::span<const Importer> chain, const frontend::Settings& settings) {
   StageWriter writer(
@@ -284,8 +312,10 @@ std::vector<Finding> Importer::inspect(const frontend::OrderJudge& judge) {
 std::vector<std::string> Importer::files_needed() const {
   std::set<size_t> stages = {0};  // it tells the roles of slots
   for (const auto& [body, needed] : state_->stages_needed) stages.insert(needed.begin(), needed.end());
+  stages.insert(state_->words.stages_needed().begin(), state_->words.stages_needed().end());
   std::vector<std::string> files = {kManifest};
   for (const size_t stage : stages) files.push_back(state_->manifest.recording.stages[stage].file);
+  files.insert(files.end(), state_->words.sources_needed().begin(), state_->words.sources_needed().end());
   return files;
 }
 

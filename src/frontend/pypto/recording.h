@@ -81,6 +81,10 @@ class Importer {
   // the program is the last one again.
   bool advance_to(size_t stage);
 
+  // Whether the stages that the last `advance_to` read changed anything that has a meaning, even if the
+  // program does not show it.
+  bool dump_changed() const;
+
   // The program of the stage reached. A graph that is well formed but wrong imports, and fails when it runs.
   ir::Program program(const frontend::Settings& settings = {}) const {
     return program_of({this, 1}, settings);
@@ -96,8 +100,8 @@ class Importer {
   // What is wrong with the stage reached that its program does not show; see Stages::inspect.
   std::vector<Finding> inspect(const frontend::OrderJudge& judge);
 
-  // The manifest, and the stage files that hold a body of the stage reached. To import that stage again,
-  // `Files::read` may answer "{}" for any other stage file.
+  // The manifest, the stage files that hold a body of the stage reached, and the files that give its names
+  // and lines. To import that stage again, `Files::read` may answer "{}" for any other file.
   std::vector<std::string> files_needed() const;
 
  private:

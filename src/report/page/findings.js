@@ -87,6 +87,7 @@ function blamePanel({ blame, stages, firstBad, diff }) {
   return panel(
     `First bad stage: ${bad}`,
     noteList([`the last good one is ${blame.lastGood}`, body, operation, blame.detail]),
+    blame.changes.length > 0 && [html("strong", {}, "What it changed"), noteList(blame.changes)],
     blame.excerpts.map(excerpt),
     diff.total > 0 && foldout(`From ${blame.lastGood} to ${bad}`, true, () => diffView(diff)),
   );

@@ -29,7 +29,7 @@ function verdictGrid({ stages, ranks }, choose) {
 
 function stagesView(found) {
   const content = html("div", {});
-  const options = found.stages.map(({ name, verdict }) => html("option", {}, `${name} (${verdict})`));
+  const options = found.stages.map(({ name, verdict, idle }) => html("option", {}, `${name} (${verdict}${idle ? ", changed nothing" : ""})`));
   const menu = html("select", { "aria-label": "stage", change: () => show(menu.selectedIndex) }, options);
   const heading = html("h2", {}, "Stage", menu);
   const show = (position) => {
@@ -42,12 +42,14 @@ function stagesView(found) {
     heading.scrollIntoView({ behavior: "smooth" });
   });
   const key = legend([["pass", "pass"], ["fail", "fail"], ["unchecked", "unchecked"]]);
-  return { grid: panel("Stages by ranks", grid, key), details: [heading, content] };
+  const idle = found.stages.filter((stage) => stage.idle).map((stage) => stage.name);
+  const idleRemark = idle.length > 0 && remark(`Changed nothing: ${idle.join(", ")}`);
+  return { grid: panel("Stages by ranks", grid, key, idleRemark), details: [heading, content] };
 }
 
 function caseView(found, report) {
   const { stages } = found;
-  const facts = [counted(found.ranks, "rank"), counted(stages.length, "stage"), `${found.seconds.toFixed(2)} s`];
+  const facts = [counted(found.ranks, "rank"), found.stageCount, `${found.seconds.toFixed(2)} s`];
   if (found.firstBad >= 0 && stages.length > 1) facts.push(`first bad stage: ${stages[found.firstBad].name}`);
   const { grid, details } = stages.length > 0 ? stagesView(found) : {};
   return html(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "check/analysis.h"
 #include "interp/run.h"
 
@@ -170,7 +171,11 @@ std::map<std::string, std::string> Kernel::texts() const {
 Importer Kernel::importer(std::map<std::string, std::string> texts) const {
   std::vector<ir::TensorType> types;
   for (const Argument& argument : arguments) types.push_back({argument.type, argument.shape});
-  return {{"folder", [texts = std::move(texts)](const std::string& path) { return texts.at(path); }}, types};
+  const auto read = [texts = std::move(texts)](const std::string& path) {
+    if (!texts.contains(path)) refuse("there is no file {}", path);
+    return texts.at(path);
+  };
+  return {{"folder", read}, types};
 }
 
 ir::Program Kernel::program(size_t stage) const {

@@ -68,8 +68,9 @@ class Printer {
 
   std::string place(const ir::Location& where) const {
     const std::string& path = program_.files[where.file];
-    return where.line == 0 ? ""
-                           : fmt::format("at {}:{}", one_line(path.substr(path.rfind('/') + 1)), where.line);
+    if (where.line == 0) return "";
+    const std::string repeat = where.repeat == ir::kNone ? "" : ", " + program_.repeats[where.repeat];
+    return one_line(fmt::format("at {}:{}{}", path.substr(path.rfind('/') + 1), where.line, repeat));
   }
 
   // The place where it changes, and the compiler's name for the statement.

@@ -35,6 +35,7 @@ class Namer {
   }
 
   std::string operator()(std::string name, std::string_view fallback) {
+    std::erase_if(name, [](char character) { return character == '<' || character == '>'; });
     std::replace_if(name.begin(), name.end(), std::not_fn(is_name_character), '_');
     if (name.empty() || (name[0] >= '0' && name[0] <= '9')) name.insert(0, fallback);
     std::string unique = name;
@@ -105,7 +106,12 @@ Spelling::Spelling(const ir::Program& program)
   }
   for (const ir::Group& group : program.groups)
     groups.push_back(is_world(group) ? "" : unique(group.name, "g"));
-  for (const std::string& name : program.scalars) scalars.push_back(unique(name, "s"));
+  scalars = program.scalars;
+  for (const ir::Statement& statement : program.statements) {
+    const auto* loop = std::get_if<ir::For>(&statement.action);
+    if (loop != nullptr && loop->label && !loop->label->empty()) scalars[loop->index] = *loop->label;
+  }
+  for (std::string& name : scalars) name = unique(name, "s");
   for (size_t id = 0; id < buffers.size(); ++id) {
     const std::string& name = program.buffers[id].name;
     if (buffers[id].empty()) buffers[id] = unique(name.empty() ? std::to_string(id) : name, "t");

@@ -49,6 +49,7 @@ class BodyLowering {
   ir::Body lower() && {
     const auto edge = std::make_shared<Cause>(Cause{.line = line_, .origin = {.function = root_.provenance}});
     writer_.set_cause(edge);
+    if (line_.number > 0) body_.label = fmt::format("the body that starts on line {}", line_.number);
     body_.block = writer_.collect_body([&] {
       for (const Port& incast : root_.function.incasts) writer_.attempt([&] { open_incast(incast); });
       for (const Port& outcast : root_.function.outcasts) writer_.attempt([&] { open_outcast(outcast); });
@@ -114,6 +115,7 @@ class BodyLowering {
       frame_.bind(tensor, *shared);
     } else {
       frame_.bind(tensor, {&stage_.memory.create(Frame::declared_type(tensor), frame_.raw_shape(tensor))});
+      if (!port.slots.empty()) tensor.home.storage->name = writer_.names().slot(port.slots[0]);
     }
     if (stage_.slots.is_read(port)) tensor.home.storage->is_handed_over = true;
     outcasts_.push_back({&port, &tensor, updated});
@@ -128,7 +130,7 @@ class BodyLowering {
     stage_.handovers.hand_over(storage, outcast.after);
     if (outcast.port->slots.empty()) return;
     const bool is_argument = outcast.updated != nullptr && outcast.updated->is_argument;
-    const std::string name = is_argument ? storage.name : fmt::format("slot{}", outcast.port->slots[0]);
+    const std::string name = is_argument ? storage.name : writer_.names().slot(outcast.port->slots[0]);
     const auto is_listed = [&](const ir::Body::Output& output) { return output.buffer == storage.buffer; };
     if (std::none_of(body_.outputs.begin(), body_.outputs.end(), is_listed)) {
       body_.outputs.push_back({name, storage.buffer, is_scratch(*outcast.port)});

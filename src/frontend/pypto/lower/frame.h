@@ -35,6 +35,8 @@ class Part final : public Symbols {
   // own.
   std::pair<Part*, TermId> passed_or(TermId own);
 
+  const Operation* call() const { return call_; }  // null outside a leaf
+
   ExprId parameter(int64_t position) override;
   ExprId first_element(PortRead port) override;
   std::optional<ExprId> valid_extent(Magic tensor, int64_t axis) override;

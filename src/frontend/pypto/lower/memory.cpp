@@ -8,6 +8,8 @@
 #include "frontend/pypto/lower/opcodes/table.h"
 #include "frontend/pypto/lower/window_pool.h"
 
+#include "frontend/pypto/lower/operations.h"
+
 namespace flowverify::pypto {
 namespace {
 
@@ -52,6 +54,7 @@ Slice Memory::temporary(DType type, const Extents& extents) {
     shape.push_back(algebra_.max(most ? algebra_.constant(*most) : extent, algebra_.constant(0)));
   }
   Slice slice = whole(create(type, std::move(shape)));
+  name_as_result(*slice.storage);
   give_buffer(*slice.storage);
   slice.box.extent = extents;
   return slice;
@@ -192,8 +195,27 @@ ir::TokenId Memory::copy(const Slice& from, const Slice& to, bool transposed, To
   return writer_.compute("transpose", {region(from)}, {region(to)}, std::move(after), axes);
 }
 
+void Memory::name_as_result(Storage& storage) {
+  if (!storage.name.empty()) return;
+  const Cause& cause = *writer_.cause();
+  // Passes change the opcodes of moves, and that alone must not change the program.
+  const std::string& opcode = cause.origin.opcode;
+  if (opcode.empty() || only_moves_data(opcode)) {
+    storage.name = TensorNames::described("copy", cause.line.number);
+    return;
+  }
+  Dims shape;
+  for (const ExprId size : storage.shape) shape.push_back(algebra_.value_of(size).value_or(-1));
+  storage.name = writer_.names().result(cause.line, opcode, shape);
+}
+
 void Memory::give_buffer(Storage& storage) {
   if (storage.buffer != ir::kNone) return;
+  if (storage.name.empty()) {
+    storage.name = storage.moves.empty()
+                       ? TensorNames::described("operand", writer_.cause()->line.number)
+                       : TensorNames::described("copy", storage.moves[0].cause->line.number);
+  }
   storage.buffer = writer_.buffer(storage.describe());
   writer_.steer(ir::Declare{.buffer = storage.buffer,
                             .shape = storage.shape,
@@ -208,6 +230,7 @@ void Memory::give_buffer(Storage& storage) {
 }
 
 void Memory::open_for_writing(Storage& storage) {
+  name_as_result(storage);
   give_buffer(storage);
   storage.written = true;
   const auto is_from_here = [&](const Storage::Move& move) { return move.source.storage == &storage; };

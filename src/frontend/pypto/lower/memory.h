@@ -99,6 +99,7 @@ class Memory {
   static void release(Storage& storage) { storage.moves = {}; }
 
  private:
+  void name_as_result(Storage& storage);
   bool may_overlap(const Box& a, const Box& b);
   bool contains(const Storage& storage, const Storage::Move& move, const Box& box);
   const Storage::Move* move_holding(const Slice& slice);

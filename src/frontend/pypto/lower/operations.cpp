@@ -4,6 +4,7 @@
 #include <array>
 
 #include "frontend/pypto/lower/lowering.h"
+#include "frontend/pypto/names/leaf_lines.h"
 
 namespace flowverify::pypto {
 namespace {
@@ -48,7 +49,20 @@ std::vector<ir::Origin::Tensor> origins_of(const Function& function, const std::
   return result;
 }
 
+Line line_of_operation(const Part& part, const Operation& operation, Line otherwise) {
+  if (const LeafLines* own = part.call() != nullptr ? part.call()->leaf_lines.get() : nullptr) {
+    const auto found = own->by_operation.find(operation.magic);
+    if (found != own->by_operation.end() && found->second.file != ir::kNone)
+      return line_in(own->files, found->second);
+  }
+  return operation.source.file == ir::kNone ? otherwise : line_in(part.function.files, operation.source);
+}
+
 }  // namespace
+
+bool only_moves_data(std::string_view opcode) {
+  return std::ranges::count(move_opcodes(), opcode, &StructuralOpcode::name) > 0;
+}
 
 bool has_no_effect(const Operation& operation) {
   return std::find(kWithoutEffect.begin(), kWithoutEffect.end(), operation.opcode) != kWithoutEffect.end();
@@ -64,17 +78,15 @@ std::vector<std::string_view> structural_opcodes() {
 
 CausePtr cause_of(const Part& part, const Operation& operation, Line otherwise) {
   const Function& function = part.function;
-  const SourceLine& source = operation.source;
   const OpcodeRow* row = row_for(operation.opcode);
-  return std::make_shared<Cause>(
-      Cause{.line = source.file == ir::kNone ? otherwise : Line{function.files[source.file], source.line},
-            .origin = {.opcode = operation.opcode,
-                       .id = operation.magic,
-                       .function = part.provenance,
-                       .pipe = row == nullptr ? ir::Pipe::kScalar : row->pipe,
-                       .cycles = operation.latency,
-                       .inputs = origins_of(function, operation.inputs),
-                       .outputs = origins_of(function, operation.outputs)}});
+  return std::make_shared<Cause>(Cause{.line = line_of_operation(part, operation, otherwise),
+                                       .origin = {.opcode = operation.opcode,
+                                                  .id = operation.magic,
+                                                  .function = part.provenance,
+                                                  .pipe = row == nullptr ? ir::Pipe::kScalar : row->pipe,
+                                                  .cycles = operation.latency,
+                                                  .inputs = origins_of(function, operation.inputs),
+                                                  .outputs = origins_of(function, operation.outputs)}});
 }
 
 Tokens lower_operation(Part& part, const Operation& operation, Tokens after) {

@@ -51,7 +51,7 @@ void lower_bind(Lowering& op) {
   Storage& window = op.memory.create(op.output_type(0), op.frame.shape(output));
   window.window = {checked_group(op.frame.stage, argument(0)), counters, spare,
                    op.frame.stage.windows.is_pooled()};
-  window.name = signals ? "signals" : "window";
+  window.name = op.writer.names().window(op.writer.cause()->line, signals);
   window.buffer = op.writer.buffer(window.describe());
   const Extents declared = signals ? Extents{window.shape[0], op.algebra.constant(counters)} : window.shape;
   op.frame.stage.windows.bind(window, declared);

@@ -100,7 +100,7 @@ void Slots::interlock(const std::string& body, const Port& outcast, const Variab
 Variable& Slots::create(int64_t slot, const Storage& like, const Dims& declared) {
   Storage& storage = memory_.create(like.type, like.shape);
   storage.window = like.window;
-  storage.name = storage.window ? like.name : fmt::format("slot{}", slot);
+  storage.name = storage.window ? like.name : writer_.names().slot(slot);
   storage.buffer = writer_.buffer(storage.describe());
   Variable& variable = variables_.emplace_back(
       Variable{.storage = &storage, .orders_by_token = storage.window.has_value(), .declared = declared});
@@ -231,7 +231,7 @@ Storage& Slots::as_the_graph_has_it(Storage& given, std::optional<DType> type, b
   if (!type && shape == given.shape) return given;
 
   Storage& storage = memory_.create(type.value_or(given.type), std::move(shape));
-  storage.name = given.name + "_in_graph";
+  storage.name = given.name;
   storage.buffer = writer_.buffer(storage.describe());
   return storage;
 }

@@ -29,11 +29,10 @@ ir::Call StageWriter::new_body(ir::Body body) {
   return Builder::new_body(std::move(body));
 }
 
-ir::BufferId StageWriter::buffer(ir::Buffer buffer) {
-  const auto id = static_cast<ir::BufferId>(program.buffers.size());
-  if (buffer.name.empty()) buffer.name = fmt::format("t{}", id);
-  while (!buffer_names_.insert(buffer.name).second) buffer.name += fmt::format("_{}", id);
-  return new_buffer(std::move(buffer));
+void StageWriter::use_words(const AuthorsWords& words) {
+  words_ = &words;
+  first_repeat_ = static_cast<int32_t>(program.repeats.size());
+  words.describe_language(program);
 }
 
 const StageWriter::Adopted& StageWriter::adopt(ExprId id) {
@@ -67,7 +66,9 @@ bool StageWriter::reads_elements(ExprId id) {
 
 ir::Location StageWriter::location() {
   const std::string_view file = cause_->line.file.empty() ? kManifest : cause_->line.file;
-  return {file_number(prefix_ + std::string(file)), cause_->line.number};
+  const int32_t repeat = cause_->line.repeat;
+  return {file_number(prefix_ + std::string(file)), cause_->line.number,
+          repeat == ir::kNone ? repeat : first_repeat_ + repeat};
 }
 
 void StageWriter::steer(Action action, Tokens after, Tokens gives) {

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "frontend/pypto/lower/algebra.h"
+#include "frontend/pypto/names/authors_words.h"
 #include "ir/builder.h"
 
 namespace flowverify::pypto {
@@ -36,11 +37,6 @@ template <class... Args>
 [[noreturn]] void misfit(fmt::format_string<Args...> format, Args&&... args) {
   throw GraphFault(FindingKind::kOutOfBounds, fmt::format(format, std::forward<Args>(args)...));
 }
-
-struct Line {
-  std::string_view file;
-  int32_t number = 0;
-};
 
 // What a statement came from.
 struct Cause {
@@ -66,8 +62,11 @@ class StageWriter : ir::Builder {
 
   Algebra& algebra() { return algebra_; }
 
-  // A number is added to a name that is empty or already in use.
-  ir::BufferId buffer(ir::Buffer buffer);
+  // Must come before anything of a kernel is written.
+  void use_words(const AuthorsWords& words);
+  const TensorNames& names() const { return words_->names(); }
+
+  ir::BufferId buffer(ir::Buffer buffer) { return new_buffer(std::move(buffer)); }
 
   // Whatever uses this load will come after these tokens.
   void guard_load(ExprId load, Tokens after) { load_guards_[load] = std::move(after); }
@@ -110,6 +109,8 @@ class StageWriter : ir::Builder {
   ir::Location location();
 
   std::string prefix_;
+  const AuthorsWords* words_ = nullptr;
+  int32_t first_repeat_ = 0;  // of the kernel at hand, in Program::repeats
   Algebra algebra_;
   CausePtr cause_ = std::make_shared<Cause>();
   Tokens given_;  // in the body at hand
@@ -117,7 +118,6 @@ class StageWriter : ir::Builder {
   std::unordered_map<ExprId, Adopted> adopted_;
   std::unordered_map<ExprId, Tokens> load_guards_;
   std::vector<bool> reads_elements_;  // of the algebra's first expressions
-  std::set<std::string> buffer_names_;
   std::set<std::string> unsupported_;
 };
 

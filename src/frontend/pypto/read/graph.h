@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -38,6 +39,7 @@ struct RawTensor {
   std::optional<Magic> owner;  // the raw tensor whose memory it is, under another shape
   int64_t type = 0;            // as PyPTO numbers them
   Dims shape;                  // -1 where only a run can tell
+  std::string symbol;          // the author's name for it, one that PyPTO made up, or nothing
 };
 
 struct LogicalTensor {
@@ -78,8 +80,23 @@ struct Placement {
 struct SourceLine {
   int32_t file = ir::kNone;  // in Function::files
   int32_t line = 0;
-  bool is_inherited = false;  // from a neighbour, since the compiler added the operation
+  bool is_inherited = false;   // from a neighbour, since the compiler added the operation
+  int32_t repeat = ir::kNone;  // which run of the line made the operation; see names/repeats.h
 };
+
+// The same, for use outside its function.
+struct Line {
+  std::string_view file;
+  int32_t number = 0;
+  int32_t repeat = ir::kNone;
+};
+
+// `source` must have a file, which counts in `files`.
+inline Line line_in(const std::vector<std::string>& files, const SourceLine& source) {
+  return {files[source.file], source.line, source.repeat};
+}
+
+struct LeafLines;
 
 struct Operation {
   std::string opcode;
@@ -99,6 +116,9 @@ struct Operation {
   std::vector<std::vector<TermId>> operand_arguments;  // likewise, those of each input and then each output
   TermId first_term = 0;  // its expressions are the terms from here up to `end_term`
   TermId end_term = 0;
+  std::string unrolled;                         // the Python loops' variables as it was made: "peer = 2"
+  int64_t subgraph = -1;                        // that it belongs to, or that a CALL stands for
+  std::shared_ptr<const LeafLines> leaf_lines;  // of a CALL; see names/leaf_lines.h
 
   const Attribute* attribute(std::string_view name) const;  // null if it is absent
   template <class T>

@@ -218,6 +218,7 @@ class FunctionParser {
                      .type = json["datatype"].integer(),
                      .shape = parse_shape(json["rawshape"])};
     if (const auto owner = json.find("actual_rawmagic")) result.owner = owner->integer();
+    if (const auto symbol = json.find("symbol")) result.symbol = symbol->text();
     return result;
   }
 
@@ -341,6 +342,8 @@ class FunctionParser {
     if (const auto latency = json.find("latency")) {
       result.latency = std::clamp<int64_t>(latency->integer(), 0, kMaxInt32);
     }
+    if (const auto unrolled = json.find("unrolled")) result.unrolled = unrolled->text();
+    if (const auto subgraph = json.find("subgraphid")) result.subgraph = subgraph->integer();
     if (const auto named = json.find("op_attr")) result.attributes = attributes(*named);
     if (const auto positional = json.find("attr")) positional_attributes(*positional, result);
     if (result.opcode == "CALL") result.callee = json["calleehash"].text();

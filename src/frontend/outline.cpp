@@ -1,0 +1,123 @@
+#include "frontend/outline.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <optional>
+
+#include "frontend/fv/print/spelling.h"
+
+namespace flowverify::frontend {
+namespace {
+
+// Puts each kind of statement into words. Those that only steer give nothing.
+class Phraser {
+ public:
+  explicit Phraser(const ir::Program& program) : program_(program), spell_(program) {
+    // A listing numbers the buffers that share a name, and those numbers differ from stage to stage.
+    for (size_t id = 0; id < program.buffers.size(); ++id)
+      spell_.buffers[id] = program.buffers[id].name.empty() ? "<temporary>" : program.buffers[id].name;
+  }
+
+  std::optional<WorkItem> operator()(const ir::Compute& compute) const {
+    const auto operand_text = [&](const ir::Operand& operand) {
+      const auto* number = std::get_if<ir::Number>(&operand);
+      if (number == nullptr) return region(std::get<ir::Region>(operand));
+      return number->expr == ir::kNone ? fmt::to_string(number->literal) : spell_.expr(number->expr);
+    };
+    const auto typed_text = [&](const ir::Region& output) {
+      return name_of(program_.buffers[output.buffer].type);
+    };
+    return WorkItem{
+        .noun = std::string(ir::operation(compute.operation).name),
+        .phrases = {
+            compute.inputs.empty() ? "" : "of " + fv::listed(compute.inputs, operand_text),
+            "into " + fv::listed(compute.outputs, [&](const ir::Region& output) { return region(output); }),
+            "in " + fv::listed(compute.outputs, typed_text),
+            compute.attributes.empty() ? "" : fmt::format("with attributes {}", compute.attributes)}};
+  }
+
+  std::optional<WorkItem> operator()(const ir::Transfer& transfer) const {
+    const char* const timing = transfer.async ? "that is async" : "that blocks";
+    if (transfer.kind == ir::Transfer::Kind::kGet) {
+      return message("get", {"of " + region(transfer.remote), "from " + peer(transfer.peer),
+                             "into " + region(transfer.local), timing});
+    }
+    return message(
+        "put",
+        {"of " + region(transfer.local), "into " + region(transfer.remote), "to " + peer(transfer.peer),
+         transfer.kind == ir::Transfer::Kind::kPutAdd ? "that adds" : "that overwrites", timing});
+  }
+
+  std::optional<WorkItem> operator()(const ir::Signal& signal) const {
+    return message("signal", {"on " + counters(signal.counters), "to " + peer(signal.peer),
+                              (signal.set ? "that sets " : "that adds ") + spell_.expr(signal.value)});
+  }
+
+  std::optional<WorkItem> operator()(const ir::Wait& wait) const {
+    return message("wait", {(wait.exact ? "for " : "for at least ") + spell_.expr(wait.value),
+                            "on " + counters(wait.counters),
+                            (wait.reset ? "with " : "without ") + program_.language.reset});
+  }
+
+  std::optional<WorkItem> operator()(const ir::Clear& clear) const {
+    return message("clear", {"of " + region(clear.region)});
+  }
+  std::optional<WorkItem> operator()(const ir::Barrier& barrier) const {
+    return message("barrier",
+                   {spell_.groups[barrier.group].empty() ? "" : "of " + spell_.groups[barrier.group]});
+  }
+  std::optional<WorkItem> operator()(const ir::Fence& /*fence*/) const { return message("fence", {}); }
+  std::optional<WorkItem> operator()(const ir::Quiet& /*quiet*/) const { return message("quiet", {}); }
+  std::optional<WorkItem> operator()(const ir::Sync& /*sync*/) const { return message("sync", {}); }
+  std::optional<WorkItem> operator()(const auto& /*steers*/) const { return std::nullopt; }
+
+ private:
+  static WorkItem message(std::string noun, std::vector<std::string> phrases) {
+    return {.noun = std::move(noun), .communicates = true, .phrases = std::move(phrases)};
+  }
+
+  std::string region(const ir::Region& box) const { return spell_.region(box); }
+  std::string peer(ir::ExprId id) const { return id == ir::kNone ? "all peers" : "peer " + spell_.expr(id); }
+
+  // As findings name them: "arrived[0, 1]" rather than "arrived[0:1, 1:2]".
+  std::string counters(ir::Region box) const {
+    for (ir::Axis& axis : box.axes) {
+      if (program_.exprs.constant_value(axis.extent) == 1) axis.extent = ir::kNone;
+    }
+    return region(box);
+  }
+
+  const ir::Program& program_;
+  fv::Spelling spell_;
+};
+
+}  // namespace
+
+Outline::Outline(const ir::Program& program, bool by_line) : program(program) {
+  const Phraser phraser(program);
+  const std::vector<ir::Origin>& origins = program.provenance.origins;
+  for (ir::StatementId id = 0; id < std::ssize(program.statements); ++id) {
+    std::optional<WorkItem> item = std::visit(phraser, program.statements[id].action);
+    if (!item) continue;
+    item->statement = id;
+    if (const ir::Location& where = program.statements[id].where; by_line) {
+      item->group = {program.files[where.file], where.line,
+                     where.repeat == ir::kNone ? "" : program.repeats[where.repeat]};
+    }
+    item->group.kind = item->noun;
+    if (!item->communicates && item->noun != "copy" && !origins.empty() && !origins[id].opcode.empty())
+      item->noun = origins[id].opcode;
+    items.push_back(std::move(*item));
+  }
+  for (const WorkItem& item : items) groups[item.group].push_back(&item);
+}
+
+std::string Outline::place_of(const WorkItem& item) const {
+  const ir::Location& where = program.statements[item.statement].where;
+  const std::string& path = program.files[where.file];
+  return fmt::format("{}:{}{}", path.substr(path.rfind('/') + 1), where.line,
+                     where.repeat == ir::kNone ? "" : " (" + program.repeats[where.repeat] + ")");
+}
+
+}  // namespace flowverify::frontend
