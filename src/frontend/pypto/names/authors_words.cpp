@@ -1,5 +1,7 @@
 #include "frontend/pypto/names/authors_words.h"
 
+#include <optional>
+
 #include "frontend/pypto/names/leaf_lines.h"
 
 namespace flowverify::pypto {
@@ -13,6 +15,7 @@ void AuthorsWords::read_first_stage(const Files& files, const Manifest& manifest
 }
 
 void AuthorsWords::read_later_stage(size_t stage, const Bodies& earlier, Bodies& bodies) {
+  std::optional<Callees> callees;
   for (const auto& [name, before] : earlier) {
     if (before.empty()) continue;
     std::vector<Function>& now = bodies.find(name)->second;
@@ -22,7 +25,8 @@ void AuthorsWords::read_later_stage(size_t stage, const Bodies& earlier, Bodies&
       if (now.back().graph_type != before.back().graph_type && !repeats_.all().empty())
         stages_needed_.insert(stage);
     } else if (before.back().graph_type != GraphType::kRoot) {
-      find_leaf_lines(before.back(), now, bodies);
+      if (!callees) callees.emplace(bodies);
+      find_leaf_lines(before.back(), now.back(), *callees);
       stages_needed_.insert({last_changed_[name], stage});
     } else {
       keep_leaf_lines(before.back(), now.back());

@@ -1,6 +1,5 @@
 #include "frontend/pypto/names/leaf_lines.h"
 
-#include <algorithm>
 #include <map>
 #include <memory>
 
@@ -26,28 +25,22 @@ std::shared_ptr<const LeafLines> pair_operations(const ByOpcode& leaf, const ByO
 
 }  // namespace
 
-void find_leaf_lines(const Function& whole, std::vector<Function>& body, const Bodies& stage) {
+void find_leaf_lines(const Function& whole, Function& root, const Callees& callees) {
   std::map<int64_t, ByOpcode> subgraphs;
   for (const Operation& operation : whole.operations) {
     if (operation.subgraph >= 0)
       subgraphs[operation.subgraph][operation.opcode][operation.magic] = &operation;
   }
-  std::map<std::string_view, const Function*> leaves;
-  const auto offer_leaves = [&](const std::vector<Function>& functions) {
-    for (size_t i = 0; i + 1 < functions.size(); ++i) leaves.emplace(functions[i].hash, &functions[i]);
-  };
-  offer_leaves(body);
-  for (const auto& [name, functions] : stage) offer_leaves(functions);
 
   std::map<const Function*, ByOpcode> sorted_leaves;
-  for (Operation& call : body.back().operations) {
-    const auto leaf = leaves.find(call.callee);
-    if (call.opcode != "CALL" || leaf == leaves.end()) continue;
+  for (Operation& call : root.operations) {
+    const Function* leaf = call.opcode == "CALL" ? callees.of(root, call) : nullptr;
+    if (leaf == nullptr) continue;
     const auto subgraph = subgraphs.extract(call.subgraph);
     if (subgraph.empty()) continue;
-    const auto [sorted, is_new] = sorted_leaves.try_emplace(leaf->second);
+    const auto [sorted, is_new] = sorted_leaves.try_emplace(leaf);
     if (is_new) {
-      for (const Operation& operation : leaf->second->operations)
+      for (const Operation& operation : leaf->operations)
         sorted->second[operation.opcode][operation.magic] = &operation;
     }
     call.leaf_lines = pair_operations(sorted->second, subgraph.mapped(), whole);

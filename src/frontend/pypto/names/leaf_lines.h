@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "frontend/pypto/read/callees.h"
 #include "frontend/pypto/read/graph.h"
 
 namespace flowverify::pypto {
@@ -16,9 +17,8 @@ struct LeafLines {
   std::unordered_map<Magic, SourceLine> by_operation;  // of the leaf
 };
 
-// Sets Operation::leaf_lines in the calls of a body that a pass has just split. `whole` is what it was
-// before, and `stage` has the other bodies, whose leaves it may call.
-void find_leaf_lines(const Function& whole, std::vector<Function>& body, const Bodies& stage);
+// Sets Operation::leaf_lines in the calls of the root that a pass has just made of `whole`.
+void find_leaf_lines(const Function& whole, Function& root, const Callees& callees);
 
 // Hands them on from the calls of a root to those of its next form.
 void keep_leaf_lines(const Function& earlier, Function& root);
