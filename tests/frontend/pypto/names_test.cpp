@@ -127,7 +127,7 @@ TEST(Names, ATensorIsNamedByItsStatementOrElseByWhatMadeIt) {
   const Kernel kernel = through_a_slot();
   const auto slot_name = [&](const std::string& source) {
     RecordingTexts texts = kernel.texts();
-    texts["sources/kernel.py"] = source;
+    texts["sources/kernel.py"] = source + "\ny[:] = total";
     return program_of_texts(kernel, texts).bodies.at(0).outputs.at(0).name;
   };
   EXPECT_EQ(slot_name("total = pypto.add(x, 1)"), "total");
@@ -214,6 +214,18 @@ TEST(Repeats, LikeOperationsOfOneCalculationAreNoRepeats) {
   EXPECT_THAT(places_in("for i in pypto.loop(1):\n  y = x + 1 + 1"), ElementsAre("2 once", "2 once"));
   EXPECT_THAT(places_in("for i in range(2):\n  x = x + 1"),
               ElementsAre("2 repeat 1 of 2", "2 repeat 2 of 2"));
+}
+
+TEST(Repeats, AnOperationThatItsLineMakesOnceIsInNoRepeat) {
+  Graph g;
+  const int x = g.incast({2}, 0);
+  const int first = g.op("ABS", {x}, {g.tensor({2})});
+  const int second = g.op("ABS", {x}, {g.tensor({2})});
+  g.op("ADD", {first, second}, {g.outcast({2}, 1)});
+  const Kernel kernel{.arguments = {{"x", {2}}, {"y", {2}}}, .stages = {{{"main", {g}}}}};
+  RecordingTexts texts = kernel.texts();
+  move_to_lines(texts["0.json"], {1, 1, 1});
+  EXPECT_THAT(places_of_adds(program_of_texts(kernel, texts)), ElementsAre("1 once"));
 }
 
 TEST(Repeats, TheTwoSidesOfABranchAreNotRepeatsOfEachOther) {

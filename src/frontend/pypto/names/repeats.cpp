@@ -122,8 +122,11 @@ Repeats::Repeats(const Manifest& manifest, Bodies& first_stage, SourceFiles& sou
     std::string label = operation->unrolled;
     if (*count > 1 && !is_one_calculation(line_in(function->files, operation->source)))
       label += fmt::format("{}repeat {} of {}", label.empty() ? "" : ", ", number + 1, *count);
-    if (label.empty()) continue;
     SourceLine& source = operation->source;
+    if (label.empty()) {
+      made_once_.emplace(source.line, function->files[source.file], operation->opcode);
+      continue;
+    }
     source.repeat =
         position_of({function->files[source.file], source.line, std::move(label), number, *count});
   }
@@ -185,7 +188,8 @@ void Repeats::spread_to_neighbours(Function& function) const {
     lines.insert(operation.source.line);
   }
   for (Operation& operation : function.operations) {
-    if (operation.source.repeat != ir::kNone || !lines.contains(operation.source.line)) continue;
+    if (operation.source.repeat != ir::kNone || !lines.contains(operation.source.line) || operation.source.file == ir::kNone) continue;
+    if (made_once_.contains(std::tie(operation.source.line, function.files[operation.source.file], operation.opcode))) continue;
     for (const Magic tensor : operation.outputs) makers.emplace(tensor, &operation);
     for (const Magic tensor : operation.inputs) readers.emplace(tensor, &operation);
   }

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -42,6 +43,8 @@ class Repeats {
   void spread_to_neighbours(Function& function) const;
 
   std::vector<Repeat> repeats_;
+  // By line, file and opcode, the operations that a line makes only once, whatever else it repeats.
+  std::set<std::tuple<int32_t, std::string, std::string>, std::less<>> made_once_;
   std::map<std::tuple<int32_t, std::string, std::string>, int32_t, std::less<>> by_line_file_and_label_;
 };
 

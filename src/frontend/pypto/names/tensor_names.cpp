@@ -104,7 +104,10 @@ void TensorNames::name_windows(const Bodies& bodies, const Repeats& repeats, Sou
 
 void TensorNames::name_slots(const Manifest& manifest, const Bodies& bodies) {
   std::set<std::string> taken;
-  for (const Recording::Argument& argument : manifest.recording.arguments) taken.insert(argument.name);
+  for (const Recording::Argument& argument : manifest.recording.arguments) {
+    taken.insert(argument.name);
+    for (const int64_t slot : argument.slots) slots_.emplace(slot, argument.name);
+  }
   const auto name_port = [&](const Function& function, const Port& port, const Operation* maker) {
     std::string name(authors_symbol(function, port.tensor));
     if (name.empty() && maker != nullptr && maker->source.file != ir::kNone) {

@@ -25,7 +25,7 @@ class TensorNames {
   // "inbox", or "inbox.signal" for its counters.
   std::string window(const Line& made_at, bool signals) const;
 
-  // What a slot carries between bodies. No two slots have one name, and none has an argument's.
+  // What a slot carries between bodies. Only the slots of one argument share a name.
   std::string slot(int64_t slot) const;
 
   // The result of an operation, which after tiling may be a part of what the author named. `shape` has -1
