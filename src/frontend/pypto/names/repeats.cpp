@@ -69,7 +69,7 @@ class RepeatCounter {
     std::vector<Operation*> written;
     std::map<std::pair<int32_t, int32_t>, int> grades;
     for (Operation& operation : function.operations) {
-      if (operation.source.file == ir::kNone || operation.source.inherited) continue;
+      if (operation.source.file == ir::kNone || operation.source.is_inherited) continue;
       written.push_back(&operation);
       int& grade = grades[{operation.source.file, operation.source.line}];
       grade = std::max(grade, grade_of(operation));
@@ -188,8 +188,12 @@ void Repeats::spread_to_neighbours(Function& function) const {
     lines.insert(operation.source.line);
   }
   for (Operation& operation : function.operations) {
-    if (operation.source.repeat != ir::kNone || !lines.contains(operation.source.line) || operation.source.file == ir::kNone) continue;
-    if (made_once_.contains(std::tie(operation.source.line, function.files[operation.source.file], operation.opcode))) continue;
+    if (operation.source.repeat != ir::kNone || !lines.contains(operation.source.line) ||
+        operation.source.file == ir::kNone)
+      continue;
+    if (made_once_.contains(
+            std::tie(operation.source.line, function.files[operation.source.file], operation.opcode)))
+      continue;
     for (const Magic tensor : operation.outputs) makers.emplace(tensor, &operation);
     for (const Magic tensor : operation.inputs) readers.emplace(tensor, &operation);
   }

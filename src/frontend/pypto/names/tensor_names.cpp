@@ -25,7 +25,7 @@ std::string_view authors_symbol(const Function& function, Magic magic) {
 const PythonStatement* statement_of(const Function& function, const Operation& operation,
                                     SourceFiles& sources) {
   const SourceLine& source = operation.source;
-  if (source.file == ir::kNone || source.inherited) return nullptr;
+  if (source.file == ir::kNone || source.is_inherited) return nullptr;
   return sources[function.files[source.file]].statement_at(source.line);
 }
 
@@ -37,7 +37,7 @@ const Operation* maker_behind(Magic tensor, const Makers& makers) {
   if (maker == makers.end()) return nullptr;
   const Operation& last = *maker->second;
   const auto earlier =
-      last.source.inherited && !last.inputs.empty() ? makers.find(last.inputs[0]) : makers.end();
+      last.source.is_inherited && !last.inputs.empty() ? makers.find(last.inputs[0]) : makers.end();
   return earlier == makers.end() ? &last : earlier->second;
 }
 
@@ -60,7 +60,7 @@ void TensorNames::name_results(const Function& function, SourceFiles& sources) {
   }
   for (const Operation& operation : function.operations) {
     const SourceLine& source = operation.source;
-    if (source.file == ir::kNone || source.inherited || operation.outputs.size() != 1) continue;
+    if (source.file == ir::kNone || source.is_inherited || operation.outputs.size() != 1) continue;
     const LogicalTensor* output = function.tensor(operation.outputs[0]);
     if (output == nullptr) continue;
     Result result{std::string(authors_symbol(function, output->magic)), output->shape};
