@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <optional>
+#include <set>
 
 #include "frontend/fv/print/spelling.h"
 
@@ -94,9 +95,14 @@ class Phraser {
 
 }  // namespace
 
+bool names_elements(std::string_view phrase) {
+  return phrase.starts_with("of ") || phrase.starts_with("into ") || phrase.starts_with("on ");
+}
+
 Outline::Outline(const ir::Program& program, bool by_line) : program(program) {
   const Phraser phraser(program);
   const std::vector<ir::Origin>& origins = program.provenance.origins;
+  std::set<std::string_view> transfer_opcodes;
   for (ir::StatementId id = 0; id < std::ssize(program.statements); ++id) {
     std::optional<WorkItem> item = std::visit(phraser, program.statements[id].action);
     if (!item) continue;
@@ -106,11 +112,16 @@ Outline::Outline(const ir::Program& program, bool by_line) : program(program) {
                      where.repeat == ir::kNone ? "" : program.repeats[where.repeat]};
     }
     item->group.kind = item->noun;
-    if (!item->communicates && item->noun != "copy" && !origins.empty() && !origins[id].opcode.empty())
-      item->noun = origins[id].opcode;
+    if (item->communicates && !origins.empty()) transfer_opcodes.insert(origins[id].opcode);
     items.push_back(std::move(*item));
   }
-  for (const WorkItem& item : items) groups[item.group].push_back(&item);
+  for (WorkItem& item : items) {
+    groups[item.group].push_back(&item);
+    // A copy, or the cast that is part of a put, is not what its opcode names.
+    if (origins.empty() || item.noun == "copy") continue;
+    const std::string& opcode = origins[item.statement].opcode;
+    if (!opcode.empty() && !transfer_opcodes.contains(opcode)) item.noun = opcode;
+  }
 }
 
 std::string Outline::place_of(const WorkItem& item) const {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ir/program.h"
@@ -31,6 +32,9 @@ struct WorkItem {
   // the same aspects in the same positions.
   std::vector<std::string> phrases;
 };
+
+// Whether a phrase says which elements or counters are used, rather than how.
+bool names_elements(std::string_view phrase);
 
 struct Outline {
   Outline(const ir::Program& program, bool by_line);

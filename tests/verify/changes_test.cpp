@@ -42,6 +42,14 @@ TEST_F(PassChanges, WhatWasDroppedHasItsLineInTheGoodStage) {
   EXPECT_EQ(told_of("  fence\n", ""), "k.fv:5: a fence was dropped\n");
 }
 
+TEST_F(PassChanges, WhatChangedAsWorkWasCutUpComesBeforeTheCutting) {
+  const std::string halves =
+      "async put(x[0:2], inbox[0:2] @ (rank + 1) % ranks)\n  async put(x[2:4], inbox[2:4] @ 0)";
+  EXPECT_EQ(
+      told_of("async put(x, inbox @ (rank + 1) % ranks)", halves),
+      "pass.fv:5: a put to peer (rank + 1) % 3 became a put to peer 0\npass.fv:4: a put became 2 puts\n");
+}
+
 TEST_F(PassChanges, OperationsOperandsAndOffsets) {
   EXPECT_EQ(told_of("] + x", "] - x"), "pass.fv:8: an add became a subtract\n");
   EXPECT_EQ(told_of("+ x[0:2]", "+ x[1:3]"),

@@ -19,6 +19,10 @@ namespace {
 constexpr size_t kChangesTold = 5;
 constexpr size_t kCandidatesForPair = 64;
 
+// Two sorts of change that weigh more, and less, than the others.
+constexpr const char* kOtherOpcode = "opcode";
+constexpr const char* kCutUp = "cut up";
+
 using WorkItems = std::vector<const WorkItem*>;
 
 // What is left of a group once the items that both programs have are taken out.
@@ -186,7 +190,8 @@ class ChangeList {
     // Passes rightly add, drop and move copies, and they rarely have cause to touch communication.
     const int by_kind = item.communicates ? 0 : item.group.kind == "copy" ? 2 : 1;
     const int by_line = suspect_lines_.contains({file, where.line}) ? 0 : 3;
-    changes_.push_back({by_kind + by_line, owner.place_of(item) + ": " + text});
+    const int by_sort = sort == kOtherOpcode ? -1 : sort == kCutUp ? 3 : 0;
+    changes_.push_back({by_kind + by_line + by_sort, owner.place_of(item) + ": " + text});
   }
 
   // An operation that is gone, and one of another kind that is new on its line, are one whose opcode changed.
@@ -214,10 +219,27 @@ class ChangeList {
     } else if (gone.empty()) {
       for (const WorkItem* item : come) add(after_, *item, "added", item_text(*item) + " was added");
     } else {
-      add(after_, *come[0], "split",
+      add(after_, *come[0], kCutUp,
           fmt::format("{} became {}", several(size_of_group(before_, group), gone[0]->noun),
                       several(size_of_group(after_, group), come[0]->noun)));
+      if (gone[0]->communicates) tell_new_phrases(gone, come);
       tell_if_tiled_unequally(group);
+    }
+  }
+
+  // Tiles cannot be paired with what they were cut from, but they should differ from it only in their
+  // elements.
+  void tell_new_phrases(const WorkItems& gone, const WorkItems& come) {
+    for (size_t i = 0; i < gone[0]->phrases.size(); ++i) {
+      if (names_elements(gone[0]->phrases[i])) continue;
+      std::set<std::string_view> known;
+      for (const WorkItem* item : gone) known.insert(item->phrases[i]);
+      for (const WorkItem* item : come) {
+        if (known.contains(item->phrases[i])) continue;
+        add(after_, *item, item->phrases[i],
+            fmt::format("{0} {1} became {0} {2}", with_article(item->noun), gone[0]->phrases[i],
+                        item->phrases[i]));
+      }
     }
   }
 
@@ -232,7 +254,7 @@ class ChangeList {
       const WorkItem& is = *come[i];
       const bool same_kind = was.group.kind == is.group.kind;
       // An operation's result may be named after it, so its other phrases add nothing to a new opcode.
-      add(after_, is, same_kind ? std::to_string(differing_phrases(was, is)) : was.group.kind,
+      add(after_, is, same_kind ? std::to_string(differing_phrases(was, is)) : kOtherOpcode,
           !same_kind && was.noun != is.noun
               ? fmt::format("{} became {}", with_article(was.noun), with_article(is.noun))
               : fmt::format("{} became {}", item_text(was, &is), item_text(is, &was)));

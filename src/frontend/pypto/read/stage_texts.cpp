@@ -14,7 +14,7 @@ namespace dom = simdjson::dom;
 template <class List, class Same>
 bool same_entries(const List& a, const List& b, const Same& same) {
   auto other = b.begin();
-  for (const auto entry : a) {
+  for (const auto& entry : a) {
     if (other == b.end() || !same(entry, *other)) return false;
     ++other;
   }
