@@ -195,7 +195,7 @@ class ChangeList {
   }
 
   // An operation that is gone, and one of another kind that is new on its line, are one whose opcode changed.
-  static void pair_across_kinds(std::map<WorkGroup, Leftover>& leftovers) {
+  void pair_across_kinds(std::map<WorkGroup, Leftover>& leftovers) {
     for (auto& [group, gone] : leftovers) {
       if (gone.before.empty() || !gone.after.empty()) continue;
       for (auto other = leftovers.lower_bound({group.file, group.line, group.repeat});
@@ -204,8 +204,10 @@ class ChangeList {
         if (std::tie(place.file, place.line, place.repeat) != std::tie(group.file, group.line, group.repeat))
           break;
         if (come.before.empty() && come.after.size() == gone.before.size() &&
-            come.after[0]->communicates == gone.before[0]->communicates)
+            come.after[0]->communicates == gone.before[0]->communicates) {
+          new_nouns_.emplace(gone.before[0]->noun, come.after[0]->noun);
           std::swap(gone.after, come.after);
+        }
       }
     }
   }
@@ -243,6 +245,17 @@ class ChangeList {
     }
   }
 
+  // A result that has no name is called after its opcode, so a new opcode also shows in all that read it.
+  bool only_reads_renamed_result(const WorkItem& was, const WorkItem& is) const {
+    return std::ranges::any_of(new_nouns_, [&](const auto& nouns) {
+      return std::ranges::equal(was.phrases, is.phrases, [&](std::string before, const std::string& after) {
+        if (before == after) return true;
+        const size_t at = before.find(nouns.first);
+        return at != std::string::npos && before.replace(at, nouns.first.size(), nouns.second) == after;
+      });
+    });
+  }
+
   void tell_pairs(const WorkItems& gone, WorkItems& come) {
     for (size_t i = 0; i < gone.size(); ++i) {
       const WorkItem& was = *gone[i];
@@ -253,6 +266,7 @@ class ChangeList {
       std::swap(come[i], *std::ranges::min_element(candidates, {}, unlikeness));
       const WorkItem& is = *come[i];
       const bool same_kind = was.group.kind == is.group.kind;
+      if (same_kind && only_reads_renamed_result(was, is)) continue;
       // An operation's result may be named after it, so its other phrases add nothing to a new opcode.
       add(after_, is, same_kind ? std::to_string(differing_phrases(was, is)) : kOtherOpcode,
           !same_kind && was.noun != is.noun
@@ -299,6 +313,7 @@ class ChangeList {
   const Outline& after_;
   bool is_deadlock_;
   std::set<std::pair<std::string, int32_t>> suspect_lines_;
+  std::set<std::pair<std::string, std::string>> new_nouns_;  // each after the one that it replaces
   std::vector<Change> changes_;
   std::map<std::tuple<std::string, int32_t, std::string, std::string>, size_t> positions_;  // in `changes_`
 };
