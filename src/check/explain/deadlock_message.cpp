@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "check/explain/diagram_builder.h"
 #include "check/explain/unequal_tiling.h"
@@ -27,8 +28,9 @@ class DeadlockMessage {
       note(fmt::format("and so on through {} more waits, back to rank {}", root.size() - kStallsListed,
                        first.wait->rank));
     }
-    if (first.behind == ir::kNone && !first.unsent)
-      explain_unequal_tiling(describer_, first.wait->ref(), finding_);
+    if (first.behind == ir::kNone && !first.unsent &&
+        !explain_unequal_tiling(describer_, first.wait->ref(), finding_))
+      tell_stray_signal(first);
     tell_others(others);
     finding_.diagram = picture_.finish();
     return std::move(finding_);
@@ -181,6 +183,28 @@ class DeadlockMessage {
       ++drawn;
       if (use->node >= (lowering.top < lowering.base ? lowering.uses.front().node : 0)) {
         picture_.link(use->ref(), stall.wait->ref(), Diagram::Link::kSignal);
+      }
+    }
+  }
+
+  // Where tiles choose the counters, the author cannot see from the source which one a signal goes to.
+  void tell_stray_signal(const Stall& stall) {
+    if (describer_.program().language.tiling.empty() || at_barrier(stall)) return;
+    const trace::Memory& memory = stall.counter->memory;
+    const auto kind_of = [&](EventRef event) { return describer_.graph().event(event).kind; };
+    std::set<int64_t> awaited;
+    for (const trace::CounterUse& use : describer_.graph().traces()[memory.owner].counter_uses) {
+      if (use.memory == memory && kind_of({memory.owner, use.event}) == trace::Event::Kind::kWait)
+        awaited.insert(use.index);
+    }
+    for (const trace::Trace& trace : describer_.graph().traces()) {
+      for (const trace::CounterUse& use : trace.counter_uses) {
+        const EventRef event{trace.rank, use.event};
+        if (use.memory != memory || kind_of(event) != trace::Event::Kind::kSignal ||
+            awaited.contains(use.index))
+          continue;
+        return note(fmt::format("{} goes to {}, which no wait has asked for", describer_.whose(event),
+                                describer_.counter(memory, use.index)));
       }
     }
   }
