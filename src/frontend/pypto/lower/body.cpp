@@ -239,6 +239,7 @@ class BodyLowering {
       misfit("its operands are not as many as those of {}", callee->name);
     }
     for (const Attribute& attribute : call.attributes) {
+      if (find_field(Holder::kAttribute, attribute.name) != nullptr) continue;
       writer_.unsupported(fmt::format("the attribute {} of CALL", attribute.name));
     }
     Part& part = frame.add_part(*callee, &root_, &call);

@@ -98,6 +98,7 @@ Tokens lower_operation(Part& part, const Operation& operation, Tokens after) {
     return lowering.after;
   }
   for (const Attribute& attribute : operation.attributes) {
+    if (find_field(Holder::kAttribute, attribute.name) != nullptr) continue;
     if (std::find(row->attributes.begin(), row->attributes.end(), attribute.name) == row->attributes.end()) {
       writer.unsupported(fmt::format("the attribute {} of {}", attribute.name, operation.opcode));
     }

@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "frontend/pypto/read/fields.h"
 #include "frontend/pypto/read/late_fields.h"
 #include "frontend/pypto/read/terms.h"
 #include "ir/expr.h"
@@ -47,9 +48,11 @@ struct LogicalTensor {
   int32_t raw = 0;  // in Function::raws
   MemoryKind memory = MemoryKind::kNotChosen;
   Dims shape;
-  std::vector<TermId> offset;  // in the raw tensor
-  std::vector<TermId> valid;   // empty if it is not stated
-  Residence residence;         // only in a root or a leaf
+  std::vector<TermId> offset;                         // in the raw tensor
+  std::vector<TermId> valid;                          // empty if it is not stated
+  Residence residence;                                // only in a root or a leaf
+  MemoryKind wanted_memory = MemoryKind::kNotChosen;  // by its readers
+  bool declares_buffer = false;  // generated code declares a variable for its addresses where it is used
 };
 
 // A number with an element type.
@@ -74,7 +77,9 @@ struct Placement {
   bool in_raw = false;     // the offset counts from the start of that operand's raw tensor, not from its own
   MemoryKind memory = MemoryKind::kNotChosen;  // of the other operand
   std::vector<TermId> offset;
-  std::vector<TermId> valid;  // empty if it is not stated
+  std::vector<TermId> valid;      // empty if it is not stated
+  std::vector<TermId> shape;      // of what a copy moves; views and assembles have none
+  std::vector<TermId> raw_shape;  // likewise, of its larger operand
 };
 
 struct SourceLine {
@@ -134,6 +139,14 @@ struct Port {
   std::vector<int64_t> slots;
 };
 
+// A key that the table of fields lacks.
+struct UnknownField {
+  Holder holder = Holder::kFunction;
+  Magic owner = 0;  // the function, tensor or operation that has it
+  std::string key;
+  std::string value;  // as JSON
+};
+
 struct Function {
   std::string name;
   std::string hash;
@@ -147,6 +160,8 @@ struct Function {
   std::vector<Port> outcasts;
   std::vector<std::string> files;
   Terms terms;
+  int64_t subgraphs = 0;  // how many it says that it is partitioned into
+  std::vector<UnknownField> unknown_fields;
 
   const LogicalTensor* tensor(Magic magic) const;  // null if there is none
   const RawTensor* raw(Magic magic) const;

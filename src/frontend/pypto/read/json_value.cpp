@@ -29,6 +29,7 @@ T Json::as(std::string_view expected) const {
   return result;
 }
 
+simdjson::dom::object Json::object() const { return as<simdjson::dom::object>("an object"); }
 bool Json::boolean() const { return as<bool>("true or false"); }
 double Json::number() const { return as<double>("a number"); }
 std::string_view Json::text() const { return as<std::string_view>("a string"); }

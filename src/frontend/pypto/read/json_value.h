@@ -39,6 +39,13 @@ class Json {
   std::vector<Json> items() const&;
   std::vector<Json> members() const&;
   std::string_view key() const { return key_; }
+  std::string minified() const { return simdjson::minify(value_); }
+
+  // Like a loop over `members`, but it allocates nothing.
+  template <class Visit>
+  void for_each_member(const Visit& visit) const& {
+    for (const auto member : object()) visit(Json(member.value, this, member.key));
+  }
 
   Json operator[](std::string_view key) const&& = delete;
   std::optional<Json> find(std::string_view key) const&& = delete;
@@ -51,6 +58,7 @@ class Json {
 
   template <class T>
   T as(std::string_view expected) const;
+  simdjson::dom::object object() const;
   std::string place() const;
 
   simdjson::dom::element value_;

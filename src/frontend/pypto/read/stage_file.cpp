@@ -16,44 +16,6 @@ namespace {
 constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
 constexpr int64_t kMaxInt64 = std::numeric_limits<int64_t>::max();
 
-// What passes note for one another about partitions, schedules and buffers. None changes a value.
-constexpr std::array<std::string_view, 34> kHints = {
-    "IS_CUBE",
-    "vec_merge_hashOrder",
-    "vec_merge_subgraphCount",
-    "cube_merge_hashOrder",
-    "cube_merge_subgraphCount",
-    "l1_reuse_hashOrder",
-    "l1_reuse_subgraphCount",
-    "op_attr_input_combine_axis",
-    "op_attr_output_combine_axis",
-    "last_use",
-    "NeedCopy",
-    "gm_tensor_param_idx_in_call",
-    "reduce_copy_pre_subgraph_id",
-    "op_emuop_opc",
-    "op_emuop_GetTensorData_index",
-    "INPLACE_IDX",
-    "INPLACE_INFO",
-    "DONT_TOUCH",
-    "IS_GLOBAL_INPUT",
-    "exclude_buffer_reuse",
-    "requires_boundary_copy",
-    "workspace_base_offset",
-    "op_attr_static_valid_shape",
-    "SUB_BLOCK_IDX",
-    "COLOR",
-    "TAG",
-    "LOOP_GROUP",
-    "LOOP_AXES",
-    "LOOP_GROUP_START",
-    "LOOP_GROUP_END",
-    "DYN_LOOP_GROUP",
-    "DYN_LOOP_AXES",
-    "DYN_LOOP_GROUP_START",
-    "DYN_LOOP_GROUP_END",
-};
-
 constexpr std::array<std::string_view, 3> kViewOpcodes = {"VIEW", "SLICE", "VIEW_TYPE"};
 constexpr std::array<std::string_view, 4> kAssembleOpcodes = {"ASSEMBLE", "CONTRACT", "ASSEMBLE_SSA",
                                                               "ATOMIC_RMW"};
@@ -130,7 +92,8 @@ class FlatList {
     placement.offset = immediates(dimensions());
     placement.offset.insert(placement.offset.begin(), shape_dimensions - std::ssize(placement.offset),
                             terms_.leaf(Term::Kind::kConstant, 0));
-    immediates(2 * shape_dimensions);  // the shape and the raw shape, which the operands have too
+    placement.shape = immediates(shape_dimensions);
+    placement.raw_shape = immediates(shape_dimensions);
     placement.valid = immediates(dimensions());
     return placement;
   }
@@ -184,6 +147,13 @@ class FunctionParser {
     function_.magic = json["funcmagic"].integer();
     function_.function_type = json["functype"].integer();
     function_.graph_type = static_cast<GraphType>(json["graphtype"].integer(0, 3));
+    if (const auto count = json.find("_total_subgraph_count")) function_.subgraphs = count->integer();
+    note_unknown(json, Holder::kFunction, function_.magic);
+    // Code generation goes by the type of the root, which no pass may change. A leaf's own has no effect.
+    if (function_.graph_type == GraphType::kLeaf) {
+      std::erase_if(function_.unknown_fields,
+                    [](const UnknownField& field) { return field.key == "functype"; });
+    }
     function_.raws = sorted(json["rawtensors"], &FunctionParser::raw);
     function_.tensors = sorted(json["tensors"], &FunctionParser::tensor);
     function_.incasts = ports(json["incasts"]);
@@ -203,6 +173,13 @@ class FunctionParser {
     return result;
   }
 
+  void note_unknown(const Json& object, Holder holder, Magic owner) {
+    object.for_each_member([&](const Json& member) {
+      if (find_field(holder, member.key()) != nullptr) return;
+      function_.unknown_fields.push_back({holder, owner, std::string(member.key()), member.minified()});
+    });
+  }
+
   SourceLine user_line(const Json& json) {
     const auto file = json.find("file");
     if (!file) return {};
@@ -219,6 +196,7 @@ class FunctionParser {
                      .shape = parse_shape(json["rawshape"])};
     if (const auto owner = json.find("actual_rawmagic")) result.owner = owner->integer();
     if (const auto symbol = json.find("symbol")) result.symbol = symbol->text();
+    note_unknown(json, Holder::kRawTensor, result.magic);
     return result;
   }
 
@@ -240,8 +218,15 @@ class FunctionParser {
                          .valid = per_dimension(json, "dynvalidshape")};
     if (const auto memory = json.find("mem_type")) {
       if (const auto now = memory->find("asis")) result.memory = static_cast<MemoryKind>(now->integer());
+      if (const auto wanted = memory->find("tobe")) {
+        result.wanted_memory = static_cast<MemoryKind>(wanted->integer());
+      }
+      note_unknown(*memory, Holder::kMemoryType, result.magic);
     }
     if (function_.graph_type >= GraphType::kRoot) result.residence = parse_residence(json);
+    if (const auto declares = json.find("need_alloc")) result.declares_buffer = declares->boolean();
+    if (const auto place = json.find("storage")) note_unknown(*place, Holder::kStorage, result.magic);
+    note_unknown(json, Holder::kTensor, result.magic);
     if (result.offset.empty()) {
       for (const int64_t offset : json["offset"].integers()) {
         result.offset.push_back(function_.terms.leaf(Term::Kind::kConstant, offset));
@@ -303,7 +288,8 @@ class FunctionParser {
   std::vector<Attribute> attributes(const Json& object) {
     std::vector<Attribute> result;
     for (const Json& member : object.members()) {
-      if (is_among(member.key(), kHints)) continue;
+      const FieldGroup* field = find_field(Holder::kAttribute, member.key());
+      if (field != nullptr && field->use == FieldGroup::Use::kHint) continue;
       if (member.key() != "DIST_OP_ATTR" || !member.is_object()) {
         result.push_back({std::string(member.key()), value(member)});
         continue;
@@ -348,6 +334,12 @@ class FunctionParser {
     if (const auto positional = json.find("attr")) positional_attributes(*positional, result);
     if (result.opcode == "CALL") result.callee = json["calleehash"].text();
     if (function_.graph_type == GraphType::kLeaf) result.issue = parse_issue(json);
+    if (const auto subgraph = json.find("subgraphid")) result.subgraph = subgraph->integer();
+    note_unknown(json, Holder::kOperation, result.magic);
+    // Every operation has a queue, but code generation reads only those of flags and barriers.
+    if (result.outputs.empty() || result.opcode.find("SYNC") != std::string::npos) {
+      if (const auto flag = json.find("sync_queue")) note_unknown(*flag, Holder::kSyncQueue, result.magic);
+    }
     result.end_term = function_.terms.size();
     return result;
   }

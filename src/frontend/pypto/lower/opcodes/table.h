@@ -102,8 +102,8 @@ struct Opcode {
   std::string_view name;
   ir::Pipe pipe = ir::Pipe::kVector;
   std::function<void(Context&)> lower;
-  // Those that it reads or knows to be harmless, beside the scheduling hints that any operation may have.
-  // Any other makes the stage unchecked.
+  // Those that it reads or knows to be harmless, beside those in read/fields.cpp, which any operation may
+  // have. Any other makes the stage unchecked.
   std::vector<std::string_view> attributes;
   std::string_view meaning;  // for the manual
 };
