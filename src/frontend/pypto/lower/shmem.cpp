@@ -59,6 +59,20 @@ void lower_bind(Lowering& op) {
   op.memory.move(op.memory.whole(window), op.frame.slice(output, window.shape), op.after);
 }
 
+// Nothing reads the elements of a view of signals, so no run would notice one that passes its window's end.
+// The last of a row of equal views may do so, since the window need not be a multiple of them.
+void check_signal_view(Lowering& op, const Slice& view) {
+  for (size_t axis = 0; axis < std::min(view.bounds().size(), view.box.extent.size()); ++axis) {
+    const auto start = op.algebra.value_of(view.box.offset[axis]);
+    const auto extent = op.algebra.value_of(view.box.extent[axis]);
+    const auto size = op.algebra.value_of(view.bounds()[axis]);
+    if (!start || !extent || !size || *extent < 1) continue;
+    if (*start >= 0 && (*start <= *size - *extent || (*start < *size && *start % *extent == 0))) continue;
+    misfit("its view of the signals takes {} elements from {} in dimension {}, which has {}", *extent, *start,
+           axis, *size);
+  }
+}
+
 Slice window_part(Lowering& op, int input, const Extents& extents, bool signals) {
   const auto slice = op.memory.window_behind(op.frame.slice(op.input_tensor(input), extents));
   if (!slice || (slice->storage->window->counters > 0) != signals) {
@@ -67,6 +81,7 @@ Slice window_part(Lowering& op, int input, const Extents& extents, bool signals)
   if (checked_group(op.frame.stage, op.integer("DIST_OP_ATTR.group")) != slice->storage->window->group) {
     misfit("its window belongs to another group");
   }
+  if (signals) check_signal_view(op, *slice);
   return *slice;
 }
 
