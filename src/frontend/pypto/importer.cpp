@@ -8,6 +8,7 @@
 #include "frontend/pypto/inspect/kept_arithmetic.h"
 #include "frontend/pypto/lower/body.h"
 #include "frontend/pypto/lower/opcodes/cube.h"
+#include "frontend/pypto/lower/partition_order.h"
 #include "frontend/pypto/names/authors_words.h"
 #include "frontend/pypto/read/manifest.h"
 #include "frontend/pypto/read/passed_offsets.h"
@@ -191,6 +192,7 @@ struct Importer::State {
   size_t stages_read = 0;
   Progress progress;
   KeptArithmetic arithmetic;
+  FieldChecks fields;
   Bodies bodies;
   std::map<std::string, std::set<size_t>> stages_needed;  // by body
   SlotRoles roles;
@@ -216,6 +218,7 @@ bool Importer::State::read_next_stage() {
     const bool views_inherit = point_views_at_arguments(bodies[name], functions);
     if (!inherit_target_offsets(bodies[name], functions) && !views_inherit) needed.clear();
     needed.insert(stages_read);
+    if (manifest.recording.ranks > 1) add_partition_order(functions.back());
     std::swap(bodies[name], functions);
   }
   words.read_later_stage(stages_read, /*earlier=*/changed, bodies);
@@ -266,6 +269,7 @@ Importer::Importer(Files files, std::vector<ir::TensorType> arguments, std::stri
   if (state_->arguments.size() != state_->manifest.recording.arguments.size()) {
     refuse("{}: its arguments are not those of its data", shown_path(state_->files, kManifest));
   }
+  state_->fields = FieldChecks(state_->manifest, state_->arguments);
 }
 
 Importer::Importer(Importer&&) noexcept = default;
@@ -304,7 +308,7 @@ bool Importer::writes(size_t argument) const { return state_->roles.written.cont
 
 std::vector<Finding> Importer::inspect(const frontend::OrderJudge& judge) {
   std::vector<Finding> findings =
-      inspect_stage(state_->manifest.recording, state_->bodies, state_->progress, judge);
+      inspect_stage(state_->manifest.recording, state_->bodies, state_->progress, state_->fields, judge);
   std::ranges::move(state_->arithmetic.check(state_->bodies), std::back_inserter(findings));
   return findings;
 }

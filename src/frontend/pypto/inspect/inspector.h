@@ -6,6 +6,7 @@
 
 #include "base/finding.h"
 #include "frontend/order_judge.h"
+#include "frontend/pypto/inspect/field_checks.h"
 #include "frontend/pypto/inspect/passes.h"
 #include "frontend/pypto/read/graph.h"
 #include "frontend/pypto/recording.h"
@@ -13,6 +14,6 @@
 namespace flowverify::pypto {
 
 std::vector<Finding> inspect_stage(const Recording& recording, const Bodies& bodies, const Progress& progress,
-                                   const frontend::OrderJudge& judge);
+                                   FieldChecks& fields, const frontend::OrderJudge& judge);
 
 }  // namespace flowverify::pypto

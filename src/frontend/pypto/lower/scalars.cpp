@@ -12,25 +12,6 @@ namespace {
 
 using ir::ExprKind;
 
-struct ExtentSymbol {
-  Magic tensor = 0;
-  int64_t axis = 0;
-};
-
-// sym_<tensor>_dim_<axis>
-std::optional<ExtentSymbol> extent_symbol(std::string_view name) {
-  const auto number_after = [&](std::string_view prefix, int64_t& number) {
-    if (!name.starts_with(prefix)) return false;
-    const auto parsed = std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
-    name.remove_prefix(parsed.ptr - name.data());
-    return parsed.ec == std::errc();
-  };
-  ExtentSymbol symbol;
-  if (number_after("sym_", symbol.tensor) && number_after("_dim_", symbol.axis) && name.empty())
-    return symbol;
-  return std::nullopt;
-}
-
 class ScalarLowering {
  public:
   ScalarLowering(Stage& stage, const Terms& terms, Symbols& symbols)
@@ -195,6 +176,19 @@ class ScalarLowering {
 };
 
 }  // namespace
+
+std::optional<ExtentSymbol> extent_symbol(std::string_view name) {
+  const auto number_after = [&](std::string_view prefix, int64_t& number) {
+    if (!name.starts_with(prefix)) return false;
+    const auto parsed = std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
+    name.remove_prefix(parsed.ptr - name.data());
+    return parsed.ec == std::errc();
+  };
+  ExtentSymbol symbol;
+  if (number_after("sym_", symbol.tensor) && number_after("_dim_", symbol.axis) && name.empty())
+    return symbol;
+  return std::nullopt;
+}
 
 ExprId Symbols::parameter(int64_t /*position*/) { misfit("a call's parameter is read outside any call"); }
 

@@ -44,4 +44,12 @@ ExprId lower(Stage& stage, const Terms& terms, TermId term, Symbols& symbols);
 // The program's number for a group of the recording. Refuses one that the recording lacks.
 int32_t checked_group(Stage& stage, std::optional<int64_t> group);
 
+struct ExtentSymbol {
+  Magic tensor = 0;
+  int64_t axis = 0;
+};
+
+// Takes apart a name of the form sym_<tensor>_dim_<axis>.
+std::optional<ExtentSymbol> extent_symbol(std::string_view name);
+
 }  // namespace flowverify::pypto

@@ -61,8 +61,9 @@ class Terms {
   const Term& operator[](TermId id) const { return terms_[id]; }
   TermId size() const { return static_cast<TermId>(terms_.size()); }
   std::vector<TermId> operands(TermId id) const;
-  std::string_view symbol(TermId id) const;  // empty if it is none
-  std::string_view callee(TermId id) const;  // likewise
+  std::span<const std::string> symbols() const { return symbols_; }  // each once
+  std::string_view symbol(TermId id) const;                          // empty if it is none
+  std::string_view callee(TermId id) const;                          // likewise
   std::optional<PortRead> port_read(TermId id) const;
 
   TermId leaf(Term::Kind kind, int64_t value);
