@@ -163,10 +163,7 @@ class Recording:
         return {"early": range(1, tiled), "tiled": range(tiled, split), "leaf": range(split, len(self.names))}[phase]
 
     def write_mutant(self, stage: int, fault: Fault, rng: random.Random, target: Path) -> str | None:
-        """Writes the first stage, the one before `stage`, that one with a fault, and the one after.
-
-        Returns where the fault is, or None if the stage has no place for one.
-        """
+        """Returns where the fault is, or None if the stage has no place for one."""
         bodies = self.bodies(stage)
         places = [
             (name, index, op["opmagic"])
@@ -183,11 +180,17 @@ class Recording:
         place = f"{op['opcode']} {magic} in {body[index]['func_magicname']}"
         fault.plant(Site(body, body[index], op, self.manifest["ranks"], rng))
 
+        self.write_cut(stage, {**bodies, name: body}, target)
+        return place
+
+    def write_cut(self, stage: int, bodies: dict[str, list[dict]], target: Path) -> None:
+        """Writes the first stage, the one before `stage`, that one with these bodies, and the one after."""
         stages = {index: self.bodies(index) for index in (0, stage - 1, stage + 1) if index < len(self.names)}
-        stages[stage] = {**bodies, name: body}
+        stages[stage] = bodies
         shutil.copytree(self.folder / "data", target / "data")
         for index, content in stages.items():
             (target / f"{index}.json").write_text(json.dumps(content))
         listed = [{"name": self.names[index], "file": f"{index}.json"} for index in sorted(stages)]
-        (target / "recording.json").write_text(json.dumps({**self.manifest, "stages": listed}))
-        return place
+        # An older recording shows its chip only by the stages that it has.
+        chip = {"arch": 3510 if "MixSubgraphSplit" in self.names else 2201}
+        (target / "recording.json").write_text(json.dumps({"chip": chip, **self.manifest, "stages": listed}))

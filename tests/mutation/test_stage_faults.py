@@ -27,6 +27,13 @@ RECORDINGS = [
 ]
 EXPLAINED = tomllib.loads(Path(__file__).with_name("stage_survivors.toml").read_text())
 SURVIVORS = {name for survivor in EXPLAINED["survivor"] for name in survivor["mutants"]}
+# These change no value, so only a check of their own catches each. They are never left out.
+SUBTLE = {
+    "ragged_shift_4-early-offset-0",  # a view of signals passes the end of its window
+    "moe_combine_4-leaf-offset-1",  # the same in a leaf
+    "moe_combine_4-tiled-operation-1",  # nothing assembles the part of a window that a wait takes
+    "all_gather_4-tiled-operation-0",  # nothing assembles a get's result into its outcast
+}
 
 
 def plant(recording, folder):
@@ -34,7 +41,8 @@ def plant(recording, folder):
     planted = {}
     for phase, fault, number in itertools.product(["early", "tiled", "leaf"], FAULTS, range(2)):
         name = f"{recording.folder.name}-{phase}-{fault}-{number}"
-        if os.environ.get("FLOWVERIFY_MUTANTS") != "all" and random.Random(f"quick {name}").randrange(6):
+        is_wanted = os.environ.get("FLOWVERIFY_MUTANTS") == "all" or name in SUBTLE
+        if not is_wanted and random.Random(f"quick {name}").randrange(6):
             continue
         rng = random.Random(name)
         stage = rng.choice(recording.stages_of(phase))
