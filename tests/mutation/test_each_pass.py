@@ -118,7 +118,7 @@ def judged(flowverify_in, recordings, tmp_path_factory):
             by_ranks.setdefault(originals[path].manifest["ranks"], []).append(mutant)
     cases = {}
     for ranks, mutants in by_ranks.items():
-        cases |= flowverify.verify("-n", ranks, "--capture", "none", *mutants).cases
+        cases |= flowverify.verify("-n", ranks, "--zeroed-windows", "--capture", "none", *mutants).cases
     return cases
 
 

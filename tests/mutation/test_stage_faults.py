@@ -25,6 +25,8 @@ RECORDINGS = [
     "single/matmul.matmul_bias",
     "single/loop.add_scalar_loop_dyn_axis",
 ]
+# From this stage on, the recording fails without any help: its signals go to a copy of their window.
+FIRST_BAD_STAGES = {"allgather_matmul_4": "GenerateMoveOp"}
 EXPLAINED = tomllib.loads(Path(__file__).with_name("stage_survivors.toml").read_text())
 SURVIVORS = {name for survivor in EXPLAINED["survivor"] for name in survivor["mutants"]}
 # These change no value, so only a check of their own catches each. They are never left out.
@@ -46,6 +48,9 @@ def plant(recording, folder):
             continue
         rng = random.Random(name)
         stage = rng.choice(recording.stages_of(phase))
+        first_bad = FIRST_BAD_STAGES.get(recording.folder.name)
+        if first_bad and stage + 1 >= recording.names.index(first_bad):
+            continue
         if place := recording.write_mutant(stage, FAULTS[fault], rng, folder / name):
             planted[name] = (recording.names[stage], place)
     return planted
