@@ -218,7 +218,7 @@ bool Importer::State::read_next_stage() {
     const bool views_inherit = point_views_at_arguments(bodies[name], functions);
     if (!inherit_target_offsets(bodies[name], functions) && !views_inherit) needed.clear();
     needed.insert(stages_read);
-    if (manifest.recording.ranks > 1) add_partition_order(functions.back());
+    add_partition_order(functions.back());
     std::swap(bodies[name], functions);
   }
   words.read_later_stage(stages_read, /*earlier=*/changed, bodies);
