@@ -22,12 +22,12 @@ using testing::Field;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-constexpr int kInUb = 0;
-constexpr int kInL1 = 1;
-constexpr int kInL0a = 2;
-constexpr int kInL0b = 3;
-constexpr int kInL0c = 4;
-constexpr int kInGlobal = 15;
+constexpr int kMemoryUb = 0;
+constexpr int kMemoryL1 = 1;
+constexpr int kMemoryL0a = 2;
+constexpr int kMemoryL0b = 3;
+constexpr int kMemoryL0c = 4;
+constexpr int kMemoryGlobal = 15;
 
 auto is_fault(FindingKind kind, const std::string& words) {
   return AllOf(Field(&Finding::kind, kind), Field(&Finding::message, HasSubstr(words)));
@@ -160,14 +160,14 @@ TEST(Memories, AProductTakesEachOperandFromItsOwnMemory) {
     Graph g(1);
     const int a = g.tensor({16, 16}, {.memory = left});
     const int b = g.tensor({16, 16}, {.memory = right});
-    g.op("A_MUL_B", {a, b}, {g.tensor({16, 16}, {.memory = kInL0c})});
+    g.op("A_MUL_B", {a, b}, {g.tensor({16, 16}, {.memory = kMemoryL0c})});
     return g;
   };
-  EXPECT_THAT(faults_after("AssignMemoryType", product(kInL0a, kInL0b)), IsEmpty());
+  EXPECT_THAT(faults_after("AssignMemoryType", product(kMemoryL0a, kMemoryL0b)), IsEmpty());
   EXPECT_THAT(faults_after("DuplicateOp", product(23, 23)), IsEmpty());
-  EXPECT_THAT(faults_after("AssignMemoryType", product(23, kInL0b)),
+  EXPECT_THAT(faults_after("AssignMemoryType", product(23, kMemoryL0b)),
               only_fault(FindingKind::kPlacement, "no memory"));
-  const std::vector<Finding> swapped = faults_after("AssignMemoryType", product(kInL0b, kInL0a));
+  const std::vector<Finding> swapped = faults_after("AssignMemoryType", product(kMemoryL0b, kMemoryL0a));
   ASSERT_THAT(swapped,
               only_fault(FindingKind::kPlacement,
                          "A_MUL_B#10001: input 0 (tensor 1) has the mem_type L0B, but must be in L0A"));
@@ -182,22 +182,22 @@ TEST(Memories, AViewChangesMemoryOnlyWhileAPassCanStillMakeACopyOfIt) {
     g.op("VIEW", {source}, {g.tensor({16, 16}, {.memory = to})}, "", in_subgraph(0));
     return g;
   };
-  EXPECT_THAT(faults_after("IntraSubgraphAdapter", moving(kInGlobal, kInL1)), IsEmpty());
-  EXPECT_THAT(faults_after("GenerateMoveOp", moving(kInGlobal, kInL1)),
+  EXPECT_THAT(faults_after("IntraSubgraphAdapter", moving(kMemoryGlobal, kMemoryL1)), IsEmpty());
+  EXPECT_THAT(faults_after("GenerateMoveOp", moving(kMemoryGlobal, kMemoryL1)),
               only_fault(FindingKind::kPlacement, "copies nothing"));
-  EXPECT_THAT(faults_after("AssignMemoryType", moving(kInGlobal, kInL0a)),
+  EXPECT_THAT(faults_after("AssignMemoryType", moving(kMemoryGlobal, kMemoryL0a)),
               only_fault(FindingKind::kPlacement, "no copy"));
-  EXPECT_THAT(faults_after("NBufferMerge", moving(kInUb, kInL1)), IsEmpty());
-  EXPECT_THAT(faults_after("IntraSubgraphAdapter", moving(kInUb, kInL1), 3510), IsEmpty());
-  EXPECT_THAT(faults_after("IntraSubgraphAdapter", moving(kInUb, kInL1)),
+  EXPECT_THAT(faults_after("NBufferMerge", moving(kMemoryUb, kMemoryL1)), IsEmpty());
+  EXPECT_THAT(faults_after("IntraSubgraphAdapter", moving(kMemoryUb, kMemoryL1), 3510), IsEmpty());
+  EXPECT_THAT(faults_after("IntraSubgraphAdapter", moving(kMemoryUb, kMemoryL1)),
               only_fault(FindingKind::kPlacement, "no copy"));
 }
 
 TEST(Padding, RowsAreWholeBlocksAndAColumnCountsAsARow) {
   const auto tile = [](const Shape& shape, const Shape& raw, const std::string& attributes = "") {
     Graph g(1);
-    const int input = g.tensor(shape, {.raw_shape = raw, .memory = kInUb});
-    g.op("EXP", {input}, {g.tensor({8}, {.memory = kInUb})}, attributes, in_subgraph(0));
+    const int input = g.tensor(shape, {.raw_shape = raw, .memory = kMemoryUb});
+    g.op("EXP", {input}, {g.tensor({8}, {.memory = kMemoryUb})}, attributes, in_subgraph(0));
     return faults_after("PadLocalBuffer", g);
   };
   EXPECT_THAT(tile({3, 5}, {3, 8}), IsEmpty());
@@ -214,9 +214,9 @@ TEST(Padding, RowsAreWholeBlocksAndAColumnCountsAsARow) {
 // A chain of operations, each in the subgraph given.
 Graph chain_in(const std::vector<int>& subgraphs) {
   Graph g(1);
-  int tile = g.tensor({8}, {.memory = kInUb});
+  int tile = g.tensor({8}, {.memory = kMemoryUb});
   for (const int subgraph : subgraphs)
-    tile = g.op("EXP", {tile}, {g.tensor({8}, {.memory = kInUb})}, "", in_subgraph(subgraph));
+    tile = g.op("EXP", {tile}, {g.tensor({8}, {.memory = kMemoryUb})}, "", in_subgraph(subgraph));
   return g;
 }
 
@@ -242,8 +242,9 @@ TEST(Partition, EachOperationHasASubgraphAndTilesEndUpWithinOne) {
 
 TEST(Partition, OnlySomeChipsMixCubeAndVectorWork) {
   Graph g = chain_in({0});
-  const int source = g.tensor({16, 16}, {.memory = kInL1});
-  g.op("L1_TO_L0A", {source}, {g.tensor({16, 16}, {.memory = kInL0a})}, R"("IS_CUBE":true)", in_subgraph(0));
+  const int source = g.tensor({16, 16}, {.memory = kMemoryL1});
+  g.op("L1_TO_L0A", {source}, {g.tensor({16, 16}, {.memory = kMemoryL0a})}, R"("IS_CUBE":true)",
+       in_subgraph(0));
   EXPECT_THAT(faults_after("GraphPartition", g, 3510), IsEmpty());
   EXPECT_THAT(faults_after("GraphPartition", g, 2201), only_fault(FindingKind::kPlacement, "on one core"));
 }
@@ -268,7 +269,7 @@ TEST(Codegen, ABroadcastOperandMustBeNamed) {
 TEST(Codegen, OnlyAColumnIsHandledAsARow) {
   const auto flagged = [](const Shape& shape, bool flag) {
     Graph g(3);
-    const int tile = g.tensor(shape, {.memory = kInUb});
+    const int tile = g.tensor(shape, {.memory = kMemoryUb});
     g.op("VEC_DUP", {}, {tile}, fmt::format(R"("op_attr_output_combine_axis":[{}])", flag));
     return field_findings(with_text(dump_of(g), R"("dynoffset")", R"("need_alloc":true,"dynoffset")"),
                           "CodegenPreproc", 2201, false);
@@ -282,8 +283,8 @@ TEST(Codegen, OnlyAColumnIsHandledAsARow) {
 TEST(Codegen, AValidExtentNamesOnlyDeclaredSymbols) {
   const auto naming = [](const std::string& name) {
     Graph g(3);
-    const int input = g.tensor({8}, {.valid = {symbol("sym_1_dim_0")}, .memory = kInUb});
-    g.op("EXP", {input}, {g.tensor({8}, {.valid = {symbol(name)}, .memory = kInUb})});
+    const int input = g.tensor({8}, {.valid = {symbol("sym_1_dim_0")}, .memory = kMemoryUb});
+    g.op("EXP", {input}, {g.tensor({8}, {.valid = {symbol(name)}, .memory = kMemoryUb})});
     return faults_after("InferParamIndex", g);
   };
   EXPECT_THAT(naming("sym_1_dim_0"), IsEmpty());
@@ -316,8 +317,8 @@ TEST(Codegen, MarksThatSelectAnInstructionAgreeWithTheOperation) {
 TEST(Codegen, AnOutcastIsReleasedOnlyAfterItsLastCopyOut) {
   const auto releasing_after = [](int copies) {
     Graph g(3);
-    const int tile = g.tensor({8}, {.memory = kInUb});
-    const int outcast = g.outcast({16}, 0, {.memory = kInGlobal});
+    const int tile = g.tensor({8}, {.memory = kMemoryUb});
+    const int outcast = g.outcast({16}, 0, {.memory = kMemoryGlobal});
     for (int copy = 1; copy <= 2; ++copy) {
       g.copy_out(tile, outcast, {8 * (copy - 1)});
       if (copy == copies) g.op("AICPU_CALL_AIV", {outcast}, {}, R"("AICPU_CALL":65536)");
@@ -335,13 +336,14 @@ std::vector<Finding> faults_of_call(const Scalars& arguments, const Shape& decla
                        call("COA_GET_PARAM_" + list, {2, 1, 1}).json());
   };
   Graph leaf(3, "leaf");
-  const int source = leaf.incast(declared, 0, {.memory = kInGlobal});
-  leaf.op("COPY_IN", {source}, {leaf.tensor({2, 8}, {.memory = kInUb})}, "",
+  const int source = leaf.incast(declared, 0, {.memory = kMemoryGlobal});
+  leaf.op("COPY_IN", {source}, {leaf.tensor({2, 8}, {.memory = kMemoryUb})}, "",
           fmt::format(R"(,"attr":[0,0,2,{},2,4,2,5,{},0])", entries("OFFSET"), entries("RAW_SHAPE")));
   Graph root(2, "root");
   const Scalars sizes = {call("GetInputShapeDim", {symbol("ARG_x"), 0}),
                          call("GetInputShapeDim", {symbol("ARG_x"), 1})};
-  root.call_leaf("leaf", {root.incast(declared, 0, {.valid = sizes, .memory = kInGlobal})}, {}, arguments);
+  root.call_leaf("leaf", {root.incast(declared, 0, {.valid = sizes, .memory = kMemoryGlobal})}, {},
+                 arguments);
   return field_findings(dump_of(leaf) + "," + dump_of(root), "SubgraphToFunction", 2201, true);
 }
 
@@ -364,9 +366,9 @@ TEST(Copies, ACallPassesTheAddressAndShapesOfItsOperand) {
 TEST(Copies, ALayoutThatTheLoweringLacksIsUnchecked) {
   const auto loading = [](const std::string& first, const std::string& second) {
     Graph g(1);
-    const int source = g.incast({32, 16}, 0, {.memory = kInGlobal});
+    const int source = g.incast({32, 16}, 0, {.memory = kMemoryGlobal});
     for (const std::string& attributes : {first, second}) {
-      g.op("COPY_IN", {source}, {g.tensor({16, 16}, {.memory = kInL1})}, attributes,
+      g.op("COPY_IN", {source}, {g.tensor({16, 16}, {.memory = kMemoryL1})}, attributes,
            R"(,"attr":[0,1,2,1,[0,0],1,[0,0],1,[0,16],1,[0,16],1,[0,32],1,[0,16],0])");
     }
     return field_findings(dump_of(g), "PreGraphProcess", 2201, true);

@@ -80,7 +80,7 @@ constexpr auto kFieldGroups = [] {
        "Code generation takes extents from `shape` and `dynvalidshape` (`codegen_op.cpp`)."},
       {kTensor, kHint, "life_range", "The scheduler notes it, and code generation does not read it."},
       {kStorage, kHint, "id type", "The runtime places a tensor by `start` and `length` (`dev_encode.cpp`)."},
-      {kOperation, kHint, "kind opmagic file line semantic_label", kLabel},
+      {kOperation, kHint, "kind opmagic file line unrolled semantic_label", kLabel},
       {kOperation, kHint, "latency",
        "It is the scheduler's estimate. The order that it leads to is checked."},
       {kOperation, kHint, "tile", "It is the tile shape that the passes cut by. The tiles are checked."},

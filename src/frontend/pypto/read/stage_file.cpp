@@ -334,7 +334,6 @@ class FunctionParser {
     if (const auto positional = json.find("attr")) positional_attributes(*positional, result);
     if (result.opcode == "CALL") result.callee = json["calleehash"].text();
     if (function_.graph_type == GraphType::kLeaf) result.issue = parse_issue(json);
-    if (const auto subgraph = json.find("subgraphid")) result.subgraph = subgraph->integer();
     note_unknown(json, Holder::kOperation, result.magic);
     // Every operation has a queue, but code generation reads only those of flags and barriers.
     if (result.outputs.empty() || result.opcode.find("SYNC") != std::string::npos) {
