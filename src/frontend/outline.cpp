@@ -103,6 +103,7 @@ Outline::Outline(const ir::Program& program, bool by_line) : program(program) {
   const Phraser phraser(program);
   const std::vector<ir::Origin>& origins = program.provenance.origins;
   std::set<std::string_view> transfer_opcodes;
+  std::map<std::pair<int32_t, int64_t>, std::set<std::string>> steps;  // of each of the compiler's operations
   for (ir::StatementId id = 0; id < std::ssize(program.statements); ++id) {
     std::optional<WorkItem> item = std::visit(phraser, program.statements[id].action);
     if (!item) continue;
@@ -113,14 +114,18 @@ Outline::Outline(const ir::Program& program, bool by_line) : program(program) {
     }
     item->group.kind = item->noun;
     if (item->communicates && !origins.empty()) transfer_opcodes.insert(origins[id].opcode);
+    if (!origins.empty() && item->noun != "copy")
+      steps[{origins[id].function, origins[id].id}].insert(item->noun);
     items.push_back(std::move(*item));
   }
   for (WorkItem& item : items) {
     groups[item.group].push_back(&item);
     // A copy, or the cast that is part of a put, is not what its opcode names.
     if (origins.empty() || item.noun == "copy") continue;
-    const std::string& opcode = origins[item.statement].opcode;
-    if (!opcode.empty() && !transfer_opcodes.contains(opcode)) item.noun = opcode;
+    const ir::Origin& origin = origins[item.statement];
+    if (origin.opcode.empty() || transfer_opcodes.contains(origin.opcode)) continue;
+    const bool is_one_step = steps[{origin.function, origin.id}].size() > 1;
+    item.noun = is_one_step ? fmt::format("{} in {}", item.noun, origin.opcode) : origin.opcode;
   }
 }
 

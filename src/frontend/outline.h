@@ -26,7 +26,7 @@ struct WorkGroup {
 struct WorkItem {
   ir::StatementId statement = ir::kNone;
   WorkGroup group;
-  std::string noun;           // "wait", or the compiler's opcode
+  std::string noun;           // "wait", the compiler's opcode, or one step of that: "relu in COPY_OUT"
   bool communicates = false;  // it moves data between ranks, or orders them
   // All that it does, as phrases that can follow the noun: "for 2", "on arrived[1]". Items of one kind have
   // the same aspects in the same positions.

@@ -18,6 +18,7 @@ namespace {
 
 constexpr size_t kChangesTold = 5;
 constexpr size_t kCandidatesForPair = 64;
+constexpr size_t kLongestBoxTold = 32;
 
 // Two sorts of change that weigh more, and less, than the others.
 constexpr const char* kOtherOpcode = "opcode";
@@ -38,7 +39,25 @@ std::string with_article(const std::string& noun) {
 
 std::string several(size_t count, const std::string& noun) {
   if (count == 1) return with_article(noun);
-  return fmt::format("{} {}", count, noun == "copy" ? "copies" : noun + "s");
+  const size_t first_word = std::min(noun.find(' '), noun.size());
+  return fmt::format("{} {}", count, noun == "copy" ? "copies" : std::string(noun).insert(first_word, "s"));
+}
+
+// Replaces what lies between each `open` and its `close` with an ellipsis, if it is longer than `longest`.
+std::string abridged(std::string text, char open, char close, size_t longest) {
+  for (size_t begin = text.find(open); begin != std::string::npos; begin = text.find(open, begin + 1)) {
+    size_t end = begin + 1;
+    for (int depth = 1; end < text.size() && (depth += int{text[end] == open} - int{text[end] == close}) > 0;)
+      ++end;
+    if (end < text.size() && end - begin - 1 > longest) text.replace(begin + 1, end - begin - 1, "...");
+  }
+  return text;
+}
+
+// Whether two items differ at most in the names between angle brackets, which tell what made a result.
+bool differ_only_in_unnamed_results(const WorkItem& a, const WorkItem& b) {
+  const auto nameless = [](const std::string& phrase) { return abridged(phrase, '<', '>', 0); };
+  return std::ranges::equal(a.phrases, b.phrases, {}, nameless, nameless);
 }
 
 // "a wait for 2": an item with the phrases that `other` lacks, or without one, with its first two.
@@ -49,7 +68,8 @@ std::string item_text(const WorkItem& item, const WorkItem* other = nullptr) {
         other == nullptr ? i < 2 : i >= other->phrases.size() || other->phrases[i] != item.phrases[i];
     if (is_told && !item.phrases[i].empty()) text += " " + item.phrases[i];
   }
-  return text;
+  // A box whose bounds are long expressions is worth its room only if it may be what changed.
+  return other == nullptr ? abridged(std::move(text), '[', ']', kLongestBoxTold) : text;
 }
 
 // A bit for each phrase in which two items differ.
@@ -267,6 +287,9 @@ class ChangeList {
       const WorkItem& is = *come[i];
       const bool same_kind = was.group.kind == is.group.kind;
       if (same_kind && only_reads_renamed_result(was, is)) continue;
+      // A pass may hand a step to another operation, as when the copy out takes over a product's scaling.
+      const bool only_moved = was.noun != is.noun || was.group.kind == "copy";
+      if (same_kind && only_moved && differ_only_in_unnamed_results(was, is)) continue;
       // An operation's result may be named after it, so its other phrases add nothing to a new opcode.
       add(after_, is, same_kind ? std::to_string(differing_phrases(was, is)) : kOtherOpcode,
           !same_kind && was.noun != is.noun
