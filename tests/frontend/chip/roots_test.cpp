@@ -114,6 +114,14 @@ TEST(Workspace, ButNotOverOneThatItReadsTwice) {
   EXPECT_THAT(root.checked(), HasSubstr("may still be live"));
 }
 
+TEST(Workspace, NorWithARawTensorOfAnotherSize) {
+  Root root;
+  const Magic b = root.sum({root.sum({root.incast()}, root.stored_at(0))}, root.stored_at(0));
+  EXPECT_EQ(root.checked(), "");
+  root.raw(b).shape = {4, 64};
+  EXPECT_THAT(root.checked(), HasSubstr("may still be live"));
+}
+
 TEST(Workspace, ATokenTakesNone) {
   Sketch waiting("wait");
   waiting.op("SHMEM_WAIT_UNTIL", {waiting.incast(), waiting.incast()}, {waiting.outcast()});

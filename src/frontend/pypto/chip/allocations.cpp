@@ -156,7 +156,10 @@ class WorkspaceReader {
       const Allocation* input = source < call.inputs.size() ? allocation_of(call.inputs[source]) : nullptr;
       if (input == nullptr || input->tensor().residence.workspace != output.residence.workspace) continue;
       const Allocation::Use read = use_of(call, source);
-      const std::optional<DType> type = element_type(root_.raws[read.tensor->raw].type);
+      // The pass gives such an output a raw tensor as large as the input's. Any other has no offset.
+      const RawTensor& raw = root_.raws[read.tensor->raw];
+      if (bytes_of(raw) != bytes_of(root_.raws[output.raw])) continue;
+      const std::optional<DType> type = element_type(raw.type);
       const int64_t inherited = std::min(input->offset, limits::kTensorBytes) * (type ? size_of(*type) : 1);
       return {.family = input->family, .offset = inherited + read.part.begin, .replaced_operand = source};
     }
