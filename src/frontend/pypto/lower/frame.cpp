@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "frontend/pypto/lower/opcodes/table.h"
+#include "frontend/pypto/lower/overlaid_raws.h"
 
 namespace flowverify::pypto {
 
@@ -116,6 +117,7 @@ Part& Frame::add_part(const Function& function, Part* caller, const Operation* c
     std::for_each(operation.inputs.begin(), operation.inputs.end(), note_if_partial);
     std::for_each(operation.outputs.begin(), operation.outputs.end(), note_if_partial);
   }
+  for (const Magic raw : overlaid_raws(function)) overlaid_.insert(raw);
   return parts_.emplace_back(*this, function, caller, call);
 }
 
@@ -258,6 +260,7 @@ const Home& Frame::home(Tensor& tensor) {
   if (auto shared = shared_home(tensor)) return tensor.home = homes_[raw.magic] = std::move(*shared);
 
   Storage& storage = stage.memory.create(declared_type(tensor), raw_shape(tensor));
+  storage.is_overlaid = overlaid_.contains(raw.magic);
   families_[raw.owner.value_or(raw.magic)].own.push_back(&storage);
   return tensor.home = homes_[raw.magic] = {&storage};
 }

@@ -137,6 +137,7 @@ class Frame {
   std::unordered_map<Magic, Home> homes_;  // by raw tensor
   std::unordered_map<Magic, Family> families_;
   std::unordered_set<Magic> reshaped_in_part_;  // raw tensors
+  std::unordered_set<Magic> overlaid_;          // likewise; see overlaid_raws.h
   std::unordered_map<Magic, const Operation*> producers_;
   std::unordered_multimap<Magic, const Operation*> consumers_;
 };

@@ -292,7 +292,9 @@ void Memory::move(const Slice& from, const Slice& to, Tokens& after, bool transp
   // in.
   if (handovers_.is_in_leaf()) handovers_.take(source, after);
   if (source == to && !transposed) return;
-  if (is_unmade(*to.storage) && to.frame.empty() && (source.storage->window || can_put_off(to))) {
+  const bool may_wait = !source.storage->is_overlaid && !to.storage->is_overlaid;
+  if (is_unmade(*to.storage) && to.frame.empty() &&
+      (source.storage->window || (may_wait && can_put_off(to)))) {
     after = writer_.shortened(std::move(after));
     put_off(*to.storage, {to.box, source, transposed, after, writer_.cause()});
     return;

@@ -57,6 +57,7 @@ struct Storage {
   bool written = false;         // by a statement
   bool is_taken_over = false;   // a read of it follows the earlier bodies that wrote the same region
   bool is_handed_over = false;  // it is an outcast of the body at hand, and some body reads it
+  bool is_overlaid = false;     // several tensors take turns in it, so its moves are made at once
   std::vector<Move> moves;
   std::vector<Storage*> borrowers;  // that may have moves from here still to make
 
