@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 UB, GLOBAL = 0, 15
-MTE2 = 4
+MTE1, MTE2 = 3, 4
+INT32, FP16, FP32, BF16 = 3, 6, 7, 8
 RENAMINGS = {"VIEW", "VIEW_TYPE", "ASSEMBLE", "RESHAPE", "NOP"}
 
 
@@ -67,6 +68,54 @@ def shift_tile(by: int) -> Callable[[dict], bool]:
         )
 
     return plant
+
+
+def merge_buffers_of_two_memories(function: dict) -> bool:
+    tiles = [tensor for tensor in function["tensors"] if memory_of(tensor) != GLOBAL]
+    others = [tile for tile in tiles if memory_of(tile) != memory_of(tiles[0])]
+    return bool(others) and change_buffer(function, others[0], mem_id=tiles[0]["mem_id"])
+
+
+def shift_offset_alone(function: dict) -> bool:
+    """Some instructions then find the tile in another place than those that go by its `dynoffset`."""
+    for tensor in function["tensors"]:
+        if memory_of(tensor) == UB and "dynoffset" in tensor:
+            tensor["offset"][0] += 1
+            return True
+    return False
+
+
+def retype_result(opcode: str) -> Callable[[dict], bool]:
+    """The other type is as wide, so that every address still fits."""
+
+    def plant(function: dict) -> bool:
+        op = first(function, opcode)
+        if op:
+            magic = tensors_of(function)[op["ooperands"][0]]["rawtensor"]
+            raw = next(raw for raw in function["rawtensors"] if raw["rawmagic"] == magic)
+            raw["datatype"] = {FP16: BF16, FP32: INT32}[raw["datatype"]]
+        return op is not None
+
+    return plant
+
+
+def flag_to_absent_pipe(function: dict) -> bool:
+    """Adds a set, and a wait for it on a pipe that only a cube core has."""
+    pair = [first(function, "SYNC_SRC"), first(function, "SYNC_DST")]
+    if None in pair or any(memory_of(tensor) not in (UB, GLOBAL) for tensor in function["tensors"]):
+        return False
+    queue = {**pair[0]["sync_queue"], "trig_pipe": MTE1}
+    function["operations"] += [{**op, "opmagic": op["opmagic"] + 100_000, "sync_queue": queue} for op in pair]
+    return True
+
+
+def insert_instead_of_extract(function: dict) -> bool:
+    """The copy then ignores its offset into the accumulator."""
+    for op in function["operations"]:
+        if op["opcode"] == "L0C_COPY_UB" and op["attr"][4] != [0, 0]:
+            op["op_attr"]["op_attr_local_copy_local_mode"] = 2
+            return True
+    return False
 
 
 def overlap_spills(function: dict) -> bool:
@@ -186,18 +235,23 @@ class ChipFault:
 
 
 CHIP_FAULTS = [
+    ChipFault("GenerateMoveOp", "layers_2201", "retyped", retype_result("L1_TO_L0A"), "out-of-bounds"),
+    ChipFault("GenerateMoveOp", "ping_pong_3510", "inserted", insert_instead_of_extract, "out-of-bounds"),
     ChipFault("SrcDstBufferMerge", "spills_2201", "merged", merge_live_buffers, "placement"),
+    ChipFault("SrcDstBufferMerge", "layers_2201", "two_memories", merge_buffers_of_two_memories, "placement"),
     ChipFault("AddAlloc", "spills_2201", "unallocated", drop_first("UB_ALLOC"), "placement"),
     ChipFault("OoOSchedule", "spills_2201", "overlap", overlap_live_tiles, "placement"),
     ChipFault("OoOSchedule", "spills_2201", "misaligned", shift_tile(4), "placement"),
     ChipFault("OoOSchedule", "spills_3510", "past_the_end", shift_tile(248 * 1024), "placement"),
     ChipFault("OoOSchedule", "spills_2201", "spill_on_spill", overlap_spills, "placement"),
+    ChipFault("OoOSchedule", "layers_2201", "two_offsets", shift_offset_alone, "placement"),
     ChipFault("OoOSchedule", "layers_2201", "reader_first", issue_reader_first, "race"),
     ChipFault("TuneTileOpSeqForVF", "spills_3510", "reader_first", issue_reader_first, "race"),
     ChipFault("RemoveAlloc", "spills_2201", "left", leave_an_allocation, "placement"),
     ChipFault("InsertSync", "layers_2201", "no_flag", drop_first("SYNC_SRC", "SYNC_DST"), "race"),
     ChipFault("InsertSync", "spills_2201", "no_set", drop_first("SYNC_SRC"), "deadlock"),
     ChipFault("InsertSync", "spills_2201", "no_wait", drop_first("SYNC_DST"), "leftover-signal"),
+    ChipFault("InsertSync", "spills_2201", "absent_pipe", flag_to_absent_pipe, "deadlock"),
     ChipFault("InsertSync", "spills_2201", "no_barriers", drop_all("BAR."), "race"),
     ChipFault("InsertSync", "ping_pong_3510", "no_cross_flags", drop_all("CV_SYNC"), "race"),
     ChipFault("InsertSync", "ping_pong_3510", "wrong_pipe", wait_on_another_pipe, "race"),

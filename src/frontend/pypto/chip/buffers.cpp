@@ -35,6 +35,25 @@ void check_shared_buffers(const Leaf& leaf, const frontend::OrderJudge& judge, F
   });
 }
 
+// A buffer gets one allocation, so a tile of another memory would be left with an address that is not its
+// own.
+void check_one_memory_for_each_buffer(const Leaf& leaf, Faults& faults) {
+  std::map<int64_t, const Tile*> first_tiles;  // by buffer id
+  for (size_t index = 0; index < leaf.steps.size(); ++index) {
+    for (const Tile& output : leaf.steps[index].outputs) {
+      if (!needs_allocation(output)) continue;
+      const Tile& first = *first_tiles.try_emplace(output.space.number, &output).first->second;
+      if (first.space.memory == output.space.memory) continue;
+      faults.add(
+          {.rule = "two memories",
+           .message = fmt::format("{} writes tensor {} to {}, but tensor {} has that buffer id in {}",
+                                  name_of(leaf.steps[index]), output.tensor->magic, describe_bytes(output),
+                                  first.tensor->magic, name_of(first.space.memory)),
+           .parties = {party_of(leaf, index)}});
+    }
+  }
+}
+
 void check_buffers_are_allocated(const Leaf& leaf, Faults& faults) {
   std::map<int64_t, int> allocations;  // by buffer id
   for (const Function* part : leaf.parts) {

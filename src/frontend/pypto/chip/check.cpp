@@ -13,6 +13,7 @@ void check_unscheduled_leaf(const Leaf& leaf, const Progress& progress, const fr
   check_in_place(leaf, faults);
   check_nothing_live_is_overwritten(leaf, faults);
   check_shared_buffers(leaf, judge, faults);
+  check_one_memory_for_each_buffer(leaf, faults);
   if (progress.has_run("AddAlloc")) check_buffers_are_allocated(leaf, faults);
 }
 

@@ -3,6 +3,22 @@
 #include <fmt/core.h>
 
 namespace flowverify::pypto::chip {
+namespace {
+
+bool is_on_its_core(const Pipe& pipe) {
+  switch (pipe.kind) {
+    case PipeKind::kS:
+    case PipeKind::kMte2:
+    case PipeKind::kMte3: return true;
+    case PipeKind::kV: return pipe.core != Core::kCube;
+    case PipeKind::kM:
+    case PipeKind::kMte1:
+    case PipeKind::kFix: return pipe.core == Core::kCube;
+    default: return false;
+  }
+}
+
+}  // namespace
 
 std::string name_of(const Flag& flag) {
   if (flag.kind == Flag::Kind::kPlain)
@@ -14,7 +30,8 @@ std::string name_of(const Flag& flag) {
 bool exists(const Flag& flag) {
   constexpr int64_t kPlainIds = 8;
   constexpr int64_t kIdsOfAVectorCore = 16;
-  if (flag.kind == Flag::Kind::kPlain) return flag.id >= 0 && flag.id < kPlainIds;
+  if (flag.kind == Flag::Kind::kPlain)
+    return flag.id >= 0 && flag.id < kPlainIds && is_on_its_core(flag.from) && is_on_its_core(flag.to);
   const bool second = flag.from.core == Core::kVector1 || flag.to.core == Core::kVector1;
   const int64_t first_id = flag.kind == Flag::Kind::kCrossCore && second ? kIdsOfAVectorCore : 0;
   return flag.id >= first_id && flag.id < first_id + kIdsOfAVectorCore;

@@ -26,7 +26,8 @@ struct Flag {
 // "flag 1 from MTE2 to V", or "cross-core flag 16 from AIC to AIV1".
 std::string name_of(const Flag& flag);
 
-// Each pair of pipes has 8 ids. Of the 32 between cores, the first vector core has the lower half.
+// Each pair of a core's own pipes has 8 ids. Of the 32 between cores, the first vector core has the lower
+// half.
 bool exists(const Flag& flag);
 
 }  // namespace flowverify::pypto::chip

@@ -21,6 +21,7 @@ void check_accumulators(const Function& function, Faults& faults);
 
 // buffers.cpp: before there are addresses, tensors share a buffer only if no schedule has both live at once.
 void check_shared_buffers(const Leaf& leaf, const frontend::OrderJudge& judge, Faults& faults);
+void check_one_memory_for_each_buffer(const Leaf& leaf, Faults& faults);
 void check_buffers_are_allocated(const Leaf& leaf, Faults& faults);
 void check_no_allocation_is_left(const Leaf& leaf, Faults& faults);
 

@@ -57,6 +57,7 @@ class CodegenCheck {
       check_static_valid_shape(operation);
       if (broadcasts_by_attribute(operation)) check_broadcast(operation);
       if (operation.opcode == "COPY_IN") check_load_for_product(operation);
+      if (operation.opcode == "L0C_COPY_UB" || operation.opcode == "UB_COPY_L1") check_copy_mode(operation);
       if (is_prepared_) check_columns(operation);
     }
     if (is_prepared_) check_declarations();
@@ -176,6 +177,30 @@ class CodegenCheck {
       const auto* is_mx = copy.value_of<int64_t>("op_attr_is_mx");
       return is_mx == nullptr ? std::nullopt : std::optional(*is_mx);
     });
+  }
+
+  // A copy between cores takes just one offset: that into its target if it inserts, and else that into its
+  // source.
+  void check_copy_mode(const Operation& operation) {
+    constexpr int64_t kExtract = 1;
+    constexpr int64_t kInsert = 2;
+    constexpr int64_t kMove = 3;
+    const auto* mode = operation.value_of<int64_t>("op_attr_local_copy_local_mode");
+    if (mode == nullptr || !operation.placement) return;
+    if (*mode < kExtract || *mode > kMove)
+      return misfits(operation, "its op_attr_local_copy_local_mode is {}, which the device lacks", *mode);
+    const auto is_past_start = [&](TermId id) {
+      return function_.terms[id].kind == Term::Kind::kConstant && function_.terms[id].value != 0;
+    };
+    const bool drops_offset = *mode == kInsert
+                                  ? !operation.placement->in_output &&
+                                        std::ranges::any_of(operation.placement->offset, is_past_start)
+                                  : std::ranges::any_of(operation.target_offset.value_or(Dims()),
+                                                        [](int64_t at) { return at != 0; });
+    if (!drops_offset) return;
+    misfits(operation,
+            "its op_attr_local_copy_local_mode is {}, with which the device ignores the offset into its {}",
+            *mode, *mode == kInsert ? "source" : "target");
   }
 
   // A column in the UB has rows of one element, which most instructions can only take as a single row. An

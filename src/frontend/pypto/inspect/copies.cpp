@@ -197,6 +197,7 @@ class CopyCheck {
     for (const Operation& operation : scope.function.operations) {
       if (const auto copy = global_copy(scope.function, operation)) check_copy(scope, operation, *copy);
       if (scope.call == nullptr) continue;
+      check_tile_offsets(scope, operation);
       if (operation.opcode.starts_with("SHMEM_")) check_transfer_strides(scope, operation);
       for (const LogicalTensor* view : tensors_of(scope.function, operation.outputs)) {
         if (view->memory != MemoryKind::kGlobal || view->offset.empty()) continue;
@@ -204,6 +205,23 @@ class CopyCheck {
         if (!entry) continue;
         check_address(scope, operation, *view, entry->start);
         check_passed_raw_shape(scope, operation, scope.raw_of(*view), *entry);
+      }
+    }
+  }
+
+  // Generated code finds a tile by its `offset` in some instructions, and by its `dynoffset` in others. The
+  // run goes by the second, and the on-chip checks by the first.
+  void check_tile_offsets(const Scope& scope, const Operation& operation) {
+    if (scope.function.graph_type != GraphType::kLeaf) return;
+    for (const LogicalTensor* tile : operands_of(scope.function, operation)) {
+      const Dims& fixed = tile->residence.offset;
+      if (tile->memory == MemoryKind::kGlobal || std::ssize(tile->offset) != fixed.size()) continue;
+      for (int axis = 0; axis < fixed.size(); ++axis) {
+        const int64_t passed = scope.values.of(tile->offset[axis]).value_or(fixed[axis]);
+        if (passed == fixed[axis]) continue;
+        faults_.add(FindingKind::kPlacement, scope.function, operation,
+                    "tensor {} has the offset {} in dimension {}, but its dynoffset{} is {}", tile->magic,
+                    fixed[axis], axis, scope.in_call(), passed);
       }
     }
   }

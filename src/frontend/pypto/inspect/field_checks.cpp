@@ -6,6 +6,7 @@
 
 #include "frontend/pypto/inspect/codegen.h"
 #include "frontend/pypto/inspect/connections.h"
+#include "frontend/pypto/inspect/element_types.h"
 #include "frontend/pypto/inspect/memories.h"
 #include "frontend/pypto/inspect/padding.h"
 #include "frontend/pypto/inspect/partition.h"
@@ -86,6 +87,7 @@ std::vector<Finding> FieldChecks::of_function(const Function& function, const Pr
   move_to_end(check_partition(function, progress, cores_cooperate_), findings);
   move_to_end(check_connections(function), findings);
   move_to_end(check_symbols(function, symbols_), findings);
+  move_to_end(check_element_types(function), findings);
   move_to_end(check_padding(function, progress), findings);
   move_to_end(check_codegen_attributes(function, progress), findings);
   return findings;

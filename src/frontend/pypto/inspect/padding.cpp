@@ -53,6 +53,15 @@ class PaddingCheck {
                   "tensor {} has the shape {}, which its rawshape {} cannot hold", tensor.magic,
                   to_string(tensor.shape), to_string(shape));
     }
+    // Only in a leaf is the offset known, and only there does it become an address.
+    const Dims& offset = tensor.residence.offset;
+    for (int axis = 0; axis < std::min({offset.size(), tensor.shape.size(), shape.size()}); ++axis) {
+      if (offset[axis] == 0 || (offset[axis] > 0 && offset[axis] + tensor.shape[axis] <= shape[axis]))
+        continue;
+      faults_.add(FindingKind::kPlacement, function_, operation,
+                  "tensor {} has the shape {} at the offset {}, which is outside its rawshape {}",
+                  tensor.magic, to_string(tensor.shape), to_string(offset), to_string(shape));
+    }
     if (seen_[tensor.raw]) return;
     seen_[tensor.raw] = true;
 
