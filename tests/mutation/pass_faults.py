@@ -154,6 +154,16 @@ def misplaced_tile(change: Change) -> bool:
     return False
 
 
+def misplaced_temporary(change: Change) -> bool:
+    """No run sees an instruction's temporary, but past the end of its raw tensor it lies on another tile."""
+    for function, op, _ in change.operations("opcode"):
+        if op["opcode"] == "ROWSUM_SINGLE":
+            temporary = tensor_of(function, op["ooperands"][1])
+            temporary["offset"][0] += raw_of(function, temporary)["rawshape"][0]
+            return True
+    return False
+
+
 def memory(right: int, wrong: int) -> Planter:
     def wrong_memory(change: Change) -> bool:
         for _, tensor, _ in change.tensors("mem_type"):

@@ -20,9 +20,15 @@ CUBE_AND_VECTOR = "single/cellmatch_case.cellmatch_case"
 COMBINE = "distributed/moe_combine_4"
 MIX = "distributed/allgather_matmul_4"
 EXCHANGE = "protocols/all_reduce_4"
+# An absolute path, so joining it to the folder of the other recordings leaves it as it is.
+BLOCKED = Path(__file__).resolve().parents[1] / "recordings" / "blocked_formats"
 
 # For each pass: a recording in which it changes something, a planter, and a finding that the fault must cause.
 PLANTED = {
+    "InferTensorFormat": [
+        (BLOCKED, faults.forgotten_operation, "uninitialized-read"),
+        (BLOCKED, faults.attribute("op_attr_group", lambda groups: groups + 2), "out-of-bounds"),
+    ],
     "RemoveRedundantReshape": [("single/matmul.matmul_batch", faults.shifted_offset, "mismatch")],
     "AutoCast": [("single/basic.add", faults.narrow_cast, "mismatch")],
     "InferMemoryConflict": [("single/transform.assemble_basic", faults.forgotten_operation, "uninitialized-read")],
@@ -32,7 +38,11 @@ PLANTED = {
     ],
     "MergeViewAssemble": [(ADD, faults.shifted_offset, "out-of-bounds")],
     "SplitReshape": [(ATTENTION, faults.shifted_offset, "out-of-bounds")],
-    "SplitRawTensor": [("single/condition.nested_loops_with_conditions", faults.shared_raw_tensor, "mismatch")],
+    "SplitRawTensor": [
+        ("single/condition.nested_loops_with_conditions", faults.shared_raw_tensor, "mismatch"),
+        ("single/basic.add", faults.shared_raw_tensor, "race"),
+        ("single/basic.matmul", faults.shared_raw_tensor, "race"),
+    ],
     "SplitLargeFanoutTensor": [(ATTENTION, faults.shifted_offset, "out-of-bounds")],
     "DuplicateOp": [(MIX, faults.shifted_offset, "out-of-bounds")],
     "AssignMemoryType": [
@@ -82,6 +92,7 @@ PLANTED = {
         (ADD, faults.argument(lambda _: 1, "offset"), "out-of-bounds"),
         (ADD, faults.argument(lambda dimensions: 2 * dimensions, "shape"), "out-of-bounds"),
         (ADD, faults.argument(lambda dimensions: 3 * dimensions, "raw_shape"), "out-of-bounds"),
+        ("single/reduce.sum_basic", faults.misplaced_temporary, "placement"),
     ],
     "InferParamIndex": [(ADD, faults.extent("sym_999999_dim_0"), "bad-scalar")],
     "CodegenPreproc": [
@@ -96,7 +107,7 @@ PLANTED = {
 }
 
 # These change nothing in any recording in FLOWVERIFY_RECORDINGS.
-IDLE = ["InferTensorFormat", "RemoveUndrivenView", "InsertOpForViewAssemble", "CopyOutResolve"]
+IDLE = ["RemoveUndrivenView", "InsertOpForViewAssemble", "CopyOutResolve"]
 
 COVERED = [*PLANTED, *IDLE]
 
