@@ -1,5 +1,5 @@
 // The input is a manifest and its stage files, with a newline between them. It must give either an
-// InputError, or programs that run and are analysed to an end.
+// InputError, or stages that are inspected, run and analysed to an end.
 
 #include <algorithm>
 #include <cstdint>
@@ -11,6 +11,7 @@
 #include "check/analysis.h"
 #include "frontend/pypto/recording.h"
 #include "interp/run.h"
+#include "verify/prove_order.h"
 
 namespace flowverify {
 namespace {
@@ -84,6 +85,8 @@ void import_and_run(const std::vector<std::string>& lines) {
   for (size_t stage = 0; stage < std::min(recording.stages.size(), lines.size() - 1); ++stage) {
     importer.advance_to(stage);
     const ir::Program program = importer.program();
+    importer.inspect(verify::prove_order);
+    importer.dump_changed();
     if (program.unsupported.empty() && program.ranks <= kMaxRanks && is_small(program))
       run_program(program, types);
   }

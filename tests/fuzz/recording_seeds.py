@@ -4,17 +4,31 @@ import json
 import sys
 from pathlib import Path
 
-STAGES = ["ExpandFunction", "PreGraphProcess", "CodegenPreproc"]
-MAX_BYTES = 40_000
-UNREAD = {"kind", "life_range", "mem_id", "mem_range", "mixSubgraphCore", "nodetype", "static", "subfunc_param", "tile"}
+# A stage's name decides which checks apply to it.
+STAGES = [
+    "ExpandFunction",
+    "GraphPartition",
+    "PreGraphProcess",
+    "SubgraphToFunction",
+    "AddAlloc",
+    "OoOSchedule",
+    "InsertSync",
+    "CodegenPreproc",
+]
+MAX_BYTES = 80_000
+UNREAD = {"kind", "life_range", "nodetype", "static", "subfunc_param", "tile"}
 
 
 def trimmed(members: dict) -> dict:
     """Mutations of what the importer never reads would be wasted."""
     unread = UNREAD - {"tile"} if "view" in members else UNREAD
-    if not members.get("opcode", "").startswith("CV_SYNC"):
+    if members.get("ooperands"):
         unread = unread | {"sync_queue"}
-    return {key: value for key, value in members.items() if key not in unread and not key.startswith("_")}
+    return {
+        key: value
+        for key, value in members.items()
+        if key == "_total_subgraph_count" or (key not in unread and not key.startswith("_"))
+    }
 
 
 def typed_names(folder: Path, manifest: dict) -> dict[str, str]:
@@ -29,11 +43,15 @@ def write_seeds(folder: Path, target: Path) -> None:
     names = typed_names(folder, manifest)
     arguments = [{**argument, "name": names[argument["name"]]} for argument in manifest["arguments"]]
     bodies: dict = {}
+    first: dict = {}
     for index, stage in enumerate(manifest["stages"]):
         bodies.update(json.loads((folder / stage["file"]).read_text(), object_hook=trimmed))
+        first = first or dict(bodies)
         if index > 0 and stage["name"] not in STAGES:
             continue
-        parts = [{**manifest, "arguments": arguments, "stages": [stage]}, bodies]
+        # A later stage is read against the first, so its seed has both.
+        stages, contents = ([manifest["stages"][0], stage], [first, bodies]) if index > 0 else ([stage], [bodies])
+        parts = [{**manifest, "arguments": arguments, "stages": stages}, *contents]
         text = "\n".join(json.dumps(part, separators=(",", ":")) for part in parts)
         for name, typed in names.items():
             text = text.replace(f'"ARG_{name}"', f'"ARG_{typed}"')
