@@ -154,6 +154,7 @@ class Decoder {
 template <class T>
 Bytes encode(const T& value) {
   Bytes bytes;
+  bytes.reserve(sizeof value);
   Encoder(bytes).write(value);
   return bytes;
 }

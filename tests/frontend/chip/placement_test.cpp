@@ -109,6 +109,12 @@ TEST(Spills, EachKeepsItsPlaceInTheStackUntilItIsReloaded) {
   EXPECT_THAT(text_of(spilling_second_to(kTileBytes - 4)), HasSubstr("bytes 2044:2048 of the core's stack"));
 }
 
+TEST(Spills, WhatTheCallPassesIsNotInTheStack) {
+  Sketch leaf;
+  leaf.tensor(leaf.store(leaf.load(0))).residence.bytes = {0, kTileBytes};
+  EXPECT_THAT(text_of(check({leaf}, kScheduled)), HasSubstr("but it is one that the call passes"));
+}
+
 TEST(LastUse, AWrongMarkIsAnErrorOnlyWhereTheChipObeysIt) {
   const auto marking = [](size_t reader, int64_t architecture) {
     Sketch leaf;

@@ -83,10 +83,13 @@ TEST(Workspace, ATokenOrdersTwoCalls) {
   EXPECT_EQ(root.checked(), "");
 }
 
-TEST(Workspace, EachTensorHasEnoughOfIt) {
+TEST(Workspace, EachTensorHasEnoughOfItAndIsAligned) {
   Root small;
   small.sum({small.incast()}, small.stored_at(0, 1024));
   EXPECT_THAT(small.checked(), HasSubstr("outside its storage"));
+  Root shifted;
+  shifted.sum({shifted.incast()}, shifted.stored_at(3));
+  EXPECT_THAT(shifted.checked(), HasSubstr("no multiple of 32"));
   Root none;
   none.sum({none.incast()}, none.global());
   EXPECT_THAT(none.checked(), HasSubstr("has no place in the workspace"));

@@ -1,11 +1,12 @@
 #include <fmt/core.h>
 
+#include <map>
+#include <set>
+
 #include "frontend/pypto/chip/rules.h"
 
 namespace flowverify::pypto::chip {
 namespace {
-
-constexpr int64_t kAlignment = 32;
 
 // What is wrong with where a tile lies, or nothing.
 std::string misplacement_of(const Tile& tile, const Chip& chip) {
@@ -59,6 +60,33 @@ void check_addresses(const Leaf& leaf, const Chip& chip, Faults& faults) {
                       name_of(step), describe_place(step.outputs[0]), describe_place(step.outputs[1])),
                   .parties = {party_of(leaf, index)}});
     }
+  }
+}
+
+// A tensor that has a place in the stack is addressed there, and no longer where the call says.
+void check_ports_are_not_in_the_stack(const Leaf& leaf, Faults& faults) {
+  std::set<std::pair<const Function*, int32_t>> passed;  // by raw tensor
+  for (const Function* part : leaf.parts) {
+    for (const auto* ports : {&part->incasts, &part->outcasts}) {
+      for (const Port& port : *ports) {
+        if (const LogicalTensor* tensor = part->tensor(port.tensor)) passed.emplace(part, tensor->raw);
+      }
+    }
+  }
+  for (size_t index = 0; index < leaf.steps.size(); ++index) {
+    const Step& step = leaf.steps[index];
+    const auto check = [&](const Tile& tile) {
+      if (tile.space.kind != Space::Kind::kStack || !passed.contains({step.function, tile.tensor->raw}))
+        return;
+      faults.add({.rule = "port in the stack",
+                  .message = fmt::format("{} looks for tensor {} in {}, but it is one that the call passes",
+                                         name_of(step), tile.tensor->magic, describe_bytes(tile)),
+                  .parties = {party_of(leaf, index)}});
+    };
+    for (const Input& input : step.inputs) {
+      if (!input.is_token) check(input.tile);
+    }
+    for (const Tile& output : step.outputs) check(output);
   }
 }
 

@@ -32,6 +32,7 @@ bool check_synchronisation(const Leaf& leaf, const Chip& chip, const frontend::O
 void check_scheduled_leaf(const Leaf& leaf, const Progress& progress, const Chip& chip,
                           const frontend::OrderJudge& judge, Faults& faults) {
   check_addresses(leaf, chip, faults);
+  check_ports_are_not_in_the_stack(leaf, faults);
   check_makers_and_readers_agree(leaf, faults);
   check_in_place(leaf, faults);
   check_issue_order(leaf, faults);

@@ -39,6 +39,9 @@ std::string name_of(PipeKind kind);      // "MTE2"
 std::string name_of(const Pipe& pipe);   // "AIV0 MTE2"
 std::string name_of(MemoryKind memory);  // "UB"
 
+// Every tile, and every tensor in the workspace, starts on a multiple of this many bytes.
+inline constexpr int64_t kAlignment = 32;
+
 struct Chip {
   int64_t architecture = 0;
   std::map<MemoryKind, int64_t> sizes;  // in bytes; the small tables have none

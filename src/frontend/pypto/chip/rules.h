@@ -12,6 +12,7 @@ namespace flowverify::pypto::chip {
 
 // addresses.cpp: each tile lies inside its memory, and where the instruction that makes it has put it.
 void check_addresses(const Leaf& leaf, const Chip& chip, Faults& faults);
+void check_ports_are_not_in_the_stack(const Leaf& leaf, Faults& faults);
 void check_makers_and_readers_agree(const Leaf& leaf, Faults& faults);
 void check_one_core_for_each_part(const Leaf& leaf, Faults& faults);
 

@@ -58,6 +58,9 @@ class WorkspaceChecker {
       if (use.tensor->residence.workspace != storage)
         return report(
             fmt::format("which is not where tensor {} of the same memory is", allocation.tensor().magic));
+      if (storage->begin % kAlignment != 0)
+        return report(fmt::format("at byte {} of the workspace, which is no multiple of {}", storage->begin,
+                                  kAlignment));
       const ByteRange bytes = bytes_used(allocation, use);
       const int64_t whole = bytes_of(root_.raws[use.tensor->raw]).value_or(0);
       if (storage->begin < 0 || !storage->covers(bytes)) {
