@@ -15,10 +15,7 @@ bool is_defined_extent(const Function& function, std::string_view name) {
 }
 
 // The runtime's functions, and the arguments and C types that they take.
-bool is_of_runtime(std::string_view name) {
-  return name.starts_with("RUNTIME_") || name.starts_with("ARG_") ||
-         (name.ends_with("_t") && (name.starts_with("int") || name.starts_with("uint")));
-}
+bool is_of_runtime(std::string_view name) { return name.starts_with("RUNTIME_") || name.starts_with("ARG_"); }
 
 }  // namespace
 
