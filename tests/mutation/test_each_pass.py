@@ -159,6 +159,6 @@ def test_no_recording_exercises_the_pass(recordings, name):
 
 
 def test_every_pass_is_covered(root):
-    known = re.findall(r'^    "(\w+)",$', (root / "src/frontend/pypto/inspect/passes.cpp").read_text(), re.MULTILINE)
+    known = re.findall(r'^    "(\w+)",$', (root / "src/frontend/pypto/read/passes.cpp").read_text(), re.MULTILINE)
     assert len(known) == 43
     assert {*COVERED, *(fault.stage for fault in CHIP_FAULTS)} == set(known)

@@ -10,8 +10,8 @@
 #include "base/finding.h"
 #include "frontend/order_judge.h"
 #include "frontend/pypto/chip/chips.h"
-#include "frontend/pypto/inspect/passes.h"
 #include "frontend/pypto/read/graph.h"
+#include "frontend/pypto/read/passes.h"
 
 namespace flowverify::pypto::chip {
 

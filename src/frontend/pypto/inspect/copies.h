@@ -4,8 +4,8 @@
 
 #include "base/finding.h"
 #include "frontend/pypto/inspect/known_values.h"
-#include "frontend/pypto/inspect/passes.h"
 #include "frontend/pypto/read/callees.h"
+#include "frontend/pypto/read/passes.h"
 
 namespace flowverify::pypto {
 

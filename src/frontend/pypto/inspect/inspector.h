@@ -7,8 +7,8 @@
 #include "base/finding.h"
 #include "frontend/order_judge.h"
 #include "frontend/pypto/inspect/field_checks.h"
-#include "frontend/pypto/inspect/passes.h"
 #include "frontend/pypto/read/graph.h"
+#include "frontend/pypto/read/passes.h"
 #include "frontend/pypto/recording.h"
 
 namespace flowverify::pypto {

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "base/finding.h"
-#include "frontend/pypto/inspect/passes.h"
 #include "frontend/pypto/read/graph.h"
+#include "frontend/pypto/read/passes.h"
 
 namespace flowverify::pypto {
 

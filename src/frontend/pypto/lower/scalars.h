@@ -7,10 +7,10 @@
 #include <set>
 #include <string>
 
-#include "frontend/pypto/inspect/passes.h"
 #include "frontend/pypto/lower/auto_cast.h"
 #include "frontend/pypto/lower/slots.h"
 #include "frontend/pypto/lower/window_pool.h"
+#include "frontend/pypto/read/passes.h"
 
 namespace flowverify::pypto {
 

@@ -1,4 +1,4 @@
-#include "frontend/pypto/inspect/passes.h"
+#include "frontend/pypto/read/passes.h"
 
 #include <algorithm>
 #include <array>
