@@ -58,8 +58,6 @@ size_t position_of_pass(std::string_view name) {
 
 }  // namespace
 
-std::span<const std::string_view> pass_names() { return kPassNames; }
-
 void Progress::reach(std::string_view stage) {
   if (const size_t position = position_of_pass(stage); position < kPassNames.size()) last_ = position;
 }

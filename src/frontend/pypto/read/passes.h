@@ -5,12 +5,9 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
 #include <string_view>
 
 namespace flowverify::pypto {
-
-std::span<const std::string_view> pass_names();
 
 // How far the compiler has come. A recording may leave stages out, so a pass counts as run once the stage of
 // any later one has been read.
@@ -20,7 +17,7 @@ class Progress {
   bool has_run(std::string_view pass) const;
 
  private:
-  std::optional<size_t> last_;  // in pass_names()
+  std::optional<size_t> last_;  // a position among the passes
 };
 
 }  // namespace flowverify::pypto
