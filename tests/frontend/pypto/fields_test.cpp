@@ -363,6 +363,41 @@ TEST(Copies, ACallPassesTheAddressAndShapesOfItsOperand) {
   EXPECT_THAT(faults_of_call({address(1), 0, 0, 2, 8, 4, columns}, {-1, -1}), IsEmpty());
 }
 
+// A leaf gets a tile into a tensor of the shape `target`, for which its call passes the raw shape `passed`.
+std::vector<Finding> faults_of_get(const Shape& target, const Scalars& offset, const Scalars& passed) {
+  const int dimensions = static_cast<int>(target.size());
+  std::string lists;
+  for (const std::string list : {"OFFSET", "VALID_SHAPE", "RAW_SHAPE"}) {
+    for (int axis = 0; axis < dimensions; ++axis)
+      lists += fmt::format("1,{},", call("COA_GET_PARAM_" + list, {dimensions, 1, axis}).json());
+  }
+  Graph leaf(3, "leaf");
+  const int result = leaf.outcast(target, 0, {.memory = kMemoryGlobal});
+  const int window = leaf.tensor(target, {.memory = kMemoryGlobal});
+  leaf.op("SHMEM_GET", {window, window}, {result}, "",
+          fmt::format(R"(,"attr":[1,15,{},{}0])", dimensions, lists));
+
+  Scalars arguments = {Scalar(fmt::format("0,{}", (int64_t{1} << 62) + 1))};
+  for (const Scalars& list : {offset, Scalars(dimensions, 1), passed, Scalars(dimensions, 1)})
+    arguments.insert(arguments.end(), list.begin(), list.end());
+  Graph root(2, "root");
+  root.call_leaf("leaf", {}, {root.outcast(target, 0, {.memory = kMemoryGlobal})}, arguments);
+  return field_findings(dump_of(leaf) + "," + dump_of(root), "SubgraphToFunction", 2201, true);
+}
+
+TEST(Copies, AGetMayBeGivenALargerRawShapeWhereItTakesNoStrideFromIt) {
+  EXPECT_THAT(faults_of_get({4, 8}, {0, 0}, {4, 8}), IsEmpty());
+  EXPECT_THAT(faults_of_get({4, 8}, {0, 0}, {8, 16}), IsEmpty());
+  EXPECT_THAT(faults_of_get({4, 8}, {2, 0}, {8, 8}), IsEmpty());
+  EXPECT_THAT(faults_of_get({1, 4, 8}, {0, 0, 0}, {2, 8, 16}), IsEmpty());
+
+  const auto wrong = [](const std::string& words) { return only_fault(FindingKind::kOutOfBounds, words); };
+  EXPECT_THAT(faults_of_get({4, 8}, {0, 0}, {2, 8}), wrong("2 in dimension 0"));
+  EXPECT_THAT(faults_of_get({4, 8}, {2, 0}, {4, 16}), wrong("16 in dimension 1"));
+  EXPECT_THAT(faults_of_get({4, 8}, {symbol("row"), 0}, {4, 16}), wrong("16 in dimension 1"));
+  EXPECT_THAT(faults_of_get({2, 4, 8}, {0, 0, 0}, {2, 8, 8}), wrong("8 in dimension 1"));
+}
+
 TEST(Copies, ALayoutThatTheLoweringLacksIsUnchecked) {
   const auto loading = [](const std::string& first, const std::string& second) {
     Graph g(1);

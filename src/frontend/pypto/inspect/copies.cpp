@@ -174,6 +174,30 @@ class CopyCheck {
     });
   }
 
+  // A pass may give each tile of a get a raw tensor of its own, and leave the whole's raw shape in the
+  // get. A size that is too large does no harm until the get steps along an axis before it. It steps from row
+  // to row by the pitch that was compiled into its leaf, and otherwise by this raw shape.
+  void check_raw_shape_of_get(const Scope& scope, const Operation& get, const GlobalCopy& copy) {
+    const RawTensor& raw = scope.raw_of(copy.whole);
+    const int dimensions = raw.shape.size();
+    if (copy.entry->dimensions != dimensions) return;
+    const auto passed = [&](OperandList list, int axis) {
+      return scope.values.argument(OperandEntry{copy.entry->start, dimensions, list, axis}.position());
+    };
+    const auto stays_at_start = [&](int axis) {
+      return std::ssize(copy.placement.offset) == dimensions &&
+             scope.values.of(copy.placement.offset[axis]) == 0 &&
+             (axis >= dimensions - 2 || raw.shape[axis] == 1);
+    };
+    int first_step = 0;
+    while (first_step < dimensions && stays_at_start(first_step)) ++first_step;
+    check_raw_shape(scope, get, raw, [&](int axis) {
+      const std::optional<int64_t> size = passed(OperandList::kRawShape, axis);
+      const bool is_harmless = axis <= first_step && raw.shape[axis] >= 0 && size > raw.shape[axis];
+      return is_harmless ? std::nullopt : size;
+    });
+  }
+
   // The memory that an argument is the address of, if it is one.
   std::optional<Magic> addressed_by(std::optional<int64_t> argument) const {
     if (!argument || *argument < kAddressMark) return std::nullopt;
@@ -229,8 +253,7 @@ class CopyCheck {
   void check_copy(const Scope& scope, const Operation& operation, const GlobalCopy& copy) {
     const RawTensor& raw = scope.raw_of(copy.whole);
     if (copy.entry) check_address(scope, operation, copy.whole, copy.entry->start);
-    if (copy.entry && operation.opcode == "SHMEM_GET")
-      check_passed_raw_shape(scope, operation, raw, *copy.entry);
+    if (copy.entry && operation.opcode == "SHMEM_GET") check_raw_shape_of_get(scope, operation, copy);
     if (!takes_strides_from_attr(operation)) return;
     if (std::ssize(copy.placement.raw_shape) == raw.shape.size()) {
       check_raw_shape(scope, operation, raw,
