@@ -99,7 +99,7 @@ def recordings(build: Path) -> Iterator[Row]:
         command = [build / "flowverify-dist", case]
         floor, first, every = costs(bare, Job(8, [*command, "--stages", "first"]), Job(8, command))
         yield Row(f"{case.name}, first stage", first.seconds, floor.seconds, "s", 3)
-        yield Row(f"{case.name}, every stage", every.seconds, floor.seconds, "s", 12)
+        yield Row(f"{case.name}, every stage", every.seconds, floor.seconds, "s", 6)
         yield Row(f"{case.name}, largest rank", every.megabytes, 200, "MB", 1)
 
 

@@ -62,11 +62,6 @@ size_t Exprs::Hash::operator()(const Expr& node) const {
   return hash;
 }
 
-std::optional<int64_t> Exprs::constant_value(ExprId id) const {
-  if (id == kNone || nodes_[id].kind != ExprKind::kConstant) return std::nullopt;
-  return nodes_[id].value;
-}
-
 std::optional<ExprId> Exprs::simplified(const Expr& node) {
   using enum ExprKind;
   const auto a = constant_value(node.a);
@@ -84,7 +79,11 @@ std::optional<ExprId> Exprs::simplified(const Expr& node) {
 }
 
 ExprId Exprs::make(Expr node) {
-  if (const auto simpler = simplified(node)) return *simpler;
+  const auto simpler = simplified(node);
+  return simpler ? *simpler : intern(node);
+}
+
+ExprId Exprs::intern(const Expr& node) {
   if (const auto known = ids_.find(node); known != ids_.end()) return known->second;
 
   int depth = 1;

@@ -66,10 +66,13 @@ class Exprs {
  public:
   const Expr& operator[](ExprId id) const { return nodes_[id]; }
   size_t size() const { return nodes_.size(); }
-  std::optional<int64_t> constant_value(ExprId id) const;
+  std::optional<int64_t> constant_value(ExprId id) const {
+    if (id == kNone || nodes_[id].kind != ExprKind::kConstant) return std::nullopt;
+    return nodes_[id].value;
+  }
 
   ExprId make(Expr node);
-  ExprId constant(int64_t value) { return make({.value = value}); }
+  ExprId constant(int64_t value) { return intern({.value = value}); }
   ExprId binary(ExprKind kind, ExprId a, ExprId b) { return make({.kind = kind, .a = a, .b = b}); }
   ExprId dim(int32_t buffer, int axis) {
     return make({.kind = ExprKind::kDim, .a = constant(axis), .value = buffer});
@@ -81,6 +84,7 @@ class Exprs {
     size_t operator()(const Expr& node) const;
   };
   std::optional<ExprId> simplified(const Expr& node);
+  ExprId intern(const Expr& node);
 
   std::vector<Expr> nodes_;  // operands come before their users
   Unsent<std::vector<int>> depths_;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <future>
 #include <iterator>
 #include <set>
 
@@ -12,7 +13,7 @@
 #include "frontend/pypto/names/authors_words.h"
 #include "frontend/pypto/read/manifest.h"
 #include "frontend/pypto/read/passed_offsets.h"
-#include "frontend/pypto/read/stage_texts.h"
+#include "frontend/pypto/read/stage_file.h"
 #include "frontend/pypto/recording.h"
 
 namespace flowverify::pypto {
@@ -198,20 +199,35 @@ struct Importer::State {
   SlotRoles roles;
   FirstLines lines;
   AuthorsWords words;
-  StageTexts texts;
-  std::set<std::string> strays;  // bodies that the first stage lacks, and so nothing calls
+  Fingerprints fingerprints;
+  Fingerprints earlier_fingerprints;  // of the stage that was asked for before
+  std::set<std::string> strays;       // bodies that the first stage lacks, and so nothing calls
+  std::future<StageFile> next_file;   // last, so that it is waited for before the rest goes
 
+  StageFile take_next_file();
   bool read_next_stage();
   void lower_stage(StageWriter& writer, WindowPool& windows) const;
 };
+
+// Parsing a stage takes about as long as lowering one, so a thread parses the next meanwhile.
+StageFile Importer::State::take_next_file() {
+  const auto parse = [this](size_t stage) {
+    const std::string& file = manifest.recording.stages.at(stage).file;
+    return parse_stage(files.read(file), shown_path(files, file));
+  };
+  StageFile taken = next_file.valid() ? next_file.get() : parse(stages_read);
+  // Many callers want only the first stage.
+  if (stages_read > 0 && stages_read + 1 < manifest.recording.stages.size())
+    next_file = std::async(std::launch::async, parse, stages_read + 1);
+  return taken;
+}
 
 bool Importer::State::read_next_stage() {
   const std::string& file = manifest.recording.stages.at(stages_read).file;
   const auto heeded = passes_that_lowering_heeds(progress);
   progress.reach(manifest.recording.stages[stages_read].name);
-  std::string text = files.read(file);
-  Bodies changed = parse_stage(text, shown_path(files, file));
-  texts.add(std::move(text), changed);
+  auto [changed, new_fingerprints] = take_next_file();
+  for (const auto& [name, fingerprint] : new_fingerprints) fingerprints[name] = fingerprint;
   for (auto& [name, functions] : changed) {
     if (stages_read > 0 && !bodies.contains(name)) strays.insert(name);
     std::set<size_t>& needed = stages_needed[name];
@@ -276,13 +292,15 @@ Importer::Importer(Importer&&) noexcept = default;
 Importer::~Importer() = default;
 
 bool Importer::advance_to(size_t stage) {
-  state_->texts.start_comparing();
+  state_->earlier_fingerprints = state_->fingerprints;
   bool changed = false;
   while (state_->stages_read <= stage) changed |= state_->read_next_stage();
   return changed;
 }
 
-bool Importer::dump_changed() const { return state_->texts.differ(state_->progress.has_run("OoOSchedule")); }
+bool Importer::dump_changed() const {
+  return differ(state_->earlier_fingerprints, state_->fingerprints, state_->progress.has_run("OoOSchedule"));
+}
 
 ir::Program Importer::program_of(std::span<const Importer> chain, const frontend::Settings& settings) {
   StageWriter writer(

@@ -1,6 +1,7 @@
 // The checks of docs/fields.md. Each test has a sound graph, and the same with one fault.
 
 #include "frontend/pypto/read/fields.h"
+#include "frontend/pypto/read/stage_file.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -51,7 +52,7 @@ std::string dump_of(const Graph& graph) {
 }
 
 Bodies bodies_of(const std::string& functions) {
-  return parse_stage(R"({"main":[)" + functions + "]}", "stage");
+  return parse_stage(R"({"main":[)" + functions + "]}", "stage").bodies;
 }
 
 // Of the checks of single functions, or else of those of whole bodies.

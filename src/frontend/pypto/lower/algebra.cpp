@@ -97,12 +97,15 @@ ExprId Algebra::build(const Sum& sum) {
 
 ExprId Algebra::combine(ExprId a, int64_t factor, ExprId b) {
   if (value_of(b) == 0) return a;
+  const ExprKind kind = factor > 0 ? ExprKind::kAdd : ExprKind::kSub;
+  if (value_of(a) && value_of(b)) return exprs_.binary(kind, a, b);
   facts(a);
   const auto sum = sum_of(facts_[a].sum, factor, facts_[b].sum);
-  return sum ? build(*sum) : exprs_.binary(factor > 0 ? ExprKind::kAdd : ExprKind::kSub, a, b);
+  return sum ? build(*sum) : exprs_.binary(kind, a, b);
 }
 
 ExprId Algebra::mul(ExprId a, ExprId b) {
+  if (value_of(a) && value_of(b)) return exprs_.binary(ExprKind::kMul, a, b);
   if (value_of(a)) std::swap(a, b);
   const Bound factor = value_of(b);
   const auto sum = factor ? sum_of({}, *factor, facts(a).sum) : std::nullopt;
@@ -129,6 +132,7 @@ ExprId Algebra::product(const Extents& factors) {
 
 Extents Algebra::constants(const Dims& values) {
   Extents result;
+  result.reserve(values.size());
   for (const int64_t value : values) result.push_back(constant(value));
   return result;
 }

@@ -170,8 +170,6 @@ struct Function {
 // By the name of a body: its leaves, if it has been split, and then its root.
 using Bodies = std::map<std::string, std::vector<Function>, std::less<>>;
 
-Bodies parse_stage(const std::string& text, const std::string& file);
-
 // A pass turns an assemble within a core into a copy whose target offset PyPTO does not dump. This takes it
 // from the body's earlier form, and tells whether there was any.
 bool inherit_target_offsets(const std::vector<Function>& earlier, std::vector<Function>& body);

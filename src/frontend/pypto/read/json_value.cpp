@@ -35,7 +35,8 @@ double Json::number() const { return as<double>("a number"); }
 std::string_view Json::text() const { return as<std::string_view>("a string"); }
 
 int64_t Json::integer() const {
-  return value_.is_int64() ? as<int64_t>("an integer") : static_cast<int64_t>(as<uint64_t>("an integer"));
+  if (value_.type() == simdjson::dom::element_type::INT64) return value_.get_int64().value_unsafe();
+  return static_cast<int64_t>(as<uint64_t>("an integer"));
 }
 
 int64_t Json::integer(int64_t least, int64_t most) const {
@@ -45,10 +46,10 @@ int64_t Json::integer(int64_t least, int64_t most) const {
 }
 
 std::vector<int64_t> Json::integers() const {
+  const auto array = as<simdjson::dom::array>("a list");
   std::vector<int64_t> values;
-  for (const auto item : as<simdjson::dom::array>("a list")) {
-    values.push_back(Json(item, this, {}, std::ssize(values)).integer());
-  }
+  values.reserve(array.size());
+  for (const auto item : array) values.push_back(Json(item, this, {}, std::ssize(values)).integer());
   return values;
 }
 
@@ -80,6 +81,12 @@ std::vector<Json> Json::members() const& {
     result.push_back({member.value, this, member.key});
   }
   return result;
+}
+
+JsonCursor::JsonCursor(const Json& list) : list_(list) {
+  const auto array = list.as<simdjson::dom::array>("a list");
+  at_ = array.begin();
+  end_ = array.end();
 }
 
 }  // namespace flowverify::pypto

@@ -39,6 +39,7 @@ class Json {
   std::vector<Json> items() const&;
   std::vector<Json> members() const&;
   std::string_view key() const { return key_; }
+  simdjson::dom::element element() const { return value_; }
   std::string minified() const { return simdjson::minify(value_); }
 
   // Like a loop over `members`, but it allocates nothing.
@@ -53,6 +54,8 @@ class Json {
   std::vector<Json> members() const&& = delete;
 
  private:
+  friend class JsonCursor;
+
   Json(simdjson::dom::element value, const Json* parent, std::string_view key, int64_t index = -1)
       : value_(value), parent_(parent), key_(key), index_(index) {}
 
@@ -65,6 +68,27 @@ class Json {
   const Json* parent_;
   std::string_view key_;  // for the document, its file
   int64_t index_;         // in an array, or else -1
+};
+
+// Takes the items of a list one at a time, and allocates nothing.
+class JsonCursor {
+ public:
+  explicit JsonCursor(const Json& list);
+  explicit JsonCursor(const Json&&) = delete;
+
+  const Json& list() const { return list_; }
+  bool done() const { return at_ == end_; }
+  Json next() {
+    const simdjson::dom::element item = *at_;
+    ++at_;
+    return {item, &list_, {}, index_++};
+  }
+
+ private:
+  const Json& list_;
+  simdjson::dom::array::iterator at_;
+  simdjson::dom::array::iterator end_;
+  int64_t index_ = 0;
 };
 
 }  // namespace flowverify::pypto

@@ -1,5 +1,7 @@
 // A stage's JSON to Functions.
 
+#include "frontend/pypto/read/stage_file.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,7 +9,6 @@
 #include <limits>
 #include <unordered_map>
 
-#include "frontend/pypto/read/graph.h"
 #include "frontend/pypto/read/json_value.h"
 
 namespace flowverify::pypto {
@@ -385,10 +386,10 @@ void inherit_lines(Function& function) {
 
 }  // namespace
 
-Bodies parse_stage(const std::string& text, const std::string& file) {
+StageFile parse_stage(const std::string& text, const std::string& file) {
   simdjson::dom::parser parser;
   const Json document = Json::parse(parser, text, file);
-  Bodies bodies;
+  StageFile stage;
   for (const Json& body : document.members()) {
     std::vector<Function> functions;
     for (const Json& function : body.items()) {
@@ -396,9 +397,10 @@ Bodies parse_stage(const std::string& text, const std::string& file) {
       inherit_lines(functions.back());
     }
     if (functions.empty()) body.refuse("a body needs a function");
-    bodies.insert_or_assign(std::string(body.key()), std::move(functions));
+    stage.bodies.insert_or_assign(std::string(body.key()), std::move(functions));
+    stage.fingerprints.insert_or_assign(std::string(body.key()), fingerprint_of(body.element()));
   }
-  return bodies;
+  return stage;
 }
 
 }  // namespace flowverify::pypto

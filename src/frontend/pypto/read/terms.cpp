@@ -58,13 +58,12 @@ TermId Terms::leaf(Term::Kind kind, int64_t value) {
   return size() - 1;
 }
 
-void Terms::parse_term(const Json& list, std::span<const Json>& items, int depth) {
+void Terms::parse_term(JsonCursor& items, int depth) {
+  const Json& list = items.list();
   if (depth > limits::kNesting) list.refuse(fmt::format("it nests more than {} deep", limits::kNesting));
-  const auto next = [&]() -> const Json& {
-    if (items.empty()) list.refuse("the expression ends too soon");
-    const Json& item = items.front();
-    items = items.subspan(1);
-    return item;
+  const auto next = [&] {
+    if (items.done()) list.refuse("the expression ends too soon");
+    return items.next();
   };
 
   const auto kind = static_cast<Term::Kind>(next().integer(0, 2));
@@ -83,23 +82,22 @@ void Terms::parse_term(const Json& list, std::span<const Json>& items, int depth
   const bool counted = op >= Operator::kCall && op <= Operator::kMaxOfMany;
   const int64_t count = counted ? next().integer(1, limits::kNesting) : op <= Operator::kNot ? 1 : 2;
   const TermId id = leaf(kind, 0);
-  for (int64_t i = 0; i < count; ++i) parse_term(list, items, depth + 1);
+  for (int64_t i = 0; i < count; ++i) parse_term(items, depth + 1);
   terms_[id].op = op;
   terms_[id].end = size();
 }
 
 TermId Terms::parse(const Json& list) {
-  const std::vector<Json> all = list.items();
-  std::span<const Json> items = all;
+  JsonCursor items(list);
   const TermId id = size();
-  parse_term(list, items, 0);
-  if (!items.empty()) list.refuse("there is more after the end of the expression");
+  parse_term(items, 0);
+  if (!items.done()) list.refuse("there is more after the end of the expression");
   return id;
 }
 
 std::vector<TermId> Terms::parse_each(const Json& lists) {
   std::vector<TermId> ids;
-  for (const Json& list : lists.items()) ids.push_back(parse(list));
+  for (JsonCursor items(lists); !items.done();) ids.push_back(parse(items.next()));
   return ids;
 }
 

@@ -13,6 +13,7 @@
 namespace flowverify::pypto {
 
 class Json;
+class JsonCursor;
 
 using TermId = int32_t;
 
@@ -75,7 +76,7 @@ class Terms {
   void repoint_port_reads();
 
  private:
-  void parse_term(const Json& list, std::span<const Json>& items, int depth);
+  void parse_term(JsonCursor& items, int depth);
 
   std::vector<Term> terms_;
   std::vector<std::string> symbols_;
