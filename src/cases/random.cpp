@@ -8,18 +8,11 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/split_mix.h"
 #include "kernels/cast.h"
 
 namespace flowverify::cases {
 namespace {
-
-// SplitMix64, which can start anywhere in its sequence.
-uint64_t draw(uint64_t key, uint64_t index) {
-  uint64_t bits = key + (index + 1) * 0x9E3779B97F4A7C15;
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-  return bits ^ (bits >> 31);
-}
 
 double unit(uint64_t bits) { return static_cast<double>(static_cast<int64_t>(bits >> 11)) * 0x1p-53; }
 
@@ -33,7 +26,7 @@ double standard_normal(uint64_t key, uint64_t index) {
   constexpr uint64_t kEvenQuarters = 0x0000FFFF0000FFFF;
   uint64_t halves = 0;
   for (uint64_t i = 0; i < 3; ++i) {
-    const uint64_t bits = draw(key, 3 * index + i);
+    const uint64_t bits = split_mix(key, 3 * index + i);
     halves += (bits & kEvenQuarters) + (bits >> 16 & kEvenQuarters);
   }
   return static_cast<double>(static_cast<int64_t>((halves >> 32) + (halves & 0xFFFFFFFF) + 6)) * 0x1p-16 - 6;
@@ -63,7 +56,7 @@ void fill_distinct(const View& view, double low, int64_t choices, uint64_t key) 
   fill(view, [&](int64_t index) {
     const int64_t column = index % length;
     if (column == 0) moved.clear();
-    const int64_t other = column + below(draw(key, index), choices - column);
+    const int64_t other = column + below(split_mix(key, index), choices - column);
     const int64_t displaced = moved.try_emplace(column, column).first->second;
     return low + static_cast<double>(std::exchange(moved.try_emplace(other, other).first->second, displaced));
   });
@@ -107,9 +100,9 @@ std::optional<std::string> objection_to(const Distribution& distribution, DType 
 }
 
 uint64_t random_key(uint64_t seed, std::string_view argument, int rank, int launch) {
-  uint64_t key = draw(seed, 0);
-  for (const unsigned char letter : argument) key = draw(key, letter);
-  return draw(draw(key, rank), launch);
+  uint64_t key = split_mix(seed, 0);
+  for (const unsigned char letter : argument) key = split_mix(key, letter);
+  return split_mix(split_mix(key, rank), launch);
 }
 
 Tensor random_tensor(DType type, const Dims& shape, const Distribution& distribution, uint64_t key) {
@@ -122,16 +115,17 @@ Tensor random_tensor(DType type, const Dims& shape, const Distribution& distribu
     if (distribution.kind == Distribution::Kind::kDistinct) {
       fill_distinct(tensor.view, low, choices, key);
     } else {
-      fill(tensor.view, [=](int64_t i) { return low + static_cast<double>(below(draw(key, i), choices)); });
+      fill(tensor.view,
+           [=](int64_t i) { return low + static_cast<double>(below(split_mix(key, i), choices)); });
     }
   } else if (distribution.kind == Distribution::Kind::kConstant) {
     fill(tensor.view, [=](int64_t) { return a; });
   } else if (distribution.kind == Distribution::Kind::kNormal) {
     fill(tensor.view, [=](int64_t i) { return a + b * standard_normal(key, i); });
   } else if (type == DType::kF64) {
-    fill(tensor.view, [=](int64_t i) { return a + (b - a) * unit(draw(key, i)); });
+    fill(tensor.view, [=](int64_t i) { return a + (b - a) * unit(split_mix(key, i)); });
   } else {
-    fill(tensor.view, [=](int64_t i) { return static_cast<float>(a + (b - a) * unit(draw(key, i))); });
+    fill(tensor.view, [=](int64_t i) { return static_cast<float>(a + (b - a) * unit(split_mix(key, i))); });
   }
   return tensor;
 }

@@ -5,36 +5,31 @@
 #include <functional>
 #include <string_view>
 
+#include "base/split_mix.h"
+
 namespace flowverify::pypto {
 namespace {
 
 namespace dom = simdjson::dom;
 
-// The hash of a sequence with one more entry. Each bit of either moves about half the bits of the result.
-uint64_t followed_by(uint64_t sequence, uint64_t entry) {
-  uint64_t bits = (std::rotl(sequence, 23) + entry + 1) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ (bits >> 32)) * 0xd6e8feb86659fd93;
-  return bits ^ (bits >> 32);
-}
-
 uint64_t hash_of_text(std::string_view text) { return std::hash<std::string_view>()(text); }
 
 uint64_t hash_of_json(dom::element value) {
   using enum dom::element_type;
-  auto hash = followed_by(0, static_cast<uint64_t>(value.type()));
+  auto hash = split_mix(0, static_cast<uint64_t>(value.type()));
   switch (value.type()) {
     case ARRAY:
-      for (const dom::element item : dom::array(value)) hash = followed_by(hash, hash_of_json(item));
+      for (const dom::element item : dom::array(value)) hash = split_mix(hash, hash_of_json(item));
       return hash;
     case OBJECT:
       for (const auto [key, member] : dom::object(value))
-        hash = followed_by(followed_by(hash, hash_of_text(key)), hash_of_json(member));
+        hash = split_mix(split_mix(hash, hash_of_text(key)), hash_of_json(member));
       return hash;
-    case STRING: return followed_by(hash, hash_of_text(std::string_view(value)));
-    case INT64: return followed_by(hash, static_cast<uint64_t>(int64_t(value)));
-    case UINT64: return followed_by(hash, uint64_t(value));
-    case DOUBLE: return followed_by(hash, std::bit_cast<uint64_t>(double(value)));
-    case BOOL: return followed_by(hash, uint64_t{bool(value)});
+    case STRING: return split_mix(hash, hash_of_text(std::string_view(value)));
+    case INT64: return split_mix(hash, static_cast<uint64_t>(int64_t(value)));
+    case UINT64: return split_mix(hash, uint64_t(value));
+    case DOUBLE: return split_mix(hash, std::bit_cast<uint64_t>(double(value)));
+    case BOOL: return split_mix(hash, uint64_t{bool(value)});
     default: return hash;
   }
 }
@@ -44,7 +39,7 @@ Fingerprint fingerprint_of_items(dom::array list) {
   for (const dom::element item : list) {
     const uint64_t hash = hash_of_json(item);
     result.contents += hash;
-    result.order = followed_by(result.order, hash);
+    result.order = split_mix(result.order, hash);
   }
   return result;
 }
@@ -61,8 +56,8 @@ Fingerprint fingerprint_of(dom::array body) {
       const bool is_set =
           value.is_array() && (key == "tensors" || key == "rawtensors" || key == "operations");
       const Fingerprint part = is_set ? fingerprint_of_items(value) : Fingerprint{hash_of_json(value)};
-      result.contents = followed_by(followed_by(result.contents, hash_of_text(key)), part.contents);
-      if (key == "operations") result.order = followed_by(result.order, part.order);
+      result.contents = split_mix(split_mix(result.contents, hash_of_text(key)), part.contents);
+      if (key == "operations") result.order = split_mix(result.order, part.order);
     }
   }
   return result;
