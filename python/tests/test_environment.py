@@ -56,6 +56,12 @@ def test_with_stray_variables(root, monkeypatch, stray):
 
 def test_tuning_reaches_mpi(root, monkeypatch):
     monkeypatch.setenv("OMPI_COMM_WORLD_RANK", "0")
-    monkeypatch.setenv("OMPI_MCA_pml", "absent")
+    monkeypatch.setenv("OMPI_MCA_pml", "^absent")
+    monkeypatch.setenv("OMPI_MCA_mpi_show_mca_params", "enviro")
+    assert "pml=^absent" in flowverify.verify(root / "configs/all_gather.fv", ranks=2).report
+
+    # mpirun itself opens this framework. Open MPI 4.1 sometimes loses such a complaint when a rank makes it.
+    monkeypatch.delenv("OMPI_MCA_pml")
+    monkeypatch.setenv("OMPI_MCA_oob", "absent")
     with pytest.raises(flowverify.Error, match="absent"):
         flowverify.verify(root / "configs/all_gather.fv", ranks=2)
