@@ -1,10 +1,11 @@
 """Check multi-rank tile kernels for wrong numbers, races and hangs, on CPUs."""
 
 from ._error import Error
+from ._gather import Unwritten
 from ._load import load
 from ._record import record
 from ._results import Case, Finding, Results, Site, Stage
 from ._stored import Capture
 from ._verify import verify
 
-__all__ = ["Capture", "Case", "Error", "Finding", "Results", "Site", "Stage", "load", "record", "verify"]
+__all__ = ["Capture", "Case", "Error", "Finding", "Results", "Site", "Stage", "Unwritten", "load", "record", "verify"]

@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from . import _data, _folder
-from ._data import RankData
+from ._data import Launch
 from ._error import Error
+from ._tolerance import Tolerance
 
 # Just what `write` makes. A case with any other line, even a comment, has been written or edited by a user.
 _WRITTEN = re.compile(
     rb'program = "/[^"\n]*"\n'
     rb'(name = "[^"\n]*"\n)?'
     rb"ranks = \d+\n"
-    rb'(data = "data/rank\{rank\}\.safetensors"\n)?'
+    rb'((data|(inputs|goldens)\."[^"\n]*") = "data/(launch\{launch\}-)?rank\{rank\}\.safetensors"\n)*'
     rb'(params\."[^"\n]*" = [-+.\w]+\n)*'
-    rb"(tolerance\.(rtol|atol|rms) = [-+.\w]+\n)*"
+    rb'(tolerance\.("[^"\n]*"\.)?(rtol|atol|rms) = [-+.\w]+\n)*'
 )
 
 
@@ -27,20 +28,22 @@ def write(
     path: Path,
     *,
     ranks: int,
-    data: Sequence[RankData] | None,
+    launches: Sequence[Launch],
     params: Mapping[str, Any],
-    tolerance: Mapping[str, float],
+    tolerance: Tolerance,
 ) -> None:
-    """Writes the case to `path`, and `data/` beside it. Without `data` the program makes its own."""
+    """Writes the case to `path`, and `data/` beside it. The program draws the inputs that `launches` lack."""
     lines = [f"program = {_quoted(str(program))}"]
     if path.stem != program.stem:
         lines.append(f"name = {_quoted(program.stem)}")
     lines.append(f"ranks = {ranks}")
-    if data is not None:
-        _data.write(data, path.parent / "data")
-        lines.append('data = "data/rank{rank}.safetensors"')
+    if launches:
+        files = _write_data(launches, path.parent / _data.FOLDER)
+        lines += [f'{key} = "{files}"' for key in _keys_for(launches)]
     lines += [f"params.{_quoted(name)} = {_number(name, value)!r}" for name, value in params.items()]
-    lines += [f"tolerance.{name} = {value!r}" for name, value in tolerance.items()]
+    lines += [f"tolerance.{name} = {value!r}" for name, value in tolerance.general.items()]
+    for output, bounds in tolerance.by_output.items():
+        lines += [f"tolerance.{_quoted(output)}.{name} = {value!r}" for name, value in bounds.items()]
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
@@ -53,6 +56,25 @@ def replaceable(folder: Path) -> list[Path]:
     if os.path.lexists(path):
         raise _folder.refusal(path, what)
     return _folder.only_written([data], set(), what)
+
+
+def _write_data(launches: Sequence[Launch], folder: Path) -> str:
+    """Gives the pattern of the files' paths."""
+    if all(launch is launches[0] for launch in launches):
+        _data.write(launches[0], folder)
+        return f"{folder.name}/rank{{rank}}.safetensors"
+    for number, launch in enumerate(launches):
+        _data.write(launch, folder, _data.prefix_of(number))
+    return f"{folder.name}/{_data.prefix_of('{launch}')}rank{{rank}}.safetensors"
+
+
+def _keys_for(launches: Sequence[Launch]) -> list[str]:
+    """A key for each tensor lets the program draw the other inputs. `data` lets some ranks have no golden."""
+    first = launches[0][0]
+    every = [own for launch in launches for own in launch]
+    if any(own.inputs.keys() != first.inputs.keys() or own.goldens.keys() != first.goldens.keys() for own in every):
+        return ["data"]
+    return [f"inputs.{_quoted(name)}" for name in first.inputs] + [f"goldens.{_quoted(name)}" for name in first.goldens]
 
 
 def _quoted(text: str) -> str:

@@ -1,18 +1,21 @@
 """Finding and running `flowverify-dist`."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import _progress
 from ._error import Error
 
 _NAME = "flowverify-dist"
 _VARIABLE = "FLOWVERIFY_DIST"
 _VERDICTS = {0: "pass", 1: "fail", 3: "unchecked"}
 _CANNOT_LOAD = 127
+_PROGRESS = re.compile(rb"(?m)^case \d+/\d+ .*, (stage \d+/\d+ .*)\n")
 _GET_PROGRAM = (
     "Build it in the project's source folder with `cmake -S . -B build && cmake --build build`, "
     f"then put it on PATH or set {_VARIABLE} to build/{_NAME}."
@@ -37,19 +40,29 @@ def find() -> Path:
 
 def run(program: Path, arguments: Sequence[str | Path], results: Path) -> Run:
     """Runs to a verdict, which is then in the new file `results`, or raises."""
-    done = subprocess.run(
+    with subprocess.Popen(
         [program, "-o", results, *arguments],
         env=os.environ | {"FLOWVERIFY_IS_RANK": "0"},  # It starts its own ranks, even if a launcher started Python.
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-        check=False,
-    )
-    output = done.stdout.rstrip()
-    if done.returncode == _CANNOT_LOAD or output.startswith("error: cannot start mpirun"):
+    ) as process:
+        try:
+            output = _PROGRESS.sub(b"", _output_of(process)).decode(errors="replace").rstrip()
+        finally:
+            process.terminate()  # It then ends its ranks.
+    if process.returncode == _CANNOT_LOAD or output.startswith("error: cannot start mpirun"):
         raise Error(f"{program} could not start. {_GET_MPI}\n{output}")
-    if done.returncode not in _VERDICTS or not results.exists():
-        raise Error(f"{_NAME} gave no verdict (exit status {done.returncode}):\n{output}")
-    return Run(_VERDICTS[done.returncode], output)
+    if process.returncode not in _VERDICTS or not results.exists():
+        raise Error(f"{_NAME} gave no verdict (exit status {process.returncode}):\n{output}")
+    return Run(_VERDICTS[process.returncode], output)
+
+
+def _output_of(process: subprocess.Popen[bytes]) -> bytes:
+    with _progress.shown("checking") as tick:
+        while True:
+            try:
+                return process.communicate(timeout=_progress.TICK_SECONDS)[0]
+            except subprocess.TimeoutExpired as waiting:
+                stages = _PROGRESS.findall(waiting.output or b"")
+                tick(stages[-1].decode(errors="replace") if stages else "")

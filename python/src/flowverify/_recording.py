@@ -11,6 +11,7 @@ from ._error import Error
 
 MANIFEST = "recording.json"
 FORMAT = "flowverify-recording"
+VERSION = 2
 _FOLDERS = ("stages", "data", "sources")
 _STAGE_FILE = re.compile(r"stages/\d+_[^/]+\.json")
 _NAMED_SOURCE = re.compile(rb'"file":\s*("(?:[^"\\]|\\.)*")')
@@ -36,9 +37,11 @@ def _listed_by(path: Path) -> list[str] | None:
     """The stage files and data files that a manifest names, or None if the file is something else."""
     try:
         manifest: Any = json.loads(path.read_bytes())
-        names = [stage["file"] for stage in manifest["stages"]] + manifest["data"]
+        stages = [stage for program in manifest.get("variants", [manifest]) for stage in program["stages"]]
+        names = [stage["file"] for stage in stages if "file" in stage]
+        names += [name for launch in [manifest["data"], *manifest.get("later_data", [])] for name in launch]
         return [str(name) for name in names] if manifest["format"] == FORMAT else None
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         return None
 
 

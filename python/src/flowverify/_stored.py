@@ -54,6 +54,9 @@ class StoredTensors:
     case_row: int
     stage_row: int
 
+    def has_output(self, argument: str) -> bool:
+        return member_names([argument])[0] in self.file.get(self.group, {})
+
     def output(self, argument: str, rank: int | None) -> Array:
         outputs = self.file.get(self.group, {})
         (name,) = member_names([argument])

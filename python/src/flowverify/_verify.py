@@ -3,15 +3,21 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from . import _case, _data, _program, _record, _recording, _tolerance, _workspace
-from ._data import Golden, Inputs
+from . import _case, _folder, _program, _recording, _rerun, _tolerance, _workspace
+from ._bisect import bisect
+from ._check import Checker
 from ._error import Error
-from ._record import Groups
+from ._gather import Golden, Inputs, Wishes, gather
+from ._graphs import Stages
+from ._groups import Groups
+from ._prepare import Params, prepare
 from ._results import Results
+from ._tolerance import Bounds, Tolerance
 from ._workspace import NewCase
 
 
@@ -21,35 +27,34 @@ def verify(
     inputs: Inputs | None = None,
     golden: Golden | None = None,
     ranks: int | None = None,
-    params: Mapping[str, Any] | None = None,
+    params: Params | None = None,
     groups: Groups | None = None,
     rtol: float | None = None,
     atol: float | None = None,
     rms: float | None = None,
+    tolerance: Mapping[str, Bounds] | None = None,
     launches: int | None = None,
+    seed: int | None = None,
+    chip: str | int | None = None,
     zeroed_windows: bool = False,
-    stages: Literal["all", "first"] | Sequence[str] = "all",
-    capture: Literal["none", "failures", "outputs", "all"] = "outputs",
+    stages: Stages | None = None,
+    capture: Literal["none", "failures", "outputs", "all"] | None = None,
     options: Sequence[str] = (),
     folder: str | os.PathLike[str] | None = None,
 ) -> Results:
     """Checks a kernel with `flowverify-dist`, and prints the report unless it passed.
 
+    The arguments from `inputs` to `chip` are those of `record`.
+
     Args:
-        kernel: A `pypto.frontend.jit` function, or the path of a `.fv` file, a TOML case or a recording.
-        inputs: As in `record`. Without it, a `.fv` file gets random inputs.
-        golden: As in `record`. Without it, a `.fv` file's `reference` block gives the goldens.
+        kernel: A `pypto.frontend.jit` function, or the path of a `.fv` file, a TOML case or a recording. A recording
+            that is given `inputs` or `golden` runs on those in place of its own.
         ranks: How many ranks run the kernel. A function or a `.fv` file needs it.
-        params: A function's arguments that are not tensors, or a `.fv` file's parameters.
-        groups: As in `record`.
-        rtol: As in `record`.
-        atol: As in `record`.
-        rms: As in `record`.
-        launches: How often the kernel runs on the same windows.
         zeroed_windows: Whether the host zeroes a PyPTO kernel's data windows before each launch. If not, they
             start unwritten.
-        stages: The stages to check. Named stages are compared with the first.
-        capture: The tensors to keep in the results.
+        stages: The stages to check, as in `record`. If one of a function's "quick" stages fails, more are recorded
+            until the pass that broke it is known. For a path the default is every stage that it has.
+        capture: The tensors to keep in the results; "outputs" by default.
         options: More arguments for the program, such as `["--protocol-only", "--html", "report.html"]`.
         folder: Where to keep the case and `results.h5`. By default they go to a new temporary folder, which
             stays only if a case was written there and did not pass.
@@ -61,30 +66,18 @@ def verify(
     program = _program.find()  # Before a compilation that may take minutes.
     if isinstance(options, str):
         raise Error(f"options must be a list of arguments, not the string {options!r}")
+    arguments = _options({"--capture": capture, "-n": ranks}) + ["--zeroed-windows"] * zeroed_windows + list(options)
+    bounds = _tolerance.given(rtol, atol, rms, tolerance)
+    asked = _Asked(inputs, golden, ranks, params, groups, bounds, launches, seed, chip, stages)
 
-    given = {"inputs": inputs, "golden": golden, "params": params, "groups": groups}
-    given = {name: value for name, value in given.items() if value is not None}
-    case = _case_for(kernel, ranks, given, _tolerance.given(rtol, atol, rms))
-    arguments = ["--stages", stages if isinstance(stages, str) else ",".join(stages), "--capture", capture]
-    if ranks is not None:
-        arguments += ["-n", str(ranks)]
-    if launches is not None:
-        arguments += ["--launches", str(launches)]
-    if zeroed_windows:
-        arguments.append("--zeroed-windows")
-    arguments += options
-
-    if folder is not None:
-        results = _workspace.run(Path(os.path.realpath(folder)), case, program, arguments)
+    if not isinstance(kernel, str | os.PathLike):
+        results = _in_folder(folder, True, lambda work: _check_function(kernel, asked, program, work, arguments))
     else:
-        work = Path(tempfile.mkdtemp(prefix="flowverify-")).resolve()
-        keep = False
-        try:
-            results = _workspace.run(work, case, program, arguments)
-            keep = isinstance(case, NewCase) and not results.passed  # The report's command to reproduce names it.
-        finally:
-            if not keep:
-                shutil.rmtree(work)
+        case, own_arguments = _case_for(Path(kernel).absolute(), asked)
+        arguments = own_arguments + arguments
+        results = _in_folder(
+            folder, isinstance(case, NewCase), lambda work: _workspace.run(work, case, program, arguments)
+        )
 
     if not results.passed:
         # pytest shows a failing test's output whole, and only the start of an assertion's message.
@@ -92,35 +85,121 @@ def verify(
     return results
 
 
-def _case_for(kernel: Any, ranks: int | None, given: dict[str, Any], tolerance: dict[str, float]) -> Path | NewCase:
-    """The path of a case that runs as it is, or else how to write one."""
-    path = Path(kernel).absolute() if isinstance(kernel, str | os.PathLike) else None
-    if path is not None and not path.exists():
+@dataclass(frozen=True)
+class _Asked:
+    inputs: Inputs | None
+    golden: Golden | None
+    ranks: int | None
+    params: Params | None
+    groups: Groups | None
+    tolerance: Tolerance
+    launches: int | None
+    seed: int | None
+    chip: str | int | None
+    stages: Stages | None
+
+    def wishes(self, recorded_ranks: int | None = None) -> Wishes:
+        ranks = recorded_ranks or self.ranks
+        if ranks is None:
+            raise Error("say how many ranks run the kernel, such as ranks=8")
+        return Wishes(ranks, self.inputs, self.golden, self.launches, self.seed)
+
+    def refuse(self, names: Sequence[str], why: str) -> None:
+        given = [name for name in names if getattr(self, name) is not None]
+        if "tolerance" in given:
+            given.remove("tolerance")
+            given += [*self.tolerance.general, *(["tolerance"] if self.tolerance.by_output else [])]
+        if given:
+            raise Error(f"{why}, so it cannot be given {', '.join(given)}")
+
+
+def _in_folder(folder: str | os.PathLike[str] | None, writes_case: bool, check: Callable[[Path], Results]) -> Results:
+    if folder is not None:
+        return check(Path(os.path.realpath(folder)))
+    work = Path(tempfile.mkdtemp(prefix="flowverify-")).resolve()
+    keep = False
+    try:
+        results = check(work)
+        keep = writes_case and not results.passed  # The report's command to reproduce names the case.
+        return results
+    finally:
+        if not keep:
+            shutil.rmtree(work)
+
+
+def _check_function(kernel: Any, asked: _Asked, program: Path, work: Path, arguments: Sequence[str]) -> Results:
+    wishes = asked.wishes()
+    _workspace.check(work, _workspace.folder_name(getattr(kernel, "__name__", "kernel")), _recording.replaceable)
+    with tempfile.TemporaryDirectory(prefix="flowverify-") as scratch:
+        settings: dict[str, Any] = {"params": asked.params, "groups": asked.groups, "chip": asked.chip}
+        job = prepare(kernel, wishes, asked.tolerance, Path(scratch).resolve(), **settings)
+        checker = Checker(job, program, work, arguments)
+        compiled = job.compile(asked.stages)
+        results = checker.run(compiled)
+        return bisect(job, compiled, results, checker.run) if asked.stages in (None, "quick") else results
+
+
+def _case_for(path: Path, asked: _Asked) -> tuple[Path | NewCase, list[str]]:
+    """The path of a case that runs as it is, or else how to write one; and the program's arguments for it."""
+    if not path.exists():
         raise Error(f"{path}: no such file or folder")
-    if path is not None and path.suffix != ".fv":
-        if refused := [*given, *tolerance]:
-            raise Error(f"{path} has its own data and settings, so it cannot be given {', '.join(refused)}")
-        return path
+    if asked.stages == "quick":
+        raise Error(f'stages="quick" chooses what to record, and {path} is no function; leave it out')
+    stages = asked.stages if asked.stages is None or isinstance(asked.stages, str) else ",".join(asked.stages)
+    arguments = _options({"--stages": stages, "--seed": asked.seed})
 
-    if ranks is None:
-        raise Error("say how many ranks run the kernel, such as ranks=8")
-    if "inputs" not in given and (path is None or "golden" in given):
+    if path.suffix == ".fv":
+        wishes = asked.wishes()
+        launches = wishes.launch_count if wishes.launches_differ else asked.launches
+        return _program_case(path, asked), arguments + _options({"--launches": launches})
+    if (path / _recording.MANIFEST).exists() and (asked.inputs is not None or asked.golden is not None):
+        return _recording_case(path, asked), arguments
+    asked.refuse(["inputs", "golden", "params", "groups", "chip", "tolerance"], f"{path} has its own data and settings")
+    return path, arguments + _options({"--launches": asked.launches})
+
+
+def _program_case(path: Path, asked: _Asked) -> NewCase:
+    if asked.golden is not None and asked.inputs is None:
         raise Error("inputs is missing: give a function from a rank to its tensors")
-    if path is None:
-
-        def write_recording(draft: Path) -> None:
-            _record.write(kernel, draft, ranks=ranks, tolerance=tolerance, **given)
-
-        name = _workspace.folder_name(getattr(kernel, "__name__", "kernel"))
-        return NewCase(name, ".", write_recording, _recording.replaceable)
-
-    if "groups" in given:
+    if asked.groups is not None:
         raise Error(f"{path}: groups is for PyPTO kernels; a .fv program gets its groups from a TOML case")
+    asked.refuse(["chip"], f"{path} is compiled for no chip")
+    params = asked.params or {}
+    if not isinstance(params, Mapping):
+        raise Error(f"{path}: params must be one dict for all ranks; a .fv program can compute with `rank`")
     name = _workspace.folder_name(path.stem)
-    file = f"{name}.toml"
+    wishes = asked.wishes()
 
-    def write_toml(draft: Path) -> None:
-        data = _data.gather(ranks, given["inputs"], given.get("golden")) if "inputs" in given else None
-        _case.write(path, draft / file, ranks=ranks, data=data, params=given.get("params", {}), tolerance=tolerance)
+    def write(draft: Path) -> None:
+        launches = [] if asked.inputs is None else gather(wishes).launches
+        _case.write(
+            path,
+            draft / f"{name}.toml",
+            ranks=wishes.ranks,
+            launches=launches,
+            params=params,
+            tolerance=asked.tolerance,
+        )
 
-    return NewCase(name, file, write_toml, _case.replaceable)
+    return NewCase(name, f"{name}.toml", write, _case.replaceable)
+
+
+def _recording_case(path: Path, asked: _Asked) -> NewCase:
+    asked.refuse(["params", "groups", "chip"], f"{path} has been compiled")
+    manifest = _rerun.read_manifest(path)
+    wishes = asked.wishes(manifest["ranks"])
+    source = Path(os.path.realpath(path))
+
+    def replaceable(folder: Path) -> Sequence[Path]:
+        if folder == source:
+            raise _folder.refusal(folder, "a copy, but the recording itself")
+        return _recording.replaceable(folder)
+
+    def write(draft: Path) -> None:
+        _rerun.write(source, manifest, wishes, asked.tolerance, draft)
+
+    return NewCase(_workspace.folder_name(source.name), ".", write, replaceable)
+
+
+def _options(values: Mapping[str, object]) -> list[str]:
+    return [word for option, value in values.items() if value is not None for word in (option, str(value))]

@@ -34,15 +34,21 @@ def folder_name(kernel: str) -> str:
     return f"{name}_" if name in (".", "..", _RESULTS) else name
 
 
-def run(work: Path, case: Path | NewCase, program: Path, arguments: Sequence[str]) -> Results:
+def check(work: Path, case_folder: str, replaceable: _folder.Replaceable) -> None:
+    """Refuses a folder as `run` would for a new case, but changes nothing. Call it before any long work."""
     _folder.check(work, _earlier_results)
+    _folder.check(work / case_folder, replaceable)
+
+
+def run(work: Path, case: Path | NewCase, program: Path, arguments: Sequence[str]) -> Results:
     if isinstance(case, Path):
+        _folder.check(work, _earlier_results)
         with _folder.locked(work):
             _delete_results(work)
             return _results_of(program, [*arguments, case], work)
 
     place = work / case.folder
-    _folder.check(place, case.replaceable)
+    check(work, case.folder, case.replaceable)
     with _folder.drafting() as draft:
         case.write(draft)  # The user's functions and the compiler may be slow, so they run outside the lock.
         with _folder.locked(work):

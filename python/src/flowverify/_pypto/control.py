@@ -7,8 +7,8 @@ from typing import Any
 
 from .._error import Error
 from . import expression
-from .dumps import Function
 from .notes import LOOP, Notes, without_note
+from .releases import Function
 
 Step = dict[str, Any]
 _Path = tuple[list[tuple[expression.Expression, bool]], list[Step]]
@@ -27,7 +27,9 @@ class CallTree:
         self._functions = [f for f in program if f["graphtype"] in (_TENSOR_GRAPH, _TILE_GRAPH)]
         self.bodies = bodies
         self._notes = notes
-        self.kernel = next(f for f in self._functions if (f["functype"], f["graphtype"]) == (_KERNEL, _TENSOR_GRAPH))
+        # The program still holds the kernels that the process compiled earlier.
+        kernels = (f for f in self._functions if (f["functype"], f["graphtype"]) == (_KERNEL, _TENSOR_GRAPH))
+        self.kernel = max(kernels, key=lambda kernel: int(kernel["funcmagic"]))
 
     def steps(self, function: Function) -> list[Step]:
         name = function["func_magicname"]

@@ -1,138 +1,91 @@
-"""A `pypto.frontend.jit` kernel, compiled without a device into the graphs of a recording."""
+"""A `pypto.frontend.jit` kernel."""
 
-import json
-import os
-import shutil
-import tempfile
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .._error import Error
-from .._tensors import Array, to_torch
-from . import isolation, version
-from .chip import Chip, describe_chip
-from .control import CallTree, Statements, Step, bodies_called
-from .dumps import Dumps, Function
-from .notes import Group, Hooks, Notes
-from .sources import Sources
-
-
-@dataclass(frozen=True)
-class Argument:
-    name: str
-    dynamic_axes: frozenset[int]
-    nz: bool
-
-
-@dataclass(frozen=True)
-class Graphs:
-    """What the manifest says about the files that a compilation wrote."""
-
-    stages: list[dict[str, str]]
-    control: list[Step]
-    slots: list[list[int]]
-    """For each argument."""
-    groups: list[Group]
-    chip: Chip | None = None
+from .._graphs import Graphs, Stages
+from .._tensors import Array, Declared, to_torch
+from . import chip, isolation, memory, native, releases
+from .compilation import Compilation, Request, requesting
+from .releases import Release
 
 
 class Kernel:
     def __init__(self, jit: Any) -> None:
-        self._pypto = version.import_pypto()
-        if not isinstance(jit, self._pypto.frontend.parser.entry.JitCallableWrapper):
+        if is_pypto_pro(jit):
+            raise Error(PYPTO_PRO)
+        self.release = releases.installed()
+        if not isinstance(jit, self.release.pypto.frontend.parser.entry.JitCallableWrapper):
             raise Error(f"expected a function decorated with pypto.frontend.jit, got {jit!r}")
-        self._jit = jit
+        self.jit = jit
         self.name: str = jit.__name__
-        self.producer = f"pypto {version.SUPPORTED}"
-        self.arguments = [self._argument(definition) for definition in jit._cached_signature[0]]
+        self.declared = declared_by(self.release, jit)
 
-    def compile(self, tensors: Sequence[Array], params: Mapping[str, Any], folder: Path) -> Graphs:
-        """Writes `stages/` and `sources/` under `folder`, an absolute path. The tensors give shapes and types."""
-        examples = [to_torch(tensor) for tensor in tensors]
-        isolation.stop_compiler_threads()
-        with tempfile.TemporaryDirectory(prefix="flowverify-dumps-") as scratch:
-            return isolation.in_child(lambda: self._compile_here(examples, params, Path(scratch), folder))
+    def call(self, tensors: Sequence[Array], params: Mapping[str, Any], architecture: int | None) -> "Call":
+        """The tensors give shapes and types."""
+        return Call(self.release, self.jit, [to_torch(tensor) for tensor in tensors], params, architecture)
 
-    def _argument(self, definition: Any) -> Argument:
-        pypto = self._pypto
-        dynamic = (pypto.StatusType.DYN, pypto.StatusType.DYNAMIC)
-        axes = (i for i, n in enumerate(definition.shape) if isinstance(n, pypto.SymbolicScalar) or n in dynamic)
-        return Argument(definition.name, frozenset(axes), definition.explicit_format == pypto.TileOpFormat.TILEOP_NZ)
+    def take_goldens(self) -> dict[str, Array]:
+        """Those that `set_verify_golden_data` has left for the next kernel."""
+        return memory.named([each.name for each in self.declared], memory.take_goldens(self.release))
 
-    def _compile_here(self, tensors: list[Any], params: Mapping[str, Any], scratch: Path, folder: Path) -> Graphs:
-        pypto, jit = self._pypto, self._jit
-        hooks = Hooks(pypto)
-        start_dumping(pypto, scratch)
-        first_folder = dump_folder(pypto)
-        # The kernel's own options win over the scope's, so the overrides go there.
-        overrides = {
-            "_host_options": {"compile_stage": pypto.CompStage.EXECUTE_GRAPH, "compile_monitor_enable": 0},
-            "_verify_options": {"enable_pass_verify": False},
-            "_debug_options": {"compile_debug_mode": 0, "dump_pass_graph": []},
-        }
-        for attribute, options in overrides.items():
-            setattr(jit, attribute, (getattr(jit, attribute) or {}) | options)
 
+def declared_by(release: Release, jit: Any) -> list[Declared]:
+    return [declared(release, annotation, release.stated_type(annotation)) for annotation in jit._cached_signature[0]]
+
+
+def declared(release: Release, tensor: Any, element_type: Any) -> Declared:
+    """From an annotation, or from a tensor that `pypto.function` is given."""
+    pypto, shape = release.pypto, tensor.shape
+    dynamic = (pypto.StatusType.DYN, pypto.StatusType.DYNAMIC)
+    symbolic = (pypto.SymbolicScalar, release.bindings.SymbolicScalar)
+    axes = frozenset(axis for axis, size in enumerate(shape) if isinstance(size, symbolic) or size in dynamic)
+    dtype = memory.plain_type(element_type)
+    is_whole = shape and dtype is not None and all(type(size) is int and size >= 0 for size in shape)
+    return Declared(tensor.name, axes, tuple(shape) if is_whole else None, dtype)
+
+
+@dataclass(frozen=True)
+class Call:
+    """A kernel with its arguments. Each compilation happens in a forked child."""
+
+    release: Release
+    jit: Any
+    tensors: Sequence[Any]
+    """PyTorch's."""
+    params: Mapping[str, Any]
+    architecture: int | None = None
+
+    def compile(self, stages: Stages, folder: Path) -> Graphs:
+        native.stop_compiler_threads()
+        with requesting(self.release, self.jit.__name__, stages, folder) as (request, waiting):
+            return isolation.in_child(lambda: self._compile_here(request), waiting)
+
+    def _compile_here(self, request: Request) -> Graphs:
+        release, jit = self.release, self.jit
+        if self.architecture is not None:
+            chip.choose(release, self.architecture)
+        compilation = Compilation(release, request, top=sys._getframe())
         try:
-            tensors, jit.kwargs, definitions = jit._parse_call_args(tuple(tensors), dict(params))
-            with pypto.options("jit_scope"):
+            tensors, jit.kwargs, annotations = jit._parse_call_args(tuple(self.tensors), dict(self.params))
+            with release.pypto.options("jit_scope"):
                 jit._set_config_option()
-                pypto.pypto_impl.DeviceInit()
-                jit.compile(tensors, definitions)
-            return self._collect(hooks, folder)
+                release.bindings.DeviceInit()
+                jit.compile(tensors, annotations)
+            statements = jit._pto_function if release.uses_new_front_end(jit) else None
+            return compilation.graphs(
+                jit.__name__, jit._convert_tensors_with_metadata(tensors, annotations), statements
+            )
         finally:
-            # These lie outside `scratch` if PyPTO read its output folder from the environment before the fork.
-            for dumps in {first_folder, dump_folder(pypto)}:
-                shutil.rmtree(dumps)
-
-    def _collect(self, hooks: Hooks, folder: Path) -> Graphs:
-        stages, calls = write_stages(self._pypto, hooks.notes, folder)
-        if self._jit._use_new_ir:
-            control = Statements(self._pypto.pypto_impl.ir, calls).steps(self._jit._pto_function)
-            slots = [_slots_of(argument.name, calls.kernel) for argument in self.arguments]
-        else:
-            control = calls.steps(calls.kernel)
-            slots = [[slot] for slot in hooks.argument_slots]
-        # A recording that left work out could pass. The new front end loses its loops' bodies once a window is made.
-        if uncalled := sorted(set(calls.bodies) - bodies_called(control)):
-            hint = "; a kernel with shared memory needs new_ir=False" if self._jit._use_new_ir else ""
-            raise Error(f"cannot record {self.name}: PyPTO compiled {uncalled[0]}, but nothing calls it{hint}")
-        return Graphs(stages, control, slots, list(hooks.notes.groups.values()), describe_chip(self._pypto))
+            compilation.remove_dumps()
 
 
-def start_dumping(pypto: Any, scratch: Path) -> None:
-    """Has PyPTO dump every pass, as JSON and as text, to a fresh folder."""
-    bindings = pypto.pypto_impl
-    os.chdir(scratch)
-    os.environ["TILE_FWK_OUTPUT_DIR"] = str(scratch)
-    bindings.ResetLog("")
-    bindings.SetPassDefaultConfig(bindings.KEY_DUMP_GRAPH, True)
-    bindings.SetPassDefaultConfig(bindings.KEY_PRINT_GRAPH, True)
+PYPTO_PRO = "this kernel is written in pypto_pro, which is another language than PyPTO, and cannot be checked"
 
 
-def dump_folder(pypto: Any) -> Path:
-    """PyPTO moves on to another when it starts a kernel."""
-    return Path(pypto.pypto_impl.LogTopFolder()).resolve()
-
-
-def write_stages(pypto: Any, notes: Notes, folder: Path) -> tuple[list[dict[str, str]], CallTree]:
-    sources = Sources(compiler=Path(pypto.__file__).parent)
-    dumps = Dumps(dump_folder(pypto), notes, sources)
-    (folder / "stages").mkdir()
-    stages: list[dict[str, str]] = []
-    bodies: set[str] = set()
-    for number, (name, changed) in enumerate(dumps.stages()):
-        file = f"stages/{number:02}_{name}.json"
-        (folder / file).write_text(json.dumps(changed, separators=(",", ":")))
-        stages.append({"name": name, "file": file})
-        bodies.update(changed)
-    sources.copy_to(folder / "sources")
-    return stages, CallTree(dumps.program(), bodies, notes)
-
-
-def _slots_of(argument: str, kernel: Function) -> list[int]:
-    storage = {raw["rawmagic"] for raw in kernel["rawtensors"] if raw.get("symbol") == argument}
-    tensors = {tensor["magic"] for tensor in kernel["tensors"] if tensor["rawtensor"] in storage}
-    return sorted({s for tensor, slots in kernel["incasts"] + kernel["outcasts"] if tensor in tensors for s in slots})
+def is_pypto_pro(kernel: Any) -> bool:
+    return type(kernel).__module__.partition(".")[0] == "pypto_pro"

@@ -9,10 +9,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from .._error import Error
+from .._graphs import Group
 from . import expression
+from .releases import Release
 from .unrolling import loop_variables
 
 Note = dict[str, Any]
@@ -26,14 +29,6 @@ _Describe = Callable[..., Note]
 LOOP = "loop"
 UNROLLED = "unrolled"
 _SUFFIX = re.compile(r"(?P<file>.*)#flowverify-note-(?P<number>\d+)", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Group:
-    name: str
-    index: int
-    size: int | None
-    """The size that the kernel declared for a window; None if it only asked for its position in the group."""
 
 
 @dataclass
@@ -53,27 +48,32 @@ class Notes:
 class Hooks:
     """Wraps PyPTO's bindings to take notes. They are never unwrapped, so use this only in a process that will exit."""
 
-    def __init__(self, pypto: Any) -> None:
+    def __init__(self, release: Release, top: FrameType) -> None:
+        """The kernel's code runs in the frames below `top`."""
         self.notes = Notes()
-        self.argument_slots: list[int] = []
-        self._pypto = pypto
-        self._bindings = pypto.pypto_impl
+        self.argument_numbers: list[int] = []
+        self._release = release
+        self._pypto = release.pypto
+        self._bindings = release.bindings
+        self._top = top
         self._position = ("", 0)
         self._unrolled: Note = {}
-        self._compiler = str(Path(pypto.__file__).parent)
+        self._compiler = str(Path(self._pypto.__file__).parent)
         self._unemitted: list[Note] = []
-        self._set_span = self._bindings.SetSpan
+        self._change_position = release.position_changer()
         self._position_in_group = self._bindings.GetSymbolicScalarPeId
 
-        self._bindings.SetSpan = self._move_to
-        self._before("RecordFunc", lambda _, tensors: self.argument_slots.extend(t.Id() for t in tensors))
+        self._after(release.position_binding, lambda file, line, *_: self._move_to(file, line))
+        self._before("RecordFunc", lambda _, tensors: self.argument_numbers.extend(t.Id() for t in tensors))
         self._before("CreateShmemTensor", lambda group, size, *_: self._declare(group, size))
         self._before("CreateShmemSignal", lambda group, size, *_: self._declare(group, size))
         self._before("GetSymbolicScalarPeId", lambda group: self._declare(group, None))
-        self._annotate("RecordLoopFunc", lambda _name, _kind, _index, _range, _unroll, barrier, _: {LOOP: barrier})
+        self._annotate("RecordLoopFunc", lambda _name, _kind, _index, _range, _unroll, barrier, *_: {LOOP: barrier})
         for binding, describe in (self._shared_memory() | self._constant_lists()).items():
-            self._annotate(binding, describe)
-        self._renew_on_emit(pypto.pil.pir.BuildContext)
+            if hasattr(self._bindings, binding):
+                self._annotate(binding, describe)
+        if tracer := release.tracer():
+            self._renew_on_emit(tracer)
 
     def _shared_memory(self) -> dict[str, _Describe]:
         """Each operation's DIST_OP_ATTR."""
@@ -83,7 +83,7 @@ class Hooks:
             return "add" if atomic == add else "set"
 
         def at(window: Any, peer: Any) -> dict[str, Any]:
-            return {"group": self._group(window), "pe": expression.parse(peer)}
+            return {"group": self._group(window), "pe": self._parse(peer)}
 
         def counters(window: Any) -> dict[str, Any]:
             view, tile = window.signal.GetShape()[1:], self._pypto.get_vec_tile_shapes()
@@ -102,7 +102,7 @@ class Hooks:
             "ShmemStore": lambda _, window, peer, op, __: {"SHMEM_STORE": {**at(window, peer), "mode": mode(op)}},
             "ShmemGet": lambda window, peer, *_: {"SHMEM_GET": at(window, peer)},
             "ShmemLoad": lambda window, peer, *_: {"SHMEM_LOAD": at(window, peer)},
-            "ShmemSignal": lambda window, _, peer, value, op, __: signal(window, expression.parse(peer), value, op),
+            "ShmemSignal": lambda window, _, peer, value, op, __: signal(window, self._parse(peer), value, op),
             "ShmemSignalAll": lambda window, _, value, op, __: signal(window, "all", value, op),
             "ShmemWaitUntil": lambda window, _, comparison, value, clear, __: wait(window, comparison, value, clear),
             "ShmemBarrier": lambda w, _: signal(w, "all", 1, add) | wait(w, equal, w.worldSize, True),
@@ -128,6 +128,15 @@ class Hooks:
         def wrapper(*arguments: Any) -> Any:
             action(*arguments)
             return original(*arguments)
+
+        setattr(self._bindings, binding, wrapper)
+
+    def _after(self, binding: str, action: Callable[..., object]) -> None:
+        original = getattr(self._bindings, binding)
+
+        def wrapper(*arguments: Any) -> None:
+            original(*arguments)
+            action(*arguments)
 
         setattr(self._bindings, binding, wrapper)
 
@@ -159,7 +168,7 @@ class Hooks:
 
     def _move_to(self, file: str, line: int) -> None:
         self._position = (file, line)
-        variables = loop_variables(self._compiler)
+        variables = loop_variables(self._compiler, self._top)
         self._unrolled = {UNROLLED: variables} if variables else {}
         self._stamp({})
 
@@ -167,14 +176,17 @@ class Hooks:
         """Gives the operations that are made from now on the current position, with this note."""
         file, line = self._position
         note = note | self._unrolled
-        self._set_span(self.notes.attach(file, note) if note else file, line)
+        self._change_position(self.notes.attach(file, note) if note else file, line)
 
     def _declare(self, name: str, size: int | None) -> None:
         if size is None and name in self.notes.groups:
             return
         # PyPTO numbers groups once a process, so earlier kernels count. The number is in the call that it prints.
-        index = int(expression.parse(self._position_in_group(name))[-1])
+        index = int(self._parse(self._position_in_group(name))[-1])
         self.notes.groups[name] = Group(name, index, size)
+
+    def _parse(self, scalar: Any) -> expression.Expression:
+        return expression.parse(self._release.text_of(scalar))
 
     def _group(self, window: Any) -> int:
         return self.notes.groups[window.group].index

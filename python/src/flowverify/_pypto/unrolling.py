@@ -14,18 +14,21 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-_RECORDER = str(Path(__file__).parent)
+_RECORDER = str(Path(__file__).parents[1])
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _LONGEST_TEXT = 20
 
 _Bindings = Iterator[tuple[str, Any]]
 
 
-def loop_variables(compiler: str) -> str:
-    """Such as "step = 1, peer = 3", the outermost first. `compiler` is the folder of PyPTO's own files."""
+def loop_variables(compiler: str, top: FrameType) -> str:
+    """Such as "step = 1, peer = 3", the outermost first, from the frames below `top`.
+
+    `compiler` is the folder of PyPTO's own files.
+    """
     frames = []
     frame = inspect.currentframe()
-    while frame is not None and frame.f_code.co_name != "_compile_here":
+    while frame is not None and frame is not top:
         frames.append(frame)
         frame = frame.f_back
     values: dict[str, Any] = {}

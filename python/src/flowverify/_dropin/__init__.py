@@ -1,0 +1,1 @@
+"""`pytest --flowverify`: a project's own tests, with the verifier in place of the device."""
