@@ -39,15 +39,15 @@ void refuse_unknown_arguments(const Case& spec, const Plan& plan) {
   check_keys("tolerance", spec.tolerances);
 }
 
-std::vector<Plan::Stage> stages_asked(const Case& spec, const std::vector<std::string>& names) {
-  const auto& asked = spec.asked_stages;
-  std::vector<Plan::Stage> stages;
+void plan_stages(const Case& spec, const frontend::Kernel& kernel, Plan& plan) {
+  const std::vector<std::string> names = kernel.stage_names();
   for (size_t i = 0; i < names.size(); ++i) {
-    if (i == 0 || asked.empty() || std::find(asked.begin(), asked.end(), names[i]) != asked.end()) {
-      stages.push_back({names[i], i});
-    }
+    const bool named = std::ranges::count(spec.asked_stages, names[i]) > 0;
+    const bool recorded = kernel.is_recorded(i);
+    if (named && !recorded) refuse_unrecorded_stage(spec, names[i]);
+    const bool checked = recorded && (i == 0 || named || spec.asked_stages.empty());
+    (checked ? plan.stages : plan.skipped).push_back({names[i], i, recorded});
   }
-  return stages;
 }
 
 void refuse_unknown_parameters(const Case& spec, const std::set<std::string>& declared) {
@@ -124,11 +124,11 @@ Plan::Argument plan_argument(const Case& spec, const frontend::Lowered& kernel,
   return argument;
 }
 
-// A kernel's own files hold one launch, so every launch reads them. A case may have files for each launch.
+// A kernel's own files hold some launches, which are taken in turn. A case may have files for each launch.
 void plan_data_files(const Case& spec, const frontend::Lowered& kernel, Plan& plan) {
   if (spec.data.empty()) {
     if (kernel.data.empty()) return;
-    plan.data = {kernel.data};
+    plan.data = kernel.data;
     plan.reuse = Plan::Reuse::kFiles;
     return;
   }
@@ -157,8 +157,8 @@ OpenCase open_case(const Case& spec, compare::Rule rule) {
             .seed = spec.seed,
             .protocol_only = spec.protocol_only,
             .reference = std::move(lowered.reference),
-            .stages = stages_asked(spec, kernel->stage_names()),
             .rule = rule};
+  plan_stages(spec, *kernel, plan);
   if (plan.launches > limits::kLaunches)
     refuse("{}: the limit is {} launches", spec.source.path, limits::kLaunches);
   for (const frontend::Argument& declared : lowered.arguments)
@@ -170,6 +170,11 @@ OpenCase open_case(const Case& spec, compare::Rule rule) {
   plan.analysts = std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1,
                              std::min(spec.ranks, kMostAnalysts));
   return {std::move(plan), std::move(lowered.stages)};
+}
+
+void refuse_unrecorded_stage(const Case& spec, const std::string& stage) {
+  refuse(R"({}: the stage {} was not recorded; record with stages="all" to have every stage)",
+         spec.source.path, stage);
 }
 
 std::string path_for(std::string pattern, int rank, int launch) {

@@ -39,9 +39,10 @@ struct Plan {
   struct Stage {
     std::string name;
     size_t position = 0;  // among all the case's stages
-    FLOWVERIFY_FIELDS(name, position)
+    bool recorded = true;
+    FLOWVERIFY_FIELDS(name, position, recorded)
   };
-  // Which inputs of the first launch the later ones use again: none, those in files, or the random ones too.
+  // Which inputs later launches use again: none, those in files, or the random ones too.
   enum class Reuse : uint8_t { kNothing, kFiles, kFilesAndDraws };
   int launches = 1;
   Reuse reuse = Reuse::kNothing;
@@ -49,15 +50,16 @@ struct Plan {
   uint64_t seed = 0;
   bool protocol_only = false;
   std::vector<Argument> arguments;
-  // The data files by launch, set and rank; only one launch's if they are reused. A launch has one set,
-  // unless the case is a chain.
+  // The data files by launch, set and rank. If they are reused, there may be fewer launches here, which are
+  // taken in turn. A launch has one set, unless the case is a chain.
   std::vector<std::vector<std::vector<std::string>>> data;
   std::optional<ir::Program> reference;
-  std::vector<Stage> stages;  // those asked for
+  std::vector<Stage> stages;   // those asked for
+  std::vector<Stage> skipped;  // the others, and those that were not recorded
   compare::Rule rule = compare::Rule::kEveryElement;
   int analysts = 1;  // how many ranks share the analysis
   FLOWVERIFY_FIELDS(launches, reuse, tries_later_launches, seed, protocol_only, arguments, data, reference,
-                    stages, rule, analysts)
+                    stages, skipped, rule, analysts)
 
   compare::Tolerance tolerance_of(size_t argument) const {
     return compare::tolerance_for(arguments[argument].type, arguments[argument].bounds, rule);
@@ -73,6 +75,9 @@ struct OpenCase {
 // Lowers the case's kernel and plans its run. Only rank 0 does this. The case must come from `select_cases`,
 // which gives it its number of ranks. Throws InputError.
 OpenCase open_case(const Case& spec, compare::Rule rule);
+
+// Throws the InputError for asking for a stage that was not recorded.
+[[noreturn]] void refuse_unrecorded_stage(const Case& spec, const std::string& stage);
 
 // Fills in {rank} and {launch}.
 std::string path_for(std::string pattern, int rank, int launch);

@@ -49,9 +49,12 @@ Tensor load_input(const OpenFile& from, const StoredTensor& stored, const Plan::
 compare::Golden load_golden(const OpenFile& from, const StoredTensor& stored, const std::string& argument,
                             const View& input) {
   Tensor golden = from.file.load(stored, input.type);
-  if (golden.view.shape != input.shape) {
-    refuse("{}: the golden of '{}' has the shape {}, but the argument has {}", from.path, argument,
-           to_string(golden.view.shape), to_string(input.shape));
+  const Dims& shape = golden.view.shape;
+  if (!compare::is_first_rows_of({shape.begin(), shape.end()}, input.shape)) {
+    refuse(
+        "{}: the golden of '{}' has the shape {}, but the argument has {}; a golden may differ only by "
+        "having fewer rows",
+        from.path, argument, to_string(shape), to_string(input.shape));
   }
   return {golden, {golden.view.count(), true}};
 }
@@ -75,7 +78,9 @@ class LaunchLoader {
   LaunchLoader(const Plan& plan, int launch, const fabric::Fabric& fabric)
       : seed_(plan.seed),
         rank_(fabric.rank()),
-        launch_of_files_(plan.reuse == Plan::Reuse::kNothing ? launch : 0),
+        launch_of_files_(plan.reuse == Plan::Reuse::kNothing
+                             ? launch
+                             : launch % std::max(static_cast<int>(plan.data.size()), 1)),
         launch_of_draws_(plan.reuse == Plan::Reuse::kFilesAndDraws ? 0 : launch) {
     if (plan.data.empty()) return;
     for (const std::vector<std::string>& set : plan.data[launch_of_files_])
@@ -178,9 +183,12 @@ RankData load_data(const Plan& plan, fabric::Fabric& fabric, int64_t max_steps) 
       const LaunchLoader loader(plan, launch, fabric);
       auto& inputs = data.inputs.emplace_back();
       auto& goldens = data.goldens.emplace_back();
+      auto& elements = data.golden_elements.emplace_back();
       for (const Plan::Argument& argument : plan.arguments) {
         inputs.push_back(loader.input(argument));
         goldens.push_back(loader.golden(argument, inputs.back().view));
+        const std::optional<compare::Golden>& golden = goldens.back();
+        elements.push_back(golden ? golden->values.view.count() : ir::kNone);
       }
     }
   });

@@ -19,7 +19,8 @@ using Launches = std::vector<interp::Arguments>;
 struct RankData {
   Launches inputs;
   std::vector<std::vector<std::optional<compare::Golden>>> goldens;
-  std::string why_no_reference;         // if the reference could not be run to its end
+  std::vector<std::vector<int64_t>> golden_elements;  // as interp::Options takes them
+  std::string why_no_reference;                       // if the reference could not be run to its end
   std::vector<bool> left_by_reference;  // by argument: the reference should have written it, but never did
 };
 

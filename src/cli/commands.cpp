@@ -60,8 +60,13 @@ Status print_command(const Arguments& arguments) {
   const cases::Case& spec = cases[cases.size() == 1 ? 0 : position_of(cases, "", "case")];
   if (!spec.error.empty()) throw InputError(spec.error);
   const cases::OpenCase opened = cases::open_case(spec, arguments.options.rule);
+  for (const cases::Plan::Stage& skipped : opened.plan.skipped) {
+    if (skipped.name == arguments.stage && !skipped.recorded)
+      cases::refuse_unrecorded_stage(spec, skipped.name);
+  }
   const int stage = arguments.stage.empty() ? 0 : position_of(opened.plan.stages, arguments.stage, "stage");
-  report::print_text(frontend::listing_of(opened.stages->advance_to(stage).value_or(ir::Program{})));
+  const std::optional<ir::Program> program = opened.stages->advance_to(opened.plan.stages[stage].position);
+  report::print_text(frontend::listing_of(program.value_or(ir::Program{})));
   return Status::kPassed;
 }
 
@@ -75,6 +80,8 @@ Status replay_command(const Arguments& arguments) {
   const results::Case& stored = results.cases[index];
   if (stored.stages.empty()) refuse("{} was not run: {}", stored.name, stored.input_error);
   const std::string& name = arguments.stage.empty() ? stored.first_bad_stage : arguments.stage;
+  if (std::ranges::count(stored.skipped_stages, name, &results::SkippedStage::name) > 0)
+    refuse("stage {} of {} was not checked, so it cannot be replayed", name, stored.name);
   const results::Stage& stage = stored.stages[name.empty() ? 0 : position_of(stored.stages, name, "stage")];
   if (arguments.rank >= stored.ranks) refuse("{} has ranks 0 to {}", stored.name, stored.ranks - 1);
 

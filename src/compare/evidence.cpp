@@ -66,6 +66,10 @@ std::vector<int> ranks_where(const std::vector<Evidence>& ranks, bool Evidence::
 std::string why_unproved(const std::string& name, const std::vector<Evidence>& ranks) {
   Evidence total;
   for (const Evidence& one : ranks) total.add(one);
+  if (total.lacks_rows && total.elements == 0)
+    return fmt::format(
+        "the golden of {} has no rows on any rank, so any kernel would pass; give inputs that leave it some",
+        name);
   if (2 * total.non_finite > total.elements) {
     return fmt::format(
         "{} of the {} elements that {} should have are NaN or infinite, as a wrong kernel's may be too; give "
@@ -96,6 +100,7 @@ std::string why_unproved(const std::string& name, const std::vector<Evidence>& r
 void Evidence::add(const Evidence& of_next_launch) {
   elements += of_next_launch.elements;
   non_finite += of_next_launch.non_finite;
+  lacks_rows |= of_next_launch.lacks_rows;
   has_nonzero |= of_next_launch.has_nonzero;
   overflows |= of_next_launch.overflows;
   cannot_see_change |= of_next_launch.cannot_see_change;
@@ -103,9 +108,10 @@ void Evidence::add(const Evidence& of_next_launch) {
   stored |= of_next_launch.stored;
 }
 
-Evidence evidence_of(const View& start, const Golden& golden, const Summary& summary,
+Evidence evidence_of(const View& whole_start, const Golden& golden, const Summary& summary,
                      const Tolerance& tolerance) {
   const View& want = golden.values.view;
+  const View start = first_rows(whole_start, want.shape);
   const Pairing as_started{start, want, tolerance, {}, start};
   Gauge gauge(as_started, summary);
   const bool start_fails = !passes(as_started, summary);
@@ -116,6 +122,7 @@ Evidence evidence_of(const View& start, const Golden& golden, const Summary& sum
                                passes_without_computing(as_started, summary, kZeros, gauge));
   return {.elements = golden.written.count(),
           .non_finite = summary.non_finite,
+          .lacks_rows = want.count() < whole_start.count(),
           .has_nonzero = summary.zeros != want.count(),
           .overflows = summary.non_finite > 0 && overflows(want, gauge.magnitudes()),
           .start_fails = start_fails,

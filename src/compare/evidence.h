@@ -17,8 +17,9 @@ namespace flowverify::compare {
 struct Evidence {
   int32_t argument = 0;
   int32_t rank = 0;
-  int64_t elements = 0;    // that the golden defines
-  int64_t non_finite = 0;  // of those
+  int64_t elements = 0;     // that the golden defines
+  int64_t non_finite = 0;   // of those
+  bool lacks_rows = false;  // the golden has fewer elements than the output
   bool has_nonzero = false;
   bool overflows = false;          // more of them are NaN or +inf than are computed numbers
   bool start_fails = false;        // the output would fail as it was before the launch
@@ -28,9 +29,9 @@ struct Evidence {
   void add(const Evidence& of_next_launch);
 };
 
-// `start` is the output before the launch, and `summary` is that of the golden's values. The caller must set
-// the argument, the rank and `stored`.
-Evidence evidence_of(const View& start, const Golden& golden, const Summary& summary,
+// `whole_start` is the output before the launch, and `summary` is that of the golden's values. The caller
+// must set the argument, the rank and `stored`.
+Evidence evidence_of(const View& whole_start, const Golden& golden, const Summary& summary,
                      const Tolerance& tolerance);
 
 // Why the comparisons of all outputs and ranks together prove nothing of some output, or nothing at all.

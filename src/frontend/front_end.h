@@ -68,8 +68,8 @@ class Stages {
  public:
   virtual ~Stages() = default;
 
-  // Stages must be asked for in order, and any may be left out. It may give nothing if the program is the
-  // same as the last one that it gave.
+  // Stages must be asked for in order, and any may be left out. One that was not recorded must be. It may
+  // give nothing if the program is the same as the last one that it gave.
   virtual std::optional<ir::Program> advance_to(size_t stage) = 0;
 
   // Whether the stage reached differs from the one asked for before it, although their programs are the same,
@@ -118,9 +118,9 @@ struct Lowered {
   std::optional<int> launches;
 
   std::optional<ir::Program> reference;  // computes goldens from the same arguments
-  // Files of recorded inputs and goldens, if it has any. Each set has a file for each rank, and a chain has
-  // a set for each of its kernels.
-  std::vector<std::vector<std::string>> data;
+  // Files of recorded inputs and goldens, if it has any, by launch, set and rank. A chain has a set for each
+  // of its kernels. Further launches go through the same files again.
+  std::vector<std::vector<std::vector<std::string>>> data;
 };
 
 // A source that has been opened. The defaults suit a kernel that runs on any number of ranks.
@@ -130,6 +130,9 @@ class Kernel {
 
   // There is at least one, and no two are the same.
   virtual std::vector<std::string> stage_names() const = 0;
+
+  // False for a pass that ran, but whose result was not kept. The first stage is always recorded.
+  virtual bool is_recorded(size_t /*stage*/) const { return true; }
 
   // The number of ranks that it was recorded on, which is then the only one that it can run on.
   virtual std::optional<int> recorded_ranks() const { return std::nullopt; }
@@ -150,7 +153,8 @@ class Kernel {
 struct Stored {
   std::set<std::string> files;                               // some of Stages::files_needed
   std::function<std::string(const std::string& file)> read;  // refuses a file that is not among them
-  std::vector<ir::TensorType> arguments;                     // the types and shapes of the stored inputs
+  // The types of the stored inputs, by rank and argument, with ir::kUnknownSize where launches differ.
+  std::vector<std::vector<ir::TensorType>> arguments;
 };
 
 // One row of the table of front ends.

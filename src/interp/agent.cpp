@@ -84,7 +84,9 @@ bool Agent::step() {
 }
 
 void Agent::begin_launch() {
-  rank_.variables.begin_launch(next_launch_, launches_[next_launch_]);
+  std::span<const int64_t> golden_elements;
+  if (!rank_.golden_elements.empty()) golden_elements = rank_.golden_elements[next_launch_];
+  rank_.variables.begin_launch(next_launch_, launches_[next_launch_], golden_elements);
   frames_.push_back(
       {.block = &rank_.program.main, .scope = rank_.recorder.open_scope({.index = next_launch_})});
   ++next_launch_;

@@ -56,6 +56,7 @@ Rank::Rank(const ir::Program& program, int number, const Options& options)
       outbox(variables, sleepers, program.ranks),
       barriers(program.groups.size()),
       observer(options.observer),
+      golden_elements(options.golden_elements),
       observed(program.statements.size()),
       nanoseconds(program.statements.size()),
       runs(program.statements.size()) {

@@ -67,8 +67,9 @@ struct Rank {
   std::vector<int64_t> barriers;  // how many were passed, by group
   std::optional<Meeting> meeting;
   Observer* observer;
-  std::vector<bool> observed;        // by statement
-  std::vector<int64_t> nanoseconds;  // by statement, as is `runs`
+  std::span<const std::vector<int64_t>> golden_elements;  // see Options
+  std::vector<bool> observed;                             // by statement
+  std::vector<int64_t> nanoseconds;                       // by statement, as is `runs`
   std::vector<int64_t> runs;
 };
 

@@ -49,6 +49,9 @@ struct Options {
   // touched and each 16 KiB written. A round counts as 50.
   int64_t max_steps = limits::kDefaultSteps;
   Observer* observer = nullptr;
+  // By launch and argument, how many of its first elements have a golden in a file, or kNone if it has no
+  // such golden. Never-written data may reach the elements past those. It may be left empty.
+  std::span<const std::vector<int64_t>> golden_elements;
 };
 
 struct Outcome {

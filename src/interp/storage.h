@@ -39,9 +39,10 @@ struct Storage : std::enable_shared_from_this<Storage> {
   DType type = DType::kF32;
   bool shaped = false;
   Dims shape;
-  bool shared = false;  // a window, of data or of counters
-  bool traced = false;  // its accesses can race
-  bool output = false;  // an argument that the kernel may write
+  bool shared = false;                  // a window, of data or of counters
+  bool traced = false;                  // its accesses can race
+  bool output = false;                  // an argument that the kernel may write
+  int64_t golden_elements = ir::kNone;  // of an argument; see Options
 
   Tensor tensor;            // has no memory until it is first touched
   uint64_t first_bits = 0;  // the bits that each element holds when the memory is made

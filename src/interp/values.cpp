@@ -114,16 +114,36 @@ void OutputWatch::wrote(const Place& place, const Unwritten& unwritten, Moment m
   }
 }
 
+namespace {
+
+// Visits the elements of a place in an output, less those that lie past the rows of its golden.
+template <class Visit>
+void for_each_part_that_matters(const Place& place, const Visit& visit) {
+  const int64_t end = place.storage->golden_elements;
+  if (end == ir::kNone || last_of(place.inside) < end) return visit(place.inside);
+  for_each_stretch(place.inside, [&](int64_t first, int64_t length) {
+    if (first < end) visit(Elements{first, {std::min(length, end - first)}, {1}});
+  });
+}
+
+}  // namespace
+
 void OutputWatch::end_launch(const Evaluator& evaluator, Recorder& recorder) {
   for (const Suspect& suspect : suspects_) {
-    if (suspect.place.storage->written.covers(suspect.place.inside)) continue;
+    bool is_written = true;
+    for_each_part_that_matters(suspect.place, [&](const Elements& part) {
+      is_written = is_written && suspect.place.storage->written.covers(part);
+    });
+    if (is_written) continue;
     Place named = suspect.place;
     named.buffer = named.storage->id.buffer;
     recorder.at(suspect.moment);
     report_unwritten(*suspect.source, "the output " + evaluator.describe(named), recorder);
   }
   // That has been reported, so the comparison with the golden need not call these elements unwritten again.
-  for (const Suspect& suspect : suspects_) suspect.place.storage->written.add(suspect.place.inside);
+  for (const Suspect& suspect : suspects_)
+    for_each_part_that_matters(suspect.place,
+                               [&](const Elements& part) { suspect.place.storage->written.add(part); });
   suspects_.clear();
 }
 

@@ -7,7 +7,8 @@ namespace flowverify::interp {
 Variables::Variables(const ir::Program& program, const ProgramFacts& facts, Recorder& recorder)
     : program_(program), facts_(facts), recorder_(recorder), instances_(program.buffers.size()) {}
 
-void Variables::begin_launch(int launch, const std::vector<Tensor>& arguments) {
+void Variables::begin_launch(int launch, const std::vector<Tensor>& arguments,
+                             std::span<const int64_t> golden_elements) {
   launch_ = launch;
   scalars_.resize(program_.scalars.size());
   buffers_.assign(program_.buffers.size(), nullptr);
@@ -29,6 +30,7 @@ void Variables::begin_launch(int launch, const std::vector<Tensor>& arguments) {
                        argument.role == ir::Argument::Role::kOut ? std::nullopt : ir::kZeroFill);
     storage.tensor = arguments[i];
     storage.output = argument.role != ir::Argument::Role::kIn;
+    if (!golden_elements.empty()) storage.golden_elements = golden_elements[i];
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -22,7 +23,8 @@ class Variables {
 
   Variables(const ir::Program& program, const ProgramFacts& facts, Recorder& recorder);
 
-  void begin_launch(int launch, const std::vector<Tensor>& arguments);
+  void begin_launch(int launch, const std::vector<Tensor>& arguments,
+                    std::span<const int64_t> golden_elements);
   int launch() const { return launch_; }
   std::vector<ArgumentWrites> argument_writes() const;  // so far in this launch
 

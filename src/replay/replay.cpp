@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+
 #include "compare/compare.h"
+#include "compare/golden.h"
 #include "replay/stored_stage.h"
 #include "replay/tape_fabric.h"
 #include "verify/execution.h"
@@ -95,8 +97,11 @@ void check_outputs(const verify::Execution& run, const results::Stage& stage, Ta
         return one.rank == run.trace().rank && one.body.empty() && one.launch == launch && one.position == i;
       });
       if (row == stage.comparisons.end()) continue;
-      tally.add(run.arguments[launch][i].view, *row, row->got.data, row->got.statistics,
-                "the output " + row->tensor);
+      View output = run.arguments[launch][i].view;
+      // Only the rows that the golden has were compared with it, and stored.
+      if (row->against_golden && compare::is_first_rows_of(row->shape, output.shape))
+        output = compare::first_rows(output, Dims(row->shape));
+      tally.add(output, *row, row->got.data, row->got.statistics, "the output " + row->tensor);
     }
   }
 }

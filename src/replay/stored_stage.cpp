@@ -54,14 +54,17 @@ std::vector<cases::Launches> restore_inputs(const results::Reader& reader, const
   return inputs;
 }
 
-std::vector<ir::TensorType> common_types(const std::vector<cases::Launches>& inputs) {
-  std::vector<ir::TensorType> types;
-  for (const Tensor& tensor : inputs[0][0]) types.push_back({tensor.view.type, tensor.view.shape});
+std::vector<std::vector<ir::TensorType>> types_by_rank(const std::vector<cases::Launches>& inputs) {
+  std::vector<std::vector<ir::TensorType>> by_rank;
   for (const cases::Launches& launches : inputs) {
-    for (size_t i = 0; i < std::min(types.size(), launches[0].size()); ++i)
-      ir::widen_to_fit(launches[0][i].view.shape, types[i].shape);
+    std::vector<ir::TensorType>& types = by_rank.emplace_back();
+    for (const Tensor& tensor : launches[0]) types.push_back({tensor.view.type, tensor.view.shape});
+    for (const interp::Arguments& launch : launches) {
+      for (size_t i = 0; i < std::min(types.size(), launch.size()); ++i)
+        ir::widen_to_fit(launch[i].view.shape, types[i].shape);
+    }
   }
-  return types;
+  return by_rank;
 }
 
 ir::Program restore_program(const results::Case& stored, const std::string& stage,
@@ -69,7 +72,7 @@ ir::Program restore_program(const results::Case& stored, const std::string& stag
   cases::Case spec = cases::programs_from_toml(setting_named(stored, verify::kProgramsSetting));
   spec.launches = static_cast<int>(inputs[0].size());
   frontend::Stored kept{.read = [&](const std::string& name) { return stored_file(stored, name); },
-                        .arguments = common_types(inputs)};
+                        .arguments = types_by_rank(inputs)};
   for (const results::File& file : stored.files) kept.files.insert(file.name);
 
   const std::unique_ptr<frontend::Kernel> kernel = spec.source.front_end->reopen(spec.source, kept);

@@ -6,6 +6,7 @@
 
 #include "report/digest.h"
 #include "report/escape.h"
+#include "report/skipped_stages.h"
 #include "report/writers.h"
 
 namespace flowverify::report {
@@ -96,7 +97,7 @@ std::string github_annotations(const results::Case& finished, const FindPath& fi
   lines.add_unchecked();
   if (finished.blame && !finished.blame->operation.empty()) {
     lines.add("error", finished.blame->site,
-              fmt::format("{} breaks {}", finished.first_bad_stage, finished.name),
+              fmt::format("{} breaks {}", suspect_passes_of(finished).phrase(), finished.name),
               fmt::format("the first operation that differs: {}\n{}", finished.blame->operation,
                           finished.blame->detail));
   }

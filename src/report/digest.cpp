@@ -130,7 +130,10 @@ std::string describe_stages(const results::Case& owner, const std::vector<int>& 
 }
 
 std::string describe_stage_count(const results::Case& owner) {
-  const std::string count = counted(std::ssize(owner.stages), "stage");
+  const size_t all = owner.stages.size() + owner.skipped_stages.size();
+  const std::string count = owner.skipped_stages.empty()
+                                ? counted(std::ssize(owner.stages), "stage")
+                                : fmt::format("{} of {} stages checked", owner.stages.size(), all);
   const auto idle = std::ranges::count(owner.stages, true, &results::Stage::changed_nothing);
   return idle == 0 ? count : fmt::format("{}, of which {} changed nothing", count, idle);
 }

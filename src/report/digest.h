@@ -48,7 +48,7 @@ std::string place_of(const Site& site);                     // "ring.fv:12"
 std::string runner_of(const Site& site);                    // "rank 0, peer = 1"
 std::string counted(int64_t count, std::string_view noun);  // "1 rank", "8 ranks"
 
-// "40 stages, of which 19 changed nothing"
+// "40 stages, of which 19 changed nothing", or "2 of 40 stages checked"
 std::string describe_stage_count(const results::Case& owner);
 
 }  // namespace flowverify::report

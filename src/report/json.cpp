@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/digest.h"
+#include "report/skipped_stages.h"
 #include "report/writers.h"
 
 namespace flowverify::report {
@@ -60,19 +61,24 @@ Ordered blame_json(const results::Blame& blame) {
 Ordered case_json(const results::Case& each) {
   Ordered stages = Ordered::array();
   for (const results::Stage& stage : each.stages) stages.push_back(stage_json(each, stage));
+  Ordered skipped = Ordered::array();
+  for (const results::SkippedStage& stage : each.skipped_stages)
+    skipped.push_back({{"name", stage.name}, {"recorded", stage.recorded}});
   Ordered expected = Ordered::array();
   for (const FindingKind kind : each.expected) expected.push_back(name_of(kind));
   return {{"name", each.name},
           {"ranks", each.ranks},
           {"verdict", name_of(each.verdict)},
           {"first_bad_stage", text_or_null(each.first_bad_stage)},
+          {"suspect_passes", suspect_passes_of(each).names},
           {"blame", each.blame ? blame_json(*each.blame) : Ordered()},
           {"input_error", text_or_null(each.input_error)},
           {"expect", std::move(expected)},
           {"notes", each.notes},
           {"command", each.command},
           {"seconds", each.seconds},
-          {"stages", std::move(stages)}};
+          {"stages", std::move(stages)},
+          {"skipped_stages", std::move(skipped)}};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/escape.h"
+#include "report/skipped_stages.h"
 #include "report/terminal.h"
 #include "report/writers.h"
 
@@ -43,7 +44,8 @@ TestCase test_of_stage(const results::Case& owner, const results::Stage& stage, 
   }
   // CI servers show a skipped test as a success, and what is unchecked must never pass.
   test.outcome = failed ? "failure" : "error";
-  if (stage.name == owner.first_bad_stage && owner.blame) test.details += blame_text(owner, sources);
+  if (stage.name == owner.first_bad_stage && (owner.blame || suspect_passes_of(owner).are_several()))
+    test.details += blame_text(owner, sources);
   if (!owner.command.empty()) test.details += fmt::format("to reproduce: {}\n", printable(owner.command));
   return test;
 }
@@ -53,6 +55,10 @@ std::vector<TestCase> tests_of(const results::Case& owner) {
   std::vector<TestCase> tests;
   tests.reserve(owner.stages.size() + 1);
   for (const results::Stage& stage : owner.stages) tests.push_back(test_of_stage(owner, stage, sources));
+  // A stage that was not checked gets no test, since CI servers would show even a skipped one as a success.
+  if (!tests.empty() && !owner.skipped_stages.empty())
+    tests.front().details +=
+        fmt::format("note: {}; {}\n", describe_stage_count(owner), describe_skipped_stages(owner));
   for (const std::string& note : owner.notes) {
     if (!tests.empty()) tests.front().details += fmt::format("note: {}\n", note);
   }

@@ -12,6 +12,7 @@
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/estimate.h"
+#include "report/skipped_stages.h"
 
 namespace flowverify::report {
 namespace {
@@ -303,6 +304,8 @@ class CasePage {
             {"verdict", case_.input_error.empty() ? name_of(case_.verdict) : "refused"},
             {"seconds", case_.seconds},
             {"stageCount", describe_stage_count(case_)},
+            {"skippedStages", shown(describe_skipped_stages(case_), 4000)},
+            {"suspects", texts_data(suspect_passes_of(case_).notes())},
             {"inputError", printable_lines(shortened(case_.input_error, 4000))},
             {"command", shown(case_.command, 4000)},
             {"notes", texts_data(case_.notes)},

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "report/escape.h"
+#include "report/skipped_stages.h"
 
 namespace flowverify::report {
 namespace {
@@ -124,6 +125,8 @@ void show_blame(Screen& screen, const results::Case& failed, const Sources& sour
     screen.add(fmt::format(" (the last good one is {})", failed.blame->last_good_stage));
   }
   screen.end_line();
+  const SuspectPasses suspects = suspect_passes_of(failed);
+  for (const std::string& note : suspects.notes()) screen.note(note);
   if (!failed.blame) return;
   const results::Blame& blame = *failed.blame;
   if (!blame.site.file.empty()) show_sites(screen, {&blame.site, 1}, sources);
@@ -133,7 +136,7 @@ void show_blame(Screen& screen, const results::Case& failed, const Sources& sour
   }
   if (!blame.operation.empty()) screen.note("the first operation that differs: " + blame.operation);
   if (!blame.detail.empty()) screen.note(blame.detail);
-  if (!blame.changes.empty()) screen.note("what it changed:");
+  if (!blame.changes.empty()) screen.note(suspects.are_several() ? "what they changed:" : "what it changed:");
   for (const std::string& change : blame.changes) screen.note("  " + change);
 }
 
@@ -161,6 +164,7 @@ void show_heading(Screen& screen, const results::Case& finished) {
                          describe_stage_count(finished), finished.seconds));
   if (finished.verdict != Verdict::kFail) screen.add(overall_errors_text(finished));
   screen.end_line();
+  if (!finished.skipped_stages.empty()) screen.note(describe_skipped_stages(finished));
 }
 
 }  // namespace

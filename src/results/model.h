@@ -197,6 +197,14 @@ struct Stage {
                     comparisons, times, traffic, listing, functions, operations, captures, timelines)
 };
 
+// A stage that was not checked, and so has no verdict.
+struct SkippedStage {
+  std::string name;
+  int32_t position = 0;   // among all the case's stages, checked or not
+  bool recorded = false;  // if so, it was only not asked for
+  FLOWVERIFY_FIELDS(name, position, recorded)
+};
+
 // The earliest operation of the first bad stage whose result differs from the last good stage's.
 struct Blame {
   std::string last_good_stage;
@@ -244,6 +252,7 @@ struct Case {
   double seconds = 0;
   std::vector<File> sources;  // named as sites name them, so that reports can show their lines
   std::vector<Stage> stages;
+  std::vector<SkippedStage> skipped_stages;  // in their order
   std::optional<Blame> blame;
 
   // For `replay`.
@@ -251,7 +260,7 @@ struct Case {
   std::vector<File> files;
   std::vector<Input> inputs;
   FLOWVERIFY_FIELDS(name, ranks, verdict, first_bad_stage, expected, notes, input_error, command, seconds,
-                    sources, stages, blame, settings, files, inputs)
+                    sources, stages, skipped_stages, blame, settings, files, inputs)
 };
 
 // A combination of a sweep that its program does not allow.

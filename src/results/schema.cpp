@@ -314,6 +314,12 @@ void describe(Describer& to, const Stage& row) {
   to.table("timelines", row.timelines, "timeline");
 }
 
+void describe(Describer& to, const SkippedStage& row) {
+  to.column("name", row.name);
+  to.column("position", row.position);
+  to.column("recorded", row.recorded);
+}
+
 void describe(Describer& to, const Blame& row) {
   to.column("last_good_stage", row.last_good_stage);
   to.column("body", row.body);
@@ -356,6 +362,7 @@ void describe(Describer& to, const Case& row) {
   to.table("case_notes", row.notes);
   to.table("sources", row.sources);
   to.table("stages", row.stages, "stage");
+  to.table("skipped_stages", row.skipped_stages);
   to.table("blame", row.blame, "blame");
   to.table("case_settings", row.settings);
   to.table("files", row.files);

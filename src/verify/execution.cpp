@@ -31,7 +31,8 @@ Execution Executor::run(std::shared_ptr<const ir::Program> program,
   ObserverList list(std::move(observers));
   Execution execution{.program = std::move(program)};
   execution.arguments = cases::arguments_for(*execution.program, inputs);
-  execution.outcome = interp::run(*execution.program, execution.arguments, fabric, {max_steps, &list});
+  execution.outcome =
+      interp::run(*execution.program, execution.arguments, fabric, {max_steps, &list, golden_elements});
   return execution;
 }
 

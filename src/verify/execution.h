@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "cases/rank_data.h"
@@ -27,6 +28,7 @@ struct Executor {
   fabric::Fabric& fabric;
   const cases::Launches& inputs;
   int64_t max_steps;
+  std::span<const std::vector<int64_t>> golden_elements;  // see interp::Options
 
   // Collective.
   Execution run(std::shared_ptr<const ir::Program> program, std::vector<interp::Observer*> observers) const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "compare/quantisation.h"
 #include "trace/scopes.h"
@@ -84,15 +85,34 @@ bool must_write_all(const Execution& run, const compare::CallOutput& call) {
 // An element that `want` has and `got` was never given is wrong, though it may hold the right zero by chance.
 compare::Pairing pairing_of(const compare::Golden& got, const compare::Golden& want,
                             const compare::Tolerance& tolerance, const View& start) {
-  compare::Pairing pairing{got.values.view, want.values.view, tolerance, {}, start};
+  const Dims& shape = want.values.view.shape;
+  compare::Pairing pairing{compare::first_rows(got.values.view, shape),
+                           want.values.view,
+                           tolerance,
+                           {},
+                           compare::first_rows(start, shape)};
+  if (got.written.count() == got.values.view.count()) return pairing;
   const int64_t count = pairing.got.count();
-  if (got.written.count() == count) return pairing;
   for (int64_t i = 0; i < count; ++i) {
     if (got.written.has(i) || !want.written.has(i)) continue;
     if (pairing.unwritten.view.data == nullptr) pairing.unwritten = zero_tensor(DType::kBool, {count});
     pairing.unwritten.view.data[i] = std::byte{1};
   }
   return pairing;
+}
+
+// What an output is held to if its golden has only `golden_elements`. It is the baseline's values, with the
+// output's own in place of those that cannot be wrong: in the golden's rows if it `matches` the golden, and
+// in the other rows wherever the baseline left no written data.
+Tensor baseline_for_other_rows(const compare::Golden& baseline, const View& got, int64_t golden_elements,
+                               bool matches) {
+  Tensor want = clone(baseline.values.view);
+  const size_t size = size_of(got.type);
+  for (int64_t i = 0; i < got.count(); ++i) {
+    if (i < golden_elements ? matches : !baseline.written.has(i))
+      std::memcpy(want.view.data + i * size, got.data + i * size, size);
+  }
+  return want;
 }
 
 }  // namespace
@@ -133,6 +153,7 @@ Compared OutputChecker::check(const std::string& stage, const Execution& run,
     baseline_program_ = run.program;
     outputs_.assign(plan_.launches, std::vector<std::optional<BaselineOutput>>(plan_.arguments.size()));
   }
+  stand_ins_.clear();
   Compared compared;
   CallContext context{stage};
   for (int launch = 0; launch < plan_.launches; ++launch) {
@@ -193,7 +214,7 @@ void OutputChecker::check_after_baseline(const compare::Golden& got, results::Co
   }
   const std::optional<compare::Golden>& golden = data_.goldens[row.launch][row.position];
   const compare::Tolerance tolerance = tolerances_.arguments[row.position];
-  const compare::Pairing with_baseline =
+  compare::Pairing with_baseline =
       pairing_of(got, baseline->left, golden ? tolerance.for_elements_only() : tolerance, start_of(row));
   const bool unchanged = with_baseline.unwritten.view.data == nullptr &&
                          got.written.count() == baseline->left.written.count() &&
@@ -208,12 +229,18 @@ void OutputChecker::check_after_baseline(const compare::Golden& got, results::Co
     matches_golden = difference.passes();
     if (matches_golden && inherited) context.mended.insert(row.tensor);
   }
+  const bool lacks_rows = golden && golden->values.view.count() < with_baseline.got.count();
+  if (lacks_rows && !unchanged) {
+    stand_ins_.push_back(baseline_for_other_rows(baseline->left, with_baseline.got,
+                                                 golden->values.view.count(), matches_golden));
+    with_baseline.want = stand_ins_.back().view;
+  }
   if (unchanged && !baseline->from_itself) baseline->from_itself = compare::compare(with_baseline);
   row.against_golden = false;
   const compare::Difference difference = unchanged ? *baseline->from_itself : compare::compare(with_baseline);
   // The golden has the last word. The baseline may be wrong, and two stages that each round soundly may be
   // further from each other than either is from the golden.
-  if (matches_golden && !difference.passes())
+  if (matches_golden && !lacks_rows && !difference.passes())
     return add_excused_row(row, with_baseline, difference, compared);
   judge_argument(row, baseline->left, with_baseline, difference, false, compared);
 }

@@ -104,6 +104,7 @@ class OutputChecker {
   std::shared_ptr<const ir::Program> baseline_program_;
   std::vector<std::vector<std::optional<BaselineOutput>>> outputs_;  // by launch and then argument
   std::unordered_map<std::string, BaselineCall> calls_;
+  std::vector<Tensor> stand_ins_;  // that the pairings of the latest stage point into
 };
 
 }  // namespace flowverify::verify

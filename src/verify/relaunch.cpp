@@ -77,7 +77,7 @@ struct LaterLaunches::Trial {
       : plan(with_later_launches(first, launches)),
         options(for_trial(given, launches)),
         data(cases::load_data(plan, fabric, options.max_steps)),
-        executor{fabric, data.inputs, options.max_steps},
+        executor{fabric, data.inputs, options.max_steps, data.golden_elements},
         checker(spec, plan, options, data, executor, unkept) {}
 
   const cases::Plan plan;

@@ -11,6 +11,7 @@
 #include "frontend/listing.h"
 #include "verify/activity.h"
 #include "verify/find_blame.h"
+#include "verify/partial_goldens.h"
 #include "verify/relaunch.h"
 #include "verify/replay_data.h"
 #include "verify/same_inputs.h"
@@ -57,6 +58,14 @@ void note_fewer_ranks(const cases::Case& spec, results::Case& result) {
   if (!said) result.notes.push_back(spec.why_fewer);
 }
 
+std::vector<results::SkippedStage> skipped_stages_of(const cases::Plan& plan) {
+  std::vector<results::SkippedStage> skipped;
+  skipped.reserve(plan.skipped.size());
+  for (const cases::Plan::Stage& stage : plan.skipped)
+    skipped.push_back({stage.name, static_cast<int32_t>(stage.position), stage.recorded});
+  return skipped;
+}
+
 // Takes a case through its stages. Every rank does, and rank 0 also reads them and keeps the results.
 class CaseRun {
  public:
@@ -71,13 +80,14 @@ class CaseRun {
         result_(result),
         reader_(is_root() ? std::make_unique<StageReader>(*stages_, plan_.stages) : nullptr),
         data_(cases::load_data(plan_, fabric, options.max_steps)),
-        executor_{fabric, data_.inputs, options.max_steps},
+        executor_{fabric, data_.inputs, options.max_steps, data_.golden_elements},
         checker_(spec, plan_, options, data_, executor_, kept),
         later_launches_(spec, plan_, options, fabric),
         same_inputs_(same_inputs_warning(plan_, data_.inputs, fabric)),
         replay_data_(spec) {}
 
   void run(const StageStarts& stage_starts) {
+    result_.notes = notes_on_partial_goldens(plan_, data_, fabric_);
     const int count = static_cast<int>(plan_.stages.size());
     for (int index = 0; index < count; ++index) {
       const std::string& name = plan_.stages[index].name;
@@ -267,6 +277,7 @@ results::Case run_case(const cases::Case& spec, const Options& options, fabric::
       return std::move(opened.plan);
     });
     asked = plan.stages;
+    result.skipped_stages = skipped_stages_of(plan);
     opened.plan = std::move(plan);
     CaseRun(spec, options, std::move(opened), fabric, kept, result).run(stage_starts);
   } catch (const InputError& error) {

@@ -45,7 +45,9 @@ std::deque<StageReader::Item> StageReader::read_to_new_program() {
 
 StageReader::Item StageReader::read_stage(int index) {
   Item item = read_program(index);
-  item.changed_nothing = item.same_as != ir::kNone && !stages_.changed_beyond_program();
+  // A pass may have undone what a skipped one did.
+  const bool follows_checked = index > 0 && asked_[index - 1].position + 1 == asked_[index].position;
+  item.changed_nothing = follows_checked && item.same_as != ir::kNone && !stages_.changed_beyond_program();
   item.inspected = stages_.inspect(prove_order);
   return item;
 }

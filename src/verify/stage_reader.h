@@ -20,7 +20,7 @@ class StageReader {
  public:
   struct Item {
     std::vector<Finding> inspected;  // what the front end found by itself
-    bool changed_nothing = false;    // since the stage asked for before it
+    bool changed_nothing = false;    // since the stage just before it, which was asked for too
     int32_t same_as = ir::kNone;     // the stage whose program this one repeats; then what follows is empty
     std::shared_ptr<ir::Program> program;
     Bytes encoded;                       // without its provenance

@@ -48,8 +48,10 @@ TEST(FrontEnds, EachMakesItsLastStageAgainFromTheFilesThatItAsksToHaveStored) {
       if (!stored.files.contains(file)) refuse("{} was not stored", file);
       return lowered.stages->read(file);
     };
-    for (const Argument& argument : lowered.arguments)
-      stored.arguments.push_back({argument.type, argument.shape});
+    std::vector<ir::TensorType> types;
+    types.reserve(lowered.arguments.size());
+    for (const Argument& argument : lowered.arguments) types.push_back({argument.type, argument.shape});
+    stored.arguments.assign(settings.ranks, types);
     const std::unique_ptr<Kernel> again = front_end->reopen(source, stored);
     EXPECT_EQ(again->stage_names(), kernel->stage_names());
     EXPECT_EQ(listing_of(again->lower(settings).stages->advance_to(last).value()), listing_of(program));

@@ -48,6 +48,8 @@ class _Reader:
         self._findings = tables.by_owner("findings", "stage", "kind", "severity", "standing", "message")
         self._sites = tables.by_owner("sites", "finding", "rank", "file", "line", "context", "agent")
         self._notes = tables.by_owner("finding_notes", "finding", "text")
+        # A file from before this table lacks it.
+        self._skipped = tables.by_owner("skipped_stages", "case", "name") if "tables/skipped_stages" in file else {}
 
     def results(self) -> Results:
         (run,) = self._tables.rows("run", "verdict")
@@ -61,6 +63,7 @@ class _Reader:
                 first_bad_stage=row["first_bad_stage"] or None,
                 input_error=row["input_error"] or None,
                 stages=self._stages_of(case, f"/cases/{groups[case]}"),
+                skipped_stages=tuple(stage["name"] for _, stage in self._skipped.get(case, ())),
             )
             for case, row in enumerate(rows)
         )

@@ -71,9 +71,14 @@ class Case:
     input_error: str | None
     """Why the case could not be run."""
     stages: tuple[Stage, ...] = field(repr=False)
+    """Those that were checked."""
+    skipped_stages: tuple[str, ...] = field(default=(), repr=False)
+    """The names of the others, which were not recorded or not asked for."""
 
     def stage(self, name: str | None = None) -> Stage:
         """The stage of that name, or the first."""
+        if name in self.skipped_stages:
+            raise Error(f"stage {name!r} of case {self.name!r} was not checked")
         return _named(self.stages, name, f"case {self.name!r}", "stage")
 
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "frontend/pypto/chain_arguments.h"
+#include "frontend/pypto/read/data_files.h"
 
 namespace flowverify::pypto {
 namespace {
@@ -33,6 +34,15 @@ std::vector<std::string> merged_stage_names(const std::vector<Link>& links) {
   return names;
 }
 
+// The position of the recording's last stage among those that the chain has `reached`. A recording that lacks
+// a stage stays as its last one before that left it.
+size_t own_stage(const Recording& recording, std::span<const std::string> reached) {
+  const auto is_reached = [&](const Recording::Stage& stage) {
+    return std::ranges::find(reached, stage.name) != reached.end();
+  };
+  return std::ranges::count_if(recording.stages, is_reached) - 1;
+}
+
 class ChainStages final : public frontend::Stages {
  public:
   // `types` are those of each link's arguments.
@@ -43,16 +53,11 @@ class ChainStages final : public frontend::Stages {
       importers_.emplace_back(links_[i].files, types[i], links_[i].prefix);
   }
 
-  // A recording that lacks the stage stays as its last one before that left it.
   std::optional<ir::Program> advance_to(size_t stage) override {
     const std::span reached = std::span(names_).first(stage + 1);
     bool changed = false;
-    for (size_t i = 0; i < links_.size(); ++i) {
-      const auto own = std::ranges::count_if(links_[i].recording.stages, [&](const Recording::Stage& each) {
-        return std::ranges::find(reached, each.name) != reached.end();
-      });
-      changed |= importers_[i].advance_to(own - 1);
-    }
+    for (size_t i = 0; i < links_.size(); ++i)
+      changed |= importers_[i].advance_to(own_stage(links_[i].recording, reached));
     return changed ? std::optional(Importer::program_of(importers_, settings_)) : std::nullopt;
   }
 
@@ -118,7 +123,7 @@ class ChainKernel final : public frontend::Kernel {
  public:
   // Without `stored`, it is read from the disk.
   ChainKernel(const frontend::Source& source, const frontend::Stored* stored) {
-    if (stored != nullptr) stored_types_ = stored->arguments;
+    if (stored != nullptr) stored_types_ = common_types(stored->arguments);
     std::vector<std::string> folders{source.path};
     folders.insert(folders.end(), source.later_kernels.begin(), source.later_kernels.end());
     for (const std::string& folder : folders) {
@@ -131,6 +136,11 @@ class ChainKernel final : public frontend::Kernel {
         refuse("{}: it cannot be chained to {}, since it was recorded on {} ranks and not on {}", folder,
                source.path, link.recording.ranks, links_.front().recording.ranks);
       }
+      // Its goldens are for what the earlier kernels leave in the same launch.
+      if (!links_.empty() && link.recording.data.size() != links_.front().recording.data.size()) {
+        refuse("{}: it cannot be chained to {}, since the numbers of their recorded launches are {} and {}",
+               folder, source.path, link.recording.data.size(), links_.front().recording.data.size());
+      }
       links_.push_back(std::move(link));
     }
     names_ = merged_stage_names(links_);
@@ -139,11 +149,22 @@ class ChainKernel final : public frontend::Kernel {
   std::vector<std::string> stage_names() const override { return names_; }
   std::optional<int> recorded_ranks() const override { return links_.front().recording.ranks; }
 
-  frontend::Lowered lower(const frontend::Settings& settings) const override {
-    ChainArguments joined = stored_types_ ? stored_arguments(links_, *stored_types_) : join_arguments(links_);
+  bool is_recorded(size_t stage) const override {
+    return std::ranges::all_of(links_, [&](const Link& link) {
+      return link.recording.stages[own_stage(link.recording, std::span(names_).first(stage + 1))]
+          .file.has_value();
+    });
+  }
+
+  frontend::Lowered lower(const frontend::Settings& asked) const override {
+    const auto launches = static_cast<int>(links_.front().recording.data.size());
+    frontend::Settings settings = asked;
+    if (settings.launches == 0) settings.launches = launches;
+    ChainArguments joined =
+        stored_types_ ? stored_arguments(links_, *stored_types_) : join_arguments(links_, settings.launches);
     return {.arguments = std::move(joined.arguments),
             .stages = std::make_unique<ChainStages>(links_, joined.types, names_, settings),
-            .launches = 1,
+            .launches = launches,
             .data = std::move(joined.data)};
   }
 

@@ -19,7 +19,7 @@ bool have_same_bytes(const Tensor& a, const Tensor& b) {
 
 class ArgumentJoiner {
  public:
-  explicit ArgumentJoiner(std::span<const Link> links) : links_(links) {}
+  ArgumentJoiner(std::span<const Link> links, int launches) : links_(links), launches_(launches) {}
 
   ChainArguments join() && {
     for (int32_t link = 0; link < std::ssize(links_); ++link) add_link(link);
@@ -29,8 +29,10 @@ class ArgumentJoiner {
  private:
   void add_link(int32_t link) {
     const Recording& recording = links_[link].recording;
-    const auto& data = joined_.data.emplace_back(data_paths(links_[link].files, recording));
-    const auto& types = joined_.types.emplace_back(types_of_inputs(recording, data));
+    const DataPaths data = data_paths(links_[link].files, recording, launches_);
+    joined_.data.resize(data.size());
+    for (size_t launch = 0; launch < data.size(); ++launch) joined_.data[launch].push_back(data[launch]);
+    const Types& types = joined_.types.emplace_back(common_types(types_of_inputs(recording, data)));
     Importer first_stage(links_[link].files, types);
     first_stage.advance_to(0);
 
@@ -46,7 +48,8 @@ class ArgumentJoiner {
                                                .input_set = link,
                                                .golden_set = ir::kNone});
       } else {
-        require_one_tensor(*argument, link, recording.arguments[i].unwritten);
+        for (size_t launch = 0; launch < data.size(); ++launch)
+          require_one_tensor(*argument, link, launch, recording.arguments[i].unwritten);
       }
       const bool has_golden = gives_golden(link, name);
       const bool writes = first_stage.writes(i);
@@ -59,12 +62,15 @@ class ArgumentJoiner {
   }
 
   bool gives_golden(int32_t link, const std::string& name) const {
-    return std::ranges::any_of(joined_.data[link], [&](const std::string& path) {
+    const auto has_it = [&](const std::string& path) {
       return TensorFile::open(path).find(frontend::kGoldenKey + name) != nullptr;
-    });
+    };
+    return std::ranges::any_of(joined_.data,
+                               [&](const auto& launch) { return std::ranges::any_of(launch[link], has_it); });
   }
 
-  void require_one_tensor(const frontend::Argument& argument, int32_t link, bool unwritten) const {
+  void require_one_tensor(const frontend::Argument& argument, int32_t link, size_t launch,
+                          bool unwritten) const {
     const std::string key = frontend::kInputKey + argument.name;
     const auto reject = [&](const std::string& why) {
       refuse(
@@ -72,32 +78,37 @@ class ArgumentJoiner {
           "give them two names",
           links_[link].files.folder, argument.name, links_[argument.input_set].files.folder, why);
     };
-    for (size_t rank = 0; rank < joined_.data[link].size(); ++rank) {
-      const TensorFile earlier_file = TensorFile::open(joined_.data[argument.input_set][rank]);
-      const TensorFile later_file = TensorFile::open(joined_.data[link][rank]);
+    const std::vector<std::vector<std::string>>& files = joined_.data[launch];
+    for (size_t rank = 0; rank < files[link].size(); ++rank) {
+      const std::string where =
+          fmt::format("on rank {}{}", rank, launch > 0 ? fmt::format(" in launch {}", launch) : "");
+      const TensorFile earlier_file = TensorFile::open(files[argument.input_set][rank]);
+      const TensorFile later_file = TensorFile::open(files[link][rank]);
       const StoredTensor& earlier = earlier_file.at(key);
       const StoredTensor& later = later_file.at(key);
       if (earlier.type != later.type || earlier.shape != later.shape) {
-        reject(fmt::format("on rank {} it is {}{} here and {}{} there", rank, name_of(later.type.value()),
+        reject(fmt::format("{} it is {}{} here and {}{} there", where, name_of(later.type.value()),
                            to_string(later.shape), name_of(earlier.type.value()), to_string(earlier.shape)));
       }
       // The later golden would be for other values than the kernel gets.
       if (!unwritten && !written_.contains(argument.name) &&
           !have_same_bytes(earlier_file.load(earlier), later_file.load(later)))
         reject(fmt::format(
-            "on rank {} they were recorded with other values, and no kernel before this one writes to it",
-            rank));
+            "{} they were recorded with other values, and no kernel before this one writes to it", where));
     }
   }
 
   std::span<const Link> links_;
+  int launches_;
   ChainArguments joined_;
   std::set<std::string> written_;  // by the links so far
 };
 
 }  // namespace
 
-ChainArguments join_arguments(std::span<const Link> links) { return ArgumentJoiner(links).join(); }
+ChainArguments join_arguments(std::span<const Link> links, int launches) {
+  return ArgumentJoiner(links, launches).join();
+}
 
 ChainArguments stored_arguments(std::span<const Link> links, std::span<const ir::TensorType> types) {
   ChainArguments joined;

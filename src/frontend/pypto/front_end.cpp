@@ -43,7 +43,7 @@ class RecordedStages final : public frontend::Stages {
 class RecordedKernel final : public frontend::Kernel {
  public:
   // Without `stored_types`, the recording's data files give the types of its arguments.
-  explicit RecordedKernel(Files files, std::optional<std::vector<ir::TensorType>> stored_types = std::nullopt)
+  explicit RecordedKernel(Files files, std::optional<std::vector<Types>> stored_types = std::nullopt)
       : files_(std::move(files)),
         recording_(read_recording(files_)),
         stored_types_(std::move(stored_types)) {}
@@ -55,13 +55,16 @@ class RecordedKernel final : public frontend::Kernel {
     return names;
   }
 
+  bool is_recorded(size_t stage) const override { return recording_.stages[stage].file.has_value(); }
   std::optional<int> recorded_ranks() const override { return recording_.ranks; }
 
-  frontend::Lowered lower(const frontend::Settings& settings) const override {
-    frontend::Lowered lowered{.launches = 1};
-    if (!stored_types_) lowered.data = {data_paths(files_, recording_)};
-    const std::vector<ir::TensorType> types =
-        stored_types_ ? *stored_types_ : types_of_inputs(recording_, lowered.data[0]);
+  frontend::Lowered lower(const frontend::Settings& asked) const override {
+    frontend::Lowered lowered{.launches = static_cast<int>(recording_.data.size())};
+    frontend::Settings settings = asked;
+    if (settings.launches == 0) settings.launches = *lowered.launches;
+    const DataPaths data = stored_types_ ? DataPaths() : data_paths(files_, recording_, settings.launches);
+    for (const std::vector<std::string>& launch : data) lowered.data.push_back({launch});
+    const Types types = common_types(stored_types_ ? *stored_types_ : types_of_inputs(recording_, data));
     // This refuses stored types that are not one for each argument.
     lowered.stages = std::make_unique<RecordedStages>(files_, types, settings);
     for (size_t i = 0; i < types.size(); ++i) {
@@ -76,7 +79,7 @@ class RecordedKernel final : public frontend::Kernel {
  private:
   Files files_;
   Recording recording_;
-  std::optional<std::vector<ir::TensorType>> stored_types_;
+  std::optional<std::vector<Types>> stored_types_;  // by rank
 };
 
 std::unique_ptr<frontend::Kernel> open_recording(const frontend::Source& source) {

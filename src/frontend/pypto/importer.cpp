@@ -7,7 +7,7 @@
 #include "frontend/pypto/chip/chips.h"
 #include "frontend/pypto/inspect/inspector.h"
 #include "frontend/pypto/inspect/kept_arithmetic.h"
-#include "frontend/pypto/lower/body.h"
+#include "frontend/pypto/lower/control.h"
 #include "frontend/pypto/lower/opcodes/cube.h"
 #include "frontend/pypto/lower/partition_order.h"
 #include "frontend/pypto/names/authors_words.h"
@@ -18,27 +18,6 @@
 
 namespace flowverify::pypto {
 namespace {
-
-struct FirstLine {
-  std::string file;
-  int32_t number = 0;
-};
-using FirstLines = std::map<std::string, FirstLine, std::less<>>;
-
-// The first line of each body, in the file that its first operation is in.
-FirstLines first_lines(const Bodies& bodies) {
-  FirstLines lines;
-  for (const auto& [name, functions] : bodies) {
-    const Function& function = functions.back();
-    SourceLine first;
-    for (const Operation& operation : function.operations) {
-      const SourceLine& source = operation.source;
-      if (first.file == ir::kNone || (source.file == first.file && source.line < first.line)) first = source;
-    }
-    if (first.file != ir::kNone) lines[name] = {function.files[first.file], first.line};
-  }
-  return lines;
-}
 
 std::set<int64_t> incast_slots_of(const Bodies& bodies) {
   std::set<int64_t> slots;
@@ -59,112 +38,6 @@ PendingCasts pending_casts_of(const Recording& recording, const Progress& progre
   const std::optional<chip::Chip> chip = chip::chip_of(recording);
   return chip ? casts_for_chip(chip->architecture) : PendingCasts::kNone;
 }
-
-class ControlLowering {
- public:
-  ControlLowering(Stage& stage, const Manifest& manifest, const Bodies& bodies, const FirstLines& lines,
-                  const AuthorsWords& words)
-      : stage_(stage), manifest_(manifest), bodies_(bodies), callees_(bodies), lines_(lines), words_(words) {
-    declare_indices(manifest.control);
-  }
-
-  void lower_steps(const std::vector<Step>& steps) {
-    for (const Step& step : steps) {
-      const auto cause = std::make_shared<Cause>(Cause{.line = header_line(step)});
-      stage_.writer.set_cause(cause);
-      stage_.writer.attempt([&] {
-        Action action = std::visit([&](const auto& each) { return Action(lowered(each)); }, step.action);
-        if (auto* loop = std::get_if<ir::For>(&action)) loop->label = label_of(*loop, step);
-        stage_.writer.set_cause(cause);
-        stage_.writer.steer(std::move(action));
-      });
-    }
-  }
-
- private:
-  void declare_indices(const std::vector<Step>& steps) {
-    for (const Step& step : steps) {
-      if (const auto* loop = std::get_if<Step::Loop>(&step.action)) {
-        if (!stage_.loop_indices.contains(loop->index)) {
-          stage_.loop_indices[loop->index] = stage_.writer.new_scalar(loop->index);
-        }
-        declare_indices(loop->body);
-      } else if (const auto* branch = std::get_if<Step::Branch>(&step.action)) {
-        declare_indices(branch->then);
-        declare_indices(branch->otherwise);
-      }
-    }
-  }
-
-  // A loop that always runs once only serves to make a body, so its index would tell the author nothing.
-  std::string label_of(const ir::For& loop, const Step& step) {
-    Algebra& algebra = stage_.writer.algebra();
-    const bool once = algebra.value_of(loop.begin) == 0 && algebra.value_of(loop.end) == 1;
-    return once ? "" : words_.header_of(step).index;
-  }
-
-  Line header_line(const Step& step) const {
-    if (std::holds_alternative<Step::Call>(step.action)) return line_of(step);
-    const ControlHeader& header = words_.header_of(step);
-    return header.file.empty() ? line_of(step) : Line{header.file, header.line};
-  }
-
-  // The line of the first body that the steps run.
-  Line line_of(const std::vector<Step>& steps) const {
-    for (const Step& step : steps) {
-      if (const Line line = line_of(step); !line.file.empty()) return line;
-    }
-    return {};
-  }
-
-  Line line_of(const Step& step) const {
-    if (const auto* loop = std::get_if<Step::Loop>(&step.action)) return line_of(loop->body);
-    if (const auto* branch = std::get_if<Step::Branch>(&step.action)) {
-      const Line line = line_of(branch->then);
-      return line.file.empty() ? line_of(branch->otherwise) : line;
-    }
-    const auto found = lines_.find(std::get<Step::Call>(step.action).body);
-    return found == lines_.end() ? Line() : Line{found->second.file, found->second.number};
-  }
-
-  ExprId value(TermId term) {
-    Symbols none;
-    return lower(stage_, manifest_.terms, term, none);
-  }
-
-  ir::Block block(const std::vector<Step>& steps) {
-    return stage_.writer.collect([&] { lower_steps(steps); });
-  }
-
-  ir::For lowered(const Step::Loop& loop) {
-    return {stage_.loop_indices.at(loop.index),
-            value(loop.begin),
-            value(loop.end),
-            value(loop.step),
-            loop.barrier,
-            block(loop.body)};
-  }
-
-  ir::If lowered(const Step::Branch& branch) {
-    return {value(branch.condition), block(branch.then), block(branch.otherwise)};
-  }
-
-  // A body is lowered at its first call, when the bodies before it have shown what its slots hold.
-  ir::Call lowered(const Step::Call& call) {
-    if (const auto known = calls_.find(call.body); known != calls_.end()) return known->second;
-    const Line line = stage_.writer.cause()->line;
-    return calls_[call.body] = stage_.writer.new_body(
-               lower_body(stage_, call.body, bodies_.find(call.body)->second, callees_, line));
-  }
-
-  Stage& stage_;
-  const Manifest& manifest_;
-  const Bodies& bodies_;
-  Callees callees_;
-  const FirstLines& lines_;
-  const AuthorsWords& words_;
-  std::map<std::string_view, ir::Call> calls_;
-};
 
 // Adds a recording's groups to a program, and gives their numbers there. A group that splits the ranks as one
 // of an earlier kernel does is taken to be that one.
@@ -190,8 +63,10 @@ struct Importer::State {
   std::vector<ir::TensorType> arguments;
   std::string prefix;
   Manifest manifest;
-  size_t stages_read = 0;
+  MissingStages missing;
+  size_t stages_read = 0;  // those that were not recorded count too
   Progress progress;
+  Progress progress_of_bodies;  // at the last stage that was recorded
   KeptArithmetic arithmetic;
   FieldChecks fields;
   Bodies bodies;
@@ -212,40 +87,50 @@ struct Importer::State {
 // Parsing a stage takes about as long as lowering one, so a thread parses the next meanwhile.
 StageFile Importer::State::take_next_file() {
   const auto parse = [this](size_t stage) {
-    const std::string& file = manifest.recording.stages.at(stage).file;
+    const std::string file = manifest.recording.stages.at(stage).file.value_or("");
     return parse_stage(files.read(file), shown_path(files, file));
   };
   StageFile taken = next_file.valid() ? next_file.get() : parse(stages_read);
   // Many callers want only the first stage.
-  if (stages_read > 0 && stages_read + 1 < manifest.recording.stages.size())
-    next_file = std::async(std::launch::async, parse, stages_read + 1);
+  const std::vector<Recording::Stage>& stages = manifest.recording.stages;
+  size_t next = stages_read + 1;
+  while (next < stages.size() && !stages[next].file) ++next;
+  if (stages_read > 0 && next < stages.size()) next_file = std::async(std::launch::async, parse, next);
   return taken;
 }
 
 bool Importer::State::read_next_stage() {
-  const std::string& file = manifest.recording.stages.at(stages_read).file;
-  const auto heeded = passes_that_lowering_heeds(progress);
-  progress.reach(manifest.recording.stages[stages_read].name);
+  const Recording::Stage& stage = manifest.recording.stages.at(stages_read);
+  progress.reach(stage.name);
+  if (!stage.file) {
+    ++stages_read;
+    return false;
+  }
+  const std::string& file = *stage.file;
+  const Progress before = std::exchange(progress_of_bodies, progress);
   auto [changed, new_fingerprints] = take_next_file();
   for (const auto& [name, fingerprint] : new_fingerprints) fingerprints[name] = fingerprint;
   for (auto& [name, functions] : changed) {
     if (stages_read > 0 && !bodies.contains(name)) strays.insert(name);
     std::set<size_t>& needed = stages_needed[name];
     const bool views_inherit = point_views_at_arguments(bodies[name], functions);
-    if (!inherit_target_offsets(bodies[name], functions) && !views_inherit) needed.clear();
+    const bool copies_inherit =
+        missing.target_offsets.empty() && inherit_target_offsets(bodies[name], functions);
+    if (!copies_inherit && !views_inherit) needed.clear();
     needed.insert(stages_read);
     add_partition_order(functions.back());
     std::swap(bodies[name], functions);
   }
-  words.read_later_stage(stages_read, /*earlier=*/changed, bodies);
-  if (stages_read++ > 0) return !changed.empty() || heeded != passes_that_lowering_heeds(progress);
+  words.read_later_stage(stages_read, /*earlier=*/changed, bodies, missing);
+  if (stages_read++ > 0)
+    return !changed.empty() || passes_that_lowering_heeds(before) != passes_that_lowering_heeds(progress);
 
   for (const std::string& name : manifest.bodies) {
     if (!bodies.contains(name)) refuse("{}: the body '{}' is missing", shown_path(files, file), name);
   }
   roles = infer_slot_roles(manifest, arguments, bodies);
   if (const auto misfit = argument_misfit(manifest, arguments, bodies))
-    refuse("{}: {}", shown_path(files, manifest.recording.data.front()), *misfit);
+    refuse("{}: {}", shown_path(files, manifest.recording.data.front().front()), *misfit);
   lines = first_lines(bodies);
   words.read_first_stage(files, manifest, bodies);
   return true;
@@ -262,11 +147,11 @@ void Importer::State::lower_stage(StageWriter& writer, WindowPool& windows) cons
   Slots slots(writer, memory, handovers, recording, arguments, roles);
   Stage stage{writer, memory, slots, handovers, windows, add_groups(recording, program)};
   stage.progress = progress;
+  stage.missing = missing;
   stage.pending_casts = pending_casts_of(recording, progress);
   stage.incast_slots = incast_slots_of(bodies);
 
-  const ir::Block control = writer.collect(
-      [&] { ControlLowering(stage, manifest, bodies, lines, words).lower_steps(manifest.control); });
+  const ir::Block control = writer.collect([&] { lower_control(stage, manifest, bodies, lines, words); });
   windows.add_prologue();
   slots.add_prologue();
   writer.splice(control);
@@ -274,12 +159,20 @@ void Importer::State::lower_stage(StageWriter& writer, WindowPool& windows) cons
   for (const std::string& name : strays)
     program.unsupported.push_back(
         {fmt::format("the body {} is new since the first stage, and nothing calls it", name)});
+  if (missing.view_arguments.empty() || !progress.has_run("InferParamIndex")) return;
+  if (const Function* leaf = shared_leaf_with_constant_view(bodies)) {
+    program.unsupported.push_back({fmt::format(
+        "each call of {} may put a view of global memory in another place, which this stage does "
+        "not show; record the stage {} too",
+        leaf->name, missing.view_arguments)});
+  }
 }
 
 Importer::Importer(Files files, std::vector<ir::TensorType> arguments, std::string prefix)
     : state_(std::make_unique<State>()) {
   state_->prefix = std::move(prefix);
   state_->manifest = read_manifest(files);
+  state_->missing = missing_stages_of(state_->manifest.recording);
   state_->files = std::move(files);
   state_->arguments = std::move(arguments);
   if (state_->arguments.size() != state_->manifest.recording.arguments.size()) {
@@ -292,6 +185,8 @@ Importer::Importer(Importer&&) noexcept = default;
 Importer::~Importer() = default;
 
 bool Importer::advance_to(size_t stage) {
+  if (const Recording::Stage& wanted = state_->manifest.recording.stages.at(stage); !wanted.file)
+    refuse("{}: the stage {} was not recorded", shown_path(state_->files, kManifest), wanted.name);
   state_->earlier_fingerprints = state_->fingerprints;
   bool changed = false;
   while (state_->stages_read <= stage) changed |= state_->read_next_stage();
@@ -314,7 +209,7 @@ ir::Program Importer::program_of(std::span<const Importer> chain, const frontend
       state.lower_stage(writer, windows);
       if (!is_last || (settings.launches > 1 && windows.is_pooled())) windows.add_ending();
     } catch (const InputError& error) {
-      const std::string& file = state.manifest.recording.stages.at(state.stages_read - 1).file;
+      const std::string file = state.manifest.recording.stages.at(state.stages_read - 1).file.value_or("");
       refuse("{}: {}", shown_path(state.files, file), error.what());
     }
   }
@@ -336,7 +231,9 @@ std::vector<std::string> Importer::files_needed() const {
   for (const auto& [body, needed] : state_->stages_needed) stages.insert(needed.begin(), needed.end());
   stages.insert(state_->words.stages_needed().begin(), state_->words.stages_needed().end());
   std::vector<std::string> files = {kManifest};
-  for (const size_t stage : stages) files.push_back(state_->manifest.recording.stages[stage].file);
+  for (const size_t stage : stages) {
+    if (const auto& file = state_->manifest.recording.stages[stage].file) files.push_back(*file);
+  }
   files.insert(files.end(), state_->words.sources_needed().begin(), state_->words.sources_needed().end());
   return files;
 }

@@ -47,20 +47,22 @@ struct Recording {
   };
   struct Stage {
     std::string name;
-    std::string file;
+    std::optional<std::string> file;  // none for a pass that ran but was not recorded
   };
   struct Chip {
     int64_t architecture = 0;                 // as PyPTO numbers them, such as 2201
     std::map<std::string, int64_t> memories;  // their sizes in bytes, by name
   };
+  int64_t version = 1;  // of the format
   std::string kernel;
   int32_t ranks = 1;
   std::vector<ir::Group> groups;
   std::vector<Argument> arguments;  // in the order of Program::arguments
   Bounds tolerance;
-  std::vector<std::string> data;  // a safetensors file for each rank; open it through path_inside
-  std::vector<Stage> stages;      // never empty, and no two have one name
-  std::optional<Chip> chip;       // that it was compiled for, if the recorder noted it
+  // Safetensors files, by launch and then rank. There is at least one launch. Open them through path_inside.
+  std::vector<std::vector<std::string>> data;
+  std::vector<Stage> stages;  // never empty, the first has a file, and no two have one name
+  std::optional<Chip> chip;   // that it was compiled for, if the recorder noted it
 };
 
 Recording read_recording(const Files& files);
@@ -77,8 +79,8 @@ class Importer {
   Importer(Importer&&) noexcept;
   ~Importer();
 
-  // Reads the stage files up to this one. False if none of them changed a body since the last call, so that
-  // the program is the last one again.
+  // Reads the stage files up to this one, which must have been recorded. False if none of them changed a body
+  // since the last call, so that the program is the last one again.
   bool advance_to(size_t stage);
 
   // Whether the stages that the last `advance_to` read changed anything that has a meaning, even if the

@@ -79,15 +79,15 @@ function diffView({ rows, total: all }) {
   return [html("div", { class: "diff" }, html("div", {}, rows.map(line))), cutShort(rows.length, all, "line")];
 }
 
-function blamePanel({ blame, stages, firstBad, diff }) {
+function blamePanel({ blame, stages, firstBad, suspects, diff }) {
   if (!blame?.lastGood || firstBad < 0) return null;
   const bad = stages[firstBad].name;
   const body = blame.body && (blame.call < 0 ? `in ${blame.body}` : `in call ${blame.call} of ${blame.body}`);
   const operation = blame.operation && ["the first operation that differs: ", html("code", {}, blame.operation)];
   return panel(
     `First bad stage: ${bad}`,
-    noteList([`the last good one is ${blame.lastGood}`, body, operation, blame.detail]),
-    blame.changes.length > 0 && [html("strong", {}, "What it changed"), noteList(blame.changes)],
+    noteList([`the last good one is ${blame.lastGood}`, ...suspects, body, operation, blame.detail]),
+    blame.changes.length > 0 && [html("strong", {}, suspects.length > 0 ? "What they changed" : "What it changed"), noteList(blame.changes)],
     blame.excerpts.map(excerpt),
     diff.total > 0 && foldout(`From ${blame.lastGood} to ${bad}`, true, () => diffView(diff)),
   );

@@ -44,7 +44,8 @@ function stagesView(found) {
   const key = legend([["pass", "pass"], ["fail", "fail"], ["unchecked", "unchecked"]]);
   const idle = found.stages.filter((stage) => stage.idle).map((stage) => stage.name);
   const idleRemark = idle.length > 0 && remark(`Changed nothing: ${idle.join(", ")}`);
-  return { grid: panel("Stages by ranks", grid, key, idleRemark), details: [heading, content] };
+  const skippedRemark = found.skippedStages && remark(`Stages ${found.skippedStages}`);
+  return { grid: panel("Stages by ranks", grid, key, idleRemark, skippedRemark), details: [heading, content] };
 }
 
 function caseView(found, report) {

@@ -195,7 +195,10 @@ void lower_local_copy(Lowering& op) {
   for (size_t i = 0; i < extents.size(); ++i) {
     if (!op.algebra.proves_at_most(to[i], from[i])) {
       if (op.operation.target_offset) return lower_assemble(op);
-      throw UnsupportedForm("it fills part of a larger tile, at an offset that PyPTO does not dump");
+      const std::string& shown_by = op.frame.stage.missing.target_offsets;
+      throw UnsupportedForm(
+          "it fills part of a larger tile, at an offset that PyPTO does not dump" +
+          (shown_by.empty() ? "" : fmt::format("; record the stage {} too, which shows it", shown_by)));
     }
     extents[i] = op.algebra.clamp(op.algebra.sub(extents[i], offset[i]), to[i]);
   }

@@ -10,6 +10,7 @@
 #include "frontend/pypto/lower/auto_cast.h"
 #include "frontend/pypto/lower/slots.h"
 #include "frontend/pypto/lower/window_pool.h"
+#include "frontend/pypto/read/missing_stages.h"
 #include "frontend/pypto/read/passes.h"
 
 namespace flowverify::pypto {
@@ -24,6 +25,7 @@ struct Stage {
   std::vector<int32_t> groups;  // the program's number for each of the recording's
   std::map<std::string, ir::ScalarId, std::less<>> loop_indices;
   Progress progress;
+  MissingStages missing;
   PendingCasts pending_casts = PendingCasts::kNone;
   std::set<int64_t> incast_slots;  // of all the bodies
 };

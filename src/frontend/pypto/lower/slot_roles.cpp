@@ -207,7 +207,16 @@ std::optional<std::string> argument_misfit(const Manifest& manifest,
     const RawTensor& raw = *found->second;
     const std::optional<DType> type = element_type(raw.type);
     // A tensor that is padded or packed has another shape in the graph.
-    if (!type || argument.nz || carries(arguments[i].type, type) || could_hold(raw, arguments[i])) continue;
+    if (!type || argument.nz || carries(arguments[i].type, type)) continue;
+    if (could_hold(raw, arguments[i])) {
+      for (int axis = 0; axis < raw.shape.size(); ++axis) {
+        if (raw.shape[axis] < 0 || arguments[i].shape[axis] >= 0) continue;
+        return fmt::format(
+            "dimension {} of '{}' differs between ranks or launches, but the kernel was compiled for {}{}",
+            axis, argument.name, name_of(*type), to_string(raw.shape));
+      }
+      continue;
+    }
     if (type == arguments[i].type && raw.shape.size() != arguments[i].shape.size()) continue;
     return fmt::format("'{}' is {}{}, but the kernel was compiled for {}{}", argument.name,
                        name_of(arguments[i].type), to_string(arguments[i].shape), name_of(*type),

@@ -14,7 +14,8 @@ void AuthorsWords::read_first_stage(const Files& files, const Manifest& manifest
   sources_needed_ = sources.paths_read();
 }
 
-void AuthorsWords::read_later_stage(size_t stage, const Bodies& earlier, Bodies& bodies) {
+void AuthorsWords::read_later_stage(size_t stage, const Bodies& earlier, Bodies& bodies,
+                                    const MissingStages& missing) {
   std::optional<Callees> callees;
   for (const auto& [name, before] : earlier) {
     if (before.empty()) continue;
@@ -26,7 +27,7 @@ void AuthorsWords::read_later_stage(size_t stage, const Bodies& earlier, Bodies&
         stages_needed_.insert(stage);
     } else if (before.back().graph_type != GraphType::kRoot) {
       if (!callees) callees.emplace(bodies);
-      find_leaf_lines(before.back(), now.back(), *callees);
+      if (missing.leaf_lines.empty()) find_leaf_lines(before.back(), now.back(), *callees);
       stages_needed_.insert({last_changed_[name], stage});
     } else {
       keep_leaf_lines(before.back(), now.back());

@@ -9,6 +9,7 @@
 #include "frontend/pypto/names/control_headers.h"
 #include "frontend/pypto/names/repeats.h"
 #include "frontend/pypto/names/tensor_names.h"
+#include "frontend/pypto/read/missing_stages.h"
 #include "ir/program.h"
 
 namespace flowverify::pypto {
@@ -19,7 +20,7 @@ class AuthorsWords {
   void read_first_stage(const Files& files, const Manifest& manifest, Bodies& bodies);
 
   // `earlier` has the bodies that the stage numbered `stage` replaced, and `bodies` all as they are now.
-  void read_later_stage(size_t stage, const Bodies& earlier, Bodies& bodies);
+  void read_later_stage(size_t stage, const Bodies& earlier, Bodies& bodies, const MissingStages& missing);
 
   // Gives a program PyPTO's words for advice, and adds the labels of this kernel's repeats.
   void describe_language(ir::Program& program) const;

@@ -2,6 +2,7 @@
 
 // The files that hold a recording's inputs and goldens.
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -9,10 +10,18 @@
 
 namespace flowverify::pypto {
 
-// One for each rank.
-std::vector<std::string> data_paths(const Files& files, const Recording& recording);
+using DataPaths = std::vector<std::vector<std::string>>;  // by launch and then rank
+using Types = std::vector<ir::TensorType>;                // by argument
 
-// The manifest gives no types or shapes, so they come from the ranks' recorded inputs, which must agree.
-std::vector<ir::TensorType> types_of_inputs(const Recording& recording, const std::vector<std::string>& data);
+// The files of the first `launches` launches, or of all if there are fewer or that is 0.
+DataPaths data_paths(const Files& files, const Recording& recording, int launches);
+
+// The manifest gives no types or shapes, so they come from the recorded inputs, which must agree in their
+// element types and numbers of dimensions. This gives each rank's, with ir::kUnknownSize where its launches
+// differ.
+std::vector<Types> types_of_inputs(const Recording& recording, const DataPaths& data);
+
+// The types that those of several ranks have in common, with ir::kUnknownSize where they differ.
+Types common_types(std::span<const Types> by_rank);
 
 }  // namespace flowverify::pypto

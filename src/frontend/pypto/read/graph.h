@@ -171,7 +171,8 @@ struct Function {
 using Bodies = std::map<std::string, std::vector<Function>, std::less<>>;
 
 // A pass turns an assemble within a core into a copy whose target offset PyPTO does not dump. This takes it
-// from the body's earlier form, and tells whether there was any.
+// from the body's earlier form, and tells whether there was any. That form must be the one that the pass
+// started from, or a later one.
 bool inherit_target_offsets(const std::vector<Function>& earlier, std::vector<Function>& body);
 
 // Nothing for a type that this program lacks.

@@ -15,7 +15,7 @@ namespace flowverify::pypto {
 namespace {
 
 constexpr std::string_view kFormat = "flowverify-recording";
-constexpr int64_t kVersion = 1;
+constexpr int64_t kNewestVersion = 2;
 
 using Names = std::set<std::string_view>;
 
@@ -35,6 +35,13 @@ std::optional<Json> optional_key(const Json& json, std::string_view key) {
     if (!hint.empty()) member.refuse("unknown key" + hint);
   }
   return json.find(key);
+}
+
+// A reader of version 1 would overlook such a key, and so check something else than was recorded.
+std::optional<Json> key_of_version_2(const Json& json, std::string_view key, int64_t version) {
+  std::optional<Json> value = optional_key(json, key);
+  if (value && version < 2) value->refuse("it needs version 2 of the format");
+  return value;
 }
 
 Bounds tolerance_in(const Json& owner) {
@@ -93,23 +100,50 @@ Recording::Chip parse_chip(const Json& json) {
   return chip;
 }
 
+std::vector<std::string> parse_data(const Json& list, int32_t ranks) {
+  std::vector<std::string> files;
+  for (const Json& file : list.items()) files.emplace_back(file.text());
+  if (std::ssize(files) != ranks)
+    list.refuse(fmt::format("there are {} files for {} ranks", files.size(), ranks));
+  return files;
+}
+
+std::vector<Recording::Stage> parse_stages(const Json& list, int64_t version) {
+  std::vector<Recording::Stage> stages;
+  Names names;
+  for (const Json& json : list.items()) {
+    Recording::Stage stage{.name = unique_name(json["name"], names)};
+    if (version < 2 || optional_key(json, "file")) {
+      stage.file = json["file"].text();
+    } else if (stages.empty()) {
+      json.refuse("the first stage needs a 'file'");
+    }
+    stages.push_back(std::move(stage));
+  }
+  if (stages.empty()) list.refuse("a recording needs a stage");
+  return stages;
+}
+
 Recording parse_recording(const Json& json) {
   if (const Json format = json["format"]; format.text() != kFormat) {
     format.refuse(fmt::format("expected '{}'", kFormat));
   }
-  if (const Json version = json["version"]; version.integer() != kVersion) {
-    version.refuse(fmt::format("this program reads version {}, not {}", kVersion, version.integer()));
-  }
-  Recording recording{.kernel = std::string(json["kernel"].text()),
+  const int64_t version = json["version"].integer();
+  if (version < 1 || version > kNewestVersion)
+    json["version"].refuse(
+        fmt::format("this program reads versions 1 to {}, not {}", kNewestVersion, version));
+  Recording recording{.version = version,
+                      .kernel = std::string(json["kernel"].text()),
                       .ranks = static_cast<int32_t>(json["ranks"].integer(1, limits::kRanks)),
                       .arguments = parse_arguments(json["arguments"]),
                       .tolerance = tolerance_in(json)};
   if (const auto chip = optional_key(json, "chip")) recording.chip = parse_chip(*chip);
 
-  const Json data = json["data"];
-  for (const Json& file : data.items()) recording.data.emplace_back(file.text());
-  if (std::ssize(recording.data) != recording.ranks) {
-    data.refuse(fmt::format("there are {} files for {} ranks", recording.data.size(), recording.ranks));
+  recording.data = {parse_data(json["data"], recording.ranks)};
+  if (const auto later = key_of_version_2(json, "later_data", version)) {
+    for (const Json& launch : later->items()) recording.data.push_back(parse_data(launch, recording.ranks));
+    if (recording.data.size() > limits::kLaunches)
+      later->refuse(fmt::format("the limit is {} launches", limits::kLaunches));
   }
 
   const Json groups = json["groups"];
@@ -117,12 +151,7 @@ Recording parse_recording(const Json& json) {
     recording.groups.push_back(parse_group(group, recording.groups.size(), recording.ranks));
   }
 
-  const Json stages = json["stages"];
-  Names names;
-  for (const Json& stage : stages.items()) {
-    recording.stages.push_back({unique_name(stage["name"], names), std::string(stage["file"].text())});
-  }
-  if (recording.stages.empty()) stages.refuse("a recording needs a stage");
+  recording.stages = parse_stages(json["stages"], version);
   return recording;
 }
 
@@ -170,6 +199,7 @@ Bounds bounds_given(const Recording& recording, size_t argument, DType type) {
   const Bounds& own = recording.arguments[argument].tolerance;
   Bounds given = recording.tolerance;
   given.override_with(own);
+  if (recording.version > 1) return given;
   // Nobody chose such a bound, and under it small values would go unchecked.
   for (const auto bound : {&Bounds::rtol, &Bounds::atol}) {
     if (own.*bound == filled_in_for(type).*bound &&

@@ -28,19 +28,26 @@ std::optional<int64_t> first_offset_as_before(const std::vector<Function>& earli
   return first.kind == Term::Kind::kParameter ? std::optional(first.value) : std::nullopt;
 }
 
+// The view of global memory that the operation makes, if its offset is a constant.
+const LogicalTensor* constant_global_view(const Function& leaf, const Operation& operation) {
+  if (operation.opcode != "VIEW" || operation.outputs.size() != 1) return nullptr;
+  const LogicalTensor* view = leaf.tensor(operation.outputs[0]);
+  const auto is_constant = [&](TermId term) { return leaf.terms[term].kind == Term::Kind::kConstant; };
+  return view != nullptr && view->memory == MemoryKind::kGlobal &&
+                 std::ranges::all_of(view->offset, is_constant)
+             ? view
+             : nullptr;
+}
+
 }  // namespace
 
 bool point_views_at_arguments(const std::vector<Function>& earlier, std::vector<Function>& body) {
   bool needed_earlier = false;
   for (Function& leaf : body) {
     if (leaf.graph_type != GraphType::kLeaf) continue;
-    const auto is_constant = [&](TermId term) { return leaf.terms[term].kind == Term::Kind::kConstant; };
     for (const Operation& operation : leaf.operations) {
-      if (operation.opcode != "VIEW" || operation.outputs.size() != 1) continue;
-      const LogicalTensor* view = leaf.tensor(operation.outputs[0]);
-      if (view == nullptr || view->memory != MemoryKind::kGlobal ||
-          !std::all_of(view->offset.begin(), view->offset.end(), is_constant))
-        continue;
+      const LogicalTensor* view = constant_global_view(leaf, operation);
+      if (view == nullptr) continue;
 
       std::optional<int64_t> position = first_offset_by_valid(leaf.terms, *view);
       if (!position) {
@@ -54,6 +61,24 @@ bool point_views_at_arguments(const std::vector<Function>& earlier, std::vector<
     }
   }
   return needed_earlier;
+}
+
+const Function* shared_leaf_with_constant_view(const Bodies& bodies) {
+  std::map<std::string_view, int> calls;  // by hash
+  for (const auto& [name, functions] : bodies) {
+    for (const Operation& operation : functions.back().operations) {
+      if (operation.opcode == "CALL") ++calls[operation.callee];
+    }
+  }
+  for (const auto& [name, functions] : bodies) {
+    for (const Function& leaf : functions) {
+      if (leaf.graph_type != GraphType::kLeaf || calls[leaf.hash] < 2) continue;
+      for (const Operation& operation : leaf.operations) {
+        if (constant_global_view(leaf, operation) != nullptr) return &leaf;
+      }
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace flowverify::pypto

@@ -14,4 +14,7 @@ namespace flowverify::pypto {
 // form.
 bool point_views_at_arguments(const std::vector<Function>& earlier, std::vector<Function>& body);
 
+// A leaf that has several calls, and such a view whose offset is still a constant. Null if there is none.
+const Function* shared_leaf_with_constant_view(const Bodies& bodies);
+
 }  // namespace flowverify::pypto
