@@ -201,6 +201,11 @@ Launches arguments_for(const ir::Program& program, const Launches& inputs) {
   for (interp::Arguments& arguments : launches) {
     for (size_t i = 0; i < arguments.size(); ++i) {
       const View view = arguments[i].view;
+      if (const int32_t same = program.arguments[i].same_as; same != ir::kNone) {
+        arguments[i] = arguments[same];
+        arguments[i].view = dense_view(arguments[same].view.data, view.type, view.shape);
+        continue;
+      }
       if (program.arguments[i].role == ir::Argument::Role::kOut)
         arguments[i] = zero_tensor(view.type, view.shape);
       if (program.arguments[i].role == ir::Argument::Role::kInOut) arguments[i] = clone(view);

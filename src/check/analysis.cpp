@@ -8,6 +8,7 @@
 
 #include "check/rules/deadlock.h"
 #include "check/rules/races.h"
+#include "check/rules/rings.h"
 #include "check/rules/waits.h"
 
 namespace flowverify::check {
@@ -68,6 +69,7 @@ Partial analyse(const ir::Program& program, std::span<const trace::Trace> traces
   const Counters counters(graph);
   const Describer describer(program, graph);
   Order order(program, graph, counters);
+  if (share.index == 0) check_rings(describer, causes);
   check_counters(describer, order, counters, share, causes);
   find_races(describer, order, share, causes);
   if (share.index == 0 && traces.front().ending == trace::Ending::kStuck) {

@@ -50,6 +50,7 @@ Trace condense(const Trace& trace) {
       .intervals = trace.intervals,
       .counter_uses = trace.counter_uses,
       .bypasses = trace.ending == trace::Ending::kStuck ? trace.bypasses : std::vector<trace::Bypass>(),
+      .bindings = trace.bindings,
       .faults = trace.faults,
       .stops = trace.stops};
   result.events.reserve(trace.accesses.size() + trace.counter_uses.size());

@@ -186,6 +186,8 @@ bool Agent::take(Moment moment, const ir::Declare& declare) {
       !has_operands(rank_, moment.statement))
     return false;
   rank_.variables.declare(declare.buffer);
+  if (rank_.program.buffers[declare.buffer].ring_bytes > 0)
+    rank_.recorder.bind({moment.statement, moment.scope});
   Storage& storage = *rank_.variables.binding(declare.buffer);
   if (storage.shaped || !declare.shape) return true;
   if (sized_by_data) return scheduler_->issue(moment);
@@ -206,8 +208,9 @@ bool Agent::take(Moment moment, const ir::Rebind& /*rebind*/) {
 }
 
 bool Agent::take(Moment /*moment*/, const ir::Interlock& interlock) {
-  if (const StoragePtr& storage = rank_.variables.binding(interlock.buffer))
-    storage->scoreboard->interlock(interlock.parallel, interlock.only_writes);
+  if (rank_.variables.binding(interlock.buffer) != nullptr)
+    rank_.variables.tracking(interlock.buffer)
+        .scoreboard->interlock(interlock.parallel, interlock.only_writes);
   return true;
 }
 
@@ -267,7 +270,8 @@ bool Agent::take(Moment moment, const ir::While& loop) {
 bool Agent::take(Moment moment, const ir::If& branch) {
   if (!begin_steering(moment)) return false;
   const bool condition = rank_.evaluator.value(branch.condition) != 0;
-  if (!(condition ? branch.otherwise : branch.then).empty()) rank_.recorder.bypass(condition);
+  if (!branch.chooses_kernel && !(condition ? branch.otherwise : branch.then).empty())
+    rank_.recorder.bypass(condition);
   enter(moment, {.block = condition ? &branch.then : &branch.otherwise, .scope = moment.scope});
   return true;
 }

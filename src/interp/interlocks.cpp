@@ -11,7 +11,8 @@ namespace {
 // The statement that gives storage its shape needs no entry, since all its other users depend on that one.
 Storage* storage_with_scoreboard(Rank& rank, ir::BufferId buffer) {
   Storage* storage = rank.variables.binding(buffer).get();
-  return storage != nullptr && storage->scoreboard && storage->shaped && storage->shape.product() > 0
+  return storage != nullptr && rank.variables.tracking(buffer).scoreboard && storage->shaped &&
+                 storage->shape.product() > 0
              ? storage
              : nullptr;
 }
@@ -54,10 +55,11 @@ void enter_handover(Rank& rank, const Uses& uses, const ir::Handover& handover, 
                     std::vector<Position>& inputs) {
   Storage* storage = rank.variables.binding(handover.region.buffer).get();
   if (storage == nullptr || !storage->shaped || storage->shape.product() == 0) return;
-  if (!storage->handovers) storage->handovers = std::make_unique<Scoreboard>();
+  std::unique_ptr<Scoreboard>& handovers = rank.variables.tracking(handover.region.buffer).handovers;
+  if (!handovers) handovers = std::make_unique<Scoreboard>();
   for_each_box_of(rank, uses, handover.region, *storage, [&](std::span<const Interval> box) {
-    if (handover.takes) return storage->handovers->take_over(storage->shape, box, inputs);
-    storage->handovers->hand_over(position, storage->shape, box, inputs);
+    if (handover.takes) return handovers->take_over(storage->shape, box, inputs);
+    handovers->hand_over(position, storage->shape, box, inputs);
   });
 }
 
@@ -67,8 +69,8 @@ bool can_enter_on_scoreboards(Rank& rank, ir::StatementId statement) {
   const bool is_handover = std::holds_alternative<ir::Handover>(rank.program.statements[statement].action);
   return std::ranges::none_of(rank.facts.uses[statement].buffers, [&](ir::BufferId buffer) {
     const StoragePtr& storage = rank.variables.binding(buffer);
-    return storage != nullptr && (storage->scoreboard || is_handover) && !storage->shaped &&
-           storage->maker != ir::kNone;
+    return storage != nullptr && (rank.variables.tracking(buffer).scoreboard || is_handover) &&
+           !storage->shaped && storage->maker != ir::kNone;
   });
 }
 
@@ -81,14 +83,15 @@ void enter_on_scoreboards(Rank& rank, ir::StatementId statement, Position positi
 
   for (const ir::BufferId buffer : uses.loaded) {
     if (Storage* storage = storage_with_scoreboard(rank, buffer))
-      storage->scoreboard->read(position, storage->shape, all_of(*storage));
+      rank.variables.tracking(buffer).scoreboard->read(position, storage->shape, all_of(*storage));
   }
   ir::for_each_region(action, [&](const ir::Region& region, ir::RegionRole role) {
     Storage* storage = storage_with_scoreboard(rank, region.buffer);
     if (storage == nullptr) return;
+    Scoreboard& scoreboard = *rank.variables.tracking(region.buffer).scoreboard;
     for_each_box_of(rank, uses, region, *storage, [&](std::span<const Interval> box) {
-      if (ir::is_local_write(role)) return storage->scoreboard->write(position, storage->shape, box, inputs);
-      storage->scoreboard->read(position, storage->shape, box);
+      if (ir::is_local_write(role)) return scoreboard.write(position, storage->shape, box, inputs);
+      scoreboard.read(position, storage->shape, box);
     });
   });
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "interp/sharing.h"
+#include "ir/alias_families.h"
 #include "ir/visit.h"
 #include "tensor/view.h"
 
@@ -127,7 +128,7 @@ std::vector<std::optional<WindowLayout>> find_windows(const ir::Program& program
 }  // namespace
 
 ProgramFacts facts_of(const ir::Program& program) {
-  ProgramFacts facts{.windows = find_windows(program)};
+  ProgramFacts facts{.families = ir::alias_families(program), .windows = find_windows(program)};
   UseFinder finder(program.exprs);
   facts.uses.reserve(program.statements.size());
   for (const ir::Statement& statement : program.statements) facts.uses.push_back(finder.uses_of(statement));

@@ -29,7 +29,8 @@ struct WindowLayout {
 };
 
 struct ProgramFacts {
-  std::vector<Uses> uses;  // by statement
+  std::vector<Uses> uses;              // by statement
+  std::vector<ir::BufferId> families;  // by buffer; see ir::alias_families
   // For each buffer, whether a race in it is possible. Only then do its accesses go into the trace.
   std::vector<bool> traced;
   std::vector<bool> interlocked;                     // by buffer: whether an Interlock may name its storage

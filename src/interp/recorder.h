@@ -55,6 +55,7 @@ class Recorder {
   void access(EventId event, const Memory& memory, Access::Mode mode, std::span<const Interval> box);
   void use(const CounterUse& use) { trace_.counter_uses.push_back(use); }
   void bypass(bool condition);
+  void bind(const trace::Binding& binding) { trace_.bindings.push_back(binding); }
   void stop(const trace::Stop& stop) { trace_.stops.push_back(stop); }
 
   void fault(FindingKind kind, std::string message, std::span<const Site> related = {},

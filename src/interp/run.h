@@ -18,6 +18,7 @@
 namespace flowverify::interp {
 
 // One tensor for each of the program's arguments, of its type. The run writes to those that are not kIn.
+// One that is `same_as` another must be the same memory.
 using Arguments = std::vector<Tensor>;
 
 // A Compute, Transfer or Collective that has run. Its views last only for the call to the observer.

@@ -5,8 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "ir/alias_families.h"
-
 namespace flowverify::interp {
 namespace {
 
@@ -27,10 +25,7 @@ class Places {
 class SharingFinder {
  public:
   SharingFinder(const ir::Program& program, const ProgramFacts& facts)
-      : program_(program),
-        facts_(facts),
-        families_(ir::alias_families(program)),
-        uses_(program.buffers.size()) {
+      : program_(program), facts_(facts), uses_(program.buffers.size()) {
     for (const ir::Argument& argument : program.arguments) of(argument.buffer).declared.add(ir::kNone);
     walk(program.main, ir::kNone);
   }
@@ -57,7 +52,7 @@ class SharingFinder {
     bool interlocked = false;
   };
 
-  FamilyUses& of(ir::BufferId buffer) { return uses_[families_[buffer]]; }
+  FamilyUses& of(ir::BufferId buffer) { return uses_[facts_.families[buffer]]; }
 
   void walk(const ir::Block& block, ir::StatementId parallel) {
     for (const ir::StatementId id : block) {
@@ -91,7 +86,6 @@ class SharingFinder {
 
   const ir::Program& program_;
   const ProgramFacts& facts_;
-  std::vector<ir::BufferId> families_;
   std::vector<FamilyUses> uses_;                          // by family
   std::set<std::pair<int32_t, ir::StatementId>> walked_;  // a body, and the Parallel around its call
   bool agents_wait_ = false;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "interp/scoreboard.h"
@@ -33,6 +34,12 @@ struct CounterState {
   int32_t zeroed_in = ir::kNone;  // the last round in which its own rank cleared or reset it
 };
 
+// What a runtime tracks of one tensor, in order to hold back its tasks.
+struct Tracking {
+  std::unique_ptr<Scoreboard> scoreboard;  // if an Interlock may name it
+  std::unique_ptr<Scoreboard> handovers;   // once a Handover has named it
+};
+
 // What one run of a Declare made, or one argument of one launch.
 struct Storage : std::enable_shared_from_this<Storage> {
   Memory id;
@@ -57,8 +64,9 @@ struct Storage : std::enable_shared_from_this<Storage> {
 
   // In dataflow order, the statement that gives this storage its shape. All its other users depend on that.
   Position maker = ir::kNone;
-  std::unique_ptr<Scoreboard> scoreboard;  // if an Interlock may name it
-  std::unique_ptr<Scoreboard> handovers;   // once a Handover has named it
+  Tracking tracking;
+  // Of the later arguments that are this same memory, by the alias families of their buffers.
+  std::vector<std::pair<ir::BufferId, Tracking>> tracking_of_other_names;
 
   void take_shape(const Dims& new_shape, ir::Fill fill);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace flowverify::interp {
 
 Variables::Variables(const ir::Program& program, const ProgramFacts& facts, Recorder& recorder)
@@ -24,14 +26,37 @@ void Variables::begin_launch(int launch, const std::vector<Tensor>& arguments,
   arguments_.clear();
   for (size_t i = 0; i < arguments.size(); ++i) {
     const ir::Argument& argument = program_.arguments[i];
+    const int64_t elements = golden_elements.empty() ? ir::kNone : golden_elements[i];
+    if (argument.same_as != ir::kNone) {
+      bind_other_name(argument, elements);
+      continue;
+    }
     declare(argument.buffer);
     Storage& storage = *arguments_.emplace_back(buffers_[argument.buffer]);
     storage.take_shape(arguments[i].view.shape,
                        argument.role == ir::Argument::Role::kOut ? std::nullopt : ir::kZeroFill);
     storage.tensor = arguments[i];
     storage.output = argument.role != ir::Argument::Role::kIn;
-    if (!golden_elements.empty()) storage.golden_elements = golden_elements[i];
+    storage.golden_elements = elements;
   }
+}
+
+void Variables::bind_other_name(const ir::Argument& argument, int64_t golden_elements) {
+  buffers_[argument.buffer] = arguments_[argument.same_as];
+  Storage& storage = *arguments_.emplace_back(buffers_[argument.buffer]);
+  storage.traced = storage.traced || facts_.traced[argument.buffer];
+  storage.golden_elements = std::max(storage.golden_elements, golden_elements);
+  Tracking own;
+  if (facts_.interlocked[argument.buffer]) own.scoreboard = std::make_unique<Scoreboard>();
+  storage.tracking_of_other_names.emplace_back(facts_.families[argument.buffer], std::move(own));
+}
+
+Tracking& Variables::tracking(ir::BufferId id) {
+  Storage& storage = *buffers_[id];
+  for (auto& [family, own] : storage.tracking_of_other_names) {
+    if (family == facts_.families[id]) return own;
+  }
+  return storage.tracking;
 }
 
 std::vector<ArgumentWrites> Variables::argument_writes() const {
@@ -99,7 +124,7 @@ StoragePtr Variables::new_storage(ir::BufferId id, int32_t instance) const {
   if (id != trace::kBarrierBuffer) {
     storage->type = program_.buffers[id].type;
     storage->traced = facts_.traced[id];
-    if (facts_.interlocked[id]) storage->scoreboard = std::make_unique<Scoreboard>();
+    if (facts_.interlocked[id]) storage->tracking.scoreboard = std::make_unique<Scoreboard>();
   }
   return storage;
 }

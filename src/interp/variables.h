@@ -31,6 +31,9 @@ class Variables {
   int64_t& scalar(ir::ScalarId id) { return scalars_[id]; }
   StoragePtr& binding(ir::BufferId id) { return buffers_[id]; }  // may be null
 
+  // What is tracked of the variable's storage under this name. The variable must have storage.
+  Tracking& tracking(ir::BufferId id);
+
   // Halt if the variable has no storage, or if that has no shape yet.
   Storage& declared(ir::BufferId id);
   Storage& shaped(ir::BufferId id);
@@ -49,6 +52,7 @@ class Variables {
   void swap(const Uses& uses, Snapshot& snapshot);
 
  private:
+  void bind_other_name(const ir::Argument& argument, int64_t golden_elements);
   StoragePtr new_storage(ir::BufferId id, int32_t instance) const;
   StoragePtr& window_binding(ir::BufferId id, int32_t instance);
 

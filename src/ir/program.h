@@ -39,10 +39,13 @@ struct Buffer {
   // For a window that a runtime takes from a pool which it never clears. Data then starts afresh in each
   // launch, and counters must end at 0. A program that has one ends each launch but the last with a Barrier.
   bool pooled = false;
+  // For a window that each rank cuts from a ring of its own, one for each group and kind: the bytes that it
+  // takes. The ranks of a part must then declare the same such windows in the same order. Otherwise it is 0.
+  int64_t ring_bytes = 0;
   // What the front end has to add to a finding: for a window to an uninitialized read, for counters to a
   // leftover signal, and for a local buffer to a race.
   std::vector<std::string> notes;
-  FLOWVERIFY_FIELDS(name, kind, type, group, pooled, notes)
+  FLOWVERIFY_FIELDS(name, kind, type, group, pooled, ring_bytes, notes)
 };
 
 struct Axis {
@@ -233,7 +236,9 @@ struct If {
   ExprId condition = kNone;
   Block then;
   Block otherwise;
-  FLOWVERIFY_FIELDS(condition, then, otherwise)
+  // It only gives each rank its own kernel, so no message may blame a rank for skipping the other side.
+  bool chooses_kernel = false;
+  FLOWVERIFY_FIELDS(condition, then, otherwise, chooses_kernel)
 };
 
 struct Call {
@@ -302,7 +307,13 @@ struct Argument {
   BufferId buffer = kNone;
   Role role = Role::kIn;
   std::vector<int64_t> shape;  // kUnknownSize where ranks differ
-  FLOWVERIFY_FIELDS(name, buffer, role, shape)
+  // The position of an earlier argument whose storage this one's buffer names, in that one's shape. The two
+  // have one type, one role and equally many elements, and the earlier one has no `same_as`. An Interlock or
+  // a Handover takes them for two tensors.
+  int32_t same_as = kNone;
+  std::vector<int32_t>
+      only_read_on;  // the ranks whose kernel does not write it, if others have one that does
+  FLOWVERIFY_FIELDS(name, buffer, role, shape, same_as, only_read_on)
 };
 
 struct Group {

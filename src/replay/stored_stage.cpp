@@ -83,11 +83,16 @@ ir::Program restore_program(const results::Case& stored, const std::string& stag
 }
 
 bool takes(const ir::Program& program, const interp::Arguments& tensors) {
-  return std::equal(tensors.begin(), tensors.end(), program.arguments.begin(), program.arguments.end(),
-                    [&](const Tensor& tensor, const ir::Argument& argument) {
-                      return tensor.view.type == program.buffers[argument.buffer].type &&
-                             ir::fits(tensor.view.shape, Dims(argument.shape));
-                    });
+  if (tensors.size() != program.arguments.size()) return false;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const ir::Argument& argument = program.arguments[i];
+    const View& view = tensors[i].view;
+    if (view.type != program.buffers[argument.buffer].type || !ir::fits(view.shape, Dims(argument.shape)))
+      return false;
+    const View& memory = argument.same_as == ir::kNone ? view : tensors[argument.same_as].view;
+    if (memory.type != view.type || memory.count() != view.count()) return false;
+  }
+  return true;
 }
 
 }  // namespace

@@ -137,6 +137,12 @@ struct Stop {
   AgentId absent = ir::kNone;  // at a Sync, an agent of the same Parallel that has ended, if any has
 };
 
+// One run of the Declare of a window that comes from a ring; see ir::Buffer::ring_bytes.
+struct Binding {
+  ir::StatementId statement = ir::kNone;
+  ScopeId scope = ir::kNone;
+};
+
 // Something that one rank can tell is wrong by itself. Only a statement's first of each kind is kept.
 struct Fault {
   FindingKind kind = FindingKind::kOutOfBounds;
@@ -164,11 +170,12 @@ struct Trace {
   Bulk<Interval> intervals;
   Bulk<CounterUse> counter_uses;  // also in the order of their events
   std::vector<Bypass> bypasses;   // the first 64 of each statement and condition
+  std::vector<Binding> bindings;  // in their order
   std::vector<Fault> faults;
   // One for each agent of a stuck run, except those that are waiting for the end of a Parallel.
   std::vector<Stop> stops;
-  FLOWVERIFY_FIELDS(rank, ending, events, edges, scopes, accesses, intervals, counter_uses, bypasses, faults,
-                    stops)
+  FLOWVERIFY_FIELDS(rank, ending, events, edges, scopes, accesses, intervals, counter_uses, bypasses,
+                    bindings, faults, stops)
 
   std::span<const EventId> after(EventId event) const {
     const uint32_t begin = event == 0 ? 0 : events[event - 1].after_end;

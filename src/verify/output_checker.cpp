@@ -124,12 +124,27 @@ bool OutputChecker::is_output(const ir::Program& program, size_t argument) const
   return writes(program) || (baseline_program_ && writes(*baseline_program_));
 }
 
+bool OutputChecker::is_compared(const Execution& run, int launch, int argument) const {
+  const std::vector<ir::Argument>& arguments = run.program->arguments;
+  const auto memory_of = [&](int i) { return arguments[i].same_as == ir::kNone ? i : arguments[i].same_as; };
+  if (data_.goldens[launch][argument]) return true;
+  for (int i = 0; i < std::ssize(arguments); ++i) {
+    if (data_.goldens[launch][i] && memory_of(i) == memory_of(argument)) return false;
+  }
+  const auto writes_here = [&](const ir::Program& program) {
+    const ir::Argument& declared = program.arguments[argument];
+    return declared.role != ir::Argument::Role::kIn &&
+           std::ranges::count(declared.only_read_on, run.trace().rank) == 0;
+  };
+  return writes_here(*run.program) || (baseline_program_ && writes_here(*baseline_program_));
+}
+
 bool OutputChecker::matches_goldens(const Execution& run) const {
   if (!run.finished()) return false;
   for (int launch = 0; launch < plan_.launches; ++launch) {
     for (int i = 0; i < std::ssize(plan_.arguments); ++i) {
       const std::optional<compare::Golden>& golden = data_.goldens[launch][i];
-      if (!golden && !is_output(*run.program, i)) continue;
+      if (!is_compared(run, launch, i)) continue;
       const compare::Golden got{run.arguments[launch][i], run.outcome.writes[launch][i].written};
       if (!golden || !compare::passes(pairing_of(got, *golden, tolerances_.arguments[i],
                                                  start_of({.launch = launch, .position = i})))) {
@@ -158,7 +173,7 @@ Compared OutputChecker::check(const std::string& stage, const Execution& run,
   CallContext context{stage};
   for (int launch = 0; launch < plan_.launches; ++launch) {
     for (int i = 0; i < std::ssize(plan_.arguments); ++i) {
-      if (!is_output(*run.program, i) && !data_.goldens[launch][i]) continue;
+      if (!is_compared(run, launch, i)) continue;
       const results::Comparison row{
           .rank = run.trace().rank, .launch = launch, .tensor = plan_.arguments[i].name, .position = i};
       const compare::Golden got{run.arguments[launch][i], run.outcome.writes[launch][i].written};

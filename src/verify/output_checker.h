@@ -75,6 +75,10 @@ class OutputChecker {
     std::set<std::string> mended;  // arguments that match their golden now, and did not at the baseline
   };
 
+  // Whether this rank compares the argument. One with no golden needs none if its memory has one under
+  // another name, or if only the kernels of other ranks write it.
+  bool is_compared(const Execution& run, int launch, int argument) const;
+
   View start_of(const results::Comparison& row) const;  // as a Pairing takes it
 
   // `row` says which argument it is, and `got` is what the stage left there.

@@ -110,13 +110,15 @@ class ChainStages final : public frontend::Stages {
   std::vector<Importer> importers_;
 };
 
-// "combine/", or "combine-2/" if the chain has such a kernel already.
-std::string prefix_for(std::string kernel, const std::vector<Link>& earlier) {
-  std::ranges::replace(kernel, '/', '_');
-  std::string prefix = kernel + "/";
-  for (int number = 2; std::ranges::count(earlier, prefix, &Link::prefix) > 0; ++number)
-    prefix = fmt::format("{}-{}/", kernel, number);
-  return prefix;
+// Arguments of one name are one tensor to a chain, and its kernels hand their counters on in one order.
+void refuse_unchainable(const Link& link) {
+  if (!link.recording.variants.empty())
+    refuse("{}: it cannot be in a chain, since it has variants", link.files.folder);
+  for (const Recording::Argument& argument : link.recording.arguments) {
+    if (argument.same_as.empty()) continue;
+    refuse("{}: it cannot be in a chain, since its argument '{}' is the same tensor as '{}'",
+           link.files.folder, argument.name, argument.same_as);
+  }
 }
 
 class ChainKernel final : public frontend::Kernel {
@@ -126,12 +128,14 @@ class ChainKernel final : public frontend::Kernel {
     if (stored != nullptr) stored_types_ = common_types(stored->arguments);
     std::vector<std::string> folders{source.path};
     folders.insert(folders.end(), source.later_kernels.begin(), source.later_kernels.end());
+    std::vector<std::string> prefixes;
     for (const std::string& folder : folders) {
       Link link{.files = stored == nullptr
                              ? files_in(folder)
                              : stored_files(folder, *stored, ChainStages::stored_prefix(links_.size()))};
       link.recording = read_recording(link.files);
-      link.prefix = prefix_for(link.recording.kernel, links_);
+      refuse_unchainable(link);
+      link.prefix = prefixes.emplace_back(prefix_for_kernel(link.recording.kernel, prefixes));
       if (!links_.empty() && link.recording.ranks != links_.front().recording.ranks) {
         refuse("{}: it cannot be chained to {}, since it was recorded on {} ranks and not on {}", folder,
                source.path, link.recording.ranks, links_.front().recording.ranks);

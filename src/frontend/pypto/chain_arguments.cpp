@@ -1,7 +1,6 @@
 #include "frontend/pypto/chain_arguments.h"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <set>
 
@@ -11,11 +10,6 @@
 
 namespace flowverify::pypto {
 namespace {
-
-bool have_same_bytes(const Tensor& a, const Tensor& b) {
-  return a.view.count() == 0 ||
-         std::memcmp(a.view.data, b.view.data, a.view.count() * size_of(a.view.type)) == 0;
-}
 
 class ArgumentJoiner {
  public:

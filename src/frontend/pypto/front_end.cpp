@@ -5,6 +5,7 @@
 #include "frontend/pypto/chain.h"
 #include "frontend/pypto/read/data_files.h"
 #include "frontend/pypto/recording.h"
+#include "frontend/pypto/variants.h"
 
 namespace flowverify::pypto {
 namespace {
@@ -64,9 +65,11 @@ class RecordedKernel final : public frontend::Kernel {
     if (settings.launches == 0) settings.launches = *lowered.launches;
     const DataPaths data = stored_types_ ? DataPaths() : data_paths(files_, recording_, settings.launches);
     for (const std::vector<std::string>& launch : data) lowered.data.push_back({launch});
-    const Types types = common_types(stored_types_ ? *stored_types_ : types_of_inputs(recording_, data));
-    // This refuses stored types that are not one for each argument.
-    lowered.stages = std::make_unique<RecordedStages>(files_, types, settings);
+    const std::vector<Types> by_rank = stored_types_ ? *stored_types_ : types_of_inputs(recording_, data);
+    const Types types = common_types(by_rank);
+    // These refuse stored types that are not one for each argument.
+    lowered.stages = recording_.variants.empty() ? std::make_unique<RecordedStages>(files_, types, settings)
+                                                 : stages_of_variants(files_, recording_, by_rank, settings);
     for (size_t i = 0; i < types.size(); ++i) {
       lowered.arguments.push_back({.name = recording_.arguments[i].name,
                                    .type = types[i].type,

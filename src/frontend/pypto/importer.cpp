@@ -10,6 +10,7 @@
 #include "frontend/pypto/lower/control.h"
 #include "frontend/pypto/lower/opcodes/cube.h"
 #include "frontend/pypto/lower/partition_order.h"
+#include "frontend/pypto/lower/shared_windows.h"
 #include "frontend/pypto/names/authors_words.h"
 #include "frontend/pypto/read/manifest.h"
 #include "frontend/pypto/read/passed_offsets.h"
@@ -58,11 +59,20 @@ std::vector<int32_t> add_groups(const Recording& recording, ir::Program& program
 
 }  // namespace
 
+std::string prefix_for_kernel(std::string kernel, std::span<const std::string> taken) {
+  std::ranges::replace(kernel, '/', '_');
+  std::string prefix = kernel + "/";
+  for (int number = 2; std::ranges::count(taken, prefix) > 0; ++number)
+    prefix = fmt::format("{}-{}/", kernel, number);
+  return prefix;
+}
+
 struct Importer::State {
   Files files;
   std::vector<ir::TensorType> arguments;
   std::string prefix;
   Manifest manifest;
+  int32_t first_rank = 0;  // that runs it
   MissingStages missing;
   size_t stages_read = 0;  // those that were not recorded count too
   Progress progress;
@@ -73,6 +83,7 @@ struct Importer::State {
   std::map<std::string, std::set<size_t>> stages_needed;  // by body
   SlotRoles roles;
   FirstLines lines;
+  std::string binding_pattern;
   AuthorsWords words;
   Fingerprints fingerprints;
   Fingerprints earlier_fingerprints;  // of the stage that was asked for before
@@ -130,8 +141,9 @@ bool Importer::State::read_next_stage() {
   }
   roles = infer_slot_roles(manifest, arguments, bodies);
   if (const auto misfit = argument_misfit(manifest, arguments, bodies))
-    refuse("{}: {}", shown_path(files, manifest.recording.data.front().front()), *misfit);
+    refuse("{}: {}", shown_path(files, manifest.recording.data.front()[first_rank]), *misfit);
   lines = first_lines(bodies);
+  binding_pattern = binding_pattern_of(manifest, bodies);
   words.read_first_stage(files, manifest, bodies);
   return true;
 }
@@ -140,7 +152,7 @@ void Importer::State::lower_stage(StageWriter& writer, WindowPool& windows) cons
   const Recording& recording = manifest.recording;
   ir::Program& program = writer.program;
   program.name += (program.name.empty() ? "" : "+") + recording.kernel;
-  writer.set_prefix(prefix);
+  writer.set_prefixes(prefix, recording.variants.empty() ? prefix : "");
   writer.use_words(words);
   Handovers handovers(writer);
   Memory memory(writer, handovers);
@@ -168,10 +180,12 @@ void Importer::State::lower_stage(StageWriter& writer, WindowPool& windows) cons
   }
 }
 
-Importer::Importer(Files files, std::vector<ir::TensorType> arguments, std::string prefix)
+Importer::Importer(Files files, std::vector<ir::TensorType> arguments, std::string prefix, size_t variant)
     : state_(std::make_unique<State>()) {
   state_->prefix = std::move(prefix);
-  state_->manifest = read_manifest(files);
+  state_->manifest = read_manifest(files, variant);
+  if (const auto& variants = state_->manifest.recording.variants; !variants.empty())
+    state_->first_rank = variants[variant].ranks.front();
   state_->missing = missing_stages_of(state_->manifest.recording);
   state_->files = std::move(files);
   state_->arguments = std::move(arguments);
@@ -202,20 +216,25 @@ ir::Program Importer::program_of(std::span<const Importer> chain, const frontend
       {.ranks = chain.front().state_->manifest.recording.ranks, .order = ir::Order::kDataflow});
   WindowPool windows(writer, settings.windows);
   for (const Importer& kernel : chain) {
-    const State& state = *kernel.state_;
     const bool is_last = &kernel == &chain.back();
-    try {
-      windows.begin_kernel(is_last);
-      state.lower_stage(writer, windows);
-      if (!is_last || (settings.launches > 1 && windows.is_pooled())) windows.add_ending();
-    } catch (const InputError& error) {
-      const std::string file = state.manifest.recording.stages.at(state.stages_read - 1).file.value_or("");
-      refuse("{}: {}", shown_path(state.files, file), error.what());
-    }
+    windows.begin_kernel(is_last);
+    kernel.lower(writer, windows);
+    if (!is_last || (settings.launches > 1 && windows.is_pooled())) windows.add_ending();
   }
   if (writer.program.files.empty()) writer.program.files.emplace_back(kManifest);
   return std::move(writer.program);
 }
+
+void Importer::lower(StageWriter& writer, WindowPool& windows) const {
+  try {
+    state_->lower_stage(writer, windows);
+  } catch (const InputError& error) {
+    const Recording::Stage& stage = state_->manifest.recording.stages.at(state_->stages_read - 1);
+    refuse("{}: {}", shown_path(state_->files, stage.file.value_or("")), error.what());
+  }
+}
+
+const std::string& Importer::binding_pattern() const { return state_->binding_pattern; }
 
 bool Importer::writes(size_t argument) const { return state_->roles.written.contains(argument); }
 
@@ -223,6 +242,9 @@ std::vector<Finding> Importer::inspect(const frontend::OrderJudge& judge) {
   std::vector<Finding> findings =
       inspect_stage(state_->manifest.recording, state_->bodies, state_->progress, state_->fields, judge);
   std::ranges::move(state_->arithmetic.check(state_->bodies), std::back_inserter(findings));
+  for (Finding& finding : findings) {
+    for (Site& site : finding.sites) site.rank = state_->first_rank;
+  }
   return findings;
 }
 

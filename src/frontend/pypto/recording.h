@@ -44,6 +44,13 @@ struct Recording {
     Bounds tolerance;        // its own; see `bounds_given`
     bool unwritten = false;  // it holds nothing before the launch, whatever its input says
     bool nz = false;         // the graph pads it to whole fractals; its data is row-major all the same
+    std::string same_as;     // the first argument that is the same memory, if that is another
+  };
+  // One compilation, and the ranks that run it.
+  struct Variant {
+    std::vector<int32_t> ranks;
+    std::string kernel;
+    std::vector<size_t> arguments;  // their positions among those of the whole recording
   };
   struct Stage {
     std::string name;
@@ -63,6 +70,9 @@ struct Recording {
   std::vector<std::vector<std::string>> data;
   std::vector<Stage> stages;  // never empty, the first has a file, and no two have one name
   std::optional<Chip> chip;   // that it was compiled for, if the recorder noted it
+  // None if all ranks run one compilation. Otherwise `stages` are the first variant's, and no argument has
+  // slots.
+  std::vector<Variant> variants;
 };
 
 Recording read_recording(const Files& files);
@@ -70,12 +80,20 @@ Recording read_recording(const Files& files);
 // The bounds that the user chose for an argument whose tensors have that type.
 Bounds bounds_given(const Recording& recording, size_t argument, DType type);
 
+class StageWriter;
+class WindowPool;
+
+// "combine/", or "combine-2/" if that is `taken`.
+std::string prefix_for_kernel(std::string kernel, std::span<const std::string> taken);
+
 // Turns stages into programs. It keeps only the newest form of each body, so stages must come in order.
 class Importer {
  public:
   // `arguments` has one type for each of the recording's, with ir::kUnknownSize where ranks differ.
   // In a chain, `prefix` goes before the names of its bodies and source files in the program.
-  Importer(Files files, std::vector<ir::TensorType> arguments, std::string prefix = "");
+  // Of a recording with variants it imports one, whose own the `arguments` then are. Variants share their
+  // source files, so only their bodies get the prefix.
+  Importer(Files files, std::vector<ir::TensorType> arguments, std::string prefix = "", size_t variant = 0);
   Importer(Importer&&) noexcept;
   ~Importer();
 
@@ -95,6 +113,12 @@ class Importer {
   // The same for kernels that run one after another, on the same ranks. Arguments of one name are one tensor,
   // and come in the order in which the kernels first name them.
   static ir::Program program_of(std::span<const Importer> chain, const frontend::Settings& settings);
+
+  // Adds the stage reached to the writer's current block.
+  void lower(StageWriter& writer, WindowPool& windows) const;
+
+  // How the kernel's windows are bound; see `binding_pattern_of`. Some stage must have been reached.
+  const std::string& binding_pattern() const;
 
   // Whether the kernel writes to that argument. Some stage must have been reached.
   bool writes(size_t argument) const;

@@ -100,6 +100,17 @@ TEST(Leaves, AViewOfGlobalMemoryLiesWhereEachCallPutsIt) {
   Kernel kernel = kernel_of(body(call("COA_GET_PARAM_VALID_SHAPE", {1, 1, 0})));
   kernel.stages.push_back({{"main", body(2)}});
   for (const size_t stage : {0, 1}) EXPECT_THAT(kernel.run(stage)["y"], ElementsAre(2, 3, 0, 1)) << stage;
+
+  // Only the first of those forms ties the view to its arguments.
+  kernel.passes = {{0, "SubgraphToFunction"}, {1, "InferParamIndex"}};
+  EXPECT_THAT(kernel.run(1)["y"], ElementsAre(2, 3, 0, 1));
+  kernel.stages[0] = kernel.stages[1];
+  kernel.passes[0] = "InferDynShape";
+  EXPECT_THAT(
+      kernel.program(1).unsupported,
+      ElementsAre(testing::Field(&ir::Unsupported::what,
+                                 "each call of leaf may put a view of global memory in another place, which "
+                                 "this stage does not show; record the stage SubgraphToFunction too")));
 }
 
 TEST(Leaves, ProvenanceNamesTheLeafAndItsRoot) {

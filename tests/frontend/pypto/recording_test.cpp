@@ -94,7 +94,7 @@ TEST(Malformed, IsRefusedWithItsFileAndPlace) {
   for (int i = 0; i < 300; ++i) deep += "2,1,";
   const std::vector<std::array<std::string, 4>> edits = {
       {kManifest, "}", "", "folder/recording.json: it is not valid JSON"},
-      {kManifest, R"("version":1)", R"("version":3)", "version: this program reads versions 1 to 2, not 3"},
+      {kManifest, R"("version":2)", R"("version":3)", "version: this program reads versions 1 to 2, not 3"},
       {kManifest, R"("ranks":1)", R"("ranks":2)", "data: there are 1 files for 2 ranks"},
       {kManifest, "[[[0]]]", "[[[0,0]]]", "groups[0][0][1]: rank 0 comes twice"},
       {kManifest, "[[[0]]]", "[[]]", "groups[0]: rank 0 is in no part"},

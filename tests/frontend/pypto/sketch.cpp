@@ -161,7 +161,7 @@ std::map<std::string, std::string> Kernel::texts() const {
   std::vector<int> everyone;
   while (std::ssize(everyone) < ranks) everyone.push_back(static_cast<int>(everyone.size()));
   files[kManifest] = fmt::format(
-      R"({{"format":"flowverify-recording","version":1,"kernel":"k","ranks":{},"groups":[[{}]],"arguments":{},)"
+      R"({{"format":"flowverify-recording","version":2,"kernel":"k","ranks":{},"groups":[[{}]],"arguments":{},)"
       R"("tolerance":{{"rtol":0,"atol":0}},"data":{},"control":[{}],"stages":{}}})",
       ranks, list(everyone), list(listed_arguments), list(std::vector<std::string>(ranks, R"("data")")),
       control, list(listed_stages));
@@ -199,6 +199,11 @@ Result Kernel::run(size_t stage) const {
     };
     interp::Arguments tensors;
     for (const Argument& argument : arguments) {
+      if (const int32_t same = imported.arguments[tensors.size()].same_as; same != ir::kNone) {
+        tensors.push_back(tensors[same]);
+        tensors.back().view = dense_view(tensors[same].view.data, argument.type, argument.shape);
+        continue;
+      }
       tensors.push_back(zero_tensor(argument.type, argument.shape));
       for (int64_t i = 0; i < argument.shape.product(); ++i) {
         store_double(element(tensors.back(), i), argument.type,

@@ -24,6 +24,11 @@ class Printer {
     ++depth_;
     if (dataflow()) line("order dataflow");
     line("explicit");
+    for (const ir::Argument& argument : program_.arguments) {
+      if (argument.same_as == ir::kNone) continue;
+      line(fmt::format("# {} is the same memory as {}", spell_.buffers[argument.buffer],
+                       spell_.buffers[program_.arguments[argument.same_as].buffer]));
+    }
     for (const ir::Unsupported& gap : program_.unsupported) {
       line(fmt::format("unsupported({})", one_line(gap.what)), place(gap.where));
     }

@@ -75,7 +75,7 @@ ExprId Part::first_element(PortRead port) {
   const Extents ones(tensor.logical->shape.size(), algebra.constant(1));
   Slice element = frame.stage.memory.read(frame.slice(tensor, ones), after);
   if (element.storage->window) throw UnsupportedForm("a scalar is read from a window");
-  if (!element.frame.empty()) {
+  if (!element.frame_in_buffer().empty()) {
     const Slice copy = frame.stage.memory.temporary(element.storage->type, ones);
     frame.stage.memory.move(element, copy, after);
     element = copy;
@@ -261,6 +261,8 @@ const Home& Frame::home(Tensor& tensor) {
 
   Storage& storage = stage.memory.create(declared_type(tensor), raw_shape(tensor));
   storage.is_overlaid = overlaid_.contains(raw.magic);
+  const MemoryKind memory = tensor.logical->memory;
+  storage.is_on_chip = memory != MemoryKind::kGlobal && memory != MemoryKind::kNotChosen;
   families_[raw.owner.value_or(raw.magic)].own.push_back(&storage);
   return tensor.home = homes_[raw.magic] = {&storage};
 }

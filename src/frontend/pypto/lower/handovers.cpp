@@ -11,7 +11,7 @@ Handovers::Area Handovers::area_of(const Slice& slice) {
   const Extents& bounds = slice.bounds();
   if (std::ranges::any_of(bounds, is_from_data) || bounds.size() != slice.box.offset.size())
     return {slice.storage->buffer};
-  Area area{slice.storage->buffer, slice.frame, slice.box.offset, slice.box.extent};
+  Area area{slice.storage->buffer, slice.frame_in_buffer(), slice.box.offset, slice.box.extent};
   for (size_t i = 0; i < bounds.size(); ++i) {
     if (is_from_data(area.offset[i])) {
       area.offset[i] = algebra_.constant(0);

@@ -27,6 +27,8 @@ bool is_from_window(const Storage::Move& move) { return move.source.storage->win
 
 const Extents& Slice::bounds() const { return frame.empty() ? storage->shape : frame; }
 
+const Extents& Slice::frame_in_buffer() const { return storage->is_reshaped ? bounds() : frame; }
+
 ir::Buffer Storage::describe() const {
   using enum ir::Buffer::Kind;
   if (!window) return {.name = name, .type = type};
@@ -61,7 +63,7 @@ Slice Memory::temporary(DType type, const Extents& extents) {
 }
 
 ir::Region Memory::region(const Slice& slice) {
-  ir::Region region{.buffer = slice.storage->buffer, .frame = slice.frame};
+  ir::Region region{.buffer = slice.storage->buffer, .frame = slice.frame_in_buffer()};
   for (size_t i = 0; i < slice.box.offset.size(); ++i) {
     region.axes.push_back({.offset = slice.box.offset[i], .extent = slice.box.extent[i]});
   }
@@ -239,6 +241,14 @@ void Memory::open_for_writing(Storage& storage) {
   }
 }
 
+// The device takes a copy of its source when the move runs. A view of global memory is only an address, and
+// its readers see the source as it is when they run.
+bool Memory::may_change_unseen(const Storage& source, const Storage& target) const {
+  const std::string& opcode = writer_.cause()->origin.opcode;
+  const bool is_view = opcode == "VIEW" || opcode == "SLICE" || opcode == "RESHAPE";
+  return source.has_other_name && (!is_view || target.is_on_chip);
+}
+
 // A move that may leave its target has to run, to be reported.
 bool Memory::can_put_off(const Slice& to) {
   if (to.storage->moves.size() >= kMaxMoves) return false;
@@ -292,7 +302,8 @@ void Memory::move(const Slice& from, const Slice& to, Tokens& after, bool transp
   // in.
   if (handovers_.is_in_leaf()) handovers_.take(source, after);
   if (source == to && !transposed) return;
-  const bool may_wait = !source.storage->is_overlaid && !to.storage->is_overlaid;
+  const bool may_wait = !source.storage->is_overlaid && !to.storage->is_overlaid &&
+                        !may_change_unseen(*source.storage, *to.storage);
   if (is_unmade(*to.storage) && to.frame.empty() &&
       (source.storage->window || (may_wait && can_put_off(to)))) {
     after = writer_.shortened(std::move(after));

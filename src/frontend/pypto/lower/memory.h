@@ -28,6 +28,7 @@ struct Slice {
   Box box;
 
   const Extents& bounds() const;
+  const Extents& frame_in_buffer() const;  // as ir::Region has it
   bool operator==(const Slice&) const = default;
 };
 
@@ -58,6 +59,10 @@ struct Storage {
   bool is_taken_over = false;   // a read of it follows the earlier bodies that wrote the same region
   bool is_handed_over = false;  // it is an outcast of the body at hand, and some body reads it
   bool is_overlaid = false;     // several tensors take turns in it, so its moves are made at once
+  // It is an argument whose memory may change through another name, so only a view of it can wait to be made.
+  bool has_other_name = false;
+  bool is_reshaped = false;  // its buffer has that other name's shape, so each region of it needs a frame
+  bool is_on_chip = false;
   std::vector<Move> moves;
   std::vector<Storage*> borrowers;  // that may have moves from here still to make
 
@@ -105,6 +110,7 @@ class Memory {
   bool contains(const Storage& storage, const Storage::Move& move, const Box& box);
   const Storage::Move* move_holding(const Slice& slice);
   Slice source_of(const Storage::Move& move, Box box);
+  bool may_change_unseen(const Storage& source, const Storage& target) const;
   bool can_put_off(const Slice& to);
   bool absorb(Storage::Move& earlier, const Storage::Move& later);
   void put_off(Storage& storage, Storage::Move move);

@@ -116,6 +116,9 @@ class ScalarLowering {
       misfit("{} has {} dimensions, and is given {} indices", storage.name, storage.shape.size(),
              indices.size());
     }
+    if (storage.is_reshaped)
+      throw UnsupportedForm(fmt::format(
+          "a scalar is read from {}, which is another argument under another shape", storage.name));
     const ExprId load = self.algebra_.exprs().load(storage.buffer, indices);
     self.stage_.writer.guard_load(load, {variable.token});
     return load;

@@ -54,7 +54,7 @@ void lower_bind(Lowering& op) {
   window.name = op.writer.names().window(op.writer.cause()->line, signals);
   window.buffer = op.writer.buffer(window.describe());
   const Extents declared = signals ? Extents{window.shape[0], op.algebra.constant(counters)} : window.shape;
-  op.frame.stage.windows.bind(window, declared);
+  op.frame.stage.windows.bind(window, declared, bound);
   op.frame.settle_valid(output, window.shape);
   op.memory.move(op.memory.whole(window), op.frame.slice(output, window.shape), op.after);
 }

@@ -24,7 +24,39 @@ Extents shape_of_buffer(Algebra& algebra, ir::BufferId buffer, const Dims& decla
   return shape;
 }
 
+size_t position_of_argument(const ir::Program& program, const std::string& name) {
+  return std::ranges::find(program.arguments, name, &ir::Argument::name) - program.arguments.begin();
+}
+
+// The positions of all the arguments that are one memory with this one, in their order.
+std::vector<size_t> names_of_memory(const ir::Program& program, size_t argument) {
+  const auto first_name = [&](size_t i) {
+    const int32_t same_as = program.arguments[i].same_as;
+    return same_as == ir::kNone ? i : static_cast<size_t>(same_as);
+  };
+  std::vector<size_t> names;
+  for (size_t i = 0; i < program.arguments.size(); ++i) {
+    if (first_name(i) == first_name(argument)) names.push_back(i);
+  }
+  return names;
+}
+
 }  // namespace
+
+size_t declare_argument(StageWriter& writer, const Recording::Argument& argument,
+                        const ir::TensorType& type) {
+  ir::Program& program = writer.program;
+  const size_t position = position_of_argument(program, argument.name);
+  if (position < program.arguments.size()) return position;
+  ir::Argument declared{argument.name,
+                        writer.buffer({.name = argument.name, .type = type.type}),
+                        argument.unwritten ? ir::Argument::Role::kOut : ir::Argument::Role::kIn,
+                        {type.shape.begin(), type.shape.end()}};
+  if (!argument.same_as.empty())
+    declared.same_as = static_cast<int32_t>(position_of_argument(program, argument.same_as));
+  program.arguments.push_back(std::move(declared));
+  return position;
+}
 
 Slots::Slots(StageWriter& writer, Memory& memory, Handovers& handovers, const Recording& recording,
              std::span<const ir::TensorType> arguments, const SlotRoles& roles)
@@ -33,14 +65,8 @@ Slots::Slots(StageWriter& writer, Memory& memory, Handovers& handovers, const Re
     const Dims& shape = arguments[i].shape;
     Storage& given = memory.create(arguments[i].type, {});
     given.name = recording.arguments[i].name;
-    std::vector<ir::Argument>& known = writer.program.arguments;
-    const auto position =
-        static_cast<size_t>(std::ranges::find(known, given.name, &ir::Argument::name) - known.begin());
-    if (position == known.size()) {
-      const auto role = recording.arguments[i].unwritten ? ir::Argument::Role::kOut : ir::Argument::Role::kIn;
-      known.push_back({given.name, writer.buffer(given.describe()), role, {shape.begin(), shape.end()}});
-    }
-    given.buffer = known[position].buffer;
+    const size_t position = declare_argument(writer, recording.arguments[i], arguments[i]);
+    given.buffer = writer.program.arguments[position].buffer;
     given.shape = shape_of_buffer(writer.algebra(), given.buffer, shape);
     arguments_.push_back({.given = &given, .position = position});
   }
@@ -56,7 +82,45 @@ Slots::Slots(StageWriter& writer, Memory& memory, Handovers& handovers, const Re
     arguments_[i].variable->orders_by_token = arguments_[i].variable->storage != arguments_[i].given;
     if (roles.written.contains(i)) set_order(arguments_[i], roles.written.at(i));
   }
+  for (size_t i = 0; i < arguments.size(); ++i) share_memory(arguments_[i], arguments[i].shape);
   for (const auto& [slot, argument] : roles.arguments) slots_[slot] = arguments_[argument].variable;
+}
+
+// PyPTO takes the names of one memory for different tensors, so each keeps a variable and an order of its
+// own.
+void Slots::share_memory(const Argument& argument, const Dims& shape) {
+  ir::Program& program = writer_.program;
+  const std::vector<size_t> names = names_of_memory(program, argument.position);
+  if (names.size() == 1) return;
+  Storage& storage = *argument.given;
+  storage.has_other_name = true;
+  if (argument.variable->storage != &storage)
+    writer_.unsupported(fmt::format(
+        "{} shares its memory with another argument, and the graph pads it or gives it another type",
+        storage.name));
+  if (argument.position == names.front()) return;
+
+  const ir::Argument& first = program.arguments[names.front()];
+  program.buffers[first.buffer].notes.push_back(fmt::format(
+      "{} is the same tensor as {}; PyPTO does not know that, so it orders nothing between the two names",
+      storage.name, first.name));
+  const std::vector<int64_t>& common = program.arguments[argument.position].shape;
+  if (common == first.shape && std::ranges::count(common, ir::kUnknownSize) < 2) return;
+
+  // The buffer has the first name's shape, so a size of this one that varies follows from their common count.
+  storage.is_reshaped = true;
+  const auto varying = std::find(shape.begin(), shape.end(), ir::kUnknownSize);
+  if (shape.empty() || std::count(shape.begin(), shape.end(), ir::kUnknownSize) > 1)
+    return writer_.unsupported(
+        fmt::format("{} is the same tensor as {}, and its shape does not follow from that one's",
+                    storage.name, first.name));
+  if (varying == shape.end()) return;
+  Algebra& algebra = writer_.algebra();
+  ExprId& size = storage.shape[varying - shape.begin()];
+  size = algebra.constant(1);
+  const ExprId others = algebra.max(algebra.product(storage.shape), size);
+  const ExprId count = algebra.product(shape_of_buffer(algebra, first.buffer, Dims(first.shape)));
+  size = algebra.exprs().binary(ir::ExprKind::kDiv, count, others);
 }
 
 void Slots::set_order(Argument& argument, const SlotRoles::Order& order) {
@@ -157,6 +221,9 @@ void Slots::depend(const Variable& variable, Tokens after) {
 void Slots::replace(int64_t slot, const RawTensor& raw, const Slice& contents, const Tokens& after) {
   Algebra& algebra = writer_.algebra();
   const Storage& storage = *contents.storage;
+  if (storage.has_other_name)
+    throw UnsupportedForm(fmt::format(
+        "{} shares its memory with another argument, and a body hands it on in another slot", storage.name));
   const bool is_view = contents.box.offset != algebra.zeros(contents.box.offset.size());
   Dims declared = raw.shape;
   if (declared.size() != std::ssize(storage.shape)) declared = Dims::filled(std::ssize(storage.shape), -1);
@@ -270,8 +337,10 @@ void Slots::add_prologue() {
 void Slots::add_epilogue() {
   for (const Argument& argument : arguments_) {
     if (!argument.variable->storage->written) continue;
-    ir::Argument::Role& role = writer_.program.arguments[argument.position].role;
-    if (role == ir::Argument::Role::kIn) role = ir::Argument::Role::kInOut;
+    for (const size_t name : names_of_memory(writer_.program, argument.position)) {
+      ir::Argument::Role& role = writer_.program.arguments[name].role;
+      if (role == ir::Argument::Role::kIn) role = ir::Argument::Role::kInOut;
+    }
     if (argument.variable->storage != argument.given) convert(argument, true);
   }
 }

@@ -53,9 +53,12 @@ struct Variable {
   ir::ScalarId is_made = ir::kNone;  // if its shape is not constant
 };
 
+// Gives the argument's position in the program. It is added unless the program has one of that name already,
+// as from an earlier kernel of a chain. One that it is `same_as` must be there.
+size_t declare_argument(StageWriter& writer, const Recording::Argument& argument, const ir::TensorType& type);
+
 class Slots {
  public:
-  // An argument that the program has already, from an earlier kernel of a chain, keeps its buffer.
   Slots(StageWriter& writer, Memory& memory, Handovers& handovers, const Recording& recording,
         std::span<const ir::TensorType> arguments, const SlotRoles& roles);
 
@@ -92,6 +95,7 @@ class Slots {
     size_t position = 0;  // in Program::arguments
   };
 
+  void share_memory(const Argument& argument, const Dims& shape);
   void set_order(Argument& argument, const SlotRoles::Order& order);
   void interlock(const Variable& variable, bool parallel);
   Variable& create(int64_t slot, const Storage& like, const Dims& declared);

@@ -25,7 +25,7 @@ void sort_unique(std::vector<int32_t>& ids) {
 void append(Tokens& tokens, const Tokens& more) { tokens.insert(tokens.end(), more.begin(), more.end()); }
 
 ir::Call StageWriter::new_body(ir::Body body) {
-  body.name.insert(0, prefix_);
+  body.name.insert(0, body_prefix_);
   return Builder::new_body(std::move(body));
 }
 
@@ -67,7 +67,7 @@ bool StageWriter::reads_elements(ExprId id) {
 ir::Location StageWriter::location() {
   const std::string_view file = cause_->line.file.empty() ? kManifest : cause_->line.file;
   const int32_t repeat = cause_->line.repeat;
-  return {file_number(prefix_ + std::string(file)), cause_->line.number,
+  return {file_number(file_prefix_ + std::string(file)), cause_->line.number,
           repeat == ir::kNone ? repeat : first_repeat_ + repeat};
 }
 

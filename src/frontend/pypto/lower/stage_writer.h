@@ -55,8 +55,12 @@ class StageWriter : ir::Builder {
   using Builder::new_token;
   using Builder::program;
 
-  // In a chain, this goes before the names of the bodies and source files of the kernel at hand.
-  void set_prefix(std::string prefix) { prefix_ = std::move(prefix); }
+  // In a program of several kernels, these go before the names of the bodies and of the source files of the
+  // kernel at hand.
+  void set_prefixes(std::string of_bodies, std::string of_files) {
+    body_prefix_ = std::move(of_bodies);
+    file_prefix_ = std::move(of_files);
+  }
 
   ir::Call new_body(ir::Body body);
 
@@ -108,7 +112,8 @@ class StageWriter : ir::Builder {
   const Adopted& adopt(ExprId id);
   ir::Location location();
 
-  std::string prefix_;
+  std::string body_prefix_;
+  std::string file_prefix_;
   const AuthorsWords* words_ = nullptr;
   int32_t first_repeat_ = 0;  // of the kernel at hand, in Program::repeats
   Algebra algebra_;

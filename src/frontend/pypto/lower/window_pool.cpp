@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "frontend/pypto/lower/shared_windows.h"
+
 namespace flowverify::pypto {
 namespace {
 
@@ -24,11 +26,16 @@ void WindowPool::begin_kernel(bool is_last_of_chain) {
   for (Counters& counters : std::exchange(own_, {})) earlier_.push_back(std::move(counters));
 }
 
-void WindowPool::bind(const Storage& window, const Extents& shape) {
+void WindowPool::bind(const Storage& window, const Extents& shape, int64_t bytes) {
   has_windows_ = true;
   const bool is_data = window.window->counters == 0;
   const bool unwritten = is_data && windows_ == frontend::Windows::kUnwritten;
   const ir::Declare declare{window.buffer, shape, unwritten ? std::nullopt : ir::kZeroFill};
+  if (shared_ != nullptr) {
+    const ir::BufferId common = shared_->buffer_for(window, shape, bytes);
+    writer_.steer(ir::Declare{common, shape, declare.fill});
+    return writer_.steer(ir::Alias{.buffer = window.buffer, .from = common});
+  }
   if (is_data) return writer_.steer(declare);
 
   Algebra& algebra = writer_.algebra();

@@ -12,17 +12,21 @@
 
 namespace flowverify::pypto {
 
+class SharedWindows;
+
 class WindowPool {
  public:
-  WindowPool(StageWriter& writer, frontend::Windows windows) : writer_(writer), windows_(windows) {}
+  // `shared` is for a recording with variants.
+  WindowPool(StageWriter& writer, frontend::Windows windows, SharedWindows* shared = nullptr)
+      : writer_(writer), windows_(windows), shared_(shared) {}
 
   bool is_pooled() const { return windows_ != frontend::Windows::kZeroedOnce; }
 
   void begin_kernel(bool is_last_of_chain);
 
   // Gives a window that has a buffer new memory of that shape. In a chain, counters are those of an earlier
-  // kernel, if one has bound as many in the same group.
-  void bind(const Storage& window, const Extents& shape);
+  // kernel, if one has bound as many in the same group. It takes `bytes` of its ring.
+  void bind(const Storage& window, const Extents& shape, int64_t bytes);
 
   // What must run before the kernel's first body.
   void add_prologue();
@@ -39,6 +43,7 @@ class WindowPool {
 
   StageWriter& writer_;
   frontend::Windows windows_;
+  SharedWindows* shared_;
   bool is_last_ = true;
   bool has_windows_ = false;
   std::vector<Counters> earlier_;  // that no later kernel claims yet

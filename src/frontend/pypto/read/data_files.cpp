@@ -1,12 +1,34 @@
 #include "frontend/pypto/read/data_files.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/error.h"
 #include "ir/common_shape.h"
 #include "tensor/tensor_file.h"
 
 namespace flowverify::pypto {
+namespace {
+
+void require_one_input(const std::string& path, const TensorFile& file, const Recording::Argument& argument) {
+  const StoredTensor& own = file.at(frontend::kInputKey + argument.name);
+  const StoredTensor& first = file.at(frontend::kInputKey + argument.same_as);
+  if (own.type != first.type || own.shape.product() != first.shape.product()) {
+    refuse("{}: '{}' is the same tensor as '{}', but their inputs are {}{} and {}{}", path, argument.name,
+           argument.same_as, name_of(own.type.value()), to_string(own.shape), name_of(first.type.value()),
+           to_string(first.shape));
+  }
+  if (!have_same_bytes(file.load(own), file.load(first)))
+    refuse("{}: '{}' is the same tensor as '{}', but their inputs differ", path, argument.name,
+           argument.same_as);
+}
+
+}  // namespace
+
+bool have_same_bytes(const flowverify::Tensor& a, const flowverify::Tensor& b) {
+  return a.view.count() == 0 ||
+         std::memcmp(a.view.data, b.view.data, a.view.count() * size_of(a.view.type)) == 0;
+}
 
 DataPaths data_paths(const Files& files, const Recording& recording, int launches) {
   DataPaths paths = recording.data;
@@ -34,6 +56,7 @@ std::vector<Types> types_of_inputs(const Recording& recording, const DataPaths& 
                  name_of(first.type), first.shape.size());
         }
         ir::widen_to_fit(stored.shape, by_rank[rank][i].shape);
+        if (!recording.arguments[i].same_as.empty()) require_one_input(path, file, recording.arguments[i]);
       }
     }
   }

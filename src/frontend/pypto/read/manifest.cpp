@@ -57,37 +57,90 @@ Bounds tolerance_in(const Json& owner) {
   return bounds;
 }
 
+// Takes the parts of a partition of the ranks, one at a time.
+class RankPartition {
+ public:
+  RankPartition(int32_t ranks, std::string_view noun) : seen_(ranks), noun_(noun) {}
+
+  std::vector<int32_t> parse_part(const Json& part) {
+    std::vector<int32_t> members;
+    for (const Json& member : part.items()) {
+      members.push_back(static_cast<int32_t>(member.integer(0, std::ssize(seen_) - 1)));
+      if (seen_[members.back()]) member.refuse(fmt::format("rank {} comes twice", members.back()));
+      seen_[members.back()] = true;
+    }
+    if (members.empty()) part.refuse(fmt::format("a {} needs a rank", noun_));
+    return members;
+  }
+
+  void require_all(const Json& whole) const {
+    if (const auto missing = std::find(seen_.begin(), seen_.end(), false); missing != seen_.end())
+      whole.refuse(fmt::format("rank {} is in no {}", missing - seen_.begin(), noun_));
+  }
+
+ private:
+  std::vector<bool> seen_;
+  std::string_view noun_;
+};
+
 ir::Group parse_group(const Json& json, size_t index, int32_t ranks) {
   ir::Group group{.name = fmt::format("group{}", index)};
-  std::vector<bool> seen(ranks);
-  for (const Json& part : json.items()) {
-    std::vector<int32_t>& members = group.parts.emplace_back();
-    for (const Json& member : part.items()) {
-      members.push_back(static_cast<int32_t>(member.integer(0, ranks - 1)));
-      if (seen[members.back()]) member.refuse(fmt::format("rank {} comes twice", members.back()));
-      seen[members.back()] = true;
-    }
-    if (members.empty()) part.refuse("a part needs a rank");
-  }
-  if (const auto missing = std::find(seen.begin(), seen.end(), false); missing != seen.end()) {
-    json.refuse(fmt::format("rank {} is in no part", missing - seen.begin()));
-  }
+  RankPartition partition(ranks, "part");
+  for (const Json& part : json.items()) group.parts.push_back(partition.parse_part(part));
+  partition.require_all(json);
   return group;
 }
 
-std::vector<Recording::Argument> parse_arguments(const Json& list) {
+void refuse_beside_variants(const Json& json, std::string_view key) {
+  if (const auto value = json.find(key))
+    value->refuse("a recording with variants has this only in each variant");
+}
+
+// What a compilation makes of an argument.
+void parse_slots(const Json& json, Recording::Argument& argument) {
+  const auto format = optional_key(json, "format");
+  if (format && format->text() != "nz" && format->text() != "nd") format->refuse("expected 'nd' or 'nz'");
+  argument.slots = json["slots"].integers();
+  argument.nz = format && format->text() == "nz";
+}
+
+std::string first_name_of(const Json& same_as, const std::vector<Recording::Argument>& earlier) {
+  const auto found = std::ranges::find(earlier, same_as.text(), &Recording::Argument::name);
+  if (found == earlier.end()) same_as.refuse(fmt::format("'{}' is no earlier argument", same_as.text()));
+  return found->same_as.empty() ? found->name : found->same_as;
+}
+
+// One memory holds data from the start if any of its names says so.
+void settle_unwritten(std::vector<Recording::Argument>& arguments) {
+  const auto memory_of = [](const Recording::Argument& each) {
+    return each.same_as.empty() ? each.name : each.same_as;
+  };
+  std::set<std::string> with_data;
+  for (const Recording::Argument& argument : arguments) {
+    if (!argument.unwritten) with_data.insert(memory_of(argument));
+  }
+  for (Recording::Argument& argument : arguments)
+    argument.unwritten = !with_data.contains(memory_of(argument));
+}
+
+std::vector<Recording::Argument> parse_arguments(const Json& list, int64_t version, bool has_variants) {
   std::vector<Recording::Argument> arguments;
   Names names;
   for (const Json& json : list.items()) {
     const auto unwritten = optional_key(json, "unwritten");
-    const auto format = optional_key(json, "format");
-    if (format && format->text() != "nz" && format->text() != "nd") format->refuse("expected 'nd' or 'nz'");
-    arguments.push_back({.name = unique_name(json["name"], names),
-                         .slots = json["slots"].integers(),
-                         .tolerance = tolerance_in(json),
-                         .unwritten = unwritten && unwritten->boolean(),
-                         .nz = format && format->text() == "nz"});
+    Recording::Argument argument{.name = unique_name(json["name"], names),
+                                 .tolerance = tolerance_in(json),
+                                 .unwritten = unwritten && unwritten->boolean()};
+    if (const auto same_as = key_of_version_2(json, "same_as", version))
+      argument.same_as = first_name_of(*same_as, arguments);
+    if (has_variants) {
+      for (const std::string_view key : {"slots", "format"}) refuse_beside_variants(json, key);
+    } else {
+      parse_slots(json, argument);
+    }
+    arguments.push_back(std::move(argument));
   }
+  settle_unwritten(arguments);
   return arguments;
 }
 
@@ -124,6 +177,65 @@ std::vector<Recording::Stage> parse_stages(const Json& list, int64_t version) {
   return stages;
 }
 
+// The positions of a variant's arguments among the recording's.
+std::vector<size_t> parse_variant_arguments(const Json& list, const std::vector<Recording::Argument>& all) {
+  std::vector<size_t> positions;
+  Names names;
+  for (const Json& json : list.items()) {
+    const Json name = json["name"];
+    const auto found = std::ranges::find(all, unique_name(name, names), &Recording::Argument::name);
+    if (found == all.end())
+      name.refuse(fmt::format("'{}' is not among the recording's arguments", name.text()));
+    for (const std::string_view key : {"tolerance", "unwritten", "same_as"}) {
+      if (const auto value = json.find(key))
+        value->refuse("it belongs in the recording's arguments, not in a variant's");
+    }
+    positions.push_back(found - all.begin());
+  }
+  return positions;
+}
+
+void require_same_stages(const Json& list, const std::vector<Recording::Stage>& own,
+                         const std::vector<Recording::Stage>& first) {
+  if (own.size() != first.size())
+    list.refuse(fmt::format("there are {} stages, but the first variant has {}", own.size(), first.size()));
+  const std::vector<Json> items = list.items();
+  for (size_t i = 0; i < own.size(); ++i) {
+    if (own[i].name != first[i].name)
+      items[i].refuse(fmt::format("it is {}, but the first variant has {} here", own[i].name, first[i].name));
+    if (own[i].file.has_value() != first[i].file.has_value())
+      items[i].refuse(fmt::format("only one of this variant and the first has a file for {}", own[i].name));
+  }
+}
+
+void parse_variants(const Json& list, Recording& recording) {
+  RankPartition partition(recording.ranks, "variant");
+  for (const Json& json : list.items()) {
+    const Json stages = json["stages"];
+    const std::vector<Recording::Stage> own = parse_stages(stages, recording.version);
+    if (recording.variants.empty()) recording.stages = own;
+    require_same_stages(stages, own, recording.stages);
+    recording.variants.push_back(
+        {.ranks = partition.parse_part(json["ranks"]),
+         .kernel = std::string(json["kernel"].text()),
+         .arguments = parse_variant_arguments(json["arguments"], recording.arguments)});
+  }
+  partition.require_all(list);
+}
+
+// Makes the recording that of one of its variants.
+void narrow_to_variant(const Json& json, const Recording::Variant& variant, Recording& recording) {
+  const Json list = json["arguments"];
+  const std::vector<Json> items = list.items();
+  std::vector<Recording::Argument> arguments;
+  arguments.reserve(items.size());
+  for (size_t i = 0; i < items.size(); ++i)
+    parse_slots(items[i], arguments.emplace_back(recording.arguments[variant.arguments[i]]));
+  recording.kernel = variant.kernel;
+  recording.arguments = std::move(arguments);
+  recording.stages = parse_stages(json["stages"], recording.version);
+}
+
 Recording parse_recording(const Json& json) {
   if (const Json format = json["format"]; format.text() != kFormat) {
     format.refuse(fmt::format("expected '{}'", kFormat));
@@ -132,10 +244,11 @@ Recording parse_recording(const Json& json) {
   if (version < 1 || version > kNewestVersion)
     json["version"].refuse(
         fmt::format("this program reads versions 1 to {}, not {}", kNewestVersion, version));
+  const auto variants = key_of_version_2(json, "variants", version);
   Recording recording{.version = version,
                       .kernel = std::string(json["kernel"].text()),
                       .ranks = static_cast<int32_t>(json["ranks"].integer(1, limits::kRanks)),
-                      .arguments = parse_arguments(json["arguments"]),
+                      .arguments = parse_arguments(json["arguments"], version, variants.has_value()),
                       .tolerance = tolerance_in(json)};
   if (const auto chip = optional_key(json, "chip")) recording.chip = parse_chip(*chip);
 
@@ -151,7 +264,12 @@ Recording parse_recording(const Json& json) {
     recording.groups.push_back(parse_group(group, recording.groups.size(), recording.ranks));
   }
 
-  recording.stages = parse_stages(json["stages"], version);
+  if (variants) {
+    for (const std::string_view key : {"control", "stages"}) refuse_beside_variants(json, key);
+    parse_variants(*variants, recording);
+  } else {
+    recording.stages = parse_stages(json["stages"], version);
+  }
   return recording;
 }
 
@@ -213,16 +331,27 @@ std::string shown_path(const Files& files, const std::string& path) {
   return (std::filesystem::path(files.folder) / path).string();
 }
 
-Manifest read_manifest(const Files& files) {
+Manifest read_manifest(const Files& files, size_t variant) {
   simdjson::dom::parser parser;
   const std::string file = shown_path(files, kManifest);
   const Json json = Json::parse(parser, files.read(kManifest), file);
   Manifest manifest{.recording = parse_recording(json)};
   Names called;
-  manifest.control = parse_steps(json["control"], manifest, called, 0);
+  if (manifest.recording.variants.empty()) {
+    manifest.control = parse_steps(json["control"], manifest, called, 0);
+    return manifest;
+  }
+  const Json list = json["variants"];
+  const std::vector<Json> variants = list.items();
+  narrow_to_variant(variants.at(variant), manifest.recording.variants.at(variant), manifest.recording);
+  manifest.control = parse_steps(variants[variant]["control"], manifest, called, 0);
   return manifest;
 }
 
-Recording read_recording(const Files& files) { return read_manifest(files).recording; }
+Recording read_recording(const Files& files) {
+  simdjson::dom::parser parser;
+  const std::string file = shown_path(files, kManifest);
+  return parse_recording(Json::parse(parser, files.read(kManifest), file));
+}
 
 }  // namespace flowverify::pypto

@@ -38,7 +38,9 @@ struct Manifest {
   Terms terms;
 };
 
-Manifest read_manifest(const Files& files);
+// Of a recording with variants, this gives one of them as if it were the whole: the kernel, the arguments,
+// the control and the stages are that variant's.
+Manifest read_manifest(const Files& files, size_t variant);
 
 // A file of the recording, as messages name it.
 std::string shown_path(const Files& files, const std::string& path);
