@@ -1,5 +1,6 @@
-// The input is a manifest and its stage files, with a newline between them. It must give either an
-// InputError, or stages that are inspected, run and analysed to an end.
+// The input is a manifest and its stage files, with a newline between them. A stage file is named by the
+// number of its line, from 0. The input must give either an InputError, or stages that are inspected, run and
+// analysed to an end.
 
 #include <algorithm>
 #include <cstdint>
@@ -10,6 +11,7 @@
 #include "base/error.h"
 #include "check/analysis.h"
 #include "frontend/pypto/recording.h"
+#include "frontend/pypto/variants.h"
 #include "interp/run.h"
 #include "verify/prove_order.h"
 
@@ -59,7 +61,10 @@ void run_program(const ir::Program& program, const std::vector<ir::TensorType>& 
   std::vector<trace::Trace> traces(program.ranks);
   fabric::run_in_process(program.ranks, [&](fabric::Fabric& fabric) {
     interp::Arguments arguments;
-    for (const ir::TensorType& type : types) arguments.push_back(zero_tensor(type.type, type.shape));
+    for (size_t i = 0; i < types.size(); ++i) {
+      const int32_t same = program.arguments[i].same_as;
+      arguments.push_back(same == ir::kNone ? zero_tensor(types[i].type, types[i].shape) : arguments[same]);
+    }
     traces[fabric.rank()] =
         interp::run(program, std::span(&arguments, 1), fabric, {.max_steps = kMaxSteps}).trace;
   });
@@ -67,11 +72,10 @@ void run_program(const ir::Program& program, const std::vector<ir::TensorType>& 
 }
 
 void import_and_run(const std::vector<std::string>& lines) {
-  size_t next = 1;
   const auto read = [&](const std::string& path) {
     if (path == pypto::kManifest) return lines[0];
     // The last line also serves as each source file, with its tabs for line breaks.
-    if (!path.starts_with("sources/")) return lines[next++];
+    if (!path.starts_with("sources/")) return lines[std::strtoull(path.c_str(), nullptr, 10) % lines.size()];
     std::string source = lines.back();
     std::ranges::replace(source, '\t', '\n');
     return source;
@@ -79,16 +83,36 @@ void import_and_run(const std::vector<std::string>& lines) {
   const pypto::Files files{"fuzzed", read};
   const pypto::Recording recording = pypto::read_recording(files);
   std::vector<ir::TensorType> types;
-  for (const auto& argument : recording.arguments) types.push_back(type_in_name(argument.name));
-
-  pypto::Importer importer(files, types);
-  for (size_t stage = 0; stage < std::min(recording.stages.size(), lines.size() - 1); ++stage) {
-    importer.advance_to(stage);
-    const ir::Program program = importer.program();
-    importer.inspect(verify::prove_order);
-    importer.dump_changed();
+  for (const auto& argument : recording.arguments) {
+    types.push_back(type_in_name(argument.name));
+    // The reader of the data files refuses this.
+    const ir::TensorType first = argument.same_as.empty() ? types.back() : type_in_name(argument.same_as);
+    if (first.type != types.back().type || first.shape.product() != types.back().shape.product()) return;
+  }
+  const auto run_if_small = [&](const ir::Program& program) {
     if (program.unsupported.empty() && program.ranks <= kMaxRanks && is_small(program))
       run_program(program, types);
+  };
+  std::vector<size_t> recorded;
+  for (size_t stage = 0; stage < recording.stages.size() && recorded.size() < lines.size(); ++stage) {
+    if (recording.stages[stage].file) recorded.push_back(stage);
+  }
+
+  if (recording.variants.empty()) {
+    pypto::Importer importer(files, types);
+    for (const size_t stage : recorded) {
+      importer.advance_to(stage);
+      run_if_small(importer.program());
+      importer.inspect(verify::prove_order);
+      importer.dump_changed();
+    }
+    return;
+  }
+  const auto stages = pypto::stages_of_variants(files, recording, std::vector(recording.ranks, types), {});
+  for (const size_t stage : recorded) {
+    if (const auto program = stages->advance_to(stage)) run_if_small(*program);
+    stages->inspect(verify::prove_order);
+    stages->changed_beyond_program();
   }
 }
 
