@@ -8,7 +8,12 @@ import safetensors.numpy
 
 import flowverify
 from flowverify import Error, _data
+from flowverify._gather import Wishes, gather
 from flowverify._tensors import snapshot, to_torch
+
+
+def first_launch(ranks, inputs, golden):
+    return gather(Wishes(ranks, inputs, golden)).launches[0]
 
 
 def test_importing_the_package_needs_neither_torch_nor_pypto():
@@ -18,7 +23,7 @@ def test_importing_the_package_needs_neither_torch_nor_pypto():
 
 
 def test_files_hold_each_ranks_inputs_and_goldens(tmp_path):
-    data = _data.gather(
+    data = first_launch(
         2,
         lambda rank: {"x": np.arange(6, dtype=">i4").reshape(2, 3).T + rank},
         lambda rank, inputs: {"y": inputs[1 - rank]["x"].astype(ml_dtypes.bfloat16)},
@@ -41,7 +46,7 @@ def test_inputs_survive_a_reused_buffer_and_a_reference_that_works_in_place():
         total += inputs[1]["x"]
         return {"y": total}
 
-    data = _data.gather(2, make_inputs, reference)
+    data = first_launch(2, make_inputs, reference)
     assert [own.inputs["x"].item() for own in data] == [1, 2]
     assert [own.goldens["y"].item() for own in data] == [3, 3]
 
@@ -59,7 +64,7 @@ def test_inputs_survive_a_reused_buffer_and_a_reference_that_works_in_place():
 )
 def test_bad_inputs_are_named(ranks, inputs, message):
     with pytest.raises(Error, match=message):
-        _data.gather(ranks, inputs, None)
+        first_launch(ranks, inputs, None)
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float8_e4m3fn", "float8_e5m2", "int64", "bool"])

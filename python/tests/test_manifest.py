@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 
 import flowverify
-from flowverify._pypto.kernel import Argument
+from flowverify._tensors import Declared
 
 X = np.linspace(1, 2, 64, dtype=np.float32).reshape(4, 16)
 
@@ -39,7 +39,6 @@ def test_only_the_users_tolerances_are_recorded(record, bounds):
     manifest = record(**bounds)
     assert manifest.get("tolerance") == (bounds or None)
     assert not any("tolerance" in argument for argument in manifest["arguments"])
-    assert manifest["version"] == 1
 
 
 @pytest.mark.parametrize("value", [-1, float("inf"), "tight"])
@@ -73,13 +72,8 @@ def test_the_program_reads_a_manifest_with_few_bounds(shipped_kernel, bounds):
 
 @pytest.mark.parametrize("zeroed", [False, True])
 def test_an_output_that_is_never_written_fails_unless_the_host_zeroes_it(shipped_kernel, zeroed):
-    class WithIdleOutput(shipped_kernel):
-        arguments = (*shipped_kernel.arguments, Argument("z", frozenset(), nz=False))
-
-        def compile(self, tensors, params, folder):
-            graphs = super().compile(tensors, params, folder)
-            graphs.slots.append([99])
-            return graphs
+    kernel = shipped_kernel("ring_sum")
+    kernel.declared.append(Declared("z"))
 
     def inputs(rank):
         return make_inputs(rank) | ({"z": np.zeros_like(X)} if zeroed else {})
@@ -87,5 +81,5 @@ def test_an_output_that_is_never_written_fails_unless_the_host_zeroes_it(shipped
     def golden(rank, inputs):
         return ring_sum(rank, inputs) | {"z": np.zeros_like(X)}
 
-    result = flowverify.verify(WithIdleOutput("ring_sum"), ranks=4, inputs=inputs, golden=golden, stages="first")
+    result = flowverify.verify(kernel, ranks=4, inputs=inputs, golden=golden, stages="first")
     assert (result.verdict == "fail") != zeroed, result

@@ -9,15 +9,14 @@ import pytest
 
 import flowverify
 
-pytest.importorskip("pypto.frontend")
 pypto = pytest.importorskip("pypto")
 torch = pytest.importorskip("torch")
 dist = pypto.distributed
 SHAPE = [2, 8]
 
 
-def rotation(new_ir):
-    @pypto.frontend.jit(new_ir=new_ir)
+def rotation(decorator):
+    @decorator
     def rotate(x: pypto.Tensor(), y: pypto.Tensor(), group, size):
         inbox = dist.create_shmem_tensor(group, size, x.dtype, SHAPE)
         me = dist.my_symbolic_pe(group)
@@ -30,8 +29,8 @@ def rotation(new_ir):
     return rotate
 
 
-def doubling(new_ir):
-    @pypto.frontend.jit(new_ir=new_ir)
+def doubling(decorator):
+    @decorator
     def double(x: pypto.Tensor([pypto.DYNAMIC, 8]), y: pypto.Tensor([pypto.DYNAMIC, 8])):
         pypto.set_vec_tile_shapes(1, 8)
         for i in pypto.loop(x.shape[0], name="ROWS", idx_name="i"):
@@ -67,26 +66,27 @@ def loops(steps):
 
 # Alone, PyPTO allows a process two groups, each of one size.
 @pytest.mark.parametrize(("group", "ranks"), [("a", 2), ("a", 3), ("b", 2), ("c", 2)])
-def test_one_process_verifies_kernels_of_many_groups_and_sizes(group, ranks):
+def test_one_process_verifies_kernels_of_many_groups_and_sizes(jit, group, ranks):
     params = {"group": group, "size": ranks}
-    result = flowverify.verify(rotation(False), ranks=ranks, inputs=make_inputs, golden=rotated, params=params)
+    result = flowverify.verify(rotation(jit()), ranks=ranks, inputs=make_inputs, golden=rotated, params=params)
     assert result.passed, result
 
 
-def test_shared_memory_under_the_new_front_end_is_refused(tmp_path):
+def test_shared_memory_under_the_new_front_end_is_refused(jit, tmp_path):
     params = {"group": "g", "size": 2}
     with pytest.raises(flowverify.Error, match="nothing calls it; a kernel with shared memory needs new_ir=False"):
-        flowverify.record(rotation(True), tmp_path, ranks=2, inputs=make_inputs, golden=rotated, params=params)
+        flowverify.record(rotation(jit(True)), tmp_path, ranks=2, inputs=make_inputs, golden=rotated, params=params)
 
 
 @pytest.mark.parametrize("new_ir", [False, True])
-def test_only_the_loop_that_asks_is_a_barrier(tmp_path, new_ir):
-    flowverify.record(doubling(new_ir), tmp_path, inputs=make_inputs, golden=doubled)
-    assert [loop["for"] for loop in loops(manifest(tmp_path)["control"]) if loop.get("barrier")] == ["loop_idx_j"]
+def test_only_the_loop_that_asks_is_a_barrier(jit, tmp_path, new_ir):
+    flowverify.record(doubling(jit(new_ir)), tmp_path, inputs=make_inputs, golden=doubled)
+    barriers = [loop["for"] for loop in loops(manifest(tmp_path)["control"]) if loop.get("barrier")]
+    assert [index.removeprefix("loop_idx_") for index in barriers] == ["j"]
 
 
-def test_ranks_may_differ_along_a_dynamic_axis():
-    result = flowverify.verify(doubling(True), ranks=2, inputs=lambda r: {"x": torch.ones(r + 1, 8)}, golden=doubled)
+def test_ranks_may_differ_along_a_dynamic_axis(jit):
+    result = flowverify.verify(doubling(jit()), ranks=2, inputs=lambda r: {"x": torch.ones(r + 1, 8)}, golden=doubled)
     assert result.passed, result
     assert [result.case().stage().output("y", rank).shape for rank in (0, 1)] == [(1, 8), (2, 8)]
 
@@ -104,14 +104,14 @@ def test_constants_that_pypto_does_not_dump():
     assert result.passed, result
 
 
-def test_nothing_is_left_changed(tmp_path, monkeypatch):
+def test_nothing_is_left_changed(jit, tmp_path, monkeypatch):
     def state():
         bindings = pypto.pypto_impl
         dumping = bindings.GetPassDefaultConfig(bindings.KEY_DUMP_GRAPH, False)
         return Path.cwd(), dumping, pypto.get_host_options(), bindings.ShmemPut, vars(kernel).copy()
 
     monkeypatch.chdir(tmp_path)
-    kernel = doubling(False)
+    kernel = doubling(jit())
     before = state()
     flowverify.record(kernel, "out", inputs=make_inputs, golden=doubled)
     assert state() == before
@@ -120,7 +120,8 @@ def test_nothing_is_left_changed(tmp_path, monkeypatch):
     assert (tmp_path / "out/sources/test_record.py").read_text() == Path(__file__).read_text()
 
 
-def test_recording_after_pypto_has_compiled_in_this_process(tmp_path, monkeypatch):
+@pytest.mark.parametrize("new_ir", [False, True])
+def test_recording_after_pypto_has_compiled_in_this_process(jit, tmp_path, monkeypatch, new_ir):
     def compile_here():
         x, y = pypto.tensor(SHAPE, pypto.DT_FP32, "x"), pypto.tensor(SHAPE, pypto.DT_FP32, "y")
         with pypto.options("scope"):
@@ -131,23 +132,22 @@ def test_recording_after_pypto_has_compiled_in_this_process(tmp_path, monkeypatc
                 y[:] = x + x
 
     monkeypatch.chdir(tmp_path)
-    for new_ir in (False, True):
-        compile_here()
-        assert flowverify.verify(doubling(new_ir), ranks=1, inputs=make_inputs, golden=doubled)
+    compile_here()
+    assert flowverify.verify(doubling(jit(new_ir)), ranks=1, inputs=make_inputs, golden=doubled)
 
 
-def test_a_recording_is_replaced_but_other_files_are_not(tmp_path):
-    flowverify.record(doubling(True), tmp_path, ranks=2, inputs=make_inputs, golden=doubled)
+def test_a_recording_is_replaced_but_other_files_are_not(jit, tmp_path):
+    flowverify.record(doubling(jit()), tmp_path, ranks=2, inputs=make_inputs, golden=doubled)
     (tmp_path / "notes.txt").write_text("mine")
-    flowverify.record(doubling(True), tmp_path, ranks=1, inputs=make_inputs, golden=doubled)
+    flowverify.record(doubling(jit()), tmp_path, ranks=1, inputs=make_inputs, golden=doubled)
     assert [path.name for path in (tmp_path / "data").iterdir()] == ["rank0.safetensors"]
     assert (tmp_path / "notes.txt").read_text() == "mine"
     with pytest.raises(flowverify.Error, match="exists and is not a recording"):
-        flowverify.record(doubling(True), tmp_path / "data", inputs=make_inputs, golden=doubled)
+        flowverify.record(doubling(jit()), tmp_path / "data", inputs=make_inputs, golden=doubled)
 
 
-def test_a_scalar_carried_by_a_loop_is_refused(tmp_path):
-    @pypto.frontend.jit(new_ir=True)
+def test_a_scalar_carried_by_a_loop_is_refused(jit, tmp_path):
+    @jit(new_ir=True)
     def carry(x: pypto.Tensor(), y: pypto.Tensor()):
         pypto.set_vec_tile_shapes(1, 8)
         row = 0
@@ -172,10 +172,10 @@ def test_a_scalar_carried_by_a_loop_is_refused(tmp_path):
         ({"params": {}}, "(?s)could not compile.*Missing required non-tensor argument 'group'"),
     ],
 )
-def test_bad_arguments_leave_no_recording(tmp_path, arguments, message):
+def test_bad_arguments_leave_no_recording(jit, tmp_path, arguments, message):
     sound = {"ranks": 2, "inputs": make_inputs, "golden": rotated, "params": {"group": "g", "size": 2}}
     with pytest.raises(flowverify.Error, match=message):
-        flowverify.record(rotation(False), tmp_path / "out", **sound | arguments)
+        flowverify.record(rotation(jit()), tmp_path / "out", **sound | arguments)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -191,7 +191,8 @@ def test_a_plain_function_is_refused(tmp_path):
         *(f"tests/recordings/{n}.py" for n in ("chain", "convolution", "loop_barrier", "new_front_end", "two_groups")),
     ],
 )
-def test_the_repositorys_recordings_can_be_made_again(root, tmp_path, script):
+def test_the_repositorys_recordings_can_be_made_again(jit, root, tmp_path, script):
+    jit(new_ir=True)  # They choose their front end.
     source = root / script
     (tmp_path / source.name).write_text(source.read_text())
     runpy.run_path(str(tmp_path / source.name), run_name="__main__")
@@ -203,8 +204,8 @@ def test_the_repositorys_recordings_can_be_made_again(root, tmp_path, script):
         assert flowverify.verify(fresh).verdict == flowverify.verify(kept).verdict
 
 
-def test_the_manifest_names_the_chip_and_its_memories(tmp_path):
-    flowverify.record(doubling(new_ir=True), tmp_path, inputs=make_inputs, golden=doubled)
+def test_the_manifest_names_the_chip_and_its_memories(jit, tmp_path):
+    flowverify.record(doubling(jit()), tmp_path, inputs=make_inputs, golden=doubled)
     kib = {"UB": 192, "L1": 512, "L0A": 64, "L0B": 64, "L0C": 128, "BT": 1}
     assert manifest(tmp_path)["chip"] == {"arch": 2201, "memories": {name: size * 1024 for name, size in kib.items()}}
 
@@ -215,8 +216,8 @@ def add_rows(x, total):
     return total
 
 
-def unrolling(new_ir):
-    @pypto.frontend.jit(new_ir=new_ir)
+def unrolling(decorator):
+    @decorator
     def scale_sums(x: pypto.Tensor(), y: pypto.Tensor()):
         for _ in pypto.loop(1, name="ALL"):
             pypto.set_vec_tile_shapes(1, 8)
@@ -228,10 +229,10 @@ def unrolling(new_ir):
 
 
 @pytest.mark.parametrize("new_ir", [False, True])
-def test_operations_note_the_variables_of_the_loops_that_python_unrolled(tmp_path, new_ir):
+def test_operations_note_the_variables_of_the_loops_that_python_unrolled(jit, tmp_path, new_ir):
     for outer in range(1):  # A loop around the recorder is no part of the kernel.
         inputs = [make_inputs(outer) | {"y": torch.zeros(SHAPE)}]
-        flowverify.record(unrolling(new_ir), tmp_path, inputs=inputs)
+        flowverify.record(unrolling(jit(new_ir)), tmp_path, inputs=inputs)
     bodies = json.loads((tmp_path / manifest(tmp_path)["stages"][0]["file"]).read_text())
     operations = [operation for (function,) in bodies.values() for operation in function["operations"]]
 

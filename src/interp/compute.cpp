@@ -204,6 +204,10 @@ EventId trace_compute(Rank& rank, const Work& work, const ir::Compute& compute,
     const bool updates = named->use != ir::IndexedUse::kRead;
     for (const ir::Part& part : named->parts) {
       const Place place = part_of(bench.input_places[0], part);
+      if (named->use == ir::IndexedUse::kAtomicAdd) {
+        note(place, Access::Mode::kAdd);
+        continue;
+      }
       if (named->use != ir::IndexedUse::kReplace) note(place, Access::Mode::kRead);
       if (updates) note(place, Access::Mode::kWrite);
     }

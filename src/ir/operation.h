@@ -81,10 +81,11 @@ struct Part {
 // What an operation does to those elements of its first input that its indices name.
 enum class IndexedUse : uint8_t {
   kRead,
-  // The two updates give the first input with those elements changed. If the first output is the very same
+  // The updates give the first input with those elements changed. If the first output is the very same
   // elements as that input, they touch no others.
   kReplace,
-  kCombine,  // reads each element, and writes it
+  kCombine,    // reads each element, and writes it
+  kAtomicAdd,  // adds to each element in one step, so that two such updates do not race
 };
 
 struct Indexing {

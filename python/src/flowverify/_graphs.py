@@ -36,6 +36,8 @@ class Switches:
     """For PyPTO's rule of comparison."""
     tensor_folder: Path | None = None
     """Where every operation's tensors are to be saved."""
+    unheeded: tuple[str, ...] = ()
+    """The options that ask for the compiler's own dumps, which are not kept."""
 
 
 @dataclass(frozen=True)

@@ -27,13 +27,14 @@ class Job:
 
     def compile(self, stages: Stages | None) -> Compiled:
         """With None, the stages are those that the kernel's own options choose, or else the first and the last."""
+        compiled = self._compile("quick" if stages is None else check_stages(stages))
+        for option in compiled[0].switches.unheeded:
+            warnings.warn(f"{option} has no effect, since PyPTO's own dumps are not kept", stacklevel=2)
         if stages is not None:
-            compiled = self._compile(check_stages(stages))
             if unknown := _unknown(stages, compiled[0]):
                 known = ", ".join(stage["name"] for stage in compiled[0].stages)
                 raise Error(f"stages names {unknown[0]!r}, but the stages are {known}")
             return compiled
-        compiled = self._compile("quick")
         chosen = compiled[0].switches.stages
         if chosen is None:
             return compiled

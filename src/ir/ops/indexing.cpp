@@ -24,6 +24,11 @@ IndexedUse use_of_update(const Attributes& attributes) {
   return UpdateOf(attributes).combine ? IndexedUse::kCombine : IndexedUse::kReplace;
 }
 
+template <size_t kAtomic, IndexedUse (*Otherwise)(const Attributes&)>
+IndexedUse unless_atomic(const Attributes& attributes) {
+  return attributes[kAtomic] != 0 ? IndexedUse::kAtomicAdd : Otherwise(attributes);
+}
+
 // Writes that combine with an element give the same result in any order, apart from rounding.
 template <Update (*UpdateOf)(const Attributes&), auto FindConflict>
 std::optional<Undefined> unless_combining(const Operands& values, std::span<const View> marks) {
@@ -159,7 +164,8 @@ void infer_index_put(Inputs inputs, const Attributes& /*attributes*/, Outputs ou
 }
 
 Update update_by_indices(const Attributes& attributes) {
-  return {attributes[0] != 0 ? std::optional(Binary::kAdd) : std::nullopt, attributes[1] != 0};
+  const bool adds = attributes[0] != 0 || attributes[2] != 0;
+  return {adds ? std::optional(Binary::kAdd) : std::nullopt, attributes[1] != 0};
 }
 
 Outcome run_index_put(const Operands& op) {
@@ -247,24 +253,24 @@ std::vector<Operation> indexing_operations() {
        .inputs = {{"x"}, {"values"}, indices},
        .min_inputs = 3,
        .max_inputs = 2 + limits::kDimensions,
-       .attributes = {bool_attribute("accumulate"), bool_attribute("skip_negative")},
+       .attributes = {bool_attribute("accumulate"), bool_attribute("skip_negative"), bool_attribute("atomic")},
        .infer = infer_index_put,
        .run = run_index_put,
        .spread = spread_index_put,
        .find_undefined = unless_combining<update_by_indices, find_conflict_of_slices>,
        .may_alias = 0b1,
-       .indexing = Indexing{use_of_update<update_by_indices>, leading_slices}},
+       .indexing = Indexing{unless_atomic<2, use_of_update<update_by_indices>>, leading_slices}},
       {.name = "index_add",
        .summary = "x with each slice of the values added to the slice that its index names",
        .inputs = {{"x"}, indices, {"values"}},
        .min_inputs = 3,
        .max_inputs = 3,
-       .attributes = {int_attribute("axis", 0)},
+       .attributes = {int_attribute("axis", 0), bool_attribute("atomic")},
        .infer = infer_index_add,
        .run = [](const Operands& op) { return combine_slices(op, op.inputs[1], Binary::kAdd); },
        .spread = spread_index_add,
        .may_alias = 0b1,
-       .indexing = Indexing{always<IndexedUse::kCombine>, slices_along_axis}},
+       .indexing = Indexing{unless_atomic<1, always<IndexedUse::kCombine>>, slices_along_axis}},
       {.name = "one_hot",
        .summary = "a new last axis of that many classes, with 1 at each index, as i32",
        .inputs = {indices},

@@ -48,6 +48,7 @@ std::string operation_tables() {
 }
 
 std::string use_text(ir::IndexedUse use) {
+  if (use == ir::IndexedUse::kAtomicAdd) return "adds to each in one step, if in place";
   return use == ir::IndexedUse::kRead      ? "reads them"
          : use == ir::IndexedUse::kReplace ? "writes them, if in place"
                                            : "reads and writes them, if in place";

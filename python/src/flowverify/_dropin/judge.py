@@ -77,7 +77,7 @@ def judge(
         page=page,
         warnings=list(dict.fromkeys([*(str(each.message) for each in caught), *_warnings_in(results)])),
         stages_checked=len(results.case().stages),
-        stages_skipped=len(getattr(results.case(), "skipped_stages", ())),
+        stages_skipped=len(results.case().skipped_stages),
     )
     return outcome, outputs
 

@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -44,14 +44,12 @@ class Compilations:
         return self._made[repr(stages)]
 
     def first(self) -> Graphs:
-        """Raises what PyPTO itself would raise for a kernel that it rejects."""
+        """Raises what PyPTO itself would raise for a kernel that it rejects, or else an Error."""
         __tracebackhide__ = True
         try:
             return self.compile(check_stages(settings.current().stages or "quick"))
         except Rejected as rejection:
             raise rejection.original or RuntimeError(str(rejection)) from rejection
-        except Error as error:
-            refuse(self.kernel, str(error))
 
 
 def _remove_own(folder: str, owner: int) -> None:
@@ -60,14 +58,13 @@ def _remove_own(folder: str, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def launch(compilations: Compilations, arrays: Sequence[Array], goldens: Sequence[Array | None]) -> None:
+def launch(compilations: Compilations, arrays: Iterable[Array], goldens: Sequence[Array | None]) -> None:
     """`arrays` are on the caller's own memory, and get the outputs. Raises unless the launch passes."""
     __tracebackhide__ = True
-    graphs = compilations.first()
     try:
-        share = _share(graphs, arrays, goldens)
+        share = _share(compilations.first(), list(arrays), goldens)
     except Error as error:
-        refuse(graphs.kernel, str(error))
+        refuse(compilations.kernel, str(error))
     guest = process_groups.guest()
     if guest and any(len(members) > 1 for members in share.members.values()):
         outcome, outputs = guest.launch(share, compilations)

@@ -5,12 +5,13 @@ import math
 import sys
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from types import FrameType, ModuleType
 from typing import Any
 
 import torch
 
+from .._error import Error
 from .._pypto import chip, isolation, memory, releases
 from .._pypto.block import Block
 from .._pypto.kernel import Call, declared_by
@@ -77,8 +78,7 @@ class _Jits:
             __tracebackhide__ = True
             compilations = self._compilations(key, call)
             try:
-                compilations.first()
-                launch(compilations, [from_torch(tensor, "an argument") for tensor in tensors], goldens)
+                launch(compilations, (from_torch(tensor, "an argument") for tensor in tensors), goldens)
             finally:
                 # The key names the parameters by their addresses, so those stay alive. The tensors need not.
                 compilations.compiler = Call(self._release, jit, [], params)
@@ -151,7 +151,8 @@ class _Blocks:
             with block.traced(self._real_function, caller) as function:
                 yield function
             compilations = Compilations(block.name, block)
-            compilations.first()
+            with suppress(Error):  # What cannot be recorded matters only if it is launched.
+                compilations.first()
         except BaseException:
             block.close()
             raise

@@ -2,6 +2,7 @@
 
 import enum
 import importlib.machinery
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -62,7 +63,7 @@ class _OnlyOnDevice:
         self._name = name
 
     def __getattr__(self, member: str) -> "_OnlyOnDevice":
-        if member.startswith("_"):
+        if re.match("_[_a-z]", member):  # Python and pytest look for such names in every module.
             raise AttributeError(f"{self._name} has no attribute {member!r}")
         return _OnlyOnDevice(f"{self._name}.{member}")
 

@@ -100,7 +100,7 @@ class Compilation:
         files, bodies = self._write_stages(dumps, passes)
         sources.copy_to(self._request.folder / "sources")
 
-        calls = CallTree(dumps.program, bodies, notes)
+        calls = CallTree(dumps.program, bodies, notes, kernel)
         if statements is None:
             control = calls.steps(calls.kernel)
         else:

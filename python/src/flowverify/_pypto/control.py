@@ -22,14 +22,17 @@ _CONTROL_OPCODES = {"CALL", "VIEW", "ASSEMBLE"}
 class CallTree:
     """Control flow as the old front end keeps it: a loop is a function that calls one function for each path."""
 
-    def __init__(self, program: list[Function], bodies: Collection[str], notes: Notes) -> None:
+    def __init__(self, program: list[Function], bodies: Collection[str], notes: Notes, kernel: str) -> None:
         self.program = program
         self._functions = [f for f in program if f["graphtype"] in (_TENSOR_GRAPH, _TILE_GRAPH)]
         self.bodies = bodies
         self._notes = notes
         # The program still holds the kernels that the process compiled earlier.
         kernels = (f for f in self._functions if (f["functype"], f["graphtype"]) == (_KERNEL, _TENSOR_GRAPH))
-        self.kernel = max(kernels, key=lambda kernel: int(kernel["funcmagic"]))
+        named = [f for f in kernels if f["rawname"] in (kernel, f"TENSOR_{kernel}")]
+        if not named:
+            raise Error(f"cannot record {kernel}: it writes to none of its tensors, so PyPTO compiled nothing")
+        self.kernel = max(named, key=lambda function: int(function["funcmagic"]))
 
     def steps(self, function: Function) -> list[Step]:
         name = function["func_magicname"]

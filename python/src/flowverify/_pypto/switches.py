@@ -9,6 +9,8 @@ from .._graphs import Stages, Switches
 from .releases import Release
 
 _PREFIX = "verify."
+_NOTED = (_PREFIX, "debug.")
+_DUMPING = ("compile_debug_mode", "dump_pass_graph")
 _ENABLED = "verify.enable_pass_verify"
 _NO_PASS = ["no_verify"]  # What PyPTO makes of an empty filter.
 
@@ -17,16 +19,16 @@ _NO_PASS = ["no_verify"]  # What PyPTO makes of an empty filter.
 def forcing(release: Release, forced: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """Holds options at these values, whatever a kernel sets, and keeps PyPTO's verifier off.
 
-    It gives the options of that verifier as they were asked for, and keeps them up to date.
+    It gives the options for verifying and debugging as they were asked for, and keeps them up to date.
     """
     bindings = release.bindings
     before = bindings.CurrentScope().GetAllConfig()
     forced = {key: value for key, value in {**forced, _ENABLED: False}.items() if key in before}
-    asked = {key: value for key, value in before.items() if key.startswith(_PREFIX)}
+    asked = {key: value for key, value in before.items() if key.startswith(_NOTED)}
     set_scope, begin_scope = bindings.SetScope, bindings.BeginScope
 
     def heeded(options: Mapping[str, Any]) -> dict[str, Any]:
-        asked.update((key, value) for key, value in options.items() if key.startswith(_PREFIX))
+        asked.update((key, value) for key, value in options.items() if key.startswith(_NOTED))
         return {key: forced.get(key, value) for key, value in options.items()}
 
     set_scope(forced)
@@ -53,6 +55,7 @@ def meaning_of(release: Release, asked: Mapping[str, Any], working_folder: Path)
         stages=_stages_of(own["pass_verify_pass_filter"]) if counts("pass_verify_pass_filter") else None,
         tolerance={"rtol": rtol, "atol": atol} if counts("pass_verify_error_tol") else None,
         tensor_folder=folder if own["pass_verify_save_tensor"] else None,
+        unheeded=tuple(option for option in _DUMPING if asked.get(f"debug.{option}")),
     )
 
 

@@ -107,6 +107,7 @@ void lower_scatter(Context& op, bool has_scalar) {
           {static_cast<double>(axis), static_cast<double>(choice(op, kScatterMode, 3))});
 }
 
+// In place, it adds straight to global memory, and the device does that atomically.
 void lower_index_add(Context& op, bool in_place) {
   Value values = op.input(1);
   const Value indices = op.input(2);
@@ -121,7 +122,8 @@ void lower_index_add(Context& op, bool in_place) {
   }
   const ir::Region target = whole_lanes(out, lanes, axis).region;
   const Value used = narrowed(indices, 0, least(op, indices.extents()[0], lanes[axis]));
-  op.emit("index_add", {target, used.region, values.region}, {target}, {static_cast<double>(axis)});
+  op.emit("index_add", {target, used.region, values.region}, {target},
+          {static_cast<double>(axis), in_place ? 1.0 : 0.0});
 }
 
 // Writes the slices of `values` whose leading axes the indices cover.
@@ -152,7 +154,8 @@ void lower_index_put(Context& op) {
   indices.reserve(count);
   for (int i = 0; i < count; ++i) indices.push_back(op.input(2 + i));
   const Value values = op.input(1);
-  emit_index_put(op, op.output_over(0, 0), values, indices, {flag(op, kAccumulates) ? 1.0 : 0.0});
+  const double adds = flag(op, kAccumulates) ? 1 : 0;  // and then atomically
+  emit_index_put(op, op.output_over(0, 0), values, indices, {adds, 0, adds});
 }
 
 // Rows go to a cache of [rows, width] or [blocks, rows, heads, width]. The device skips a negative index.
@@ -183,11 +186,11 @@ std::vector<Opcode> indexing_opcodes() {
                  {kAxis, kScatterMode}),
       vector_row("SCATTER_ELEMENT", "put_along_axis", [](Context& op) { lower_scatter(op, true); },
                  {kAxis, kScatterMode, kScalar}),
-      vector_row("INDEX_ADD", "index_add, in place", [](Context& op) { lower_index_add(op, true); },
+      vector_row("INDEX_ADD", "index_add, in place and atomic", [](Context& op) { lower_index_add(op, true); },
                  {kAxis, kScalar}),
       vector_row("INDEX_ADD_UB", "index_add", [](Context& op) { lower_index_add(op, false); },
                  {kAxis, kScalar}),
-      vector_row("INDEX_PUT", "index_put, in place", lower_index_put, {kAccumulates, kIndexCount}),
+      vector_row("INDEX_PUT", "index_put, in place; atomic if it accumulates", lower_index_put, {kAccumulates, kIndexCount}),
       vector_row("INDEX_OUTCAST", "index_put, in place; cache mode PA_BSND only", lower_cache_update,
                  {kCacheMode, "axis", "PA_NZ_BLOCK_SIZE"}),
   };
