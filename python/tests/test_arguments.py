@@ -121,7 +121,9 @@ def test_lists_for_each_launch_say_how_many_there_are(kernel, tmp_path):
 def test_an_input_that_is_left_out_is_drawn_for_each_seed_rank_and_launch(kernel, tmp_path):
     def draws(seed):
         assert verify(kernel, inputs=None, launches=2, seed=seed, folder=tmp_path)
-        return [stored(tmp_path / "ring_sum", launch, rank)["input/x"].tobytes() for launch in (0, 1) for rank in (0, 1)]
+        return [
+            stored(tmp_path / "ring_sum", launch, rank)["input/x"].tobytes() for launch in (0, 1) for rank in (0, 1)
+        ]
 
     pytest.importorskip("torch")
     first = draws(1)

@@ -30,7 +30,10 @@ def test_a_sound_kernel_is_compiled_once_and_no_other_stage_is_said_to_pass(ship
     kernel = shipped_kernel("ring_sum")
     case = verify(kernel).case()
     assert kernel.compilations == ["quick"]
-    assert [(stage.name, stage.verdict) for stage in case.stages] == [("tensor_graph", "pass"), ("CodegenPreproc", "pass")]
+    assert [(stage.name, stage.verdict) for stage in case.stages] == [
+        ("tensor_graph", "pass"),
+        ("CodegenPreproc", "pass"),
+    ]
     assert len(case.skipped_stages) == 38
 
 

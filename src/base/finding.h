@@ -88,7 +88,8 @@ struct Finding {
   std::vector<std::string> notes;  // one line each, shown under the sites
   Diagram diagram;
   std::optional<ErrorMap> error_map;
-  FLOWVERIFY_FIELDS(kind, message, sites, notes, diagram, error_map)
+  bool provisional = false;  // a race on an ir::Buffer whose order is provisional
+  FLOWVERIFY_FIELDS(kind, message, sites, notes, diagram, error_map, provisional)
 };
 
 }  // namespace flowverify

@@ -45,7 +45,10 @@ struct Buffer {
   // What the front end has to add to a finding: for a window to an uninitialized read, for counters to a
   // leftover signal, and for a local buffer to a race.
   std::vector<std::string> notes;
-  FLOWVERIFY_FIELDS(name, kind, type, group, pooled, ring_bytes, notes)
+  // Its author was promised more order than the runtime gives. A compiler may yet make up for that, when it
+  // puts operations into one task.
+  bool order_is_provisional = false;
+  FLOWVERIFY_FIELDS(name, kind, type, group, pooled, ring_bytes, notes, order_is_provisional)
 };
 
 struct Axis {

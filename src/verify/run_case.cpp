@@ -288,6 +288,7 @@ results::Case run_case(const cases::Case& spec, const Options& options, fabric::
                                .why_unchecked = "bad input ended the case"});
     }
   }
+  if (!options.warnings_as_errors) excuse_provisional_races(result);
   note_fewer_ranks(spec, result);
   conclude_case(spec, result);
   result.seconds = watch.seconds();

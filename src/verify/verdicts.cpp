@@ -92,6 +92,31 @@ const Finding& first_error(const results::Stage& stage) {
       ->finding;
 }
 
+void excuse_provisional_races(results::Case& result) {
+  const auto is_error = [](const results::Judged& judged) {
+    return judged.severity == Severity::kError && judged.standing != Standing::kWaived;
+  };
+  const auto stands = [&](const results::Judged& judged) {
+    return is_error(judged) && !(judged.finding.provisional && judged.standing == Standing::kCounts);
+  };
+  if (result.stages.empty() || result.stages.back().verdict != Verdict::kPass || any_finding(result, stands))
+    return;
+  for (results::Stage& stage : result.stages) {
+    if (stage.verdict != Verdict::kFail) continue;
+    for (results::Judged& judged : stage.findings) {
+      if (!is_error(judged)) continue;
+      judged.severity = Severity::kWarning;
+      judged.finding.notes.push_back(
+          fmt::format("by {} the compiler happens to have ordered the two, so the device has no such race; "
+                      "other tile shapes or options may bring it back",
+                      result.stages.back().name));
+    }
+    stage.verdict = stage_verdict(stage);
+    stage.rank_verdicts.clear();
+  }
+  result.blame.reset();
+}
+
 void conclude_case(const cases::Case& spec, results::Case& result) {
   const auto counts_as = [](Severity severity) {
     return [=](const results::Judged& judged) {

@@ -26,6 +26,9 @@ results::Verdict stage_verdict(const results::Stage& stage);
 // The first finding that makes a stage fail. There must be one.
 const Finding& first_error(const results::Stage& stage);
 
+// If the last stage passes, and the only errors of earlier ones are provisional races, those become warnings.
+void excuse_provisional_races(results::Case& result);
+
 // Sets the verdict, the first bad stage and the notes, from the stages and any input error.
 void conclude_case(const cases::Case& spec, results::Case& result);
 

@@ -18,7 +18,7 @@ def bisect(job: Job, compiled: Compiled, results: Results, run: Callable[[Compil
 
     Each round is a whole recording from one compilation, since two compilations need not number things alike.
     """
-    asked = [stage["name"] for stage in compiled[0].stages if "file" in stage]
+    asked = compiled[0].asked
     while closer := _closer_stages(compiled, results):
         finer = job.compile(asked + closer)
         finer_results = run(finer)
@@ -30,12 +30,11 @@ def bisect(job: Job, compiled: Compiled, results: Results, run: Callable[[Compil
 
 def _closer_stages(compiled: Compiled, results: Results) -> list[str]:
     """The first bad stage, the one that was checked before it, and some between them. Empty if none is between."""
-    stages = compiled[0].stages
-    names = [stage["name"] for stage in stages]
+    names = [stage["name"] for stage in compiled[0].stages]
     if results.verdict != "fail" or results.case().first_bad_stage in (None, names[0]):
         return []
     bad = names.index(results.case().first_bad_stage or "")
-    good = max(position for position in range(bad) if "file" in stages[position])
+    good = max(position for position in range(bad) if names[position] in compiled[0].asked)
     if bad == good + 1:
         return []
     return [*names[good : bad : math.ceil((bad - good) / _PARTS)], names[bad]]

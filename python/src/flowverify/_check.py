@@ -24,9 +24,11 @@ class Checker:
     def run(self, compiled: Compiled) -> Results:
         name = _workspace.folder_name(compiled[0].kernel)
         case = NewCase(name, ".", lambda draft: self.job.write(compiled, draft), _recording.replaceable)
-        options = _saving(compiled[0].switches) | (
-            {"--compare": "pypto"} if self.job.takes_pyptos_rule(compiled) else {}
-        )
+        options = _saving(compiled[0].switches)
+        if self.job.takes_pyptos_rule(compiled):
+            options["--compare"] = "pypto"
+        if compiled[0].supporting:
+            options["--stages"] = ",".join(compiled[0].asked)
         given = {argument.partition("=")[0] for argument in self.arguments}
         asked = [word for option, value in options.items() if option not in given for word in (option, value)]
         return _workspace.run(self.work, case, self.program, [*asked, *self.arguments])

@@ -55,6 +55,13 @@ class Graphs:
     groups: list[Group]
     chip: dict[str, Any] | None = None
     switches: Switches = field(default_factory=Switches)
+    supporting: frozenset[str] = frozenset()
+    """The stages that nobody asked for, and that were recorded because later ones cannot be read without them."""
+
+    @property
+    def asked(self) -> list[str]:
+        """The stages to check."""
+        return [stage["name"] for stage in self.stages if "file" in stage and stage["name"] not in self.supporting]
 
     @cached_property
     def digest(self) -> bytes:

@@ -57,6 +57,15 @@ class Job:
         return compiled[0].switches.tolerance is not None and not {"rtol", "atol"} & self.data.tolerance.general.keys()
 
     def _compile(self, stages: Stages) -> Compiled:
+        """Every rank's recording must hold the same stages, so a stage that one needs for support is added to all."""
+        compiled = self._compile_each(stages)
+        supporting = frozenset[str]().union(*(own.supporting for own in compiled))
+        if all(own.supporting == supporting for own in compiled):
+            return compiled
+        again = self._compile_each([*compiled[0].asked, *sorted(supporting)])
+        return [replace(own, supporting=own.supporting | supporting) for own in again]
+
+    def _compile_each(self, stages: Stages) -> Compiled:
         distinct = {id(compiler): compiler for compiler in self.compilers}
         graphs = {key: each.compile(stages, Path(tempfile.mkdtemp(dir=self.scratch))) for key, each in distinct.items()}
         return [graphs[id(compiler)] for compiler in self.compilers]

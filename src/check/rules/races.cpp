@@ -54,6 +54,7 @@ class RacesOfOwner final : public RaceJudge {
     const ir::Buffer& buffer = describer_.program().buffers[cluster.memory.buffer];
     if (buffer.kind == ir::Buffer::Kind::kLocal)
       finding.notes.insert(finding.notes.end(), buffer.notes.begin(), buffer.notes.end());
+    finding.provisional = buffer.order_is_provisional;
     return finding;
   }
 

@@ -13,9 +13,10 @@ from typing import Any
 
 from .._graphs import Graphs, Stages
 from . import isolation, native, switches
-from .compilation import Compilation, Request, requesting
+from .compilation import Compilation
 from .kernel import declared
 from .releases import Release
+from .request import Request, compile_by
 
 Opener = Callable[..., AbstractContextManager[Any]]
 """PyPTO's own `function`."""
@@ -42,9 +43,7 @@ class Block:
             yield function
 
     def compile(self, stages: Stages, folder: Path) -> Graphs:
-        with requesting(self._release, self.name, stages, folder) as (request, waiting):
-            graphs: Graphs = self._checkpoint.ask(request, waiting)
-            return graphs
+        return compile_by(self._checkpoint.ask, self._release, self.name, stages, folder)
 
     def close(self) -> None:
         self._checkpoint.close()

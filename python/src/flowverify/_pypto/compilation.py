@@ -4,53 +4,25 @@ import gc
 import json
 import os
 import shutil
-import tempfile
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import zip_longest
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from .. import _progress
 from .._error import Error
-from .._graphs import Argument, Graphs, Stages
+from .._graphs import Argument, Graphs
 from . import chip, switches
 from .control import CallTree, Statements, bodies_called
 from .dumps import FIRST_STAGE, Dumps
 from .notes import Hooks
 from .releases import Function, Release
+from .request import Request
 from .sources import Sources
 
 _PIPELINE = "PVC2_OOO"
-
-
-@dataclass(frozen=True)
-class Request:
-    stages: Stages
-    folder: Path
-    """For the graphs."""
-    scratch: Path
-    """For PyPTO's own files."""
-
-
-@contextmanager
-def requesting(
-    release: Release, kernel: str, stages: Stages, folder: Path
-) -> Iterator[tuple[Request, Callable[[], None]]]:
-    """In the process that waits for a compilation: what to ask for, and what to call while it waits."""
-    with (
-        tempfile.TemporaryDirectory(prefix="flowverify-dumps-") as scratch,
-        _progress.shown(f"compiling {kernel}") as tick,
-    ):
-
-        def waiting() -> None:
-            dumped = [folder for dumps in Path(scratch).iterdir() for folder in release.pass_folders(dumps)]
-            tick(f"{len(dumped)} passes dumped" if len(dumped) > 1 else "")
-
-        yield Request(stages, folder, Path(scratch).resolve()), waiting
 
 
 class Compilation:
@@ -121,13 +93,14 @@ class Compilation:
             groups=list(notes.groups.values()),
             chip=target,
             switches=switches.meaning_of(release, self._verify_options, self._working_folder),
+            supporting=self._request.supporting,
         )
 
     def _choose_dumps(self) -> None:
         """Dumping one pass takes about as long as running them all."""
         bindings, stages = self._release.bindings, self._request.stages
-        first, *_, last = self._release.passes(None)
-        dumped = {first} if isinstance(stages, str) else {first, *stages} - {last}
+        first, *others, _ = passes = self._release.passes()
+        dumped = {first, *set(self._request.wanted(passes)).intersection(others)}
         for key in (bindings.KEY_DUMP_GRAPH, bindings.KEY_PRINT_GRAPH):
             bindings.SetPassDefaultConfig(key, stages == "all")
             for name in dumped:
@@ -139,11 +112,9 @@ class Compilation:
 
     def _write_stages(self, dumps: Dumps, passes: Sequence[str]) -> tuple[dict[str, dict[str, str]], set[str]]:
         """Gives the file of each stage that was asked for, and the names of the bodies."""
-        stages = self._request.stages
-        wanted = {"all": passes, "quick": passes[-1:], "first": []}[stages] if isinstance(stages, str) else stages
         (self._request.folder / "stages").mkdir()
         files, bodies = {}, set[str]()
-        for name, changed in dumps.stages([name for name in passes if name in wanted]):
+        for name, changed in dumps.stages(self._request.wanted(passes)):
             file = f"stages/{(FIRST_STAGE, *passes).index(name):02}_{name}.json"
             (self._request.folder / file).write_text(json.dumps(changed, separators=(",", ":")))
             files[name] = {"file": file}

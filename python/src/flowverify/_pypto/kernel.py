@@ -1,7 +1,7 @@
 """A `pypto.frontend.jit` kernel."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,9 @@ from .._error import Error
 from .._graphs import Graphs, Stages
 from .._tensors import Array, Declared, to_torch
 from . import chip, isolation, memory, native, releases
-from .compilation import Compilation, Request, requesting
+from .compilation import Compilation
 from .releases import Release
+from .request import Request, compile_by
 
 
 class Kernel:
@@ -62,8 +63,10 @@ class Call:
 
     def compile(self, stages: Stages, folder: Path) -> Graphs:
         native.stop_compiler_threads()
-        with requesting(self.release, self.jit.__name__, stages, folder) as (request, waiting):
-            return isolation.in_child(lambda: self._compile_here(request), waiting)
+        return compile_by(self._ask, self.release, self.jit.__name__, stages, folder)
+
+    def _ask(self, request: Request, waiting: Callable[[], None]) -> Graphs:
+        return isolation.in_child(lambda: self._compile_here(request), waiting)
 
     def _compile_here(self, request: Request) -> Graphs:
         release, jit = self.release, self.jit

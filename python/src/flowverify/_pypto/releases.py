@@ -44,8 +44,8 @@ class Release(ABC):
         return options
 
     @abstractmethod
-    def passes(self, chip: int | None) -> Sequence[str]:
-        """Those that each body goes through, in order. The first and the last are the same for every chip."""
+    def passes(self, chip: int | None = None) -> Sequence[str]:
+        """Those that each body goes through, in order: for that chip, or for any. The first and the last never differ."""
 
     @abstractmethod
     def pass_folders(self, dumps: Path) -> list[Path]:
@@ -109,8 +109,8 @@ class FromSource(Release):
     _ONLY_FOR_3510 = ("ReduceCopyMerge", "TuneTileOpSeqForVF", "TuneSyncForVF", "MixSubgraphSplit")
     _DESCRIPTIONS: ClassVar = {2201: "A2A3", 3510: "950PR_957x"}
 
-    def passes(self, chip: int | None) -> Sequence[str]:
-        return [name for name in self._PASSES if chip == 3510 or name not in self._ONLY_FOR_3510]
+    def passes(self, chip: int | None = None) -> Sequence[str]:
+        return [name for name in self._PASSES if chip in (None, 3510) or name not in self._ONLY_FOR_3510]
 
     def pass_folders(self, dumps: Path) -> list[Path]:
         return sorted(dumps.glob("computation_graph/*PVC2_OOO/Pass_*"))
@@ -165,7 +165,7 @@ class FromPyPI(Release):
         "CodegenPreproc",
     )
 
-    def passes(self, chip: int | None) -> Sequence[str]:
+    def passes(self, chip: int | None = None) -> Sequence[str]:
         return self._PASSES
 
     def pass_folders(self, dumps: Path) -> list[Path]:

@@ -92,8 +92,9 @@ bool takes_whole_bias_tile(Lowering& op) {
          op.neighbours_integer("isConv") == 1;
 }
 
-// A view that is only a name for part of a tensor touches no memory, and tiling cuts each tile's valid extents
-// to that tile. So extents beyond such a view count as its shape. A copy that still has them is at fault.
+// A view that is only a name for part of a tensor touches no memory, and tiling cuts each tile's valid
+// extents to that tile. So extents beyond such a view count as its shape. A copy that still has them is at
+// fault.
 bool is_only_a_name(Lowering& op) {
   const MemoryKind memory = op.output_tensor(0).logical->memory;
   return op.part.function.graph_type != GraphType::kLeaf &&

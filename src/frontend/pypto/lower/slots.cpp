@@ -128,7 +128,9 @@ void Slots::set_order(Argument& argument, const SlotRoles::Order& order) {
   variable.order = order;
   variable.storage->is_taken_over = order.read_after_write && !variable.orders_by_token;
   if (order.write_after_write && order.write_after_read) return;
-  writer_.program.buffers[variable.storage->buffer].notes = {
+  ir::Buffer& buffer = writer_.program.buffers[variable.storage->buffer];
+  buffer.order_is_provisional = true;
+  buffer.notes = {
       fmt::format("given how this kernel uses the argument {}, PyPTO's runtime does not make a write to it "
                   "wait for the {} of earlier loops or iterations",
                   argument.given->name, order.write_after_write ? "reads" : "reads or writes"),
