@@ -36,7 +36,9 @@ def run_pytest(folder, *arguments):
     paths = [str(Path(flowverify.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     command = [sys.executable, "-m", "pytest", "-p", "pytest_flowverify.options", "--junitxml=junit.xml", *arguments]
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600, check=False)
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600, check=False
+    )
     return Run(folder, done.returncode, done.stdout + done.stderr)
 
 
@@ -65,7 +67,7 @@ def ranks(tmp_path_factory):
         "test_other_parameters",
         "test_in_place",
         "test_function",
-        "test_function_after_one_like_it",
+        "test_function_that_expects_a_new_process[SECOND]",
         "test_function_with_pyptos_goldens[1]",
         "test_kernel_that_raises",
         "test_graph",

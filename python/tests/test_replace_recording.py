@@ -71,7 +71,7 @@ def test_a_users_file_is_refused_before_the_compile(kernel, earlier, contents, n
     before = contents(earlier)
     with pytest.raises(flowverify.Error, match=f"{name.removesuffix('/rank0.safetensors')} is not"):
         record(kernel, earlier)
-    assert (contents(earlier), kernel.compilations) == (before, 0)
+    assert (contents(earlier), kernel.compilations) == (before, [])
 
 
 def test_a_users_tensors_under_a_listed_name_are_refused(kernel, earlier):
@@ -88,7 +88,7 @@ def test_a_link_within_is_refused(kernel, earlier, tmp_path, contents, name, dan
     before = contents(tmp_path)
     with pytest.raises(flowverify.Error, match="nothing was replaced"):
         record(kernel, earlier)
-    assert (contents(tmp_path), kernel.compilations) == (before, 0)
+    assert (contents(tmp_path), kernel.compilations) == (before, [])
 
 
 def test_a_manifest_cannot_claim_other_files(kernel, earlier, tmp_path):
@@ -106,7 +106,7 @@ def test_what_is_no_recording_is_refused(kernel, tmp_path, contents, target):
     (tmp_path / "mine.txt").write_text("mine")
     with pytest.raises(flowverify.Error, match=r"is not a (recording|folder)"):
         record(kernel, tmp_path / target)
-    assert (contents(tmp_path), kernel.compilations) == ({"mine.txt": b"mine"}, 0)
+    assert (contents(tmp_path), kernel.compilations) == ({"mine.txt": b"mine"}, [])
 
 
 def test_a_file_that_appears_during_the_compile_is_refused(kernel, earlier, contents):

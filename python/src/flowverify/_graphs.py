@@ -57,6 +57,8 @@ class Graphs:
     switches: Switches = field(default_factory=Switches)
     supporting: frozenset[str] = frozenset()
     """The stages that nobody asked for, and that were recorded because later ones cannot be read without them."""
+    lacking: frozenset[str] = frozenset()
+    """Such stages that were not recorded."""
 
     @property
     def asked(self) -> list[str]:

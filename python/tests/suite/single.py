@@ -103,9 +103,9 @@ def test_function(capfd):
     pypto.runtime._device_fini()
 
 
-def test_function_after_one_like_it():
-    add_block("FIRST")
-    add_block("SECOND")
+@pytest.mark.parametrize("name", ["FIRST", "SECOND"])
+def test_function_that_expects_a_new_process(name):
+    add_block(name)
     x, y = torch.randn(4, 16), torch.zeros(4, 16)
     pypto.runtime._device_run_once_data_from_host(pypto.from_torch(x), pypto.from_torch(y))
     assert torch.equal(y, x + 1)
@@ -151,7 +151,12 @@ def test_graph():
 def test_tensors_know_their_device():
     host = torch.ones(16, 16)
     moved = host.to(DEVICE)
-    assert (moved.device.type, moved.is_npu, (moved + 1).device, moved.cpu().device.type) == ("npu", True, DEVICE, "cpu")
+    assert (moved.device.type, moved.is_npu, (moved + 1).device, moved.cpu().device.type) == (
+        "npu",
+        True,
+        DEVICE,
+        "cpu",
+    )
     assert moved.data_ptr() not in (host.data_ptr(), moved.cpu().data_ptr())
     assert moved.npu() is moved
     assert torch.zeros(1, device=moved.device).is_npu

@@ -45,7 +45,9 @@ def adapt(pypto: ModuleType) -> None:
 
 
 def end_test() -> None:
+    """PyPTO crashes on a kernel that follows another with no reset, and its own tests rely on a process for each."""
     _borrowed.clear()
+    sys.modules["pypto"].pypto_impl.Reset()
 
 
 def _refuse_binding(binding: str, *_: object) -> None:
@@ -147,12 +149,16 @@ class _Blocks:
         if self._last is not None:
             self._last[0].close()
             self._last = None
-        try:
-            with block.traced(self._real_function, caller) as function:
-                yield function
-            compilations = Compilations(block.name, block)
+        compilations = Compilations(block.name, block)
+
+        def compile_() -> None:
+            __tracebackhide__ = True
             with suppress(Error):  # What cannot be recorded matters only if it is launched.
                 compilations.first()
+
+        try:
+            with block.traced(self._real_function, caller, compile_) as function:
+                yield function
         except BaseException:
             block.close()
             raise

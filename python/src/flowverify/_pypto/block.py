@@ -4,7 +4,8 @@ Such a block cannot be called again, and PyPTO fixes what it will dump while it 
 enters the block, and each compilation runs the block in a copy of that copy.
 """
 
-import os
+import io
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
@@ -31,8 +32,11 @@ class Block:
         self._checkpoint: isolation.Checkpoint[Request]
 
     @contextmanager
-    def traced(self, opener: Opener, caller: FrameType) -> Iterator[Any]:
-        """To be entered in place of `pypto.function`, by `caller`."""
+    def traced(self, opener: Opener, caller: FrameType, traced: Callable[[], object]) -> Iterator[Any]:
+        """To be entered in place of `pypto.function`, by `caller`.
+
+        `traced` is called before this process ends the function. If it compiles, a crash of PyPTO's happens in a copy.
+        """
         native.stop_compiler_threads()
         self._checkpoint = isolation.Checkpoint()
         if (request := self._checkpoint.request) is not None:
@@ -41,6 +45,7 @@ class Block:
         early_stop = {"host.compile_stage": self._release.pypto.CompStage.TENSOR_GRAPH.value}
         with switches.forcing(self._release, early_stop), self._opened(opener, caller) as function:
             yield function
+            traced()
 
     def compile(self, stages: Stages, folder: Path) -> Graphs:
         return compile_by(self._checkpoint.ask, self._release, self.name, stages, folder)
@@ -52,7 +57,7 @@ class Block:
         """It never ends, since the process does."""
         cleanup = ExitStack()
         try:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # The first process prints what the block prints.
+            sys.stdout = io.StringIO()  # The first process prints what the block prints.
             compilation = Compilation(self._release, request, top=caller.f_back or caller)
             cleanup.callback(compilation.remove_dumps)
             arguments = self._named_arguments()

@@ -14,7 +14,7 @@ from typing import Any
 
 from .._error import Error
 from .._graphs import Argument, Graphs
-from . import chip, switches
+from . import chip, support, switches
 from .control import CallTree, Statements, bodies_called
 from .dumps import FIRST_STAGE, Dumps
 from .notes import Hooks
@@ -68,8 +68,8 @@ class Compilation:
         sources = Sources(compiler=Path(release.pypto.__file__).parent)
         dumps = Dumps(release, self._dump_folder(), notes, sources)
         target = chip.describe(release)
-        passes = dumps.passes if self._request.stages == "all" else release.passes(target and target["arch"])
-        files, bodies = self._write_stages(dumps, passes)
+        passes = dumps.passes if self._request.stages == "all" else release.passes(target["arch"] if target else None)
+        files, bodies, needed = self._write_stages(dumps, passes)
         sources.copy_to(self._request.folder / "sources")
 
         calls = CallTree(dumps.program, bodies, notes, kernel)
@@ -94,6 +94,7 @@ class Compilation:
             chip=target,
             switches=switches.meaning_of(release, self._verify_options, self._working_folder),
             supporting=self._request.supporting,
+            lacking=frozenset(needed - files.keys()),
         )
 
     def _choose_dumps(self) -> None:
@@ -110,16 +111,19 @@ class Compilation:
         """PyPTO moves on to another when it starts a kernel."""
         return Path(self._release.bindings.LogTopFolder()).resolve()
 
-    def _write_stages(self, dumps: Dumps, passes: Sequence[str]) -> tuple[dict[str, dict[str, str]], set[str]]:
-        """Gives the file of each stage that was asked for, and the names of the bodies."""
+    def _write_stages(
+        self, dumps: Dumps, passes: Sequence[str]
+    ) -> tuple[dict[str, dict[str, str]], set[str], set[str]]:
+        """Gives the file of each stage that was asked for, the names of the bodies, and the stages that they need."""
         (self._request.folder / "stages").mkdir()
-        files, bodies = {}, set[str]()
+        files, bodies, needed = {}, set[str](), set[str]()
         for name, changed in dumps.stages(self._request.wanted(passes)):
             file = f"stages/{(FIRST_STAGE, *passes).index(name):02}_{name}.json"
             (self._request.folder / file).write_text(json.dumps(changed, separators=(",", ":")))
             files[name] = {"file": file}
             bodies.update(changed)
-        return files, bodies
+            needed |= support.for_bodies(changed.values())
+        return files, bodies, needed
 
     def _arguments(self, tensors: Sequence[Any], numbers: Sequence[int], kernel: Function) -> list[Argument]:
         release, nz = self._release, self._release.pypto.TileOpFormat.TILEOP_NZ

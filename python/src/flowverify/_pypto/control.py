@@ -15,6 +15,7 @@ _Path = tuple[list[tuple[expression.Expression, bool]], list[Step]]
 
 _TENSOR_GRAPH, _TILE_GRAPH = 0, 1
 _KERNEL = 2
+_ENTRY_OF_NEW_FRONT_END = "TENSOR___entry__"
 # Besides calling, a function above the bodies only passes tensors on, which the slots already say.
 _CONTROL_OPCODES = {"CALL", "VIEW", "ASSEMBLE"}
 
@@ -28,10 +29,11 @@ class CallTree:
         self.bodies = bodies
         self._notes = notes
         # The program still holds the kernels that the process compiled earlier.
-        kernels = (f for f in self._functions if (f["functype"], f["graphtype"]) == (_KERNEL, _TENSOR_GRAPH))
+        kernels = [f for f in self._functions if (f["functype"], f["graphtype"]) == (_KERNEL, _TENSOR_GRAPH)]
         named = [f for f in kernels if f["rawname"] in (kernel, f"TENSOR_{kernel}")]
+        named = named or [f for f in kernels if f["rawname"] == _ENTRY_OF_NEW_FRONT_END]
         if not named:
-            raise Error(f"cannot record {kernel}: it writes to none of its tensors, so PyPTO compiled nothing")
+            raise Error(f"cannot record {kernel}: PyPTO compiled no kernel of that name, as if it wrote to no tensor")
         self.kernel = max(named, key=lambda function: int(function["funcmagic"]))
 
     def steps(self, function: Function) -> list[Step]:

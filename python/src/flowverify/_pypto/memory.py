@@ -28,7 +28,7 @@ def array_at(address: int, pypto_type: Any, shape: Sequence[int]) -> Array:
     """An array on that memory, which its owner must keep alive."""
     dtype = plain_type(pypto_type) or np.dtype(np.uint8)
     size = math.prod(shape) * dtype.itemsize
-    return np.frombuffer((ctypes.c_char * size).from_address(address) if size else bytearray(), dtype).reshape(shape)
+    return np.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), dtype).reshape(shape)
 
 
 def array_of(data: Any) -> Array | None:

@@ -8,12 +8,8 @@ from pathlib import Path
 
 from .. import _progress
 from .._graphs import Graphs, Stages
+from . import support
 from .releases import Release
-
-# PyPTO's late dumps lack some facts, which the checker takes from earlier stages. docs/recordings.md says which.
-_SHOWS_TARGET_OFFSETS = "IntraSubgraphAdapter"
-_INSERTING_COPY = b'"op_attr_local_copy_local_mode":2'
-_SHOW_SHARED_LEAVES = ("InferDynShape", "SubgraphToFunction")
 
 
 @dataclass(frozen=True)
@@ -52,12 +48,9 @@ def compile_by(ask: Ask, release: Release, kernel: str, stages: Stages, folder: 
 
             return ask(Request(stages, frozenset(supporting) - named, folder, Path(scratch).resolve()), waiting)
 
-    passes = release.passes()
-    after_split = passes[passes.index(_SHOW_SHARED_LEAVES[-1]) : -1]
-    graphs = attempt(_SHOW_SHARED_LEAVES if named.intersection(after_split) else [])
-    files = {stage["name"]: folder / stage["file"] for stage in graphs.stages if "file" in stage}
-    if _SHOWS_TARGET_OFFSETS in files or not any(_INSERTING_COPY in file.read_bytes() for file in files.values()):
+    graphs = attempt(support.for_blame(named, release.passes()))
+    if not graphs.lacking:
         return graphs
     for made in folder.iterdir():
         shutil.rmtree(made)
-    return attempt([*graphs.supporting, _SHOWS_TARGET_OFFSETS])
+    return attempt(graphs.supporting | graphs.lacking)

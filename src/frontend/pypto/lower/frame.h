@@ -70,6 +70,7 @@ struct Tensor {
   std::optional<Slice> unrounded;     // its value in f32, if it was made in that type; see auto_cast.h
   std::optional<Slice> start_of_sum;  // if it is a part of a split sum; see split_sums.h
   bool outlives_frame = false;
+  bool is_left_out = false;  // nothing is assembled into it
 
   const RawTensor& raw() const { return part->function.raws[logical->raw]; }
 };

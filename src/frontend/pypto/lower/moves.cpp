@@ -161,6 +161,7 @@ void lower_assemble(Lowering& op) {
   if (shares_raw_tensor(op) && output.home.storage == nullptr) output.home = {from.storage, from.frame};
   const Slice to = op.frame.slice(output, from.box.extent, op.placement_offset(true));
   op.assembled(from.box.extent);
+  if (output.is_left_out) return;
   check_layout(op, to);
   if (shares_raw_tensor(op)) return check_in_place(op, from, to);
 
