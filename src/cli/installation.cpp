@@ -1,5 +1,6 @@
 #include "cli/installation.h"
 
+#include <dlfcn.h>
 #include <mpi.h>
 #include <unistd.h>
 
@@ -35,9 +36,22 @@ std::string shipped_suite() {
   namespace fs = std::filesystem;
   const fs::path installed = fs::path(own_path()).parent_path() / FLOWVERIFY_INSTALLED_CONFIGS;
   for (const fs::path& folder : {installed, fs::path(FLOWVERIFY_SOURCE_CONFIGS)}) {
-    if (fs::exists(folder / cases::kSuiteFile)) return (folder / cases::kSuiteFile).lexically_normal();
+    if (!folder.empty() && fs::exists(folder / cases::kSuiteFile))
+      return (folder / cases::kSuiteFile).lexically_normal();
   }
   refuse("no case was given, and the shipped suite is not in {}", installed.lexically_normal().string());
+}
+
+std::string mpirun_path() {
+  namespace fs = std::filesystem;
+  // A profiler that is preloaded defines MPI_Init too, but leaves PMPI_Init to the library.
+  Dl_info library{};
+  if (dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init"), &library) != 0) {
+    std::error_code missing;
+    const fs::path folder = fs::canonical(fs::path(library.dli_fname).parent_path() / "../bin", missing);
+    if (!missing && access((folder / "mpirun").c_str(), X_OK) == 0) return folder / "mpirun";
+  }
+  return access(FLOWVERIFY_MPIEXEC, X_OK) == 0 ? FLOWVERIFY_MPIEXEC : "mpirun";
 }
 
 std::vector<results::Setting> versions() {

@@ -18,6 +18,10 @@ std::string working_name(const std::string& given);
 // The shipped suite's TOML file: the installed one, or else the source tree's. Throws InputError.
 std::string shipped_suite();
 
+// The launcher that belongs to the MPI library that this process loaded. That is the one installed beside the
+// library, or else the one that the build found, or else the bare name, which is looked up in PATH.
+std::string mpirun_path();
+
 // Of this program, MPI and HDF5.
 std::vector<results::Setting> versions();
 std::string version_text();

@@ -48,8 +48,7 @@ pid_t local_launcher() {
 }
 
 std::vector<std::string> mpirun_command(int ranks, std::span<char* const> arguments) {
-  // The launcher that belongs to the MPI library, if this machine has it where the build did.
-  std::vector<std::string> words{access(FLOWVERIFY_MPIEXEC, X_OK) == 0 ? FLOWVERIFY_MPIEXEC : "mpirun"};
+  std::vector<std::string> words{mpirun_path()};
 #ifdef OPEN_MPI
   words.insert(words.end(), {"--oversubscribe", "--bind-to", "none"});
   if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
