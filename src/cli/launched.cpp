@@ -15,7 +15,10 @@ namespace flowverify::cli {
 void tune_transports() {
   results::prefer_romio();
   const std::string size = environment("OMPI_COMM_WORLD_SIZE");
-  if (!size.empty() && size == environment("OMPI_COMM_WORLD_LOCAL_SIZE")) setenv("OMPI_MCA_pml", "ob1", 0);
+  if (size.empty() || size != environment("OMPI_COMM_WORLD_LOCAL_SIZE")) return;
+  setenv("OMPI_MCA_pml", "ob1", 0);
+  // Where there is no network for UCX, Open MPI 5 prints an error for each window that it tries UCX for.
+  setenv("OMPI_MCA_osc", "^ucx", 0);
 }
 
 void keep_colour_for_terminals() {
