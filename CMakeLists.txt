@@ -21,6 +21,12 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-comp
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 
 include(GNUInstallDirs)
+if(SKBUILD) # pip is building the Python package.
+  include(cmake/pip/dependencies.cmake)
+  add_subdirectory(src)
+  include(cmake/pip/install.cmake)
+  return()
+endif()
 include(cmake/dependencies.cmake)
 
 add_subdirectory(src)

@@ -21,7 +21,7 @@ def stand_in(tmp_path, monkeypatch):
 def test_a_missing_program_says_how_to_get_it(kernels, tmp_path, monkeypatch):
     monkeypatch.delenv("FLOWVERIFY_DIST", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(flowverify.Error, match=r"not on PATH.*cmake.*FLOWVERIFY_DIST"):
+    with pytest.raises(flowverify.Error, match=r"not on PATH.*pip.*FLOWVERIFY_DIST"):
         flowverify.verify(kernels / "double.fv", ranks=1)
 
 

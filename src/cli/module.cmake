@@ -1,9 +1,14 @@
 file(RELATIVE_PATH installed_configs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/flowverify/configs)
+# pip builds in temporary folders, whose names anyone may take afterwards, so its program must not remember them.
+if(NOT SKBUILD)
+  set(mpiexec ${MPIEXEC_EXECUTABLE})
+  set(source_configs ${PROJECT_SOURCE_DIR}/configs)
+endif()
 target_compile_definitions(flowverify_cli PRIVATE
   FLOWVERIFY_VERSION="${PROJECT_VERSION}"
-  FLOWVERIFY_MPIEXEC="${MPIEXEC_EXECUTABLE}"
+  FLOWVERIFY_MPIEXEC="${mpiexec}"
   FLOWVERIFY_INSTALLED_CONFIGS="${installed_configs}"
-  FLOWVERIFY_SOURCE_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
+  FLOWVERIFY_SOURCE_CONFIGS="${source_configs}")
 
 target_link_libraries(flowverify_cli PRIVATE ${CMAKE_DL_LIBS})
 
