@@ -22,6 +22,13 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Lets new builds in folders side by side, such as build and build-wheel, use each other's object files.
+share_objects() {
+  install_packages ccache
+  command -v ccache >/dev/null || return 0
+  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root CXX=${CXX:-c++}
+}
+
 # configure FOLDER [CMAKE OPTIONS...]
 configure() {
   local folder=$1 first_time=()

@@ -7,6 +7,7 @@ install_packages "${build_packages[@]}" libgtest-dev libgmock-dev \
   chromium dpkg-dev file git hdf5-tools iproute2
 use_python_packages "$root/tests/requirements.txt"
 use_shared_recordings
+share_objects
 configure "$build" -DFLOWVERIFY_TESTS=ON
 cmake --build "$build" --parallel "$(nproc)"
 

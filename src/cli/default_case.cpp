@@ -44,7 +44,7 @@ std::string letters_of(std::string text) {
 // Such as FlowVerify.toml, flow_verify.toml, .flowverify.toml, flowverify.yaml or flowverify.toml.txt.
 bool is_near_suite_name(const fs::path& path) {
   // What else is named after the product: its outputs, its package, and scripts and notes about it.
-  constexpr std::array kOtherUses{".h5", ".html", ".xml", ".csv", ".log", ".out", ".err",   ".deb",
+  constexpr std::array kOtherUses{".h5", ".html", ".xml", ".csv", ".log", ".out", ".err",   ".deb",   ".whl",
                                   ".h",  ".cpp",  ".py",  ".sh",  ".md",  ".pc",  ".cmake", ".sbatch"};
   const fs::path name = lower_case(path.filename());
   if (std::ranges::count(kOtherUses, name.extension()) > 0) return false;
