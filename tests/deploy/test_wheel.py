@@ -139,3 +139,10 @@ def test_each_library_comes_with_its_licence(wheel):
     for library in bundled | {"hdf5", "cli11", "nlohmann-json3"}:
         assert f".dist-info/licenses/{projects.get(library, library)}/copyright" in names
     assert ".dist-info/licenses/Apache-2.0" in names
+
+
+def test_every_python_file_is_in_the_wheel(wheel, root):
+    sources = root / "python/src"
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if name.endswith(".py") and ".data/" not in name}
+    assert packed == {str(file.relative_to(sources)) for file in sources.rglob("*.py")}
