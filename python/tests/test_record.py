@@ -91,6 +91,19 @@ def test_ranks_may_differ_along_a_dynamic_axis(jit):
     assert [result.case().stage().output("y", rank).shape for rank in (0, 1)] == [(1, 8), (2, 8)]
 
 
+def test_the_chip_is_chosen_for_each_call(jit, tmp_path):
+    def architecture(chip):
+        flowverify.record(doubling(jit()), tmp_path, inputs=make_inputs, golden=doubled, chip=chip)
+        return manifest(tmp_path)["chip"]["arch"]
+
+    assert architecture("Ascend910") == 2201
+    if hasattr(pypto, "pil"):
+        assert architecture(950) == 3510
+    else:
+        with pytest.raises(flowverify.Error, match=r"no description of the chip 3510; that needs PyPTO 0\.2\.1"):
+            architecture(950)
+
+
 def test_constants_that_pypto_does_not_dump():
     @pypto.frontend.jit
     def mask(x: pypto.Tensor(), y: pypto.Tensor()):
@@ -241,3 +254,91 @@ def test_operations_note_the_variables_of_the_loops_that_python_unrolled(jit, tm
 
     assert noted("MULS") == ["half = 0", "half = 1"]
     assert noted("ADD") == [f"half = {half}, row = {row}" for half in range(2) for row in range(2)]
+
+
+@pytest.mark.parametrize("stages", ["quick", "all"])
+def test_a_valid_shape_larger_than_its_view_is_no_error_once_tiling_has_cut_it(jit, stages):
+    @jit()
+    def invert(x: pypto.Tensor(), y: pypto.Tensor()):
+        for row in pypto.loop(2):
+            pypto.set_vec_tile_shapes(4, 8)
+            tile = pypto.view(x, [8, 16], [row * 8, 0], valid_shape=[16 - row * 8, 16])
+            pypto.assemble(pypto.rsqrt(tile), [row * 8, 0], y)
+
+    x = torch.rand(16, 16) + 1
+    result = flowverify.verify(invert, ranks=1, inputs=[{"x": x}], golden=[{"y": x.rsqrt()}], stages=stages)
+    assert result.passed, result
+
+
+def test_a_valid_shape_that_makes_a_copy_overrun_its_buffer_is_an_error(jit, tmp_path):
+    @jit()
+    def double(x: pypto.Tensor(), y: pypto.Tensor()):
+        pypto.set_vec_tile_shapes(8, 16)
+        pypto.assemble(pypto.view(x, [8, 16], [0, 0]) * 2.0, [0, 0], y)
+
+    x = torch.rand(16, 16)
+    flowverify.record(double, tmp_path, inputs=[{"x": x}], golden=[{"y": x[:8] * 2}])
+    assert flowverify.verify(tmp_path)
+    last = tmp_path / manifest(tmp_path)["stages"][-1]["file"]
+    bodies = json.loads(last.read_text())
+    (leaf,) = (function for body in bodies.values() for function in body[:-1])
+    (copy,) = (operation for operation in leaf["operations"] if operation["opcode"] == "COPY_IN")
+    copy["attr"][-4:] = [1, [0, 16], 1, [0, 16]]  # The valid extents come last.
+    last.write_text(json.dumps(bodies))
+    assert "out-of-bounds" in {finding.kind for finding in flowverify.verify(tmp_path).findings}
+
+
+def test_tiles_of_an_index_add_may_add_to_one_row(jit):
+    @jit()
+    def gather_sums(total: pypto.Tensor(), rows: pypto.Tensor(), indices: pypto.Tensor()):
+        pypto.set_vec_tile_shapes(2, 8)
+        pypto.index_put_(total, (indices,), rows, accumulate=True)
+
+    inputs = {"total": torch.ones(2, 8), "rows": torch.randn(6, 8), "indices": torch.tensor([0, 1, 0, 0, 1, 0]).int()}
+    golden = {"total": inputs["total"].index_add(0, inputs["indices"], inputs["rows"])}
+    result = flowverify.verify(gather_sums, ranks=1, inputs=[inputs], golden=[golden])
+    assert result.passed, result
+
+
+@pytest.mark.parametrize(
+    ("stages", "options", "verdict"),
+    [("quick", [], "pass"), ("first", [], "fail"), ("quick", ["--warnings-as-errors"], "fail")],
+)
+def test_a_race_that_the_compiler_happens_to_order_is_a_warning(jit, stages, options, verdict):
+    @jit()
+    def advance(x: pypto.Tensor(), y: pypto.Tensor()):
+        pypto.set_vec_tile_shapes(*SHAPE)
+        for _ in pypto.loop(1):
+            y[:] = x * 2.0
+        for _ in pypto.loop(1):
+            x[:] = x + 1.0
+            y[:] = y + x
+
+    x = torch.randn(SHAPE)
+    data = {"inputs": [{"x": x}], "golden": [{"x": x + 1, "y": x * 2 + (x + 1)}]}
+    result = flowverify.verify(advance, ranks=1, **data, stages=stages, options=options)
+    assert (result.verdict, [finding.kind for finding in result.findings]) == (verdict, ["race"])
+
+
+def test_ranks_with_other_params_run_their_own_compilations(jit):
+    @jit()
+    def rotate(x: pypto.Tensor(), y: pypto.Tensor(), right, factor):
+        inbox = dist.create_shmem_tensor("ring", 3, x.dtype, SHAPE)
+        me = dist.my_symbolic_pe("ring")
+        for _ in pypto.loop(1):
+            pypto.set_vec_tile_shapes(*SHAPE)
+            sent = dist.shmem_put(x, [0, 0], inbox, right, pred=[x])
+            arrived = dist.shmem_barrier_all(inbox, pred=[sent])
+            y[:, :] = dist.shmem_get(inbox, me, pred=[arrived]) * factor
+
+    def verify(right):
+        return flowverify.verify(
+            rotate,
+            ranks=3,
+            inputs=make_inputs,
+            golden=lambda rank, inputs: {"y": inputs[rank - 1]["x"] * (rank + 1)},
+            params=lambda rank: {"right": right[rank], "factor": rank + 1.0},
+        )
+
+    assert verify(right=[1, 2, 0])
+    assert "race" in {finding.kind for finding in verify(right=[1, 2, 1]).findings}

@@ -60,6 +60,19 @@ Extents Lowering::moved_extents() {
   return output_extents(operation.placement ? operation.placement->valid : std::vector<TermId>());
 }
 
+// Tiling cuts each tile's valid extents to that tile, so larger ones do no harm until they belong to a tensor
+// in a core's memory, or to one that a leaf addresses.
+Extents Lowering::within_output(int index, Extents extents) {
+  const LogicalTensor& output = *output_tensor(index).logical;
+  const bool is_on_chip = output.memory != MemoryKind::kNotChosen && output.memory != MemoryKind::kGlobal;
+  if (is_on_chip || part.function.graph_type == GraphType::kLeaf) return extents;
+  for (int axis = 0; axis < output.shape.size() && axis < std::ssize(extents); ++axis) {
+    if (output.shape[axis] >= 0)
+      extents[axis] = algebra.min(extents[axis], algebra.constant(output.shape[axis]));
+  }
+  return extents;
+}
+
 Slice Lowering::input_slice(int index) {
   Tensor& tensor = input_tensor(index);
   return frame.slice(tensor, frame.valid(tensor));
@@ -208,7 +221,7 @@ std::optional<Extents> Lowering::stated_extents(int index) {
     if (!stated) return std::nullopt;
     extents.push_back(*stated);
   }
-  return extents;
+  return within_output(index, std::move(extents));
 }
 
 Value Lowering::output(int index, const Extents& extents) {

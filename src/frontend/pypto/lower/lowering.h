@@ -25,6 +25,8 @@ class Lowering final : public Context {
   // The valid extents that the operation gives, or else those of its output.
   Extents output_extents(const std::vector<TermId>& own);
   Extents moved_extents();  // likewise, from its placement
+  // Cuts valid extents to an output's shape, unless the device would use them as they are.
+  Extents within_output(int index, Extents extents);
   // Notes that this much of the first output has been written, at the operation's offset.
   void assembled(const Extents& extents);
   // The input only orders this operation.

@@ -92,22 +92,6 @@ bool takes_whole_bias_tile(Lowering& op) {
          op.neighbours_integer("isConv") == 1;
 }
 
-// A view that is only a name for part of a tensor touches no memory, and tiling cuts each tile's valid
-// extents to that tile. So extents beyond such a view count as its shape. A copy that still has them is at
-// fault.
-bool is_only_a_name(Lowering& op) {
-  const MemoryKind memory = op.output_tensor(0).logical->memory;
-  return op.part.function.graph_type != GraphType::kLeaf &&
-         (memory == MemoryKind::kNotChosen || memory == MemoryKind::kGlobal);
-}
-
-Extents cut_to(Algebra& algebra, Extents extents, const Dims& shape) {
-  for (int axis = 0; axis < shape.size() && axis < std::ssize(extents); ++axis) {
-    if (shape[axis] >= 0) extents[axis] = algebra.min(extents[axis], algebra.constant(shape[axis]));
-  }
-  return extents;
-}
-
 void extract(Lowering& op, const Extents& extents) {
   Tensor& input = op.input_tensor(0);
   Tensor& output = op.output_tensor(0);
@@ -146,9 +130,8 @@ void lower_view(Lowering& op) {
   const bool converts = op.input_tensor(0).logical->memory == MemoryKind::kAccumulator ||
                         (op.operation.placement && op.operation.placement->memory == MemoryKind::kBiasTable);
   if (retypes && !converts) return lower_bitcast(op);
-  if (!is_only_a_name(op)) return extract(op, op.moved_extents());
-  extract(op, cut_to(op.algebra, op.moved_extents(), output.logical->shape));
-  output.valid = cut_to(op.algebra, *output.valid, output.logical->shape);
+  extract(op, op.within_output(0, op.moved_extents()));
+  output.valid = op.within_output(0, *output.valid);
 }
 
 void lower_copy_in(Lowering& op) { extract(op, op.moved_extents()); }
