@@ -124,6 +124,9 @@ void add_verify(CLI::App& app, Arguments& arguments) {
       ->allow_extra_args(false);
   add_choice(app, "--capture", options.capture, {"none", "failures", "outputs", "all"},
              "Which tensors the results keep (outputs)");
+  add_choice(app, "--prints", options.prints, {"show", "keep", "none"},
+             "A kernel's own prints: shown, only kept in the results, or not run (show)");
+  app.add_option("--saves", options.saves, "Where the tensors go that a kernel saves")->type_name("DIR");
   add_choice(app, "--compare", options.rule, {"default", "pypto"}, "The rule for comparing floats");
   app.add_flag("--protocol-only", options.selection.protocol_only, "An output needs no golden");
   add_number<int64_t>(app, "--seed", options.selection.seed, 0, kMost, "Of the random inputs (0)");

@@ -19,6 +19,7 @@
 #include "fabric/lockstep.h"
 #include "fabric/mpi.h"
 #include "report/progress.h"
+#include "report/terminal.h"
 #include "verify/run_job.h"
 #include "verify/shell_command.h"
 
@@ -30,6 +31,8 @@ constexpr const char* kCommandVariable = "FLOWVERIFY_COMMAND";
 
 class Console final : public verify::Listener {
  public:
+  explicit Console(verify::Prints prints) : shows_prints_(prints == verify::Prints::kShow) {}
+
   void stage_starts(const Position& of_case, const Position& of_stage) override {
     progress_.show({of_case.name, of_case.index, of_case.count},
                    {of_stage.name, of_stage.index, of_stage.count});
@@ -37,12 +40,14 @@ class Console final : public verify::Listener {
 
   void case_ends(const results::Case& result) override {
     progress_.clear();
+    if (shows_prints_) report::print_text(report::prints_text(result));
     // The cases of a sweep share their file, and so its error.
     if (result.input_error.empty() || errors_shown_.insert(result.input_error).second)
       report::print_case(result);
   }
 
  private:
+  bool shows_prints_;
   report::Progress progress_;
   std::set<std::string> errors_shown_;
 };
@@ -85,7 +90,7 @@ Status run_and_report(Arguments arguments, std::span<char* const> words, fabric:
   results::Writer writer(arguments.results_file, job);
   clean_up_on_signals(writer.unfinished_path(), is_root && environment(kLauncherVariable).empty());
 
-  Console console;
+  Console console(arguments.options.prints);
   results::Results results = verify::run_job(arguments.options, job, &writer, console);
   results.settings = settings_of(arguments.options, words);
   if (!verify::store_results(results, job, writer)) {

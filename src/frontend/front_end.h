@@ -26,6 +26,7 @@
 #include "base/finding.h"
 #include "frontend/order_judge.h"
 #include "frontend/parameter.h"
+#include "frontend/printing.h"
 #include "ir/operation.h"
 #include "ir/program.h"
 #include "tensor/dims.h"
@@ -79,6 +80,9 @@ class Stages {
   // What is wrong with the stage reached that no run of its program could show, such as two tensors at one
   // address. A finding of the kind `unsupported` says what could not be checked.
   virtual std::vector<Finding> inspect(const OrderJudge& /*judge*/) { return {}; }
+
+  // The stage reached with its author's prints and saves, or nothing if it has none.
+  virtual std::optional<Printing> printing() const { return std::nullopt; }
 
   // The files that a results file must store so that the stage reached can be replayed, and the contents of
   // one of them. FrontEnd::reopen gets them back under the same names.

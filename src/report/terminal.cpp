@@ -196,6 +196,15 @@ std::string input_error_text(const results::Case& refused, Colour colour) {
   return screen.take();
 }
 
+std::string prints_text(const results::Case& finished) {
+  Screen screen(Colour::kOff);
+  for (const std::string& print : finished.prints) {
+    const std::string lines = replace_all(print, "\t", " ") + '\n';
+    for (const std::string_view line : split_lines(lines)) screen.add(line).end_line();
+  }
+  return screen.take();
+}
+
 std::string summary_text(const results::Results& results, Colour colour) {
   constexpr std::array<std::string_view, 4> kOutcomes{"passed", "unchecked", "failed", "refused"};
   std::array<int, kOutcomes.size()> counts{};

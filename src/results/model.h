@@ -254,13 +254,14 @@ struct Case {
   std::vector<Stage> stages;
   std::vector<SkippedStage> skipped_stages;  // in their order
   std::optional<Blame> blame;
+  std::vector<std::string> prints;  // the kernel's own, as they are shown, and then the notes on them
 
   // For `replay`.
   std::vector<Setting> settings;
   std::vector<File> files;
   std::vector<Input> inputs;
   FLOWVERIFY_FIELDS(name, ranks, verdict, first_bad_stage, expected, notes, input_error, command, seconds,
-                    sources, stages, skipped_stages, blame, settings, files, inputs)
+                    sources, stages, skipped_stages, blame, prints, settings, files, inputs)
 };
 
 // A combination of a sweep that its program does not allow.

@@ -364,6 +364,7 @@ void describe(Describer& to, const Case& row) {
   to.table("stages", row.stages, "stage");
   to.table("skipped_stages", row.skipped_stages);
   to.table("blame", row.blame, "blame");
+  to.table("prints", row.prints);
   to.table("case_settings", row.settings);
   to.table("files", row.files);
   to.table("inputs", row.inputs);

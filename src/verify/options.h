@@ -10,6 +10,7 @@
 namespace flowverify::verify {
 
 enum class Capture : uint8_t { kNone, kFailures, kOutputs, kAll };
+enum class Prints : uint8_t { kShow, kKeep, kNone };
 
 // What a job is asked to do. docs/cli.md has the meaning of each.
 struct Options {
@@ -18,6 +19,8 @@ struct Options {
   compare::Rule rule = compare::Rule::kEveryElement;
   bool warnings_as_errors = false;
   int64_t max_steps = limits::kDefaultSteps;
+  Prints prints = Prints::kShow;
+  std::string saves;  // a folder, or empty
 
   bool every_row = false;  // keeps every comparison and timeline, however many there are
   int ranks_offered = 0;   // to a case that takes any number, if that is not how many were started

@@ -12,6 +12,7 @@
 #include "verify/activity.h"
 #include "verify/find_blame.h"
 #include "verify/partial_goldens.h"
+#include "verify/prints/run_prints.h"
 #include "verify/relaunch.h"
 #include "verify/replay_data.h"
 #include "verify/same_inputs.h"
@@ -31,7 +32,8 @@ struct Announcement {
   bool unsupported = false;
   bool has_inspected = false;  // whether the front end found anything by itself
   Bytes program;               // without its provenance, if it is to be run
-  FLOWVERIFY_FIELDS(same_as, unsupported, has_inspected, program)
+  PrintPlan prints;
+  FLOWVERIFY_FIELDS(same_as, unsupported, has_inspected, program, prints)
 };
 
 // Collective. Timelines are too bulky to keep for every stage, and a very long one is kept only if `always`.
@@ -78,7 +80,9 @@ class CaseRun {
         fabric_(fabric),
         kept_(kept),
         result_(result),
-        reader_(is_root() ? std::make_unique<StageReader>(*stages_, plan_.stages) : nullptr),
+        reader_(is_root()
+                    ? std::make_unique<StageReader>(*stages_, plan_.stages, options.prints != Prints::kNone)
+                    : nullptr),
         data_(cases::load_data(plan_, fabric, options.max_steps)),
         executor_{fabric, data_.inputs, options.max_steps, data_.golden_elements},
         checker_(spec, plan_, options, data_, executor_, kept),
@@ -112,7 +116,7 @@ class CaseRun {
       item = reader_->next();
       const bool unsupported = item.program && !item.program->unsupported.empty();
       return Announcement{item.same_as, unsupported, !item.inspected.empty(),
-                          unsupported ? Bytes() : std::move(item.encoded)};
+                          unsupported ? Bytes() : std::move(item.encoded), std::move(item.prints)};
     });
     if (next.same_as != ir::kNone) {
       repeat_stage(plan_.stages[index].name, next.same_as);
@@ -122,6 +126,7 @@ class CaseRun {
     result_.stages.back().changed_nothing = item.changed_nothing;
     findings_of_run_.push_back(result_.stages.back().findings);
     if (next.has_inspected) add_inspected(index, std::move(item.inspected));
+    run_prints(next.prints, executor_, options_.saves, last_run_ && last_run_->finished(), result_);
   }
 
   void take_new_program(int index, Announcement& next, StageReader::Item& item) {

@@ -7,8 +7,8 @@
 
 namespace flowverify::verify {
 
-StageReader::StageReader(frontend::Stages& stages, std::vector<cases::Plan::Stage> asked)
-    : stages_(stages), asked_(std::move(asked)) {
+StageReader::StageReader(frontend::Stages& stages, std::vector<cases::Plan::Stage> asked, bool with_prints)
+    : stages_(stages), asked_(std::move(asked)), with_prints_(with_prints) {
   read_ahead();
 }
 
@@ -49,6 +49,7 @@ StageReader::Item StageReader::read_stage(int index) {
   const bool follows_checked = index > 0 && asked_[index - 1].position + 1 == asked_[index].position;
   item.changed_nothing = follows_checked && item.same_as != ir::kNone && !stages_.changed_beyond_program();
   item.inspected = stages_.inspect(prove_order);
+  if (index == 0 && with_prints_) item.prints = plan_prints(stages_);
   return item;
 }
 

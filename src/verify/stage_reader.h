@@ -11,6 +11,7 @@
 #include "cases/plan.h"
 #include "frontend/front_end.h"
 #include "results/model.h"
+#include "verify/prints/run_prints.h"
 
 namespace flowverify::verify {
 
@@ -26,10 +27,11 @@ class StageReader {
     Bytes encoded;                       // without its provenance
     std::vector<std::string> files;      // that it is made from
     std::vector<results::File> sources;  // that no earlier stage named
+    PrintPlan prints;                    // only of the first stage
     std::string error;
   };
 
-  StageReader(frontend::Stages& stages, std::vector<cases::Plan::Stage> asked);
+  StageReader(frontend::Stages& stages, std::vector<cases::Plan::Stage> asked, bool with_prints);
 
   Item next();  // once for each stage asked for; throws InputError
 
@@ -41,6 +43,7 @@ class StageReader {
 
   frontend::Stages& stages_;
   const std::vector<cases::Plan::Stage> asked_;
+  const bool with_prints_;
   std::deque<Item> ready_;
 
   // Only the thread uses these while it runs.

@@ -76,6 +76,10 @@ class ChainStages final : public frontend::Stages {
     return findings;
   }
 
+  std::optional<frontend::Printing> printing() const override {
+    return Importer::printing_of(importers_, settings_);
+  }
+
   std::vector<std::string> files_needed() const override {
     std::vector<std::string> files;
     for (size_t i = 0; i < links_.size(); ++i) {

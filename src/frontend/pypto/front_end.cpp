@@ -27,6 +27,10 @@ class RecordedStages final : public frontend::Stages {
     return importer_.inspect(judge);
   }
 
+  std::optional<frontend::Printing> printing() const override {
+    return Importer::printing_of({&importer_, 1}, settings_);
+  }
+
   std::vector<std::string> files_needed() const override { return importer_.files_needed(); }
   std::string read(const std::string& file) const override { return files_.read(file); }
 

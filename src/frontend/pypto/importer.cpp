@@ -10,6 +10,7 @@
 #include "frontend/pypto/lower/control.h"
 #include "frontend/pypto/lower/opcodes/cube.h"
 #include "frontend/pypto/lower/partition_order.h"
+#include "frontend/pypto/lower/prints.h"
 #include "frontend/pypto/lower/shared_windows.h"
 #include "frontend/pypto/names/authors_words.h"
 #include "frontend/pypto/read/manifest.h"
@@ -92,7 +93,7 @@ struct Importer::State {
 
   StageFile take_next_file();
   bool read_next_stage();
-  void lower_stage(StageWriter& writer, WindowPool& windows) const;
+  void lower_stage(StageWriter& writer, WindowPool& windows, frontend::Printing* printing) const;
 };
 
 // Parsing a stage takes about as long as lowering one, so a thread parses the next meanwhile.
@@ -148,7 +149,8 @@ bool Importer::State::read_next_stage() {
   return true;
 }
 
-void Importer::State::lower_stage(StageWriter& writer, WindowPool& windows) const {
+void Importer::State::lower_stage(StageWriter& writer, WindowPool& windows,
+                                  frontend::Printing* printing) const {
   const Recording& recording = manifest.recording;
   ir::Program& program = writer.program;
   program.name += (program.name.empty() ? "" : "+") + recording.kernel;
@@ -162,6 +164,7 @@ void Importer::State::lower_stage(StageWriter& writer, WindowPool& windows) cons
   stage.missing = missing;
   stage.pending_casts = pending_casts_of(recording, progress);
   stage.incast_slots = incast_slots_of(bodies);
+  stage.printing = printing;
 
   const ir::Block control = writer.collect([&] { lower_control(stage, manifest, bodies, lines, words); });
   windows.add_prologue();
@@ -211,23 +214,24 @@ bool Importer::dump_changed() const {
   return differ(state_->earlier_fingerprints, state_->fingerprints, state_->progress.has_run("OoOSchedule"));
 }
 
-ir::Program Importer::program_of(std::span<const Importer> chain, const frontend::Settings& settings) {
+ir::Program Importer::program_of(std::span<const Importer> chain, const frontend::Settings& settings,
+                                 frontend::Printing* printing) {
   StageWriter writer(
       {.ranks = chain.front().state_->manifest.recording.ranks, .order = ir::Order::kDataflow});
   WindowPool windows(writer, settings.windows);
   for (const Importer& kernel : chain) {
     const bool is_last = &kernel == &chain.back();
     windows.begin_kernel(is_last);
-    kernel.lower(writer, windows);
+    kernel.lower(writer, windows, printing);
     if (!is_last || (settings.launches > 1 && windows.is_pooled())) windows.add_ending();
   }
   if (writer.program.files.empty()) writer.program.files.emplace_back(kManifest);
   return std::move(writer.program);
 }
 
-void Importer::lower(StageWriter& writer, WindowPool& windows) const {
+void Importer::lower(StageWriter& writer, WindowPool& windows, frontend::Printing* printing) const {
   try {
-    state_->lower_stage(writer, windows);
+    state_->lower_stage(writer, windows, printing);
   } catch (const InputError& error) {
     const Recording::Stage& stage = state_->manifest.recording.stages.at(state_->stages_read - 1);
     refuse("{}: {}", shown_path(state_->files, stage.file.value_or("")), error.what());
@@ -235,6 +239,16 @@ void Importer::lower(StageWriter& writer, WindowPool& windows) const {
 }
 
 const std::string& Importer::binding_pattern() const { return state_->binding_pattern; }
+
+std::optional<frontend::Printing> Importer::printing_of(std::span<const Importer> chain,
+                                                        const frontend::Settings& settings) {
+  if (std::ranges::none_of(chain, &Importer::prints)) return std::nullopt;
+  frontend::Printing printing;
+  printing.program = program_of(chain, settings, &printing);
+  return printing;
+}
+
+bool Importer::prints() const { return has_prints(state_->bodies); }
 
 bool Importer::writes(size_t argument) const { return state_->roles.written.contains(argument); }
 

@@ -112,10 +112,19 @@ class Importer {
 
   // The same for kernels that run one after another, on the same ranks. Arguments of one name are one tensor,
   // and come in the order in which the kernels first name them.
-  static ir::Program program_of(std::span<const Importer> chain, const frontend::Settings& settings);
+  // Prints are left out, unless there is a `printing` to list them in.
+  static ir::Program program_of(std::span<const Importer> chain, const frontend::Settings& settings,
+                                frontend::Printing* printing = nullptr);
+
+  // See Stages::printing.
+  static std::optional<frontend::Printing> printing_of(std::span<const Importer> chain,
+                                                       const frontend::Settings& settings);
 
   // Adds the stage reached to the writer's current block.
-  void lower(StageWriter& writer, WindowPool& windows) const;
+  void lower(StageWriter& writer, WindowPool& windows, frontend::Printing* printing = nullptr) const;
+
+  // Whether the stage reached has a print or a save.
+  bool prints() const;
 
   // How the kernel's windows are bound; see `binding_pattern_of`. Some stage must have been reached.
   const std::string& binding_pattern() const;

@@ -75,6 +75,13 @@ class VariantStages final : public frontend::Stages {
     return findings;
   }
 
+  std::optional<frontend::Printing> printing() const override {
+    if (std::ranges::none_of(importers_, &Importer::prints)) return std::nullopt;
+    frontend::Printing printing;
+    printing.program = program(&printing);
+    return printing;
+  }
+
   std::vector<std::string> files_needed() const override {
     std::set<std::string> files;
     for (const Importer& importer : importers_) {
@@ -90,7 +97,7 @@ class VariantStages final : public frontend::Stages {
   }
 
  private:
-  ir::Program program() const {
+  ir::Program program(frontend::Printing* printing = nullptr) const {
     StageWriter writer({.ranks = recording_.ranks, .order = ir::Order::kDataflow});
     for (size_t i = 0; i < types_.size(); ++i) declare_argument(writer, recording_.arguments[i], types_[i]);
     std::vector<std::string> patterns;
@@ -101,7 +108,7 @@ class VariantStages final : public frontend::Stages {
 
     for (size_t variant = 0; variant < importers_.size(); ++variant) {
       shared.begin_variant(variant);
-      add_variant(variant, writer, windows);
+      add_variant(variant, writer, windows, printing);
     }
     if (settings_.launches > 1 && windows.is_pooled()) windows.add_ending();
     settle_roles(writer.program);
@@ -110,10 +117,11 @@ class VariantStages final : public frontend::Stages {
   }
 
   // It notes which arguments the variant leaves alone, and so takes each for an input until then.
-  void add_variant(size_t variant, StageWriter& writer, WindowPool& windows) const {
+  void add_variant(size_t variant, StageWriter& writer, WindowPool& windows,
+                   frontend::Printing* printing) const {
     const std::vector<int32_t>& ranks = recording_.variants[variant].ranks;
     for (ir::Argument& argument : writer.program.arguments) argument.role = Role::kIn;
-    ir::If branch{.then = writer.collect([&] { importers_[variant].lower(writer, windows); }),
+    ir::If branch{.then = writer.collect([&] { importers_[variant].lower(writer, windows, printing); }),
                   .chooses_kernel = true};
     branch.condition = is_one_of(writer.algebra().exprs(), rank_in_world(writer), ranks);
     writer.set_cause(std::make_shared<Cause>());

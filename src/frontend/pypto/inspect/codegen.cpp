@@ -10,6 +10,7 @@
 #include "frontend/pypto/inspect/field_faults.h"
 #include "frontend/pypto/inspect/memories.h"
 #include "frontend/pypto/lower/operations.h"
+#include "frontend/pypto/lower/prints.h"
 
 namespace flowverify::pypto {
 namespace {
@@ -49,6 +50,7 @@ class CodegenCheck {
       }
     }
     for (const Operation& operation : function_.operations) {
+      if (is_print(operation)) continue;  // no code is generated for it
       if (has_no_effect(operation)) {
         check_nothing_is_unread(operation);
         continue;

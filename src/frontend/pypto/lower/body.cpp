@@ -6,6 +6,7 @@
 #include "frontend/pypto/lower/mix.h"
 #include "frontend/pypto/lower/opcodes/table.h"
 #include "frontend/pypto/lower/operations.h"
+#include "frontend/pypto/lower/prints.h"
 #include "frontend/pypto/lower/topological_order.h"
 
 namespace flowverify::pypto {
@@ -167,7 +168,7 @@ class BodyLowering {
     for (const Operation& operation : root_.function.operations) {
       if (operation.opcode == "CALL") {
         calls.push_back({&operation, callee_of(operation)});
-      } else if (!has_no_effect(operation)) {
+      } else if (!has_no_effect(operation) || (stage_.printing != nullptr && is_print(operation))) {
         units.push_back({&root_, {&operation}});
       }
     }
@@ -222,6 +223,8 @@ class BodyLowering {
       }
       if (first.opcode == "CALL" && unit.part == &root_) {
         after = lower_calls(unit.operations, std::move(after));
+      } else if (is_print(first)) {
+        lower_print(*unit.part, first);
       } else {
         after = lower_operation(*unit.part, first, std::move(after));
       }

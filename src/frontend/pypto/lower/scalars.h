@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "frontend/printing.h"
 #include "frontend/pypto/lower/auto_cast.h"
 #include "frontend/pypto/lower/slots.h"
 #include "frontend/pypto/lower/window_pool.h"
@@ -28,6 +29,8 @@ struct Stage {
   MissingStages missing;
   PendingCasts pending_casts = PendingCasts::kNone;
   std::set<int64_t> incast_slots;  // of all the bodies
+
+  frontend::Printing* printing = nullptr;  // lists the prints; without it they are left out
 };
 
 // The meaning of the symbols that belong to a function. Outside one, they have none.
