@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import _recording, _workspace
+from . import _prints, _recording, _workspace
 from ._graphs import Switches
 from ._job import Compiled, Job
 from ._results import Results
@@ -21,7 +21,8 @@ class Checker:
     arguments: Sequence[str]
     """They come last, and an option among them takes the place of one that the kernel's switches ask for."""
 
-    def run(self, compiled: Compiled) -> Results:
+    def run(self, compiled: Compiled, *, first: bool = False) -> Results:
+        """Only the `first` run of a job runs the kernel's own prints and saves."""
         name = _workspace.folder_name(compiled[0].kernel)
         case = NewCase(name, ".", lambda draft: self.job.write(compiled, draft), _recording.replaceable)
         options = _saving(compiled[0].switches)
@@ -31,7 +32,7 @@ class Checker:
             options["--stages"] = ",".join(compiled[0].asked)
         given = {argument.partition("=")[0] for argument in self.arguments}
         asked = [word for option, value in options.items() if option not in given for word in (option, value)]
-        return _workspace.run(self.work, case, self.program, [*asked, *self.arguments])
+        return _workspace.run(self.work, case, self.program, _prints.options([*asked, *self.arguments], first_run=first))
 
 
 def _saving(switches: Switches) -> dict[str, str]:

@@ -50,6 +50,7 @@ class _Reader:
         self._notes = tables.by_owner("finding_notes", "finding", "text")
         # A file from before this table lacks it.
         self._skipped = tables.by_owner("skipped_stages", "case", "name") if "tables/skipped_stages" in file else {}
+        self._prints = tables.by_owner("prints", "case", "text") if "tables/prints" in file else {}
 
     def results(self) -> Results:
         (run,) = self._tables.rows("run", "verdict")
@@ -64,6 +65,7 @@ class _Reader:
                 input_error=row["input_error"] or None,
                 stages=self._stages_of(case, f"/cases/{groups[case]}"),
                 skipped_stages=tuple(stage["name"] for _, stage in self._skipped.get(case, ())),
+                _prints=tuple(each["text"] for _, each in self._prints.get(case, ())),
             )
             for case, row in enumerate(rows)
         )

@@ -74,6 +74,7 @@ class Case:
     """Those that were checked."""
     skipped_stages: tuple[str, ...] = field(default=(), repr=False)
     """The names of the others, which were not recorded or not asked for."""
+    _prints: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     def stage(self, name: str | None = None) -> Stage:
         """The stage of that name, or the first."""

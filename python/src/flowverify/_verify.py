@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from . import _case, _folder, _program, _recording, _rerun, _tolerance, _workspace
+from . import _case, _folder, _prints, _program, _recording, _rerun, _tolerance, _workspace
 from ._bisect import bisect
 from ._check import Checker
 from ._error import Error
@@ -44,6 +44,8 @@ def verify(
 ) -> Results:
     """Checks a kernel with `flowverify-dist`, and prints the report unless it passed.
 
+    What the kernel itself prints is shown in any case.
+
     The arguments from `inputs` to `chip` are those of `record`.
 
     Args:
@@ -74,10 +76,11 @@ def verify(
         results = _in_folder(folder, True, lambda work: _check_function(kernel, asked, program, work, arguments))
     else:
         case, own_arguments = _case_for(Path(kernel).absolute(), asked)
-        arguments = own_arguments + arguments
+        arguments = _prints.options(own_arguments + arguments)
         results = _in_folder(
             folder, isinstance(case, NewCase), lambda work: _workspace.run(work, case, program, arguments)
         )
+        _prints.show(results)
 
     if not results.passed:
         # pytest shows a failing test's output whole, and only the start of an assertion's message.
@@ -135,7 +138,8 @@ def _check_function(kernel: Any, asked: _Asked, program: Path, work: Path, argum
         job = prepare(kernel, wishes, asked.tolerance, Path(scratch).resolve(), **settings)
         checker = Checker(job, program, work, arguments)
         compiled = job.compile(asked.stages)
-        results = checker.run(compiled)
+        results = checker.run(compiled, first=True)
+        _prints.show(results)
         return bisect(job, compiled, results, checker.run) if asked.stages in (None, "quick") else results
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import _arguments, _groups
+from .. import _arguments, _groups, _prints
 from .._bisect import bisect
 from .._check import Checker
 from .._data import RankData
@@ -57,7 +57,7 @@ def judge(
         warnings.simplefilter("always")
         try:
             job = _job(shares, [compilers[rank] for rank in ranks], Path(scratch))
-            results, page = _check(settings, job, first.test)
+            results, page = _check(settings, job, first.test, ranks)
             outputs = {
                 rank: _outputs(results, shares[rank], ranks.index(rank), job) for rank in ranks if results.passed
             }
@@ -98,12 +98,13 @@ def _job(shares: Mapping[int, Share], compilers: Sequence[Compiler], scratch: Pa
     return Job(compilers, Data([[share.data for share in ordered]], same_as=same_as), partitions, scratch)
 
 
-def _check(settings: Settings, job: Job, test: str) -> tuple[Results, str]:
+def _check(settings: Settings, job: Job, test: str, ranks: Sequence[int]) -> tuple[Results, str]:
     """Gives the page too, for a launch that did not pass. Only such a launch leaves anything behind."""
     # The test's own assertions judge the numbers, so an output needs no golden.
     checker = Checker(job, Path(settings.program), job.scratch / "work", ["--protocol-only", *settings.arguments])
     compiled = job.compile(settings.stages)
-    results = checker.run(compiled)
+    results = checker.run(compiled, first=True)
+    _prints.show(results, f"The ranks from 0 on are the test's {ranks}." if ranks[-1] >= len(ranks) > 1 else "")
     if results.passed:
         return results, ""
 

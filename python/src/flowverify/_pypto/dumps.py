@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .._error import Error
-from . import expression
+from . import expression, prints
 from .notes import UNROLLED, Notes, json_number
 from .releases import Function, Release
 from .sources import Sources
@@ -113,6 +113,8 @@ class Dumps:
             for key, value in operation.get("op_attr", {}).items():
                 if value == _NOT_IN_JSON or _is_lost_number(value):
                     operation["op_attr"][key] = _restore(key, value, printed()[operation["opmagic"]])
+            if operation["opcode"] == prints.OPCODE:
+                prints.complete(operation["op_attr"])
         return function
 
     def _restore_note(self, operation: dict[str, Any]) -> None:

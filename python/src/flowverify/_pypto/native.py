@@ -23,6 +23,12 @@ def memory_size(memory: int) -> int:
     return int(limit(_singleton("_ZN3npu8tile_fwk8Platform8InstanceEv"), memory))
 
 
+def print_options() -> list[int]:
+    """The `edgeitems`, `precision`, `threshold` and `linewidth` that are in force."""
+    options = _singleton("_ZN3npu8tile_fwk6config15GetPrintOptionsEv")
+    return list(ctypes.cast(options, ctypes.POINTER(ctypes.c_int))[:4])
+
+
 def _singleton(getter: str) -> ctypes.c_void_p:
     function = getattr(ctypes.CDLL(None), getter)
     function.restype = ctypes.c_void_p

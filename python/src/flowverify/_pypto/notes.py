@@ -14,7 +14,7 @@ from typing import Any
 
 from .._error import Error
 from .._graphs import Group
-from . import expression
+from . import expression, prints
 from .releases import Release
 from .unrolling import loop_variables
 
@@ -72,6 +72,7 @@ class Hooks:
         for binding, describe in (self._shared_memory() | self._constant_lists()).items():
             if hasattr(self._bindings, binding):
                 self._annotate(binding, describe)
+        prints.quote_texts(self._bindings)
         if tracer := release.tracer():
             self._renew_on_emit(tracer)
 
