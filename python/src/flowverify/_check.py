@@ -32,7 +32,9 @@ class Checker:
             options["--stages"] = ",".join(compiled[0].asked)
         given = {argument.partition("=")[0] for argument in self.arguments}
         asked = [word for option, value in options.items() if option not in given for word in (option, value)]
-        return _workspace.run(self.work, case, self.program, _prints.options([*asked, *self.arguments], first_run=first))
+        return _workspace.run(
+            self.work, case, self.program, _prints.options([*asked, *self.arguments], first_run=first)
+        )
 
 
 def _saving(switches: Switches) -> dict[str, str]:
