@@ -21,6 +21,7 @@ A, B, C = [1, "a"], [1, "b"], [1, "c"]
         ("(a<=b)", [2, 11, *A, *B]),
         ("a||b&&c", [2, 20, *A, 2, 19, *B, *C]),
         ("RUNTIME_Max(a, RUNTIME_Min(b, c))", [2, 18, 2, *A, 2, 17, 2, *B, *C]),
+        ("RUNTIME_Ne(a, RUNTIME_Eq(b, c))", [2, 9, *A, 2, 8, *B, *C]),
         ("RUNTIME_GetHcclRankId(1)", [2, 16, 2, 1, "RUNTIME_GetHcclRankId", 0, 1]),
         ("f()", [2, 16, 1, 1, "f"]),
     ],

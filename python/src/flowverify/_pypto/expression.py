@@ -10,6 +10,7 @@ _NUMBER, _NAME, _OPERATOR = 0, 1, 2
 _CALL = 16
 _UNARY = {"+": 0, "-": 1, "!": 2}
 _EXTREMA = {"RUNTIME_Min": 17, "RUNTIME_Max": 18}
+_COMPARISONS = {"RUNTIME_Eq": 8, "RUNTIME_Ne": 9}  # PyPTO 0.2.0 prints these operators as calls.
 # Loosest binding first, as in C.
 _BINARY: list[dict[str, int]] = [
     {"||": 20},
@@ -85,6 +86,8 @@ class _Parser:
 
     def _call(self, name: str) -> Expression:
         operands = self.items_until(")")
+        if name in _COMPARISONS and len(operands) == 2:
+            return [_OPERATOR, _COMPARISONS[name], *operands[0], *operands[1]]
         if name not in _EXTREMA:
             operands.insert(0, [_NAME, name])
         return [_OPERATOR, _EXTREMA.get(name, _CALL), len(operands), *(item for each in operands for item in each)]
