@@ -1,8 +1,10 @@
 """`pass_verify_print` and `pass_verify_save`, with a real PyPTO."""
 
+import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -40,7 +42,8 @@ def test_a_kernel_that_passes_prints_and_saves_valid_parts(front_end, output, ca
             pypto.assemble(doubled, [i * 2, 0], y)
             pypto.pass_verify_print("so far ", y, cond=i == 0)
 
-    result = flowverify.verify(double, ranks=1, inputs=lambda _: {"x": X}, golden=lambda *_: {"y": 2 * X})
+    data = {"inputs": lambda _: {"x": X}, "golden": lambda *_: {"y": 2 * X}}
+    result = flowverify.verify(double, ranks=1, stages=["AutoCast", "ExpandFunction"], **data)
     assert result.passed, result
     assert result.findings == []
     (folder,) = output.glob("output_*/tensor")
@@ -102,8 +105,11 @@ def test_it():
 def test_a_failing_test_captures_its_prints_once(tmp_path, output):
     pytest.importorskip("torch")
     (tmp_path / "test_it.py").write_text(FAILING_TEST)
-    command = [sys.executable, "-m", "pytest", "--flowverify", "-p", "no:cacheprovider", "test_it.py"]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    paths = [str(Path(flowverify.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    command = [sys.executable, "-m", "pytest", "-p", "pytest_flowverify.options", "--flowverify", "test_it.py"]
+    command += ["--flowverify-stages=first"]
+    run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
     assert "error[mismatch]" in run.stdout, run.stdout + run.stderr
     (saved,) = output.glob("output_*/tensor/*.data")
     captured = re.split(r"(?m)^[-=]{5}.*\n", run.stdout.partition("Captured stdout call")[2].partition("\n")[2])[0]
