@@ -84,6 +84,7 @@ def test_a_sound_test_passes(single, test):
     [
         ("test_wrong_numbers", "assert torch.equal(y, x * 3)"),
         ("test_row_that_is_never_written", "AssertionError: the last row"),
+        ("test_block_that_crashes", "PyPTO crashed while it compiled the kernel"),
         ("test_race", "error[race]"),
         ("test_race_that_is_caught", "last_row_wins failed verification"),
         ("test_function_with_pyptos_goldens[2]", "error[mismatch]"),

@@ -1,6 +1,7 @@
 """Tests as a PyPTO project writes them, for a device. test_dropin.py runs them under `--flowverify`."""
 
 import contextlib
+import os
 
 import pypto
 import pytest
@@ -133,6 +134,11 @@ def test_kernel_that_raises():
 
     with pytest.raises(Exception, match="no_such_name"):
         broken(rows())
+
+
+def test_block_that_crashes():
+    with pypto.function("CRASH", pypto.tensor([4, 16], pypto.DT_FP32)):
+        os.abort()
 
 
 def test_graph():

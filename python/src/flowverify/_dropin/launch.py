@@ -16,7 +16,6 @@ import numpy as np
 from .._data import RankData
 from .._error import Error
 from .._graphs import Compiler, Graphs, Stages
-from .._job import check_stages
 from .._pypto import memory
 from .._pypto.isolation import Rejected
 from .._tensors import Array
@@ -47,9 +46,9 @@ class Compilations:
         """Raises what PyPTO itself would raise for a kernel that it rejects, or else an Error."""
         __tracebackhide__ = True
         try:
-            return self.compile(check_stages(settings.current().stages or "quick"))
+            return self.compile(settings.current().first_stages)
         except Rejected as rejection:
-            raise rejection.original or RuntimeError(str(rejection)) from rejection
+            rejection.raise_original()
 
 
 def _remove_own(folder: str, owner: int) -> None:

@@ -5,7 +5,7 @@ import math
 import sys
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -151,14 +151,24 @@ class _Blocks:
             self._last = None
         compilations = Compilations(block.name, block)
 
-        def compile_() -> None:
-            __tracebackhide__ = True
-            with suppress(Error):  # What cannot be recorded matters only if it is launched.
-                compilations.first()
+        rejections: list[isolation.Rejected] = []
+
+        def try_out() -> None:
+            """A block that crashes PyPTO must not run in this process. One that raises may, for a better traceback."""
+            try:
+                compilations.compile(settings.current().first_stages)
+            except isolation.Crashed as crash:
+                raise RuntimeError(str(crash)) from None
+            except isolation.Rejected as rejection:
+                rejections.append(rejection)
+            except Error:
+                pass  # What cannot be recorded matters only if it is launched.
 
         try:
-            with block.traced(self._real_function, caller, compile_) as function:
+            with block.traced(self._real_function, caller, try_out) as function:
                 yield function
+                for rejection in rejections:
+                    rejection.raise_original()
         except BaseException:
             block.close()
             raise

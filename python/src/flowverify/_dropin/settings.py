@@ -5,6 +5,9 @@ import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from .._graphs import Stages
+from .._job import check_stages
+
 VARIABLE = "FLOWVERIFY_PYTEST"
 
 
@@ -24,6 +27,11 @@ class Settings:
 
     def as_variable(self) -> str:
         return json.dumps(asdict(self))
+
+    @property
+    def first_stages(self) -> Stages:
+        """Those of a kernel's first compilation, before its own options are known."""
+        return check_stages(self.stages or "quick")
 
     @property
     def current_test(self) -> str:

@@ -32,20 +32,20 @@ class Block:
         self._checkpoint: isolation.Checkpoint[Request]
 
     @contextmanager
-    def traced(self, opener: Opener, caller: FrameType, traced: Callable[[], object]) -> Iterator[Any]:
+    def traced(self, opener: Opener, caller: FrameType, try_out: Callable[[], object]) -> Iterator[Any]:
         """To be entered in place of `pypto.function`, by `caller`.
 
-        `traced` is called before this process ends the function. If it compiles, a crash of PyPTO's happens in a copy.
+        `try_out` is called as soon as the block can be compiled, which is before this process runs it.
         """
         native.stop_compiler_threads()
         self._checkpoint = isolation.Checkpoint()
         if (request := self._checkpoint.request) is not None:
             yield from self._compile_here(request, opener, caller)
+        try_out()
         # This process traces too, so that it has what the block assigns and raises, but it runs hardly any pass.
         early_stop = {"host.compile_stage": self._release.pypto.CompStage.TENSOR_GRAPH.value}
         with switches.forcing(self._release, early_stop), self._opened(opener, caller) as function:
             yield function
-            traced()
 
     def compile(self, stages: Stages, folder: Path) -> Graphs:
         return compile_by(self._checkpoint.ask, self._release, self.name, stages, folder)

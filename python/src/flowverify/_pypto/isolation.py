@@ -32,6 +32,13 @@ class Rejected(Error):
     original: BaseException | None = None
     """That exception, if it could be brought back."""
 
+    def raise_original(self) -> NoReturn:
+        raise self.original or RuntimeError(str(self)) from self
+
+
+class Crashed(Rejected):
+    """The child was killed by a signal, or exited."""
+
 
 def in_child(work: Callable[[], T], waiting: Callable[[], None] = lambda: None) -> T:
     """The result of `work()`, which must pickle. An exception or a crash in the child becomes an Error.
@@ -162,4 +169,4 @@ def _end(child: int) -> None:
 def _crash(wait_status: int) -> Error:
     status = os.waitstatus_to_exitcode(wait_status)
     cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    return Rejected(f"PyPTO crashed while it compiled the kernel: {cause}")
+    return Crashed(f"PyPTO crashed while it compiled the kernel: {cause}")
