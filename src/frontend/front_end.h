@@ -62,6 +62,7 @@ struct Settings {
   std::vector<ir::Group> groups;
   int launches = 0;  // 0 if the case leaves that to the kernel
   Windows windows = Windows::kUnwritten;
+  bool probes = false;  // see Stages::probed_program
 };
 
 // The programs of a kernel, one for each stage.
@@ -72,6 +73,10 @@ class Stages {
   // Stages must be asked for in order, and any may be left out. One that was not recorded must be. It may
   // give nothing if the program is the same as the last one that it gave.
   virtual std::optional<ir::Program> advance_to(size_t stage) = 0;
+
+  // The stage reached, with an ir::Probe for each result of each operation of the compiler's graph. Nothing
+  // if the kernel comes from no such graph.
+  virtual std::optional<ir::Program> probed_program() const { return std::nullopt; }
 
   // Whether the stage reached differs from the one asked for before it, although their programs are the same,
   // as it does if a pass has only chosen addresses.

@@ -122,6 +122,7 @@ Progress perform(Rank& rank, Work& work, const ir::Signal& signal);
 Progress perform(Rank& rank, Work& work, const ir::Wait& wait);
 Progress perform(Rank& rank, Work& work, const ir::Barrier& barrier);
 Progress perform(Rank& rank, Work& work, const ir::Collective& collective);
+Progress perform(Rank& rank, Work& work, const ir::Probe& probe);
 Progress clear_counters(Rank& rank, Work& work, const Place& place);
 void start_waiting(Rank& rank, Work& work, const ir::Wait& wait);
 EventId describe_waiting(Rank& rank, Work& work);

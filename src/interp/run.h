@@ -38,11 +38,21 @@ struct Step {
   std::span<const Result> results;  // a put has none
 };
 
+// A Probe that has run, and whose region holds some element. Its views last only for the call too.
+struct Probed {
+  ir::StatementId statement = ir::kNone;
+  ScopeId scope = ir::kNone;
+  View view;
+  const View* unwritten = nullptr;  // as in a Step::Result
+  ir::ProbeLayout<int64_t> layout;
+};
+
 class Observer {
  public:
   virtual ~Observer() = default;
   virtual bool wants(ir::StatementId statement) const = 0;  // asked once for each, before the run
   virtual void saw(const Step& step, const Trace& so_far) = 0;
+  virtual void probed(const Probed& /*probed*/, const Trace& /*so_far*/) {}
 };
 
 struct Options {

@@ -16,6 +16,7 @@
 #include "base/finding.h"
 #include "ir/expr.h"
 #include "ir/operation.h"
+#include "ir/probe.h"
 #include "tensor/dtype.h"
 
 namespace flowverify::ir {
@@ -147,6 +148,15 @@ struct Handover {
   FLOWVERIFY_FIELDS(region, takes)
 };
 
+// Shows a tensor of a compiler's graph to the run's observer, and changes nothing. Most such tensors are no
+// statement's result, since a view or a move may cost no statement. Only a probed program has these.
+struct Probe {
+  Region region;
+  ProbeLabel label;
+  ProbeLayout<ExprId> layout;
+  FLOWVERIFY_FIELDS(region, label, layout)
+};
+
 // For reference programs, on the ranks of the caller's part, P of them. Reductions fold in rank order.
 struct Collective {
   enum class Kind : uint8_t {
@@ -269,7 +279,7 @@ struct Location {
 
 using Action = std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join,
                             Collective, Declare, Alias, Rebind, Interlock, Assign, For, Parallel, While, If,
-                            Call, Jump, Fail, Handover>;
+                            Call, Jump, Fail, Handover, Probe>;
 
 struct Statement {
   Action action;

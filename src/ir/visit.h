@@ -66,6 +66,14 @@ struct OperandVisitor {
   }
   void operator()(OneOf<Clear> auto& clear) const { region(clear.region, RegionRole::kWrite); }
   void operator()(OneOf<Handover> auto& handover) const { region(handover.region, RegionRole::kHandedOver); }
+  void operator()(OneOf<Probe> auto& probe) const {
+    region(probe.region, RegionRole::kRead);
+    auto& layout = probe.layout;
+    for (auto* list : {&layout.padded_shape, &layout.storage_shape, &layout.offset, &layout.part_offset,
+                       &layout.input_shapes}) {
+      for (auto& number : *list) exprs(number);
+    }
+  }
   void operator()(OneOf<Signal> auto& signal) const {
     region(signal.counters, RegionRole::kRemoteWrite);
     exprs(signal.peer, signal.value);

@@ -120,6 +120,19 @@ struct Capture {
                     shape, storage_shape, offset, statistics, data)
 };
 
+// One result of one run of an operation of a compiler's graph.
+struct Probe {
+  int32_t rank = 0;
+  std::string body;
+  std::string context;  // the call's loop indices
+  ir::ProbeLabel label;
+  ir::ProbeLayout<int64_t> layout;
+  DType type = DType::kF32;
+  std::vector<int64_t> shape;  // of the valid elements that it computed, loaded or stored
+  DataOffset data = kNotKept;  // with zeros for never-written data
+  FLOWVERIFY_FIELDS(rank, body, context, label, layout, type, shape, data)
+};
+
 // What the verifier itself spent on one kind of operation, summed over ranks.
 struct OperationTime {
   std::string name;
@@ -193,8 +206,13 @@ struct Stage {
   std::vector<Operation> operations;  // by statement; of any stage that has captures or timelines
   std::vector<Capture> captures;
   std::vector<Timeline> timelines;  // one for each rank
+
+  // A pass may change the graph and leave the program as it was, so `same_as` says nothing about these.
+  std::vector<Probe> probes;
+  std::string probes_same_as;  // the earlier stage that holds this one's probes and their functions, or empty
   FLOWVERIFY_FIELDS(name, verdict, rank_verdicts, why_unchecked, seconds, findings, changed_nothing, same_as,
-                    comparisons, times, traffic, listing, functions, operations, captures, timelines)
+                    comparisons, times, traffic, listing, functions, operations, captures, timelines, probes,
+                    probes_same_as)
 };
 
 // A stage that was not checked, and so has no verdict.

@@ -60,6 +60,7 @@ void check_case(const Case& stored) {
     for (const Judged& judged : stage.findings) check_finding(judged.finding);
     for (const Comparison& row : stage.comparisons) require(below(row.rank, ranks), "a comparison's rank");
     for (const Capture& row : stage.captures) require(below(row.rank, ranks), "a capture's rank");
+    for (const Probe& row : stage.probes) require(below(row.rank, ranks), "a probe's rank");
     for (const Traffic& row : stage.traffic)
       require(below(row.from, ranks) && below(row.to, ranks), "a link's rank");
     for (const Timeline& timeline : stage.timelines) check_timeline(timeline, stage.timelines.size());

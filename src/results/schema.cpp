@@ -19,6 +19,7 @@ Choices choices_of(Judged::Standing) { return {"counts", "expected", "waived"}; 
 Choices choices_of(Diagram::Link) { return {"order", "signal", "missing", "blocked"}; }
 Choices choices_of(Match) { return {"not-compared", "pass", "fail"}; }
 Choices choices_of(ir::Pipe) { return {"scalar", "vector", "cube", "mte-in", "mte-out", "mte1", "fix"}; }
+Choices choices_of(ir::ProbeLabel::Role) { return {"computed", "loaded", "stored", "folded"}; }
 Choices choices_of(Timeline::Event::Kind) { return {"join", "local", "put", "get", "signal", "wait"}; }
 Choices choices_of(Timeline::CounterUse::Kind) { return {"add", "set", "wait", "wait-and-reset"}; }
 Choices choices_of(DType) {
@@ -254,6 +255,33 @@ void describe(Describer& to, const Capture& row) {
   to.column("agent", row.agent);
 }
 
+void describe(Describer& to, const Probe& row) {
+  to.column("rank", row.rank);
+  to.column("body", row.body);
+  to.column("context", row.context);
+  to.column("opcode", row.label.opcode);
+  to.column("operation", row.label.operation);
+  to.column("function", row.label.function);
+  to.column("call", row.label.call);
+  to.column("role", row.label.role);
+  to.column("position", row.label.position);
+  to.column("tensor", row.label.tensor);
+  to.column("id", row.label.id);
+  to.column("storage", row.label.storage);
+  to.column("ambiguous", row.label.ambiguous);
+  to.column("crosses_call", row.label.crosses_call);
+  to.column("input_ids", row.label.input_ids);
+  to.column("input_storages", row.label.input_storages);
+  to.column("padded_shape", row.layout.padded_shape);
+  to.column("storage_shape", row.layout.storage_shape);
+  to.column("offset", row.layout.offset);
+  to.column("part_offset", row.layout.part_offset);
+  to.column("input_shapes", row.layout.input_shapes);
+  to.column("type", row.type);
+  to.column("shape", row.shape);
+  to.column("data", row.data);
+}
+
 void describe(Describer& to, const OperationTime& row) {
   to.column("name", row.name);
   to.column("runs", row.runs);
@@ -303,6 +331,7 @@ void describe(Describer& to, const Stage& row) {
   to.column("same_as", row.same_as);
   to.column("listing", row.listing);
   to.column("changed_nothing", row.changed_nothing);
+  to.column("probes_same_as", row.probes_same_as);
   to.table("rank_verdicts", row.rank_verdicts);
   to.table("findings", row.findings, "finding");
   to.table("comparisons", row.comparisons);
@@ -311,6 +340,7 @@ void describe(Describer& to, const Stage& row) {
   to.table("functions", row.functions);
   to.table("operations", row.operations, "operation");
   to.table("captures", row.captures);
+  to.table("probes", row.probes);
   to.table("timelines", row.timelines, "timeline");
 }
 

@@ -80,9 +80,7 @@ class CaseRun {
         fabric_(fabric),
         kept_(kept),
         result_(result),
-        reader_(is_root()
-                    ? std::make_unique<StageReader>(*stages_, plan_.stages, options.prints != Prints::kNone)
-                    : nullptr),
+        reader_(is_root() ? std::make_unique<StageReader>(*stages_, plan_.stages, options) : nullptr),
         data_(cases::load_data(plan_, fabric, options.max_steps)),
         executor_{fabric, data_.inputs, options.max_steps, data_.golden_elements},
         checker_(spec, plan_, options, data_, executor_, kept),
@@ -123,6 +121,8 @@ class CaseRun {
     } else {
       take_new_program(index, next, item);
     }
+    if (options_.capture == Capture::kAll)
+      record_probes(std::move(item.probed), executor_, kept_, result_.stages.back());
     result_.stages.back().changed_nothing = item.changed_nothing;
     findings_of_run_.push_back(result_.stages.back().findings);
     if (next.has_inspected) add_inspected(index, std::move(item.inspected));

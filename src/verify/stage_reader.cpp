@@ -1,5 +1,7 @@
 #include "verify/stage_reader.h"
 
+#include <spdlog/spdlog.h>
+
 #include <utility>
 
 #include "base/error.h"
@@ -7,8 +9,12 @@
 
 namespace flowverify::verify {
 
-StageReader::StageReader(frontend::Stages& stages, std::vector<cases::Plan::Stage> asked, bool with_prints)
-    : stages_(stages), asked_(std::move(asked)), with_prints_(with_prints) {
+StageReader::StageReader(frontend::Stages& stages, std::vector<cases::Plan::Stage> asked,
+                         const Options& options)
+    : stages_(stages),
+      asked_(std::move(asked)),
+      with_prints_(options.prints != Prints::kNone),
+      with_probes_(options.capture == Capture::kAll) {
   read_ahead();
 }
 
@@ -44,7 +50,10 @@ std::deque<StageReader::Item> StageReader::read_to_new_program() {
 }
 
 StageReader::Item StageReader::read_stage(int index) {
-  Item item = read_program(index);
+  std::optional<ir::Program> program = stages_.advance_to(asked_[index].position);
+  const bool may_differ = program.has_value();
+  Item item = read_program(index, std::move(program));
+  if (with_probes_) item.probed = read_probed(index, may_differ);
   // A pass may have undone what a skipped one did.
   const bool follows_checked = index > 0 && asked_[index - 1].position + 1 == asked_[index].position;
   item.changed_nothing = follows_checked && item.same_as != ir::kNone && !stages_.changed_beyond_program();
@@ -53,8 +62,23 @@ StageReader::Item StageReader::read_stage(int index) {
   return item;
 }
 
-StageReader::Item StageReader::read_program(int index) {
-  std::optional<ir::Program> program = stages_.advance_to(asked_[index].position);
+ProbedStage StageReader::read_probed(int index, bool may_differ) {
+  if (!may_differ) return {.same_as = latest_probed_stage_};
+  Bytes encoded;
+  try {
+    const std::optional<ir::Program> program = stages_.probed_program();
+    if (program && program->unsupported.empty()) encoded = encode(*program);
+  } catch (const InputError& error) {
+    // The stage itself has been imported, so only its probes can have taken it past a limit.
+    spdlog::warn("stage {} has no probes: {}", asked_[index].name, error.what());
+  }
+  if (encoded == latest_probed_) return {.same_as = latest_probed_stage_};
+  latest_probed_stage_ = asked_[index].name;
+  latest_probed_ = encoded;
+  return {.program = std::move(encoded)};
+}
+
+StageReader::Item StageReader::read_program(int index, std::optional<ir::Program> program) {
   if (!program) return {.same_as = latest_original_};
 
   ir::Provenance provenance = std::exchange(program->provenance, {});

@@ -3,6 +3,7 @@
 #include <deque>
 #include <future>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -11,7 +12,9 @@
 #include "cases/plan.h"
 #include "frontend/front_end.h"
 #include "results/model.h"
+#include "verify/options.h"
 #include "verify/prints/run_prints.h"
+#include "verify/probes.h"
 
 namespace flowverify::verify {
 
@@ -21,6 +24,7 @@ class StageReader {
  public:
   struct Item {
     std::vector<Finding> inspected;  // what the front end found by itself
+    ProbedStage probed;              // if probes were asked for
     bool changed_nothing = false;    // since the stage just before it, which was asked for too
     int32_t same_as = ir::kNone;     // the stage whose program this one repeats; then what follows is empty
     std::shared_ptr<ir::Program> program;
@@ -31,7 +35,7 @@ class StageReader {
     std::string error;
   };
 
-  StageReader(frontend::Stages& stages, std::vector<cases::Plan::Stage> asked, bool with_prints);
+  StageReader(frontend::Stages& stages, std::vector<cases::Plan::Stage> asked, const Options& options);
 
   Item next();  // once for each stage asked for; throws InputError
 
@@ -39,17 +43,21 @@ class StageReader {
   void read_ahead();
   std::deque<Item> read_to_new_program();
   Item read_stage(int index);
-  Item read_program(int index);
+  Item read_program(int index, std::optional<ir::Program> program);
+  ProbedStage read_probed(int index, bool may_differ);
 
   frontend::Stages& stages_;
   const std::vector<cases::Plan::Stage> asked_;
   const bool with_prints_;
+  const bool with_probes_;
   std::deque<Item> ready_;
 
   // Only the thread uses these while it runs.
   int unread_ = 0;
   int32_t latest_original_ = ir::kNone;  // the last stage that differed from the one before it
   Bytes latest_program_;                 // its program, which a repeat must equal in every byte
+  std::string latest_probed_stage_;      // the same two for probed programs
+  Bytes latest_probed_;
   std::set<std::string> sources_tried_;
 
   std::future<std::deque<Item>> reading_;  // last, so that it is waited for before the rest goes

@@ -61,6 +61,12 @@ class ChainStages final : public frontend::Stages {
     return changed ? std::optional(Importer::program_of(importers_, settings_)) : std::nullopt;
   }
 
+  std::optional<ir::Program> probed_program() const override {
+    frontend::Settings settings = settings_;
+    settings.probes = true;
+    return Importer::program_of(importers_, settings);
+  }
+
   bool changed_beyond_program() const override {
     return std::ranges::any_of(importers_, &Importer::dump_changed);
   }

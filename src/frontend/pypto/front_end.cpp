@@ -21,6 +21,12 @@ class RecordedStages final : public frontend::Stages {
     return importer_.program(settings_);
   }
 
+  std::optional<ir::Program> probed_program() const override {
+    frontend::Settings settings = settings_;
+    settings.probes = true;
+    return importer_.program(settings);
+  }
+
   bool changed_beyond_program() const override { return importer_.dump_changed(); }
 
   std::vector<Finding> inspect(const frontend::OrderJudge& judge) override {

@@ -218,6 +218,7 @@ ir::Program Importer::program_of(std::span<const Importer> chain, const frontend
                                  frontend::Printing* printing) {
   StageWriter writer(
       {.ranks = chain.front().state_->manifest.recording.ranks, .order = ir::Order::kDataflow});
+  writer.adds_probes = settings.probes;
   WindowPool windows(writer, settings.windows);
   for (const Importer& kernel : chain) {
     const bool is_last = &kernel == &chain.back();

@@ -207,6 +207,9 @@ class StatementWriter {
   std::string operator()(const ir::Handover& handover) const {
     return fmt::format("{}({})", handover.takes ? "take_over" : "hand_over", spell_.region(handover.region));
   }
+  std::string operator()(const ir::Probe& probe) const {
+    return fmt::format("probe({})", spell_.region(probe.region));
+  }
   std::string operator()(const ir::Fence& /*fence*/) const { return "fence"; }
   std::string operator()(const ir::Quiet& /*quiet*/) const { return "quiet"; }
   std::string operator()(const ir::Sync& /*sync*/) const { return "sync"; }

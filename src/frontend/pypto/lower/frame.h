@@ -36,6 +36,7 @@ class Part final : public Symbols {
   std::pair<Part*, TermId> passed_or(TermId own);
 
   const Operation* call() const { return call_; }  // null outside a leaf
+  const Part* caller() const { return caller_; }   // likewise
 
   ExprId parameter(int64_t position) override;
   ExprId first_element(PortRead port) override;
@@ -69,6 +70,7 @@ struct Tensor {
   Extents reach;                      // of what has been assembled into it
   std::optional<Slice> unrounded;     // its value in f32, if it was made in that type; see auto_cast.h
   std::optional<Slice> start_of_sum;  // if it is a part of a split sum; see split_sums.h
+  std::optional<ir::Origin::Tensor> probed_as;  // the numbers that its probe gives it
   bool outlives_frame = false;
   bool is_left_out = false;  // nothing is assembled into it
 

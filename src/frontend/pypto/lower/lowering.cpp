@@ -287,11 +287,13 @@ void Lowering::place(const Result& result) {
   Tensor& tensor = output_tensor(result.output);
   if (result.part) {
     frame.settle_valid(tensor, frame.shape(tensor));
+    note_store(result.slice, *result.part);
     return memory.move(result.slice, *result.part, after);
   }
   Slice slice = result.slice;
   Extents offset;
-  if (result.output == 0 && operation.placement && operation.placement->in_output) {
+  const bool is_tile = result.output == 0 && operation.placement && operation.placement->in_output;
+  if (is_tile) {
     offset = placement_offset(true);
     assembled(slice.box.extent);
   } else {
@@ -308,7 +310,9 @@ void Lowering::place(const Result& result) {
     tensor.unrounded = slice;
     slice = rounded(slice, Frame::declared_type(tensor));
   }
-  memory.move(slice, frame.slice(tensor, slice.box.extent, offset), after);
+  const Slice target = frame.slice(tensor, slice.box.extent, offset);
+  if (is_tile) note_store(slice, target);
+  memory.move(slice, target, after);
 }
 
 void Lowering::finish() {

@@ -29,6 +29,9 @@ class Lowering final : public Context {
   Extents within_output(int index, Extents extents);
   // Notes that this much of the first output has been written, at the operation's offset.
   void assembled(const Extents& extents);
+  void note_store(const Slice& value, const Slice& target, bool folds = false) {
+    if (writer.adds_probes) store = {value, target, folds};
+  }
   // The input only orders this operation.
   void follow_token(int index);
   // The output only orders what reads it.
@@ -79,6 +82,14 @@ class Lowering final : public Context {
   Algebra& algebra;
   const Operation& operation;
   Tokens after;  // what the next statement depends on, and in the end the outputs
+
+  // What it has put into a part of its first output. Only its probe needs this.
+  struct Store {
+    Slice value;
+    Slice target;
+    bool folds = false;  // atomically, into what was there
+  };
+  std::optional<Store> store;
 
  private:
   struct Result {

@@ -146,10 +146,14 @@ void lower_assemble(Lowering& op) {
   op.assembled(from.box.extent);
   if (output.is_left_out) return;
   check_layout(op, to);
-  if (shares_raw_tensor(op)) return check_in_place(op, from, to);
+  if (shares_raw_tensor(op)) {
+    op.note_store(from, from);
+    return check_in_place(op, from, to);
+  }
 
   from = converted(op, from, to.storage->type, {});
   const auto fold = atomic_operation(op);
+  op.note_store(from, to, fold.has_value());
   if (!fold) return op.memory.move(from, to, op.after);
   start_split_sum(op, to);
   const Value addend = op.value_of(from);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "frontend/pypto/lower/lowering.h"
+#include "frontend/pypto/lower/probes.h"
 #include "frontend/pypto/names/leaf_lines.h"
 
 namespace flowverify::pypto {
@@ -52,8 +53,8 @@ std::vector<ir::Origin::Tensor> origins_of(const Function& function, const std::
 Line line_of_operation(const Part& part, const Operation& operation, Line otherwise) {
   if (const LeafLines* own = part.call() != nullptr ? part.call()->leaf_lines.get() : nullptr) {
     const auto found = own->by_operation.find(operation.magic);
-    if (found != own->by_operation.end() && found->second.file != ir::kNone)
-      return line_in(own->files, found->second);
+    if (found != own->by_operation.end() && found->second.source.file != ir::kNone)
+      return line_in(own->files, found->second.source);
   }
   return operation.source.file == ir::kNone ? otherwise : line_in(part.function.files, operation.source);
 }
@@ -106,6 +107,7 @@ Tokens lower_operation(Part& part, const Operation& operation, Tokens after) {
   writer.attempt([&] {
     row->lower(lowering);
     lowering.finish();
+    if (writer.adds_probes) add_probes(lowering);
   });
   return lowering.after;
 }

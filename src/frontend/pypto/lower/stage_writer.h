@@ -55,6 +55,8 @@ class StageWriter : ir::Builder {
   using Builder::new_token;
   using Builder::program;
 
+  bool adds_probes = false;  // see probes.h
+
   // In a program of several kernels, these go before the names of the bodies and of the source files of the
   // kernel at hand.
   void set_prefixes(std::string of_bodies, std::string of_files) {

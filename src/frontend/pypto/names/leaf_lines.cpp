@@ -10,6 +10,12 @@ namespace {
 // magics.
 using ByOpcode = std::map<std::string_view, std::map<Magic, const Operation*>>;
 
+ir::Origin::Tensor first_result(const Function& function, const Operation& operation) {
+  const LogicalTensor* result = operation.outputs.empty() ? nullptr : function.tensor(operation.outputs[0]);
+  if (result == nullptr) return {};
+  return {result->magic, function.raws[result->raw].magic};
+}
+
 std::shared_ptr<const LeafLines> pair_operations(const ByOpcode& leaf, const ByOpcode& subgraph,
                                                  const Function& whole) {
   auto lines = std::make_shared<LeafLines>(LeafLines{.files = whole.files});
@@ -18,7 +24,8 @@ std::shared_ptr<const LeafLines> pair_operations(const ByOpcode& leaf, const ByO
     if (shared == leaf.end() || shared->second.size() != own.size()) continue;
     auto counterpart = shared->second.begin();
     for (const auto& [magic, operation] : own)
-      lines->by_operation[(counterpart++)->first] = operation->source;
+      lines->by_operation[(counterpart++)->first] = {operation->source, magic,
+                                                     first_result(whole, *operation)};
   }
   return lines;
 }

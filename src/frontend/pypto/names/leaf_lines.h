@@ -1,7 +1,7 @@
 #pragma once
 
-// When PyPTO splits a body, subgraphs that look alike share one leaf, and that leaf has the source lines of
-// only one of them. So each call keeps the lines that its own subgraph had before the split.
+// When PyPTO splits a body, subgraphs that look alike share one leaf, and that leaf has the source lines and
+// the numbers of only one of them. So each call keeps those that its own subgraph had before the split.
 
 #include <string>
 #include <unordered_map>
@@ -9,12 +9,19 @@
 
 #include "frontend/pypto/read/callees.h"
 #include "frontend/pypto/read/graph.h"
+#include "ir/program.h"
 
 namespace flowverify::pypto {
 
 struct LeafLines {
-  std::vector<std::string> files;                      // that SourceLine::file counts in
-  std::unordered_map<Magic, SourceLine> by_operation;  // of the leaf
+  // An operation of the call's own subgraph.
+  struct Original {
+    SourceLine source;
+    Magic magic = 0;
+    ir::Origin::Tensor result;  // its first, if it has one
+  };
+  std::vector<std::string> files;                    // that SourceLine::file counts in
+  std::unordered_map<Magic, Original> by_operation;  // of the leaf
 };
 
 // Sets Operation::leaf_lines in the calls of the root that a pass has just made of `whole`.
