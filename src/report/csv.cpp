@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 #include "base/paths.h"
 #include "report/csv_data.h"
 #include "report/csv_folder.h"
+#include "report/csv_metainfo.h"
+#include "report/csv_phases.h"
+#include "report/csv_sheet.h"
 #include "report/escape.h"
 #include "report/output.h"
 #include "report/terminal.h"
@@ -18,9 +20,7 @@
 namespace flowverify::report {
 namespace {
 
-using results::Capture;
 using results::Comparison;
-using Function = ir::Provenance::Function;
 
 constexpr std::string_view kBriefHeader =
     "NO.,A>PHASE_NAME,B>PHASE_NAME,PATH_FUNC:func_magicname,PATH_FUNC:funcmagic,PATH_FUNC:hash,LOOP_INFO,"
@@ -29,88 +29,8 @@ constexpr std::string_view kBriefHeader =
     "AB>total_cnt/zero_cnt/infnan_cnt,AB>mre,AB>mre_top8,AB>mre_top1permil,AB>mae,AB>mae_top8,"
     "AB>mae_top1permil,A>max,A>min,A>avg,A>aavg,A>zero,A>infnan,B>max,B>min,B>avg,B>aavg,B>zero,B>infnan";
 
-constexpr std::string_view kMetainfoHeader =
-    "NO.,PHASE_NAME,PATH_FUNC:func_magicname,PATH_FUNC:funcmagic,PATH_FUNC:hash,LOOP_INFO,ROOT_FUNC:functype,"
-    "ROOT_FUNC:graphtype,ROOT_FUNC:funcmagic,ROOT_FUNC:hash,FUNC:functype,FUNC:graphtype,FUNC:funcmagic,"
-    "FUNC:hash,:rawmagic,:rawshape,:datatype,:format,:symbol,:magic,:offset,:shape,:validshape,"
-    "EVAL:dynvalidshape,ROOT_CALL:opmagic,ROOT_CALL:rawmagic,:opmagic,:opcode,OP_ATTR_SYM_OFFSET,"
-    "OP_ATTR_ATOMIC,OP_IO_FLAG,TIMESTAMP,FILENAME,INPUT_FILENAMES,:inputValidShape,:inputRawMagic";
-
 constexpr std::string_view kGoldenPhase = "user_golden";
-constexpr std::string_view kDenseFormat = "TILEOP_ND";  // tensors are compared and kept in row-major order
 constexpr size_t kElementsLogged = 64;
-
-// In the order of DType.
-constexpr std::array<std::string_view, 20> kPyptoTypes{
-    "BOOL", "INT4", "INT8", "INT16",  "INT32",   "INT64",   "UINT8",   "UINT16", "UINT32",   "UINT64",
-    "FP16", "BF16", "FP32", "DOUBLE", "FP8E4M3", "FP8E5M2", "FP8E8M0", "HF8",    "FP4_E2M1", "FP4_E1M2"};
-
-std::string_view pypto_name(DType type) { return kPyptoTypes.at(static_cast<size_t>(type)); }
-std::string shape_cell(std::span<const int64_t> shape) { return fmt::format("[{}]", fmt::join(shape, ",")); }
-std::string id_cell(int64_t id) { return id == ir::kNone ? "" : std::to_string(id); }
-std::string long_number_cell(std::string_view digits) {
-  return digits.empty() ? "" : fmt::format("{}'", digits);
-}
-std::string loop_cell(const std::string& context) {
-  return replace_all(replace_all(context, " = ", "="), ", ", "@");
-}
-
-// Cells are set by their column's name, and the rest stay empty.
-class Sheet {
- public:
-  explicit Sheet(std::string_view header) : text_(std::string(header) + '\n') {
-    for (size_t begin = 0, end = 0; end != std::string_view::npos; begin = end + 1) {
-      end = header.find(',', begin);
-      positions_.emplace(header.substr(begin, end - begin), positions_.size());
-    }
-    cells_.resize(positions_.size());
-  }
-
-  void set(std::string_view column, std::string_view text) { cells_[positions_.at(column)] = csv_text(text); }
-  void set(std::string_view column, double number) {
-    cells_[positions_.at(column)] = fmt::format("{:.7g}", number);
-  }
-  void set(std::string_view column, int64_t number) {
-    cells_[positions_.at(column)] = std::to_string(number);
-  }
-
-  // PyPTO's time stamps only order its rows, and the row's number does that in every run alike.
-  std::string timestamp() const { return long_number_cell(std::to_string(rows_ + 1)); }
-
-  void end_row() {
-    set("NO.", ++rows_);
-    text_ += fmt::format("{}\n", fmt::join(cells_, ","));
-    std::ranges::fill(cells_, "");
-  }
-
-  const std::string& text() const { return text_; }
-
- private:
-  std::map<std::string_view, size_t> positions_;
-  std::vector<std::string> cells_;
-  int64_t rows_ = 0;
-  std::string text_;
-};
-
-const Function& function_at(const results::Stage& stage, int32_t position) {
-  static const Function kNoFunction;
-  return position >= 0 && position < stage.functions.size() ? stage.functions[position] : kNoFunction;
-}
-
-void set_function(Sheet& sheet, const std::string& prefix, const Function& function) {
-  sheet.set(prefix + ":funcmagic", id_cell(function.id));
-  sheet.set(prefix + ":hash", long_number_cell(function.hash));
-  if (prefix == "PATH_FUNC") return;
-  sheet.set(prefix + ":functype", function.function_type);
-  sheet.set(prefix + ":graphtype", function.graph_type);
-}
-
-void set_tensor(Sheet& sheet, const std::string& name, DType type, const std::vector<int64_t>& shape) {
-  sheet.set(":symbol", name);
-  sheet.set(":datatype", pypto_name(type));
-  sheet.set(":format", kDenseFormat);
-  for (const char* column : {":rawshape", ":shape", ":validshape"}) sheet.set(column, shape_cell(shape));
-}
 
 void set_errors(Sheet& sheet, const std::string& column, const Comparison::Errors& errors) {
   sheet.set(column, errors.mean);
@@ -185,18 +105,11 @@ class RankFolder {
       if (row.rank == rank_) add_comparison(stage.name, ran, row);
     }
     add_other_outcome(stage, ran);
-    for (auto run = ran.captures.begin(); run != ran.captures.end();) {
-      const auto end = std::find_if(run, ran.captures.end(), [&](const Capture& next) {
-        return next.rank != run->rank || next.event != run->event;
-      });
-      if (run->rank == rank_) add_run(stage.name, ran, {run, end});
-      run = end;
-    }
   }
 
-  void write_to(const std::filesystem::path& folder) const {
+  void write_to(const std::filesystem::path& folder) {
     write_new_file(folder / kBriefFile, brief_.text());
-    write_new_file(folder / kMetainfoFile, metainfo_.text());
+    write_new_file(folder / kMetainfoFile, MetainfoSheet(case_, rank_, data_).text());
     write_new_file(folder / kLogFile, log_);
   }
 
@@ -249,59 +162,11 @@ class RankFolder {
       log_ += fmt::format("[VERIFY:EXCEPTION:PATH] {}, , \n{}", printable(stage.name), faults);
   }
 
-  void add_run(const std::string& stage, const results::Stage& ran, std::span<const Capture> tensors) {
-    std::vector<std::string> files;
-    std::vector<std::string> shapes;
-    std::vector<std::string> storages;
-    for (const Capture& input : tensors) {
-      if (input.output) continue;
-      files.push_back(data_.write({input.data, input.type, input.shape}, stage));
-      shapes.push_back(shape_cell(input.shape));
-      storages.push_back(id_cell(input.storage));
-    }
-    for (const Capture& output : tensors) {
-      if (!output.output) continue;
-      if (const results::Operation* operation = operation_of(ran, output.statement))
-        set_operation(ran, *operation);
-      set_capture(stage, output);
-      metainfo_.set("INPUT_FILENAMES", fmt::to_string(fmt::join(files, ";")));
-      metainfo_.set(":inputValidShape", fmt::to_string(fmt::join(shapes, ";")));
-      metainfo_.set(":inputRawMagic", fmt::to_string(fmt::join(storages, ";")));
-      metainfo_.end_row();
-    }
-  }
-
-  void set_operation(const results::Stage& ran, const results::Operation& operation) {
-    const Function& function = function_at(ran, operation.function);
-    const Function& root = function_at(ran, function.root);
-    metainfo_.set("PATH_FUNC:func_magicname", operation.body);
-    set_function(metainfo_, "PATH_FUNC", function.root == ir::kNone ? function : root);
-    set_function(metainfo_, "ROOT_FUNC", root);
-    set_function(metainfo_, "FUNC", function);
-    metainfo_.set(":opmagic", operation.id == ir::kNone ? int64_t{operation.statement} : operation.id);
-    metainfo_.set(":opcode", operation.opcode);
-  }
-
-  void set_capture(const std::string& stage, const Capture& output) {
-    metainfo_.set("PHASE_NAME", stage);
-    metainfo_.set("LOOP_INFO", loop_cell(output.context));
-    set_tensor(metainfo_, output.tensor, output.type, output.shape);
-    metainfo_.set(":rawmagic", id_cell(output.storage));
-    metainfo_.set(":rawshape", shape_cell(output.storage_shape));
-    metainfo_.set(":magic", id_cell(output.id));
-    metainfo_.set(":offset", shape_cell(output.offset));
-    metainfo_.set("EVAL:dynvalidshape", shape_cell(output.shape));
-    metainfo_.set("OP_IO_FLAG", fmt::format("o{}", output.position));
-    metainfo_.set("TIMESTAMP", metainfo_.timestamp());
-    metainfo_.set("FILENAME", data_.write({output.data, output.type, output.shape}, stage));
-  }
-
   const results::Case& case_;
   const Sources& sources_;
   int rank_;
   DataFiles data_;
   Sheet brief_{kBriefHeader};
-  Sheet metainfo_{kMetainfoHeader};
   std::string log_;
   std::string baseline_;  // the name of a stage
 };
@@ -325,7 +190,19 @@ void write_csv(const results::Results& results, const std::filesystem::path& fol
       for (const results::Stage& stage : each.stages) files.add_stage(stage);
       files.write_to(rank_folder);
     }
+    if (!has_operations_tensors(each)) continue;
+    for (const std::string& pass : pass_folders(outline_of(each).stages))
+      make_folder(case_folder / kPassFolders / results::Namer()(pass));
   }
+}
+
+std::string csv_note(const results::Results& results) {
+  const auto lacks_rows = [](const results::Case& each) {
+    return are_pypto_stages(outline_of(each).stages) && !has_operations_tensors(each);
+  };
+  if (std::ranges::none_of(results.cases, lacks_rows)) return "";
+  return fmt::format("note: {} has no rows for PyPTO's scripts to compare; run with --capture all\n",
+                     kMetainfoFile);
 }
 
 }  // namespace flowverify::report

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <limits>
+
 #include "report/output.h"
 #include "results/file_layout.h"
 #include "tensor/nibbles.h"
@@ -29,12 +31,42 @@ std::string DataFiles::write(const KeptTensor& tensor, const std::string& stage)
   if (named == names_.end()) {
     const std::optional<Tensor> held = read(tensor);
     if (!held) return {};
-    named = names_.emplace(tensor, fmt::format("tensor~{}.data", names_.size())).first;
-    write_new_file(folder_ / named->second, file_bytes(held->view));
+    named = names_.emplace(tensor, new_file(held->view)).first;
   }
-  const std::filesystem::path link = folder_ / results::Namer()(stage) / named->second;
-  if (links_.insert(link).second) link_new_file(folder_ / named->second, link);
-  return named->second;
+  return linked(named->second, stage);
+}
+
+std::string DataFiles::write_whole(const KeptParts& whole, const std::string& stage) {
+  auto named = names_of_wholes_.find(whole);
+  if (named == names_of_wholes_.end()) {
+    const Tensor all = zero_tensor(whole.type, Dims(whole.shape));
+    for (const auto& [offset, part] : whole.parts) {
+      const std::optional<Tensor> held = read(part);
+      if (!held) return {};
+      copy_elements(held->view, slice(all.view, Dims(offset), held->view.shape));
+    }
+    named = names_of_wholes_.emplace(whole, new_file(all.view)).first;
+  }
+  return linked(named->second, stage);
+}
+
+std::string DataFiles::write_flag(bool raised, const std::string& stage) {
+  std::string& name = names_of_flags_[raised];
+  float value = raised ? std::numeric_limits<float>::quiet_NaN() : 0;
+  if (name.empty()) name = new_file(dense_view(reinterpret_cast<std::byte*>(&value), DType::kF32, {1}));
+  return linked(name, stage);
+}
+
+std::string DataFiles::new_file(const View& dense) {
+  std::string name = fmt::format("tensor~{}.data", files_++);
+  write_new_file(folder_ / name, file_bytes(dense));
+  return name;
+}
+
+const std::string& DataFiles::linked(const std::string& name, const std::string& stage) {
+  const std::filesystem::path link = folder_ / results::Namer()(stage) / name;
+  if (links_.insert(link).second) link_new_file(folder_ / name, link);
+  return name;
 }
 
 }  // namespace flowverify::report

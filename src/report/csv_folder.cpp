@@ -6,12 +6,14 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <fstream>
 #include <map>
 #include <set>
 #include <string_view>
 
 #include "base/paths.h"
+#include "report/csv_phases.h"
 #include "report/output.h"
 #include "results/file_layout.h"
 
@@ -143,8 +145,24 @@ std::map<std::string, FolderNames> folders_needed(const std::vector<CaseOutline>
   for (const CaseOutline& outline : cases) {
     FolderNames& stages = needed[case_names(outline.name)];
     for (const std::string& stage : outline.stages) stages.insert(results::Namer()(stage));
+    for (const std::string& phase : phase_names(outline.stages)) stages.insert(results::Namer()(phase));
   }
   return needed;
+}
+
+// The folders that name a case's passes. If they are `needed`, anything else in their way is refused.
+void list_pass_folders(const fs::path& case_folder, bool needed, std::vector<fs::path>& found) {
+  const auto is_folder = [&](const fs::path& path) {
+    const fs::file_type type = own_type(path);
+    if (needed && type != fs::file_type::directory && type != fs::file_type::not_found) refuse_foreign(path);
+    return type == fs::file_type::directory;
+  };
+  const fs::path strategy = case_folder / kPassFolders;
+  if (!is_folder(strategy.parent_path()) || !is_folder(strategy)) return;
+  for (const fs::path& entry : entries_of(strategy)) {
+    if (entry.filename().native().starts_with("Pass_") && is_folder(entry) && entries_of(entry).empty())
+      found.push_back(entry);
+  }
 }
 
 }  // namespace
@@ -158,12 +176,16 @@ FolderLock::~FolderLock() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
+CaseOutline outline_of(const results::Case& owner) {
+  CaseOutline outline{owner.name};
+  for (const results::Stage& stage : owner.stages) outline.stages.push_back(stage.name);
+  return outline;
+}
+
 std::vector<CaseOutline> outlines_of(const results::Results& results) {
   std::vector<CaseOutline> outlines;
-  for (const results::Case& each : results.cases) {
-    CaseOutline& outline = outlines.emplace_back(CaseOutline{each.name});
-    for (const results::Stage& stage : each.stages) outline.stages.push_back(stage.name);
-  }
+  outlines.reserve(results.cases.size());
+  for (const results::Case& each : results.cases) outlines.push_back(outline_of(each));
   return outlines;
 }
 
@@ -180,6 +202,7 @@ std::vector<fs::path> earlier_csv_files(const fs::path& folder, const std::vecto
       return true;
     };
     if (!can_enter(case_folder)) continue;
+    list_pass_folders(case_folder, stages != needed.end(), files);
     for (const fs::path& rank_folder : entries_of(case_folder)) {
       if (!is_numbered(rank_folder.filename().native(), "rank", "") || !can_enter(rank_folder)) continue;
       const RankSurvey survey(rank_folder);
@@ -192,7 +215,7 @@ std::vector<fs::path> earlier_csv_files(const fs::path& folder, const std::vecto
 
 void remove_csv_files(const fs::path& folder, const std::vector<fs::path>& files) {
   for (const fs::path& file : files) {
-    if (unlink(file.c_str()) != 0 && errno != ENOENT) refuse_path(file, errno);
+    if (std::remove(file.c_str()) != 0 && errno != ENOENT) refuse_path(file, errno);
     fs::path inner = file.lexically_relative(folder).parent_path();
     while (!inner.empty() && rmdir((folder / inner).c_str()) == 0) inner = inner.parent_path();
   }

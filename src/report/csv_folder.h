@@ -20,6 +20,7 @@ struct CaseOutline {
   std::string name;
   std::vector<std::string> stages;
 };
+CaseOutline outline_of(const results::Case& owner);
 std::vector<CaseOutline> outlines_of(const results::Results& results);
 
 // Has jobs that share a folder take turns in it, where the file system has locks and the folder exists.
@@ -34,11 +35,12 @@ class FolderLock {
   int descriptor_;
 };
 
-// The files that earlier runs wrote, for any case. Refuses anything else that is in the way of `coming`.
+// The files and the empty folders that earlier runs made, for any case. Refuses anything else that is in the
+// way of `coming`.
 std::vector<std::filesystem::path> earlier_csv_files(const std::filesystem::path& folder,
                                                      const std::vector<CaseOutline>& coming);
 
-// Removes those files, and the folders below `folder` that this leaves empty.
+// Removes those, and the folders below `folder` that this leaves empty.
 void remove_csv_files(const std::filesystem::path& folder, const std::vector<std::filesystem::path>& files);
 
 }  // namespace flowverify::report

@@ -119,7 +119,10 @@ void write_files(const results::Results& results, const results::Reader* stored,
   if (!request.junit.empty()) write_report_file(request.junit, junit_report(results));
   if (!request.html.empty())
     write_report_file(request.html, html_report(results, load_cost_model(request.cost_model)));
-  if (!request.csv.empty()) write_csv(results, request.csv, stored);
+  if (!request.csv.empty()) {
+    write_csv(results, request.csv, stored);
+    print_now(stderr, csv_note(results));
+  }
   if (!request.trace.empty()) {
     const TraceReport trace = trace_report(results, load_cost_model(request.cost_model));
     write_report_file(request.trace, trace.json);
