@@ -69,7 +69,7 @@ void MetainfoSheet::add_probes(const results::Stage& probed) {
     if (probe.rank == rank_) own.push_back(&probe);
   }
   std::map<const results::Probe*, std::string> wholes = write_wholes(own, phase_, data_);
-  numbers_.begin_stage();
+  numbers_.begin_stage(probed, own);
   latest_.clear();
   for (const results::Probe* probe : own) add_probe(probed, *probe, wholes[probe]);
 }

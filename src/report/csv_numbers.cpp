@@ -13,6 +13,18 @@ bool is_filed_whole(const ir::ProbeLabel& label) {
   return label.opcode == "ASSEMBLE" || label.opcode == "COPY_OUT";
 }
 
+void TensorNumbers::begin_stage(const results::Stage& probed, std::span<const results::Probe* const> probes) {
+  ++stage_;
+  stores_of_tiles_.clear();
+  for (const results::Probe* probe : probes) {
+    const ir::ProbeLabel& label = probe->label;
+    if (label.role == ir::ProbeLabel::Role::kStored && !label.input_ids.empty() &&
+        function_at(probed, label.function).graph_type == "TILE_GRAPH") {
+      stores_of_tiles_.try_emplace({probe->body, probe->context, label.input_ids[0]}, probe);
+    }
+  }
+}
+
 int64_t TensorNumbers::number_for(Meanings& known, const results::Probe& probe, int64_t number,
                                   Use use) const {
   if (number < 0 || number >= kNextForm) return ir::kNone;
@@ -62,6 +74,15 @@ TensorNumbers::Numbers TensorNumbers::of(const results::Probe& probe) {
   numbers.offset = is_part ? layout.part_offset : layout.offset;
   if (numbers.id == ir::kNone) return numbers;
 
+  const auto found = stores_of_tiles_.find({probe.body, probe.context, label.id});
+  if (label.role == Role::kComputed && found != stores_of_tiles_.end()) {
+    const results::Probe& store = *found->second;
+    if (store.shape == probe.shape && store.type == probe.type) {
+      numbers.storage = store.label.storage;
+      numbers.storage_shape = store.layout.storage_shape;
+      numbers.offset = store.layout.part_offset;
+    }
+  }
   Numbers first = first_seen_.try_emplace({probe.body, probe.context, numbers.id}, numbers).first->second;
   first.first_input_storage =
       label.opcode == "COPY_IN"

@@ -5,13 +5,14 @@
 // script would then fail a sound tensor, or stop at an exception. A tensor therefore keeps its number only
 // while it has the form in which that number was first seen. Each further form adds kNextForm to it.
 //
-// It finds a tile in an untiled stage by its raw tensor and its offset there, which later passes replace. So
-// a tensor also keeps those as they first were.
+// The script finds a tile in an untiled stage by its raw tensor and its offset there. So a tile is listed
+// where tiling first assembles it, and a tensor keeps that place when later passes replace its raw tensor.
 //
 // Only shapes, offsets and numbers decide that. Values never do, so a wrong value cannot hide.
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -36,7 +37,7 @@ class TensorNumbers {
     std::vector<int64_t> offset;  // of the elements of its file, in that storage
   };
 
-  void begin_stage() { ++stage_; }
+  void begin_stage(const results::Stage& probed, std::span<const results::Probe* const> probes);
   Numbers of(const results::Probe& probe);
 
  private:
@@ -62,6 +63,7 @@ class TensorNumbers {
   Meanings storages_;
   Meanings loaded_storages_;
   std::map<Key, Numbers> first_seen_;
+  std::map<Key, const results::Probe*> stores_of_tiles_;  // in the stage at hand
   int stage_ = 0;
 };
 
