@@ -141,7 +141,7 @@ def test_csv_rows_describe_their_data_files(live):
 
     doubling = next(row for row in rows(folder / "verify_graph_data_metainfo.csv") if row[":opcode"] == "multiply")
     result = np.fromfile(folder / doubling["PHASE_NAME"] / doubling["FILENAME"], np.float32)
-    assert len(doubling) == 36
+    assert len(doubling) == 39
     assert np.array_equal(result, 2 * np.fromfile(folder / doubling["INPUT_FILENAMES"].split(";")[0], np.float32))
 
 
