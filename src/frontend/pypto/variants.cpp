@@ -61,8 +61,10 @@ class VariantStages final : public frontend::Stages {
   std::optional<ir::Program> advance_to(size_t stage) override {
     bool changed = false;
     for (Importer& importer : importers_) changed |= importer.advance_to(stage);
-    return changed ? std::optional(program()) : std::nullopt;
+    return changed ? std::optional(program(false)) : std::nullopt;
   }
+
+  std::optional<ir::Program> probed_program() const override { return program(true); }
 
   bool changed_beyond_program() const override {
     return std::ranges::any_of(importers_, &Importer::dump_changed);
@@ -78,7 +80,7 @@ class VariantStages final : public frontend::Stages {
   std::optional<frontend::Printing> printing() const override {
     if (std::ranges::none_of(importers_, &Importer::prints)) return std::nullopt;
     frontend::Printing printing;
-    printing.program = program(&printing);
+    printing.program = program(false, &printing);
     return printing;
   }
 
@@ -97,8 +99,9 @@ class VariantStages final : public frontend::Stages {
   }
 
  private:
-  ir::Program program(frontend::Printing* printing = nullptr) const {
+  ir::Program program(bool with_probes, frontend::Printing* printing = nullptr) const {
     StageWriter writer({.ranks = recording_.ranks, .order = ir::Order::kDataflow});
+    writer.adds_probes = with_probes;
     for (size_t i = 0; i < types_.size(); ++i) declare_argument(writer, recording_.arguments[i], types_[i]);
     std::vector<std::string> patterns;
     patterns.reserve(importers_.size());
