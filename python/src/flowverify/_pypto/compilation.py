@@ -89,7 +89,7 @@ class Compilation:
                 tensors, self._hooks.argument_numbers if statements is None else [], calls.kernel
             ),
             stages=[{"name": name} | files.get(name, {}) for name in (FIRST_STAGE, *passes)],
-            control=control,
+            control=json.loads(self._as_text(control)),
             groups=list(notes.groups.values()),
             chip=target,
             switches=switches.meaning_of(release, self._verify_options, self._working_folder),
@@ -119,11 +119,14 @@ class Compilation:
         files, bodies, needed = {}, set[str](), set[str]()
         for name, changed in dumps.stages(self._request.wanted(passes)):
             file = f"stages/{(FIRST_STAGE, *passes).index(name):02}_{name}.json"
-            (self._request.folder / file).write_text(json.dumps(changed, separators=(",", ":")))
+            (self._request.folder / file).write_text(self._as_text(changed))
             files[name] = {"file": file}
             bodies.update(changed)
             needed |= support.for_bodies(changed.values())
         return files, bodies, needed
+
+    def _as_text(self, value: object) -> str:
+        return self._release.translate_expressions(json.dumps(value, separators=(",", ":")))
 
     def _arguments(self, tensors: Sequence[Any], numbers: Sequence[int], kernel: Function) -> list[Argument]:
         release, nz = self._release, self._release.pypto.TileOpFormat.TILEOP_NZ

@@ -29,6 +29,28 @@ def print_options() -> list[int]:
     return list(ctypes.cast(options, ctypes.POINTER(ctypes.c_int))[:4])
 
 
+def argument_slot(tensor_number: int) -> int | None:
+    """The slot that PyPTO 0.2.0 gives the runtime for a kernel's argument. None if that tensor is no argument.
+
+    Python cannot reach a `Tensor`'s address. These functions read nothing of one but its number, so an array that
+    holds the number in every place serves for it.
+    """
+    library = ctypes.CDLL(None)
+    manager_of = library._ZN3npu8tile_fwk7Program20GetTensorSlotManagerEv
+    manager_of.restype = _SharedPointer
+    manager = ctypes.c_void_p(manager_of(_singleton("_ZN3npu8tile_fwk7Program11GetInstanceEv")).target)
+    tensor = (ctypes.c_int32 * 64)(*[tensor_number] * 64)
+    if library._ZN3npu8tile_fwk17TensorSlotManager13GetInputIndexERKNS0_6TensorE(manager, tensor) < 0:
+        return None
+    return int(library._ZN3npu8tile_fwk17TensorSlotManager12GetSlotIndexERKNS0_6TensorE(manager, tensor))
+
+
+class _SharedPointer(ctypes.Structure):
+    """C++ returns a `std::shared_ptr` in memory. The third word makes ctypes expect that too."""
+
+    _fields_ = (("target", ctypes.c_void_p), ("counts", ctypes.c_void_p), ("unused", ctypes.c_void_p))
+
+
 def _singleton(getter: str) -> ctypes.c_void_p:
     function = getattr(ctypes.CDLL(None), getter)
     function.restype = ctypes.c_void_p

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from .._error import Error
+from . import native, older_dumps
 
 Function = dict[str, Any]
 """One of PyPTO's functions, as it dumps them."""
@@ -29,6 +30,7 @@ class Release(ABC):
 
     version: ClassVar[str]
     own_bindings: ClassVar[tuple[str, ...]]
+    own_element_types: ClassVar[dict[str, int]]
     position_binding: ClassVar[str]
     """The binding that PyPTO calls, with a file and a line, before it makes an operation."""
     silencing_options: ClassVar[dict[str, Any]]
@@ -86,12 +88,17 @@ class Release(ABC):
     def translate(self, function: Function) -> None:
         """Changes a dumped function into the form that docs/recordings.md describes."""
 
+    @abstractmethod
+    def translate_expressions(self, text: str) -> str:
+        """The same for the scalar expressions anywhere in some JSON, which must have no spaces."""
+
 
 class FromSource(Release):
     """0.2.1, whose dumps define the form of a recording."""
 
     version = "0.2.1"
     own_bindings = ("SetSpan", "ir")
+    own_element_types: ClassVar = {"DT_FP8E4M3": 17, "DT_FP8E5M2": 18}
     position_binding = "SetSpan"
     silencing_options: ClassVar = {"host.compile_monitor_enable": 0, "debug.dump_pass_graph": []}
 
@@ -147,10 +154,16 @@ class FromSource(Release):
     def translate(self, function: Function) -> None:
         pass
 
+    def translate_expressions(self, text: str) -> str:
+        return text
+
 
 class FromPyPI(Release):
+    """0.2.0, which `pip install pypto` gives."""
+
     version = "0.2.0"
     own_bindings = ("SetLocation", "ClearLocation")
+    own_element_types: ClassVar = {"DT_FP8E5M2": 17, "DT_FP8E4M3": 18}
     position_binding = "SetLocation"
     silencing_options: ClassVar = {"host.compile_monitor_enable": False}
 
@@ -205,17 +218,17 @@ class FromPyPI(Release):
         return False
 
     def slots_of(self, name: str, number: int | None, kernel: Function) -> list[int]:
-        return _slots_by_symbol(name, kernel)
+        # Slots are numbered apart from tensors, and no dump says which of them is an argument's.
+        slot = None if number is None else native.argument_slot(number)
+        if slot is None:
+            raise Error(f"PyPTO {self.version} has no slot for the argument {name}")
+        return [slot]
 
     def translate(self, function: Function) -> None:
-        for operation in function["operations"]:
-            if "sync_queue" in operation:
-                operation["sync_queue"] |= {"set_aiv_core": -1, "wait_aiv_core": -1}
-            attributes = operation.get("op_attr", {})
-            for hint in ("GmTensorParamIdxInCallFunc", "op_attr_remain_redundant_op_flag"):
-                attributes.pop(hint, None)
-            if "op_attr_EXPANDDIM" in attributes:
-                attributes["op_attr_expand_dims"] = [attributes.pop("op_attr_EXPANDDIM")]
+        older_dumps.translate(function)
+
+    def translate_expressions(self, text: str) -> str:
+        return older_dumps.translate_expressions(text)
 
 
 def _slots_by_symbol(argument: str, kernel: Function) -> list[int]:
@@ -240,7 +253,7 @@ def installed() -> Release:
     pypto = importlib.import_module("pypto")
     bindings = (*_BINDINGS, *release.own_bindings)
     differences = [f"it has no {name}" for name in bindings if not hasattr(pypto.pypto_impl, name)]
-    for enum, numbers in _NUMBERING.items():
+    for enum, numbers in (*_NUMBERING.items(), ("DataType", release.own_element_types)):
         members = getattr(pypto.pypto_impl, enum).__members__
         moved = [name for name, number in numbers.items() if name not in members or members[name].value != number]
         differences += [f"it numbers {enum}.{name} differently" for name in moved]
