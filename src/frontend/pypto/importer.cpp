@@ -38,7 +38,7 @@ std::pair<bool, bool> passes_that_lowering_heeds(const Progress& progress) {
 PendingCasts pending_casts_of(const Recording& recording, const Progress& progress) {
   if (progress.has_run("AutoCast")) return PendingCasts::kNone;
   const std::optional<chip::Chip> chip = chip::chip_of(recording);
-  return chip ? casts_for_chip(chip->architecture) : PendingCasts::kNone;
+  return chip ? casts_for_chip(chip->architecture, recording.release) : PendingCasts::kNone;
 }
 
 // Adds a recording's groups to a program, and gives their numbers there. A group that splits the ranks as one
@@ -160,6 +160,7 @@ void Importer::State::lower_stage(StageWriter& writer, WindowPool& windows,
   Memory memory(writer, handovers);
   Slots slots(writer, memory, handovers, recording, arguments, roles);
   Stage stage{writer, memory, slots, handovers, windows, add_groups(recording, program)};
+  stage.release = recording.release;
   stage.progress = progress;
   stage.missing = missing;
   stage.pending_casts = pending_casts_of(recording, progress);
@@ -219,10 +220,10 @@ ir::Program Importer::program_of(std::span<const Importer> chain, const frontend
   StageWriter writer(
       {.ranks = chain.front().state_->manifest.recording.ranks, .order = ir::Order::kDataflow});
   writer.adds_probes = settings.probes;
-  WindowPool windows(writer, settings.windows);
+  WindowPool windows(writer, settings);
   for (const Importer& kernel : chain) {
     const bool is_last = &kernel == &chain.back();
-    windows.begin_kernel(is_last);
+    windows.begin_kernel(kernel.state_->manifest.recording.release, is_last);
     kernel.lower(writer, windows, printing);
     if (!is_last || (settings.launches > 1 && windows.is_pooled())) windows.add_ending();
   }

@@ -13,6 +13,7 @@
 
 #include "base/bounds.h"
 #include "frontend/front_end.h"
+#include "frontend/pypto/read/release.h"
 #include "ir/program.h"
 
 namespace flowverify::pypto {
@@ -70,6 +71,7 @@ struct Recording {
   std::vector<std::vector<std::string>> data;
   std::vector<Stage> stages;  // never empty, the first has a file, and no two have one name
   std::optional<Chip> chip;   // that it was compiled for, if the recorder noted it
+  Release release;
   // None if all ranks run one compilation. Otherwise `stages` are the first variant's, and no argument has
   // slots.
   std::vector<Variant> variants;

@@ -107,7 +107,8 @@ class VariantStages final : public frontend::Stages {
     patterns.reserve(importers_.size());
     for (const Importer& importer : importers_) patterns.push_back(importer.binding_pattern());
     SharedWindows shared(writer, recording_, patterns);
-    WindowPool windows(writer, settings_.windows, &shared);
+    WindowPool windows(writer, settings_, &shared);
+    windows.begin_kernel(recording_.release, /*is_last_of_chain=*/true);
 
     for (size_t variant = 0; variant < importers_.size(); ++variant) {
       shared.begin_variant(variant);

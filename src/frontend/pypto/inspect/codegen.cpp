@@ -37,8 +37,10 @@ std::optional<int64_t> summed_axis_for(std::string_view opcode) {
 
 class CodegenCheck {
  public:
-  CodegenCheck(const Function& function, const Progress& progress)
+  CodegenCheck(const Function& function, const Progress& progress, const Release& release)
       : function_(function),
+        release_(release),
+        has_block_operands_(progress.has_run("AxisCombine")),
         is_prepared_(function.graph_type == GraphType::kLeaf && progress.has_run("CodegenPreproc")) {}
 
   std::vector<Finding> run() && {
@@ -57,7 +59,9 @@ class CodegenCheck {
       }
       check_scalar_extraction(operation);
       check_static_valid_shape(operation);
-      if (broadcasts_by_attribute(operation)) check_broadcast(operation);
+      if (broadcasts_by_attribute(operation)) {
+        release_.names_repeated_operands ? check_broadcast(operation) : check_block_operand(operation);
+      }
       if (operation.opcode == "COPY_IN") check_load_for_product(operation);
       if (operation.opcode == "L0C_COPY_UB" || operation.opcode == "UB_COPY_L1") check_copy_mode(operation);
       if (is_prepared_) check_columns(operation);
@@ -157,6 +161,30 @@ class CodegenCheck {
             operation,
             "tensor {} must be repeated along axis {}, so op_attr_brc_operand should have {} there, not {}",
             tensor.magic, axis, input + 1, named[axis]);
+      }
+    }
+  }
+
+  // With only `brcb_idx`, the instruction repeats that operand along the last axis. Without it, EXPANDEXPDIF
+  // repeats its second operand's row. Any other operand must have been expanded.
+  void check_block_operand(const Operation& operation) {
+    const auto operands = operands_of(function_, operation);
+    if (!has_block_operands_ || operation.inputs.size() != 2 || operands.size() < 3) return;
+    const Dims& result = operands[2]->shape;
+    const auto* block = operation.value_of<int64_t>("brcb_idx");
+    const int last = result.size() - 1;
+    for (int input = 0; input < 2; ++input) {
+      const LogicalTensor& tensor = *operands[input];
+      for (int axis = 0; axis <= last && tensor.shape.size() == result.size(); ++axis) {
+        const bool is_single =
+            tensor.shape[axis] == 1 || (axis == last && block_broadcasts_.contains(tensor.magic));
+        const bool is_repeated = block != nullptr
+                                     ? axis == last && *block == input + 1
+                                     : axis == last - 1 && input == 1 && operation.opcode == "EXPANDEXPDIF";
+        if (!is_single || is_repeated || tensor.shape[axis] >= result[axis]) continue;
+        misfits(operation,
+                "tensor {} must be repeated along axis {}, but it is not expanded, and no brcb_idx names it",
+                tensor.magic, axis);
       }
     }
   }
@@ -301,16 +329,19 @@ class CodegenCheck {
   }
 
   const Function& function_;
-  bool is_prepared_;                                                       // CodegenPreproc has run on it
-  std::unordered_set<Magic> block_broadcasts_;                             // the results of BRCB
+  Release release_;
+  bool has_block_operands_;                     // the pass that sets `brcb_idx` has run
+  bool is_prepared_;                            // CodegenPreproc has run on it
+  std::unordered_set<Magic> block_broadcasts_;  // the results of BRCB
   std::unordered_map<Magic, std::vector<const Operation*>> copies_to_l0_;  // by the tile in L1
   FieldFaults faults_;
 };
 
 }  // namespace
 
-std::vector<Finding> check_codegen_attributes(const Function& function, const Progress& progress) {
-  return CodegenCheck(function, progress).run();
+std::vector<Finding> check_codegen_attributes(const Function& function, const Progress& progress,
+                                              const Release& release) {
+  return CodegenCheck(function, progress, release).run();
 }
 
 }  // namespace flowverify::pypto

@@ -88,8 +88,8 @@ void check_parameter_numbers(const Function& leaf, FieldFaults& faults) {
 
 class CopyCheck {
  public:
-  CopyCheck(const Function& root, const ArgumentShapes& shapes, FieldFaults& faults)
-      : root_(root), values_(root, shapes), faults_(faults) {
+  CopyCheck(const Function& root, const ArgumentShapes& shapes, const Release& release, FieldFaults& faults)
+      : root_(root), values_(root, shapes), release_(release), faults_(faults) {
     for (const auto* ports : {&root.incasts, &root.outcasts}) {
       for (const Port& port : *ports) note_argument_sizes(port);
     }
@@ -114,7 +114,7 @@ class CopyCheck {
       scope.owners.try_emplace(memory_owner(leaf.raws[inner->raw]), memory_owner(outer));
     }
     check_operations(scope);
-    check_argument_lists(scope, operands);
+    if (release_.dumps_addresses) check_argument_lists(scope, operands);
   }
 
  private:
@@ -207,6 +207,7 @@ class CopyCheck {
 
   void check_address(const Scope& scope, const Operation& operation, const LogicalTensor& tensor,
                      int64_t start) {
+    if (!release_.dumps_addresses) return;
     const auto owner = scope.owners.find(memory_owner(scope.function.raws[tensor.raw]));
     if (owner == scope.owners.end()) return;  // the tensor is the leaf's own
     const auto addressed = addressed_by(scope.values.argument(start));
@@ -364,6 +365,7 @@ class CopyCheck {
 
   const Function& root_;
   KnownValues values_;
+  Release release_;
   FieldFaults& faults_;
   std::map<std::pair<const RawTensor*, int>, int64_t> open_sizes_;  // by axis
   std::unordered_map<const RawTensor*, int64_t> layouts_;
@@ -372,7 +374,8 @@ class CopyCheck {
 }  // namespace
 
 std::vector<Finding> check_copies(const std::vector<Function>& body, const Callees& callees,
-                                  const ArgumentShapes& shapes, const Progress& progress) {
+                                  const ArgumentShapes& shapes, const Progress& progress,
+                                  const Release& release) {
   // ReplaceTensor moves tensors into larger ones, and leaves it to PreGraphProcess to update their copies.
   const bool is_stale = progress.has_run("ReplaceTensor") && !progress.has_run("PreGraphProcess");
   if (!progress.has_run("GenerateMoveOp") || is_stale) return {};
@@ -381,7 +384,7 @@ std::vector<Finding> check_copies(const std::vector<Function>& body, const Calle
   if (progress.has_run("CodegenPreproc")) {
     for (size_t i = 0; i + 1 < body.size(); ++i) check_parameter_numbers(body[i], faults);
   }
-  CopyCheck check(body.back(), shapes, faults);
+  CopyCheck check(body.back(), shapes, release, faults);
   check.check_own_copies();
   for (const Operation& call : body.back().operations) {
     if (call.opcode != "CALL") continue;

@@ -49,7 +49,8 @@ void move_to_end(std::vector<Finding> more, std::vector<Finding>& findings) {
 }  // namespace
 
 FieldChecks::FieldChecks(const Manifest& manifest, std::span<const ir::TensorType> arguments)
-    : cores_cooperate_(!keeps_cores_apart(manifest.recording)),
+    : release_(manifest.recording.release),
+      cores_cooperate_(!keeps_cores_apart(manifest.recording)),
       is_for_kirin_(is_for_kirin(manifest.recording)) {
   add_loop_indices(manifest.control, symbols_);
   const Recording& recording = manifest.recording;
@@ -89,13 +90,13 @@ std::vector<Finding> FieldChecks::of_function(const Function& function, const Pr
   move_to_end(check_symbols(function, symbols_), findings);
   move_to_end(check_element_types(function), findings);
   move_to_end(check_padding(function, progress), findings);
-  move_to_end(check_codegen_attributes(function, progress), findings);
+  move_to_end(check_codegen_attributes(function, progress, release_), findings);
   return findings;
 }
 
 std::vector<Finding> FieldChecks::of_body(const std::vector<Function>& body, const Callees& callees,
                                           const Progress& progress) const {
-  return check_copies(body, callees, shapes_, progress);
+  return check_copies(body, callees, shapes_, progress, release_);
 }
 
 }  // namespace flowverify::pypto

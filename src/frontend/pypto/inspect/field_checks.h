@@ -30,6 +30,7 @@ class FieldChecks {
   bool has_seen_first_stage_ = false;
   SymbolNames symbols_;  // the loop indices, and all that the first stage names
   ArgumentShapes shapes_;
+  Release release_;
   bool cores_cooperate_ = true;
   bool is_for_kirin_ = false;
   UnknownFieldWatch unknown_fields_;

@@ -13,14 +13,18 @@ struct WidenedOpcodes {
 
 }  // namespace
 
-PendingCasts casts_for_chip(int64_t architecture) {
-  if (architecture == 2201) return PendingCasts::kOfChip2201;
+PendingCasts casts_for_chip(int64_t architecture, const Release& release) {
+  if (architecture == 2201)
+    return release.widens_f16_arithmetic ? PendingCasts::kOfChip2201
+                                         : PendingCasts::kOfChip2201WithF16Arithmetic;
   return architecture == 3510 ? PendingCasts::kOfChip3510 : PendingCasts::kOfKirin;
 }
 
 bool will_be_widened(PendingCasts pending, std::string_view opcode, DType type) {
   if (pending == PendingCasts::kNone || (type != DType::kF16 && type != DType::kBF16)) return false;
   if (pending == PendingCasts::kOfKirin && type == DType::kF16) return false;
+  if (pending == PendingCasts::kOfChip2201WithF16Arithmetic && type == DType::kF16)
+    return opcode.starts_with("MOD") || opcode.starts_with("REM");
   // The pass also widens INDEX_ADD. That one updates its operand in place, which a cast would undo here.
   static const WidenedOpcodes kF16{{"ADD", "ADDS", "MUL", "MULS", "SUB", "SUBS"}, {"MOD", "MODS"}};
   static const WidenedOpcodes kBF16{

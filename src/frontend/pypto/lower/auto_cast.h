@@ -7,15 +7,16 @@
 #include <cstdint>
 #include <string_view>
 
+#include "frontend/pypto/read/release.h"
 #include "tensor/dtype.h"
 
 namespace flowverify::pypto {
 
 // The casts that a stage does not show yet.
-enum class PendingCasts : uint8_t { kNone, kOfChip2201, kOfChip3510, kOfKirin };
+enum class PendingCasts : uint8_t { kNone, kOfChip2201, kOfChip2201WithF16Arithmetic, kOfChip3510, kOfKirin };
 
 // Those that AutoCast adds for an architecture that chip::chip_of knows.
-PendingCasts casts_for_chip(int64_t architecture);
+PendingCasts casts_for_chip(int64_t architecture, const Release& release);
 
 // Whether the operands of this type will be cast to f32 for this opcode.
 bool will_be_widened(PendingCasts pending, std::string_view opcode, DType type);

@@ -43,7 +43,7 @@ struct Storage {
   struct Window {
     int32_t group = 0;
     int64_t counters = 0;  // in each row of a signal window; 0 for data
-    int64_t spare = 0;     // the elements by which a data window's memory is longer than it
+    int64_t spare = 0;     // the elements or counters by which its memory is longer than it
     bool pooled = true;    // see ir::Buffer
     bool operator==(const Window&) const = default;
   };

@@ -25,6 +25,7 @@ struct Stage {
   WindowPool& windows;
   std::vector<int32_t> groups;  // the program's number for each of the recording's
   std::map<std::string, ir::ScalarId, std::less<>> loop_indices;
+  Release release;
   Progress progress;
   MissingStages missing;
   PendingCasts pending_casts = PendingCasts::kNone;

@@ -5,13 +5,6 @@
 namespace flowverify::pypto {
 namespace {
 
-bool runs_once(const Terms& terms, const Step::Loop& loop) {
-  const auto is = [&](TermId term, int64_t value) {
-    return terms[term].kind == Term::Kind::kConstant && terms[term].value == value;
-  };
-  return is(loop.begin, 0) && is(loop.end, 1);
-}
-
 std::string pattern_of_steps(const std::vector<Step>& steps, const Terms& terms, const Bodies& bodies) {
   std::string pattern;
   for (const Step& step : steps) {

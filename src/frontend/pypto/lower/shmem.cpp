@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "frontend/pypto/lower/lowering.h"
 #include "frontend/pypto/lower/window_layout.h"
 
@@ -19,6 +20,23 @@ bool choice(Lowering& op, std::string_view name, std::string_view first, std::st
   const std::string_view given = required(op.text(name), name);
   if (given != first && given != second) throw UnsupportedForm(fmt::format("{} is '{}'", name, given));
   return given == second;
+}
+
+// Fails the stage on each rank for which the condition holds.
+void fail_if(Lowering& op, ExprId condition, std::string message) {
+  if (op.algebra.value_of(condition) == 0) return;
+  const ir::Fail failure{FindingKind::kOutOfBounds, std::move(message)};
+  op.writer.steer(
+      ir::If{.condition = condition, .then = op.writer.collect([&] { op.writer.steer(failure); })});
+}
+
+// A release that numbers counters by the window's tiles binds only as many as a view has. Those beyond lie in
+// the padding of the window's memory, as long as that lasts.
+int64_t spare_counters(Lowering& op, int64_t rows, int64_t counters, int64_t bytes) {
+  if (op.frame.stage.release.numbers_counters_by_view) return 0;
+  if (bytes > limits::kTensorBytes || rows > bytes / kBytesPerCounter / counters)
+    misfit("it binds {} bytes for {} rows of {} counters", bytes, rows, counters);
+  return bytes / kBytesPerCounter - rows * counters;
 }
 
 // BindTensor(group, 0 for data or 1 for signals, bytes, counters in a row, ...)
@@ -46,14 +64,19 @@ void lower_bind(Lowering& op) {
   const int64_t bytes = checked_bytes(DType::kU8, shape).value_or(0) * bits_of(op.output_type(0)) / 8;
   const int64_t bound = argument(2).value_or(bytes);
   if (!signals && bound < bytes) misfit("it binds {} bytes for a window of {}", bound, bytes);
-  const int64_t spare = signals ? 0 : (bound - bytes) / static_cast<int64_t>(size_of(op.output_type(0)));
+  const int64_t spare = signals ? spare_counters(op, shape[0], counters, bound)
+                                : (bound - bytes) / static_cast<int64_t>(size_of(op.output_type(0)));
 
   Storage& window = op.memory.create(op.output_type(0), op.frame.shape(output));
   window.window = {checked_group(op.frame.stage, argument(0)), counters, spare,
                    op.frame.stage.windows.is_pooled()};
   window.name = op.writer.names().window(op.writer.cause()->line, signals);
   window.buffer = op.writer.buffer(window.describe());
-  const Extents declared = signals ? Extents{window.shape[0], op.algebra.constant(counters)} : window.shape;
+  Extents declared = window.shape;
+  if (signals) {
+    const ExprId spare_rows = op.algebra.constant(spare == 0 ? 0 : (spare - 1) / counters + 1);
+    declared = {op.algebra.add(window.shape[0], spare_rows), op.algebra.constant(counters)};
+  }
   op.frame.stage.windows.bind(window, declared, bound);
   op.frame.settle_valid(output, window.shape);
   op.memory.move(op.memory.whole(window), op.frame.slice(output, window.shape), op.after);
@@ -73,7 +96,48 @@ void check_signal_view(Lowering& op, const Slice& view) {
   }
 }
 
+// A call passes 0 for an offset that is read from a computed tensor. Only for the rows of a put's window does
+// generated code work out such an offset itself, and only from a matrix.
+void check_offset_is_passed(Lowering& op, const Tensor& operand, bool is_window_of_put) {
+  if (op.frame.stage.release.transfers_by_own_offsets || op.part.call() == nullptr ||
+      operand.logical->memory != MemoryKind::kGlobal)
+    return;
+  const Terms& terms = operand.part->function.terms;
+  for (size_t axis = 0; axis < operand.logical->offset.size(); ++axis) {
+    const TermId offset = operand.logical->offset[axis];
+    bool is_computed = false;
+    bool is_from_matrix = false;
+    for (TermId term = offset; term < terms[offset].end; ++term) {
+      is_computed |= terms.port_read(term).has_value();
+      is_from_matrix |= terms.callee(term) == "RUNTIME_GetTensorDataInt32Dim2";
+    }
+    if (is_computed && !(is_window_of_put && axis == 0 && is_from_matrix)) {
+      misfit(
+          "its offset in dimension {} is read from a tensor that the kernel computes, but this release of "
+          "PyPTO gives the device 0 for it",
+          axis);
+    }
+  }
+}
+
+// Generated code takes the offset and the raw shape of the tile in the UB from the call's first operand.
+void check_tile_is_not_moved(Lowering& op) {
+  if (op.frame.stage.release.transfers_by_own_offsets || op.part.call() == nullptr) return;
+  constexpr int64_t kRow = 2;  // these are positions among the call's arguments
+  constexpr int64_t kColumn = 3;
+  constexpr int64_t kPitch = 7;
+  const ExprId shift = op.algebra.add(op.algebra.mul(op.part.parameter(kRow), op.part.parameter(kPitch)),
+                                      op.part.parameter(kColumn));
+  fail_if(
+      op, op.exprs().binary(ir::ExprKind::kNotEqual, shift, op.algebra.constant(0)),
+      fmt::format("this release of PyPTO moves the tile of a {} by the offset of its call's first operand, "
+                  "which is not 0 here, so the device uses other bytes of the UB; shmem_put and shmem_get "
+                  "have no such fault",
+                  op.opcode()));
+}
+
 Slice window_part(Lowering& op, int input, const Extents& extents, bool signals) {
+  check_offset_is_passed(op, op.input_tensor(input), op.opcode() == "SHMEM_PUT");
   const auto slice = op.memory.window_behind(op.frame.slice(op.input_tensor(input), extents));
   if (!slice || (slice->storage->window->counters > 0) != signals) {
     misfit("its input {} is no {} window", input, signals ? "signal" : "data");
@@ -120,10 +184,26 @@ Slice cast(Lowering& op, const Slice& from, DType type) {
   return result;
 }
 
+// Where whole tiles are moved, the part beyond the valid extents arrives unwritten.
+Slice sent_part(Lowering& op, int input) {
+  Slice valid = op.input_slice(input);
+  if (op.frame.stage.release.transfers_valid_extents) return valid;
+  const Extents shape = op.frame.shape(op.input_tensor(input));
+  if (valid.box.extent == shape) return valid;
+  for (size_t i = 0; i < shape.size(); ++i)
+    valid.box.extent[i] = op.algebra.min(valid.box.extent[i], shape[i]);
+  const Value source = op.value_of(valid);
+  Slice whole = op.memory.temporary(valid.storage->type, shape);
+  op.emit("copy", {source.region},
+          {Memory::region({whole.storage, {}, {whole.box.offset, valid.box.extent}})});
+  return whole;
+}
+
 void put(Lowering& op, int token_input, int source_input, int window_input) {
   using enum ir::Transfer::Kind;
   op.follow_token(token_input);
-  const Slice source = op.input_slice(source_input);
+  check_offset_is_passed(op, op.input_tensor(source_input), false);
+  const Slice source = sent_part(op, source_input);
   const int dimensions = op.input_tensor(window_input).logical->shape.size();
   const Slice remote =
       window_part(op, window_input, with_dimensions(op, source.box.extent, dimensions), false);
@@ -135,18 +215,33 @@ void put(Lowering& op, int token_input, int source_input, int window_input) {
 }
 
 void lower_put(Lowering& op) { put(op, 0, 1, 2); }
-void lower_store(Lowering& op) { put(op, 2, 0, 1); }
 
-void lower_get(Lowering& op) {
+void lower_store(Lowering& op) {
+  check_tile_is_not_moved(op);
+  put(op, 2, 0, 1);
+}
+
+void get(Lowering& op, const Extents& wanted) {
   op.follow_token(0);
-  const Slice remote = window_part(op, 1, op.frame.valid(op.input_tensor(1)), false);
+  const Slice remote = window_part(op, 1, wanted, false);
   const Extents extents = with_dimensions(op, remote.box.extent, op.output_shape(0).size());
   const bool converts = remote.storage->type != op.output_type(0);
   const Value result = op.output(0, extents);
   const Value local = converts ? op.temporary(remote.storage->type, extents) : result;
-  const ir::Transfer get{ir::Transfer::Kind::kGet, local.region, Memory::region(remote), peer_of(op)};
-  op.after = {op.writer.work(get, op.after)};
+  const ir::Transfer transfer{ir::Transfer::Kind::kGet, local.region, Memory::region(remote), peer_of(op)};
+  op.after = {op.writer.work(transfer, op.after)};
   if (converts) op.emit("cast", {local.region}, {result.region});
+}
+
+void lower_get(Lowering& op) {
+  Tensor& view = op.input_tensor(1);
+  get(op, op.frame.stage.release.transfers_valid_extents ? op.frame.valid(view) : op.frame.shape(view));
+}
+
+// What a load reads beyond the valid extents stays in the padding of its tile, which nothing uses.
+void lower_load(Lowering& op) {
+  check_tile_is_not_moved(op);
+  get(op, op.frame.valid(op.input_tensor(1)));
 }
 
 // On the device a clear of data is as long as the whole window, wherever its view starts.
@@ -155,13 +250,10 @@ std::vector<ir::Region> cleared_data(Lowering& op, const Slice& view) {
   const ExprId start = flat_offset(op.algebra, view);
   const ExprId spare = op.algebra.constant(window.window->spare);
   if (!op.algebra.proves_at_most(start, spare)) {
-    const ir::Fail overrun{FindingKind::kOutOfBounds,
-                           fmt::format("on the device, shmem_clear_data clears as many elements as all of {} "
-                                       "has, whatever shape it is given; "
-                                       "from this offset it runs on into the memory of other windows",
-                                       window.name)};
-    op.writer.steer(ir::If{.condition = op.exprs().binary(ir::ExprKind::kLess, spare, start),
-                           .then = op.writer.collect([&] { op.writer.steer(overrun); })});
+    fail_if(op, op.exprs().binary(ir::ExprKind::kLess, spare, start),
+            fmt::format("on the device, shmem_clear_data clears as many elements as all of {} has, whatever "
+                        "shape it is given; from this offset it runs on into the memory of other windows",
+                        window.name));
   }
   return elements_from(op.algebra, view);
 }
@@ -172,17 +264,30 @@ void lower_set(Lowering& op) {
   const Slice window = window_part(op, 1, op.frame.valid(op.input_tensor(1)), signals);
   check_own_rank(op, window);
   std::vector<Action> clears;
-  for (ir::Region& region :
-       signals ? cleared_counters(op.algebra, *window.storage) : cleared_data(op, window))
+  for (ir::Region& region : signals ? cleared_counters(op.algebra, *window.storage, op.frame.stage.release)
+                                    : cleared_data(op, window))
     clears.emplace_back(ir::Clear{std::move(region)});
   finish(op, std::move(clears));
 }
 
 std::vector<ir::Region> counters_of(Lowering& op, const Slice& window) {
-  return counters_at(op.algebra, window,
-                     {.view = required(op.integers("DIST_OP_ATTR.view"), "DIST_OP_ATTR.view"),
+  const Tiling tiling{.view = required(op.integers("DIST_OP_ATTR.view"), "DIST_OP_ATTR.view"),
                       .tile = required(op.integers("DIST_OP_ATTR.tile"), "DIST_OP_ATTR.tile"),
-                      .is_one_tile = op.has("owner_rank")});
+                      .is_one_tile = op.has("owner_rank")};
+  if (op.frame.stage.release.numbers_counters_by_view) return counters_by_view(op.algebra, window, tiling);
+
+  WindowTiles tiles = counters_by_window_tile(op.algebra, window, tiling);
+  const Storage& storage = *window.storage;
+  const ExprId bound =
+      op.algebra.add(op.algebra.mul(storage.shape[0], op.algebra.constant(storage.window->counters)),
+                     op.algebra.constant(storage.window->spare));
+  fail_if(
+      op, op.exprs().binary(ir::ExprKind::kLessEqual, bound, tiles.last),
+      fmt::format("this counter lies beyond the memory of {}: this release of PyPTO numbers counters by the "
+                  "tiles of the whole window, but makes room only for those of the largest view that is "
+                  "signalled",
+                  storage.name));
+  return std::move(tiles.counters);
 }
 
 Slice signal_window(Lowering& op) { return window_part(op, 1, op.frame.shape(op.input_tensor(1)), true); }
@@ -233,7 +338,7 @@ std::span<const StructuralOpcode> shmem_opcodes() {
       {"SHMEM_PUT", kMteOut, lower_put, kPut},
       {"SHMEM_STORE", kMteOut, lower_store, kPut},
       {"SHMEM_GET", kMteIn, lower_get, kGet},
-      {"SHMEM_LOAD", kMteIn, lower_get, kGet},
+      {"SHMEM_LOAD", kMteIn, lower_load, kGet},
       {"SHMEM_SET", kScalar, lower_set, {"DIST_OP_ATTR.group", "DIST_OP_ATTR.target", "owner_rank"}},
       {"SHMEM_SIGNAL",
        kScalar,

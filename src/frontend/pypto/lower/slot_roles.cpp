@@ -94,6 +94,7 @@ struct SlotUse {
   std::set<std::string_view> users;
   std::set<std::string_view> writers;
   bool read = false;
+  bool is_incast = false;
   bool assembled = false;
   bool serial = false;  // some assemble into it is not marked `parallel`
 };
@@ -110,14 +111,15 @@ std::set<int32_t> raws_read_in(const Function& function) {
 }
 
 // This follows CalculateStitchCtrlBitMaskForSlot and InitSinglePartialUpdateSlot in PyPTO's dev_encode.cpp.
-SlotRoles::Order order_for_argument(const SlotUse& use) {
+SlotRoles::Order order_for_argument(const SlotUse& use, const Release& release) {
+  if (!release.orders_writes) return {use.is_incast, false, false};
   if (!use.assembled) return {.write_after_write = false, .write_after_read = false};
   if (use.users.size() == 1) return {false, false, false};
   return {.write_after_write = use.serial || use.read,
           .write_after_read = !use.read || use.writers.size() > 1};
 }
 
-void note_order(const std::map<int64_t, SlotUse>& uses, SlotRoles& roles) {
+void note_order(const std::map<int64_t, SlotUse>& uses, const Release& release, SlotRoles& roles) {
   std::map<size_t, std::vector<int64_t>> slots_in_use;  // by argument
   for (const auto& [slot, use] : uses) {
     if (use.read) roles.read.insert(slot);
@@ -127,8 +129,49 @@ void note_order(const std::map<int64_t, SlotUse>& uses, SlotRoles& roles) {
     if (std::ranges::any_of(slots, [&](int64_t slot) { return uses.at(slot).read; }))
       roles.read.insert(slots.begin(), slots.end());
     if (std::ranges::all_of(slots, [&](int64_t slot) { return uses.at(slot).writers.empty(); })) continue;
-    // The runtime's rule is for one slot. An argument that goes through several gets every kind of order.
-    roles.written[argument] = slots.size() == 1 ? order_for_argument(uses.at(slots[0])) : SlotRoles::Order{};
+    // The runtime's rule is for one slot. An argument that goes through several gets every kind of order
+    // that the runtime has.
+    roles.written[argument] = slots.size() == 1
+                                  ? order_for_argument(uses.at(slots[0]), release)
+                                  : SlotRoles::Order{true, release.orders_writes, release.orders_writes};
+  }
+}
+
+bool calls_all(const std::vector<Step>& steps, std::set<std::string_view>& bodies);
+
+bool calls_all(const Step& step, std::set<std::string_view>& bodies) {
+  if (const auto* loop = std::get_if<Step::Loop>(&step.action)) return calls_all(loop->body, bodies);
+  if (const auto* branch = std::get_if<Step::Branch>(&step.action))
+    return calls_all(branch->then, bodies) || calls_all(branch->otherwise, bodies);
+  bodies.erase(std::get<Step::Call>(step.action).body);
+  return bodies.empty();
+}
+
+// Takes the bodies that the steps call out of the set, and tells whether that leaves none.
+bool calls_all(const std::vector<Step>& steps, std::set<std::string_view>& bodies) {
+  return std::ranges::any_of(steps, [&](const Step& step) { return calls_all(step, bodies); });
+}
+
+// A tensor that is declared in a loop gets new memory in each iteration. No dump says where it was declared,
+// but such a loop must hold all its users.
+bool may_be_renewed(const Terms& terms, const std::vector<Step>& steps, const SlotUse& use) {
+  return std::ranges::any_of(steps, [&](const Step& step) {
+    if (const auto* branch = std::get_if<Step::Branch>(&step.action))
+      return may_be_renewed(terms, branch->then, use) || may_be_renewed(terms, branch->otherwise, use);
+    const auto* loop = std::get_if<Step::Loop>(&step.action);
+    if (loop == nullptr) return false;
+    std::set<std::string_view> users = use.users;
+    return runs_once(terms, *loop) ? may_be_renewed(terms, loop->body, use) : calls_all(loop->body, users);
+  });
+}
+
+void note_unordered_slots(const Manifest& manifest, const std::map<int64_t, SlotUse>& uses,
+                          SlotRoles& roles) {
+  if (manifest.recording.release.orders_writes) return;
+  for (const auto& [slot, use] : uses) {
+    if (!roles.arguments.contains(slot) && use.assembled &&
+        !may_be_renewed(manifest.terms, manifest.control, use))
+      roles.unordered.insert(slot);
   }
 }
 
@@ -152,6 +195,7 @@ SlotRoles infer_slot_roles(const Manifest& manifest, std::span<const ir::TensorT
       for (const int64_t slot : incast.slots) {
         uses[slot].users.insert(name);
         uses[slot].read = true;
+        uses[slot].is_incast = true;
       }
     }
     const std::set<int32_t> raws_read = raws_read_in(function);
@@ -192,7 +236,8 @@ SlotRoles infer_slot_roles(const Manifest& manifest, std::span<const ir::TensorT
     if (argument != roles.arguments.end() && replaced[slot] == 1)
       roles.arguments.emplace(slot, argument->second);
   }
-  note_order(uses, roles);
+  note_order(uses, manifest.recording.release, roles);
+  note_unordered_slots(manifest, uses, roles);
   return roles;
 }
 

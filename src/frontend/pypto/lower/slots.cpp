@@ -11,6 +11,9 @@ namespace {
 constexpr int64_t kFractalRows = 16;
 constexpr int64_t kFractalBits = 256;
 
+constexpr const char* kHowToOrderWrites =
+    "help: to order it, put the write in a loop of its own with submit_before_loop=True";
+
 ExprId scalar_value(Algebra& algebra, ir::ScalarId scalar) {
   return algebra.exprs().make({.kind = ir::ExprKind::kScalar, .value = scalar});
 }
@@ -134,7 +137,7 @@ void Slots::set_order(Argument& argument, const SlotRoles::Order& order) {
       fmt::format("given how this kernel uses the argument {}, PyPTO's runtime does not make a write to it "
                   "wait for the {} of earlier loops or iterations",
                   argument.given->name, order.write_after_write ? "reads" : "reads or writes"),
-      "help: to order it, put the write in a loop of its own with submit_before_loop=True"};
+      kHowToOrderWrites};
 }
 
 const Variable* Slots::argument_named(std::string_view name) const {
@@ -171,6 +174,15 @@ Variable& Slots::create(int64_t slot, const Storage& like, const Dims& declared)
   Variable& variable = variables_.emplace_back(
       Variable{.storage = &storage, .orders_by_token = storage.window.has_value(), .declared = declared});
   storage.is_taken_over = !variable.orders_by_token;
+  if (roles_.unordered.contains(slot) && !storage.window) {
+    variable.order = {.write_after_write = false, .write_after_read = false};
+    writer_.program.buffers[storage.buffer].notes = {
+        fmt::format(
+            "this release of PyPTO does not make a write to {} wait for the reads or writes of earlier "
+            "loops or iterations",
+            storage.name),
+        kHowToOrderWrites};
+  }
   const auto earlier = slots_.find(slot);
   variable.token = earlier == slots_.end() ? writer_.new_token() : earlier->second->token;
   if (!storage.window) {

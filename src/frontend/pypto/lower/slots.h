@@ -22,7 +22,8 @@ struct SlotRoles {
   // Those updates that the runtime lets run side by side: each is atomic, or else it is marked `parallel` and
   // no body has an assemble into the slot that is marked serial.
   std::set<std::pair<std::string, int64_t>> parallel;
-  std::set<int64_t> read;  // by some body
+  std::set<int64_t> read;       // by some body
+  std::set<int64_t> unordered;  // they hold no argument, and a write to one waits for no earlier body
 
   // The order that the runtime keeps between the bodies that use one argument.
   struct Order {

@@ -1,6 +1,7 @@
 #include "frontend/pypto/lower/window_layout.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/limits.h"
 #include "frontend/pypto/lower/opcodes/table.h"
@@ -16,18 +17,31 @@ ExprId by_constant(Algebra& algebra, ir::ExprKind kind, ExprId a, int64_t b) {
   return algebra.exprs().binary(kind, a, algebra.constant(b));
 }
 
+void check_fit(const Slice& operand, const Tiling& tiling) {
+  const auto is_size = [](int64_t size) { return size > 0 && size <= limits::kTensorBytes; };
+  if (tiling.view.size() + 1 != operand.box.offset.size() || tiling.tile.size() != tiling.view.size() ||
+      !std::ranges::all_of(tiling.view, is_size) || !std::ranges::all_of(tiling.tile, is_size)) {
+    misfit("its view or tile does not fit its window");
+  }
+}
+
+// The counter with that number from the window's start.
+ir::Region counter_numbered(Algebra& algebra, const Storage& window, ExprId number) {
+  const ExprId one = algebra.constant(1);
+  const int64_t length = window.window->counters;
+  return {window.buffer,
+          {{by_constant(algebra, ir::ExprKind::kDiv, number, length), one},
+           {by_constant(algebra, ir::ExprKind::kRem, number, length), one}}};
+}
+
 }  // namespace
 
 // A row has a counter for each tile of each view, and both count with the first dimension fastest.
-std::vector<ir::Region> counters_at(Algebra& algebra, const Slice& operand, const Tiling& tiling) {
+std::vector<ir::Region> counters_by_view(Algebra& algebra, const Slice& operand, const Tiling& tiling) {
   using enum ir::ExprKind;
   const auto& [view, tile, is_one_tile] = tiling;
   const Storage& window = *operand.storage;
-  const auto is_size = [](int64_t size) { return size > 0 && size <= limits::kTensorBytes; };
-  if (view.size() + 1 != operand.box.offset.size() || tile.size() != view.size() ||
-      !std::ranges::all_of(view, is_size) || !std::ranges::all_of(tile, is_size)) {
-    misfit("its view or tile does not fit its window");
-  }
+  check_fit(operand, tiling);
 
   const ExprId one = algebra.constant(1);
   ExprId view_index = algebra.constant(0);
@@ -62,17 +76,42 @@ std::vector<ir::Region> counters_at(Algebra& algebra, const Slice& operand, cons
   std::vector<ir::Region> counters;
   for (int64_t i = 0; i < scattered; ++i) {
     const ExprId number = algebra.add(algebra.add(algebra.mul(row, row_length), first), algebra.constant(i));
-    counters.push_back({window.buffer,
-                        {{by_constant(algebra, kDiv, number, bound_length), one},
-                         {by_constant(algebra, kRem, number, bound_length), one}}});
+    counters.push_back(counter_numbered(algebra, window, number));
   }
   return counters;
 }
 
-// The device clears one word for each counter, from the window's start, although a counter takes up eight.
-std::vector<ir::Region> cleared_counters(Algebra& algebra, const Storage& window) {
+// A view's tiles start at its offset, and each takes the counter of the window's tile in which it starts.
+WindowTiles counters_by_window_tile(Algebra& algebra, const Slice& operand, const Tiling& tiling) {
+  const auto& [view, tile, is_one_tile] = tiling;
+  const Storage& window = *operand.storage;
+  check_fit(operand, tiling);
+
+  Extents numbers = {operand.box.offset[0]};
+  for (size_t i = 0; i < view.size(); ++i) {
+    const ExprId rounded_up = algebra.add(window.shape[i + 1], algebra.constant(tile[i] - 1));
+    const ExprId in_window = by_constant(algebra, ir::ExprKind::kDiv, rounded_up, tile[i]);
+    const ExprId first = by_constant(algebra, ir::ExprKind::kDiv, operand.box.offset[i + 1], tile[i]);
+    const int64_t in_view = is_one_tile ? 1 : (view[i] + tile[i] - 1) / tile[i];
+    if (in_view > kMostScatteredCounters / std::ssize(numbers))
+      throw UnsupportedForm(fmt::format("it has more than {} tiles", kMostScatteredCounters));
+    for (const ExprId outer : std::exchange(numbers, {})) {
+      const ExprId start = algebra.add(algebra.mul(outer, in_window), first);
+      for (int64_t k = 0; k < in_view; ++k) numbers.push_back(algebra.add(start, algebra.constant(k)));
+    }
+  }
+  WindowTiles tiles{.last = numbers.back()};
+  for (const ExprId number : numbers) tiles.counters.push_back(counter_numbered(algebra, window, number));
+  return tiles;
+}
+
+// The device clears from the window's start. It may store only one word for each counter, which takes up
+// eight.
+std::vector<ir::Region> cleared_counters(Algebra& algebra, const Storage& window, const Release& release) {
   const int64_t length = window.window->counters;
-  const auto words = algebra.value_of(algebra.mul(window.shape[0], algebra.constant(length)));
+  const ExprId count = algebra.mul(window.shape[0], algebra.constant(length));
+  const auto words = algebra.value_of(
+      algebra.mul(count, algebra.constant(release.clears_one_word_per_counter ? 1 : kWordsPerCounter)));
   if (!words) misfit("its signal window is too large");
   const int64_t cleared = *words / kWordsPerClear * kWordsPerClear / kWordsPerCounter;
   std::vector<ir::Region> regions;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "frontend/pypto/lower/memory.h"
+#include "frontend/pypto/read/release.h"
 
 namespace flowverify::pypto {
 
@@ -17,11 +18,22 @@ struct Tiling {
   bool is_one_tile = false;  // else the operation has not been tiled yet, and stands for all its view's tiles
 };
 
-// The counters of a signal or a wait whose operand is that part of a signal window.
-std::vector<ir::Region> counters_at(Algebra& algebra, const Slice& operand, const Tiling& tiling);
+inline constexpr int64_t kBytesPerCounter = 32;
+
+// The counters of a signal or a wait whose operand is that part of a signal window, where each view has
+// counters of its own.
+std::vector<ir::Region> counters_by_view(Algebra& algebra, const Slice& operand, const Tiling& tiling);
+
+struct WindowTiles {
+  std::vector<ir::Region> counters;
+  ExprId last = ir::kNone;  // the number of the last of them, from the window's start
+};
+
+// The same where each tile of the whole window has a counter.
+WindowTiles counters_by_window_tile(Algebra& algebra, const Slice& operand, const Tiling& tiling);
 
 // The counters that a clear of this signal window zeroes. There may be none.
-std::vector<ir::Region> cleared_counters(Algebra& algebra, const Storage& window);
+std::vector<ir::Region> cleared_counters(Algebra& algebra, const Storage& window, const Release& release);
 
 // The number of a view's first element in its window, in row-major order.
 ExprId flat_offset(Algebra& algebra, const Slice& view);

@@ -21,13 +21,25 @@ int32_t group_of_all_ranks(ir::Program& program) {
 
 }  // namespace
 
-void WindowPool::begin_kernel(bool is_last_of_chain) {
+bool WindowPool::is_pooled() const {
+  return windows_ != frontend::Windows::kZeroedOnce && !(may_overlap_ && launches_ > 1);
+}
+
+void WindowPool::begin_kernel(const Release& release, bool is_last_of_chain) {
   is_last_ = is_last_of_chain;
+  follows_windows_ = has_windows_;
+  // A host that zeroes the windows must wait for every rank before it does so.
+  may_overlap_ = !release.takes_windows_from_ring && windows_ == frontend::Windows::kUnwritten;
   for (Counters& counters : std::exchange(own_, {})) earlier_.push_back(std::move(counters));
 }
 
 void WindowPool::bind(const Storage& window, const Extents& shape, int64_t bytes) {
   has_windows_ = true;
+  if (may_overlap_ && (follows_windows_ || (!is_last_ && launches_ > 1))) {
+    writer_.unsupported(
+        "this release of PyPTO puts the windows of each kernel where those of the last one were, and a slow "
+        "rank may still be using those; check each kernel by itself");
+  }
   const bool is_data = window.window->counters == 0;
   const bool unwritten = is_data && windows_ == frontend::Windows::kUnwritten;
   const ir::Declare declare{window.buffer, shape, unwritten ? std::nullopt : ir::kZeroFill};

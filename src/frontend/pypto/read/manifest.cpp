@@ -251,6 +251,7 @@ Recording parse_recording(const Json& json) {
                       .arguments = parse_arguments(json["arguments"], version, variants.has_value()),
                       .tolerance = tolerance_in(json)};
   if (const auto chip = optional_key(json, "chip")) recording.chip = parse_chip(*chip);
+  if (const auto producer = optional_key(json, "producer")) recording.release = release_of(producer->text());
 
   recording.data = {parse_data(json["data"], recording.ranks)};
   if (const auto later = key_of_version_2(json, "later_data", version)) {
@@ -325,6 +326,13 @@ Bounds bounds_given(const Recording& recording, size_t argument, DType type) {
       (given.*bound).reset();
   }
   return given;
+}
+
+bool runs_once(const Terms& terms, const Step::Loop& loop) {
+  const auto is = [&](TermId term, int64_t value) {
+    return terms[term].kind == Term::Kind::kConstant && terms[term].value == value;
+  };
+  return is(loop.begin, 0) && is(loop.end, 1);
 }
 
 std::string shown_path(const Files& files, const std::string& path) {

@@ -31,6 +31,9 @@ struct Step {
   std::variant<Loop, Branch, Call> action;
 };
 
+// Whether the loop is known to have just one iteration.
+bool runs_once(const Terms& terms, const Step::Loop& loop);
+
 struct Manifest {
   Recording recording;
   std::vector<Step> control;
