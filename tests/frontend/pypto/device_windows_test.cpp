@@ -16,10 +16,10 @@ using testing::IsEmpty;
 
 // Each of two ranks has a data window of 4 x 2, and a signal window with `counters` in each of its rows.
 struct OwnWindows {
-  explicit OwnWindows(int counters = 1, int bytes = 32)
+  explicit OwnWindows(int counters = 1, int bytes = 32, int signal_bytes = 512)
       : rows(std::max(counters, 4)),
         data(bind({4, 2}, 7, {0, 0, bytes, 0, 0})),
-        signals(bind({2, rows, 2}, 3, {0, 1, 512, counters, 1})) {}
+        signals(bind({2, rows, 2}, 3, {0, 1, signal_bytes, counters, 1})) {}
 
   int bind(const Shape& shape, int type, const Scalars& arguments) {
     return g.op("BIND_TENSOR", {}, {g.tensor(shape, {.type = type})},
@@ -55,10 +55,12 @@ struct OwnWindows {
     return Kernel{.arguments = {{"x", {4, 2}, 1}, {"y", {4, 2}}},
                   .stages = {{{"main", {g}}}},
                   .ranks = 2,
-                  .settings = settings}
+                  .settings = settings,
+                  .producer = producer}
         .run();
   }
 
+  std::string producer = "pypto 0.2.1";
   Graph g;
   int x = g.incast({4, 2}, 0);
   Scalar me = call("GetHcclRankId", {0});
@@ -143,6 +145,47 @@ TEST(DeviceWindows, AClearOfSignalsReachesAnEighthOfThemInWholeBlocks) {
   EXPECT_THAT(leftovers(32, 1), ElementsAre("leftover-signal"));
   EXPECT_THAT(leftovers(64, 16), IsEmpty());
   EXPECT_THAT(leftovers(64, 32), ElementsAre("leftover-signal"));
+}
+
+constexpr const char* kWithoutRing = "pypto 0.2.0";
+
+TEST(OlderDeviceWindows, AFastRanksNextLaunchDisturbsASlowRankUnlessTheHostStepsIn) {
+  OwnWindows k;
+  k.producer = kWithoutRing;
+  k.signal(k.put(k.x, "set", 1 - k.me));
+  k.get(k.wait(true));
+  EXPECT_THAT(k.run().kinds(), IsEmpty());
+  EXPECT_THAT(k.run({.launches = 2}).kinds(), Contains("race"));
+  EXPECT_THAT(k.run({.launches = 2, .windows = frontend::Windows::kZeroed}).kinds(), IsEmpty());
+}
+
+TEST(OlderDeviceWindows, AClearOfSignalsReachesAllWholeBlocksOfSixteen) {
+  const auto leftovers = [](int counters, int row) {
+    OwnWindows k(counters, 32, 1024);
+    k.producer = kWithoutRing;
+    k.signal(k.x, row, counters);
+    k.clear_signals(k.wait(false, row, counters));
+    return k.run().kinds();
+  };
+  EXPECT_THAT(leftovers(4, 0), Contains("leftover-signal"));
+  EXPECT_THAT(leftovers(8, 1), IsEmpty());
+  EXPECT_THAT(leftovers(12, 0), IsEmpty());
+  EXPECT_THAT(leftovers(12, 1), Contains("leftover-signal"));
+}
+
+TEST(OlderDeviceWindows, CountersMayLieInThePaddingButNotBeyondIt) {
+  // The window is bound for one counter in each of its two rows, and these are counters 4 to 7.
+  for (const int counters_in_memory : {7, 8}) {
+    OwnWindows k(1, 32, 32 * counters_in_memory);
+    k.producer = kWithoutRing;
+    k.signal(k.x, 1, 4);
+    k.wait(true, 1, 4);
+    if (counters_in_memory == 8) {
+      EXPECT_THAT(k.run().kinds(), IsEmpty());
+    } else {
+      EXPECT_THAT(k.run().kinds(), Contains("out-of-bounds"));
+    }
+  }
 }
 
 }  // namespace

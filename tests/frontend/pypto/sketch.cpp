@@ -162,9 +162,9 @@ std::map<std::string, std::string> Kernel::texts() const {
   while (std::ssize(everyone) < ranks) everyone.push_back(static_cast<int>(everyone.size()));
   files[kManifest] = fmt::format(
       R"({{"format":"flowverify-recording","version":2,"kernel":"k","ranks":{},"groups":[[{}]],"arguments":{},)"
-      R"("tolerance":{{"rtol":0,"atol":0}},"data":{},"control":[{}],"stages":{}}})",
+      R"("tolerance":{{"rtol":0,"atol":0}},"data":{},"control":[{}],"stages":{},"producer":"{}"}})",
       ranks, list(everyone), list(listed_arguments), list(std::vector<std::string>(ranks, R"("data")")),
-      control, list(listed_stages));
+      control, list(listed_stages), producer);
   return files;
 }
 

@@ -108,6 +108,7 @@ struct Kernel {
   int ranks = 1;
   std::map<size_t, std::string> passes;  // the names of some stages; the others are numbered
   frontend::Settings settings;           // only its launches and windows matter
+  std::string producer = "pypto 0.2.1";
 
   std::map<std::string, std::string> texts() const;  // by path
   Importer importer(std::map<std::string, std::string> texts) const;
