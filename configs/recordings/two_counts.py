@@ -44,4 +44,6 @@ def reference(rank, inputs):
 
 
 if __name__ == "__main__":
-    flowverify.record(two_counts, Path(__file__).with_suffix(""), ranks=RANKS, inputs=make_inputs, golden=reference)
+    flowverify.record(
+        two_counts, Path(__file__).with_suffix(""), ranks=RANKS, inputs=make_inputs, golden=reference, stages="all"
+    )

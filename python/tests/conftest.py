@@ -96,7 +96,8 @@ def shipped_kernel(monkeypatch):
 @pytest.fixture(scope="session")
 def jit():
     """`jit(new_ir)` is PyPTO's decorator for that front end. It skips the test if the installed PyPTO lacks it."""
-    pypto = pytest.importorskip("pypto")
+    pytest.importorskip("pypto.frontend")  # Plain "pypto" is also a folder of the C++ tests.
+    import pypto
 
     def decorator(new_ir=False, **options):
         if releases.installed().tracer() is not None:

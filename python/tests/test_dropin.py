@@ -1,5 +1,6 @@
 """`pytest --flowverify` on the suites in `suite/`. Each runs once, since importing PyTorch takes seconds."""
 
+import importlib.metadata
 import importlib.util
 import os
 import shutil
@@ -13,7 +14,9 @@ import pytest
 
 import flowverify
 
-needs_pypto = pytest.mark.skipif(importlib.util.find_spec("pypto") is None, reason="PyPTO is not installed")
+needs_pypto = pytest.mark.skipif(
+    not list(importlib.metadata.distributions(name="pypto")), reason="PyPTO is not installed"
+)
 
 
 @dataclass

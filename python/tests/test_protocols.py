@@ -9,7 +9,6 @@ import pytest
 
 import flowverify
 
-pytest.importorskip("pypto.frontend")  # plain "pypto" is also a folder of the C++ tests
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "recordings"
 if not SHARED.exists():
     pytest.skip("../shared/recordings is not there", allow_module_level=True)
@@ -17,7 +16,8 @@ EXPECTED = json.loads((SHARED / "expected.json").read_text())
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_verdict(name):
+def test_verdict(jit, name):
+    jit(new_ir=True)  # They choose their front end.
     protocol, _, ranks = name.rpartition("_")
     kernel, scalars, data = runpy.run_path(str(SHARED / "protocols.py"))["case"](protocol, int(ranks))
     names = list(inspect.signature(kernel._original_func).parameters)

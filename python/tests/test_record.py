@@ -9,6 +9,7 @@ import pytest
 
 import flowverify
 
+pytest.importorskip("pypto.frontend")  # Plain "pypto" is also a folder of the C++ tests.
 pypto = pytest.importorskip("pypto")
 torch = pytest.importorskip("torch")
 dist = pypto.distributed

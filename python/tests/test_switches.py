@@ -7,6 +7,7 @@ import pytest
 
 import flowverify
 
+pytest.importorskip("pypto.frontend")  # Plain "pypto" is also a folder of the C++ tests.
 pypto = pytest.importorskip("pypto")
 torch = pytest.importorskip("torch")
 X = torch.linspace(1, 2, 32).reshape(4, 8)
@@ -97,8 +98,10 @@ def test_tensors_are_saved_where_the_options_say(jit, tmp_path):
 
 
 def test_the_last_stage_is_the_same_whether_it_is_dumped_or_not(jit, tmp_path):
+    kernel = doubling(jit())
+
     def last_stage(stages):
-        folder = flowverify.record(doubling(jit()), tmp_path / stages, stages=stages)
+        folder = flowverify.record(kernel, tmp_path / stages, stages=stages)
         bodies = {}
         for stage in json.loads((folder / "recording.json").read_text())["stages"]:
             bodies |= json.loads((folder / stage["file"]).read_text()) if "file" in stage else {}

@@ -33,11 +33,13 @@ def test_another_version(tmp_path, monkeypatch, number):
 def test_a_build_that_numbers_types_differently(tmp_path, monkeypatch):
     install(tmp_path, monkeypatch, "0.2.1")
     enums = {name: enum.Enum(name, numbers) for name, numbers in releases._NUMBERING.items()}
+    types = releases._NUMBERING["DataType"] | releases.FromSource.own_element_types
+    enums["DataType"] = enum.Enum("DataType", types)
     bindings = SimpleNamespace(**dict.fromkeys([*releases._BINDINGS, *releases.FromSource.own_bindings]), **enums)
     monkeypatch.setitem(sys.modules, "pypto", SimpleNamespace(pypto_impl=bindings))
     assert releases.installed().bindings is bindings
 
-    bindings.DataType = enum.Enum("DataType", releases._NUMBERING["DataType"] | {"DT_BF16": 9})
+    bindings.DataType = enum.Enum("DataType", types | {"DT_BF16": 9})
     with pytest.raises(flowverify.Error, match=r"numbers DataType\.DT_BF16 differently"):
         releases.installed()
 

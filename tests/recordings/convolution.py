@@ -33,4 +33,4 @@ def reference(rank, inputs):
 
 
 if __name__ == "__main__":
-    flowverify.record(convolve, Path(__file__).with_suffix(""), inputs=make_inputs, golden=reference)
+    flowverify.record(convolve, Path(__file__).with_suffix(""), inputs=make_inputs, golden=reference, stages="all")

@@ -38,4 +38,6 @@ def reference(rank, inputs):
 if __name__ == "__main__":
     for name, barrier in (("loop_barrier", True), ("loop_barrier_missing", False)):
         folder = Path(__file__).parent / name
-        flowverify.record(swap, folder, ranks=2, inputs=make_inputs, golden=reference, params={"barrier": barrier})
+        flowverify.record(
+            swap, folder, ranks=2, inputs=make_inputs, golden=reference, params={"barrier": barrier}, stages="all"
+        )

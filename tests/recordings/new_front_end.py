@@ -36,4 +36,4 @@ def reference(rank, inputs):
 
 
 if __name__ == "__main__":
-    flowverify.record(prefix_max, Path(__file__).with_suffix(""), inputs=make_inputs, golden=reference)
+    flowverify.record(prefix_max, Path(__file__).with_suffix(""), inputs=make_inputs, golden=reference, stages="all")

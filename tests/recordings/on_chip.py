@@ -79,7 +79,7 @@ def pattern(rows, columns, period, dtype):
 
 def record(kernel, golden, folder, **inputs):
     tolerance = {"rtol": 1e-2, "atol": 1e-2} if "w" in inputs else {}
-    flowverify.record(kernel, folder, inputs=[inputs], golden=[{"y": golden(**inputs)}], **tolerance)
+    flowverify.record(kernel, folder, inputs=[inputs], golden=[{"y": golden(**inputs)}], stages="all", **tolerance)
 
 
 def record_for(chip, folder):

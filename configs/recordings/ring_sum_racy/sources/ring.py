@@ -50,4 +50,4 @@ def reference(rank, inputs):
 if __name__ == "__main__":
     for kernel in (ring_sum, ring_sum_racy):
         folder = Path(__file__).parent / kernel.__name__
-        flowverify.record(kernel, folder, ranks=RANKS, inputs=make_inputs, golden=reference)
+        flowverify.record(kernel, folder, ranks=RANKS, inputs=make_inputs, golden=reference, stages="all")

@@ -119,10 +119,6 @@ class BodyLowering {
       if (!port.slots.empty()) tensor.home.storage->name = writer_.names().slot(port.slots[0]);
     }
     if (stage_.slots.is_read(port)) tensor.home.storage->is_handed_over = true;
-    // A Python variable that holds a view becomes a copy that nothing reads, until a pass removes it. Where
-    // arguments are one memory, that copy would race with a write through the other name.
-    const auto is_alias = [](const ir::Argument& argument) { return argument.same_as != ir::kNone; };
-    tensor.is_left_out = std::ranges::any_of(writer_.program.arguments, is_alias) && is_scratch(port);
     outcasts_.push_back({&port, &tensor, updated});
   }
 

@@ -300,6 +300,12 @@ std::vector<const Operation*> Frame::neighbours(Magic made, Magic read) const {
   return result;
 }
 
+bool Frame::is_dead(Tensor& tensor) {
+  const Storage* storage = home(tensor).storage;
+  const Family* family = family_of(tensor.part->function, tensor.logical->magic);
+  return family != nullptr && family->readers == 0 && std::ranges::count(family->own, storage) > 0;
+}
+
 void Frame::retire(Part& part, const Operation& operation) {
   const auto settle = [&](Magic tensor, int reads) {
     Family* family = family_of(part.function, tensor);

@@ -72,7 +72,6 @@ struct Tensor {
   std::optional<Slice> start_of_sum;  // if it is a part of a split sum; see split_sums.h
   std::optional<ir::Origin::Tensor> probed_as;  // the numbers that its probe gives it
   bool outlives_frame = false;
-  bool is_left_out = false;  // nothing is assembled into it
 
   const RawTensor& raw() const { return part->function.raws[logical->raw]; }
 };
@@ -113,6 +112,8 @@ class Frame {
   // The operation that makes one tensor, and then those that read another.
   std::vector<const Operation*> neighbours(Magic made, Magic read) const;
 
+  // Whether its memory is this frame's own, and no operation that is still to come reads it.
+  bool is_dead(Tensor& tensor);
   // Lets go of the storage that only this operation still needed.
   void retire(Part& part, const Operation& operation);
 

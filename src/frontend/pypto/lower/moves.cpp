@@ -1,5 +1,6 @@
 // The opcodes that only move data: views, assembles, copies between memories and reshapes.
 
+#include <algorithm>
 #include <array>
 
 #include "frontend/pypto/lower/lowering.h"
@@ -136,6 +137,13 @@ void lower_view(Lowering& op) {
 
 void lower_copy_in(Lowering& op) { extract(op, op.moved_extents()); }
 
+// The tensor graph keeps copies that nothing reads, until a pass removes them. Where two arguments are one
+// memory, such a copy of one would race with a write to the other.
+bool has_aliases(const ir::Program& program) {
+  return std::ranges::any_of(program.arguments,
+                             [](const ir::Argument& each) { return each.same_as != ir::kNone; });
+}
+
 void lower_assemble(Lowering& op) {
   if (op.integer("op_attr_copy_out_mode") == kTransposingMode)
     throw UnsupportedForm("it transposes its result");
@@ -144,7 +152,7 @@ void lower_assemble(Lowering& op) {
   if (shares_raw_tensor(op) && output.home.storage == nullptr) output.home = {from.storage, from.frame};
   const Slice to = op.frame.slice(output, from.box.extent, op.placement_offset(true));
   op.assembled(from.box.extent);
-  if (output.is_left_out) return;
+  if (has_aliases(op.writer.program) && op.frame.is_dead(output)) return;
   check_layout(op, to);
   if (shares_raw_tensor(op)) {
     op.note_store(from, from);

@@ -28,5 +28,5 @@ def drop_later_stages(folder):
 
 
 if __name__ == "__main__":
-    flowverify.record(convolve, Path(__file__).with_suffix(""), inputs=make_inputs, golden=reference)
+    flowverify.record(convolve, Path(__file__).with_suffix(""), inputs=make_inputs, golden=reference, stages="all")
     drop_later_stages(Path(__file__).with_suffix(""))

@@ -49,6 +49,7 @@ if __name__ == "__main__":
         ranks=2,
         inputs=lambda rank: {"x": drawn(rank)},
         golden=lambda rank, inputs: {"routed": inputs[1 - rank]["x"]},
+        stages="all",
     )
     flowverify.record(
         combine,
@@ -56,4 +57,5 @@ if __name__ == "__main__":
         ranks=2,
         inputs=lambda rank: {"routed": drawn(1 - rank), "scale": drawn(2 + rank)},
         golden=lambda rank, inputs: {"y": inputs[1 - rank]["routed"] * inputs[1 - rank]["scale"]},
+        stages="all",
     )

@@ -39,4 +39,4 @@ def reference(rank, inputs):
 
 if __name__ == "__main__":
     folder = Path(__file__).with_suffix("")
-    flowverify.record(grid_sum, folder, ranks=4, inputs=make_inputs, golden=reference, groups=GROUPS)
+    flowverify.record(grid_sum, folder, ranks=4, inputs=make_inputs, golden=reference, groups=GROUPS, stages="all")
