@@ -181,7 +181,7 @@ def test_pypto_pro():
     language = pytest.importorskip("pypto_pro.language")
 
     @language.jit
-    def other_language(x):
+    def other_language(x: language.Tensor):
         pass
 
     other_language(rows())

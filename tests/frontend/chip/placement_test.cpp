@@ -148,9 +148,12 @@ TEST(InPlace, IsAllowedOnlyElementOnElement) {
     leaf.tensor(x).shape = leaf.tensor(y).shape = leaf.raw(x).shape = {8, 32};
   };
   EXPECT_THAT(in_place("EXP", 0, narrower), HasSubstr("rows are not equally far apart"));
+  const auto one_row = [](Sketch& leaf, Magic x, Magic) { leaf.tensor(x).shape = {1, 64}; };
+  EXPECT_THAT(in_place("ADD", 0, one_row), HasSubstr("shapes differ"));
+  EXPECT_EQ(in_place("EXPAND", 0, one_row), "");
   EXPECT_THAT(in_place("EXPAND", 0,
                        [](Sketch& leaf, Magic x, Magic) {
-                         leaf.tensor(x).shape = {1, 64};
+                         leaf.tensor(x).shape = {1, 1};
                        }),
               HasSubstr("shapes differ"));
   EXPECT_EQ(in_place("EXPAND", 0, [](Sketch& leaf, Magic x, Magic) { leaf.tensor(x).shape = {8, 8}; }), "");

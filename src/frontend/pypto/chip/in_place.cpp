@@ -35,6 +35,20 @@ bool has_same_short_rows(const Tile& input, const Tile& output) {
          b.back() * element_bits(output) <= kBitsAtATime;
 }
 
+// An expansion of the outermost axes leaves each element of its input where it is, if the rows are equally
+// far apart in both. It then only adds copies after them.
+bool only_adds_copies(const Operation& operation, const Tile& input, const Tile& output) {
+  const Dims& from = input.tensor->shape;
+  const Dims& to = output.tensor->shape;
+  if (operation.opcode != "EXPAND" || from.size() != to.size() || from.empty()) return false;
+  int kept_from = 0;
+  while (kept_from + 1 < from.size() && from[kept_from] == 1) ++kept_from;
+  const Dims kept = pitches_of(input);
+  const Dims all = pitches_of(output);
+  return std::equal(from.begin() + kept_from, from.end(), to.begin() + kept_from) &&
+         kept.size() <= all.size() && std::equal(kept.begin(), kept.end(), all.end() - kept.size());
+}
+
 // Why the output may not lie on the input as it does, or nothing.
 std::string_view objection_to(const Operation& operation, const Tile& input, const Tile& output) {
   if (cannot_work_in_place(operation) && !operation.issue.names_its_target)
@@ -43,6 +57,7 @@ std::string_view objection_to(const Operation& operation, const Tile& input, con
       !(input.tensor->residence.offset == output.tensor->residence.offset))
     return "they do not start at the same byte";
   if (element_bits(input) != element_bits(output)) return "their elements differ in width";
+  if (only_adds_copies(operation, input, output)) return {};
   if (!(input.tensor->shape == output.tensor->shape) && !has_same_short_rows(input, output))
     return "their shapes differ";
   if (!(pitches_of(input) == pitches_of(output))) return "their rows are not equally far apart";
