@@ -78,13 +78,13 @@ def test_only_the_newer_runtime_keeps_two_launches_apart():
 
 
 @jit
-def store_and_load(x: pypto.Tensor(), y: pypto.Tensor(), rows):
+def store_and_load(x: pypto.Tensor(), y: pypto.Tensor()):
     inbox = dist.create_shmem_tensor("pair", RANKS, x.dtype, [8, 16])
     me = dist.my_symbolic_pe("pair")
     for _ in pypto.loop(1):
         pypto.set_vec_tile_shapes(8, 16)
         ready = dist.shmem_barrier_all(inbox, pred=[dist.shmem_clear_data(inbox, pred=[x])])
-        pypto.set_vec_tile_shapes(rows, 16)
+        pypto.set_vec_tile_shapes(4, 16)
         sent = pypto.experimental.shmem_store(x * 2.0, [0, 0], inbox, 1 - me, put_op=ADD, pred=[ready])
         dist.shmem_signal(inbox, 1, 1, target_pe=1 - me, sig_op=ADD, pred=[sent])
         arrived = dist.shmem_wait_until(inbox, 1, 1, clear_signal=True, pred=[x])
@@ -92,12 +92,23 @@ def store_and_load(x: pypto.Tensor(), y: pypto.Tensor(), rows):
 
 
 def test_a_clear_a_barrier_a_store_and_a_load_pass_at_every_stage():
-    result = swap(store_and_load, stages="all", rows=8)
+    result = swap(store_and_load, stages="all")
     assert result.passed, result
 
 
+@jit
+def store_at_once(x: pypto.Tensor(), y: pypto.Tensor()):
+    """Its token is newer than `x`, so a tile of `x` is the first operand of each store's call."""
+    inbox = dist.create_shmem_tensor("pair", RANKS, x.dtype, [8, 16])
+    me = dist.my_symbolic_pe("pair")
+    for _ in pypto.loop(1):
+        pypto.set_vec_tile_shapes(4, 16)
+        sent = pypto.experimental.shmem_store(x * 1.0, [0, 0], inbox, 1 - me, pred=[pypto.tensor([1, 1], x.dtype)])
+        y[:, :] = dist.shmem_get(inbox, me, pred=[dist.shmem_barrier_all(inbox, pred=[sent])])
+
+
 def test_the_older_code_generator_misplaces_the_later_tiles_of_a_store():
-    result = swap(store_and_load, stages=["CodegenPreproc"], rows=4)
+    result = swap(store_at_once, stages=["CodegenPreproc"])
     assert ("by the offset of its call's first operand" in result.report) == IS_FROM_PYPI, result
     assert result.passed != IS_FROM_PYPI
 
@@ -149,7 +160,8 @@ def overwrite_top(x: pypto.Tensor(), y: pypto.Tensor()):
 
 def test_the_older_library_puts_a_whole_tile_whatever_is_valid():
     result = swap(overwrite_top)
-    assert kinds(result) == ({"uninitialized-read"} if IS_FROM_PYPI else set()), result
+    assert ("uninitialized-read" in kinds(result)) == IS_FROM_PYPI, result
+    assert result.passed != IS_FROM_PYPI
 
 
 # Order between loops.
@@ -204,28 +216,38 @@ def test_each_argument_gets_its_own_slot_whatever_tensors_are_called(tmp_path):
 
 
 @jit
-def ragged(x: pypto.Tensor(), rows: pypto.Tensor(), y: pypto.Tensor(), combines):
+def ragged(x: pypto.Tensor(), rows: pypto.Tensor(), y: pypto.Tensor()):
     """No row is a multiple of 32 bytes, so every tile is padded."""
-    pypto.experimental.set_operation_options(combine_axis=combines)
     pypto.set_vec_tile_shapes(3, 8)
     for i in pypto.loop(rows[0]):
         part = x[rows[i + 1] : rows[i + 1] + 3, :]
         y[i * 3 :, :] = part - pypto.amax(part, -1, True)
 
 
-def ragged_case():
-    x = normal(9, 5)
+def test_padded_tiles_a_broadcast_and_scalars_from_an_argument_pass_at_every_stage():
+    x, rows = normal(9, 5), torch.tensor([2, 6, 1], dtype=torch.int32)
     chosen = torch.cat([x[6:9], x[1:4]])
-    return [{"x": x, "rows": torch.tensor([2, 6, 1], dtype=torch.int32)}], [{"y": chosen - chosen.amax(-1, True)}]
-
-
-@pytest.mark.parametrize("combines", [False, True])
-def test_padded_tiles_a_broadcast_and_scalars_from_an_argument_pass_at_every_stage(combines):
-    inputs, golden = ragged_case()
-    result = flowverify.verify(
-        ragged, ranks=1, inputs=inputs, golden=golden, params={"combines": combines}, stages="all"
-    )
+    result = on_one_rank(ragged, {"x": x, "rows": rows}, {"y": chosen - chosen.amax(-1, True)}, stages="all")
     assert result.passed, result
+
+
+@jit
+def below_maximum(x: pypto.Tensor(), y: pypto.Tensor(), options):
+    pypto.experimental.set_operation_options(**options)
+    pypto.set_vec_tile_shapes(8, 64)
+    y[:, :] = x - pypto.amax(x, -1, True)
+
+
+def record_below_maximum(folder, **options):
+    x = normal(8, 64)
+    golden = [{"y": x - x.amax(-1, True)}]
+    flowverify.record(below_maximum, folder, inputs=[{"x": x}], golden=golden, params={"options": options})
+
+
+@pytest.mark.skipif(not IS_FROM_PYPI, reason="only PyPTO 0.2.0 has this option")
+def test_force_combine_axis_is_refused_by_name(tmp_path):
+    with pytest.raises(flowverify.Error, match="force_combine_axis"):
+        record_below_maximum(tmp_path, force_combine_axis=True)
 
 
 def without_flags(function):
@@ -244,8 +266,8 @@ def without_broadcast(function):
 
 
 def test_a_fault_that_is_planted_in_the_last_stage_fails_it(tmp_path):
-    inputs, golden = ragged_case()
-    flowverify.record(ragged, tmp_path, inputs=inputs, golden=golden, params={"combines": True})
+    record_below_maximum(tmp_path, combine_axis=True)
+    assert flowverify.verify(tmp_path).passed
     (last,) = tmp_path.glob("stages/*_CodegenPreproc.json")
     sound = last.read_text()
     for plant, kind in ((without_flags, "race"), (with_sum, "mismatch"), (without_broadcast, "out-of-bounds")):
@@ -335,13 +357,13 @@ def square_of_sum(x):
 
 @jit
 def spill(x: pypto.Tensor(), y: pypto.Tensor()):
-    pypto.set_vec_tile_shapes(96, 125)
+    pypto.set_vec_tile_shapes(96, 128)
     pypto.set_pass_options(sg_set_scope=1)
     y[:, :] = square_of_sum(x)
     pypto.set_pass_options(sg_set_scope=-1)
 
 
 def test_tiles_that_are_spilt_pass():
-    x = normal(96, 125)
+    x = normal(96, 125 if IS_FROM_PYPI else 128)  # Only the older release pads the shape of a tile.
     result = on_one_rank(spill, {"x": x}, {"y": 225 * x * x})
     assert result.passed, result
