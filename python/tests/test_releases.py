@@ -114,6 +114,30 @@ def test_the_older_code_generator_misplaces_the_later_tiles_of_a_store():
 
 
 @jit
+def load_top(x: pypto.Tensor(), rows: pypto.Tensor(), y: pypto.Tensor()):
+    inbox = dist.create_shmem_tensor("pair", RANKS, x.dtype, [8, 16])
+    me = dist.my_symbolic_pe("pair")
+    pypto.set_vec_tile_shapes(8, 16)
+    for _ in pypto.loop(1):
+        arrived = dist.shmem_barrier_all(inbox, pred=[dist.shmem_put(x, [0, 0], inbox, 1 - me, pred=[x])])
+        count = rows + 1
+    for _ in pypto.loop(1):
+        top = pypto.experimental.shmem_load(inbox, me, [8, 16], [0, 0], pred=[arrived], valid_shape=[count[0, 0], 16])
+        y[0:, :] = top
+
+
+def test_a_load_keeps_valid_extents_that_the_kernel_computes():
+    def inputs(rank):
+        return {"x": normal(8, 16, seed=rank), "rows": torch.full((1, 8), 2, dtype=torch.int32), "y": torch.ones(8, 16)}
+
+    def golden(rank, given):
+        return {"y": torch.cat([given[rank - 1]["x"][:3], torch.ones(5, 16)])}
+
+    result = flowverify.verify(load_top, ranks=RANKS, inputs=inputs, golden=golden)
+    assert result.passed, result
+
+
+@jit
 def signal_views(x: pypto.Tensor(), y: pypto.Tensor(), window, tile, signalled, awaited):
     """Each of `signalled`, and `awaited`, is a shape and an offset."""
     inbox = dist.create_shmem_tensor("pair", RANKS, x.dtype, [8, 16])

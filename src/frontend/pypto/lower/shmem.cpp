@@ -241,7 +241,14 @@ void lower_get(Lowering& op) {
 // What a load reads beyond the valid extents stays in the padding of its tile, which nothing uses.
 void lower_load(Lowering& op) {
   check_tile_is_not_moved(op);
-  get(op, op.frame.valid(op.input_tensor(1)));
+  if (op.frame.stage.release.transfers_valid_extents || op.part.call() == nullptr)
+    return get(op, op.frame.valid(op.input_tensor(1)));
+  // Where whole tiles are moved, a leaf's view of the window need not have the valid extents. The load has
+  // them.
+  if (!op.operation.placement || op.operation.placement->valid.empty())
+    throw UnsupportedForm(
+        "this release of PyPTO passes no valid extents for its result; give shmem_load a valid_shape");
+  get(op, op.moved_extents());
 }
 
 // On the device a clear of data is as long as the whole window, wherever its view starts.
