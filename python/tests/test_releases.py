@@ -387,7 +387,20 @@ def spill(x: pypto.Tensor(), y: pypto.Tensor()):
     pypto.set_pass_options(sg_set_scope=-1)
 
 
+@jit
+def scales_behind_bytes(x: pypto.Tensor(), y: pypto.Tensor()):
+    pypto.set_vec_tile_shapes(8, 96)
+    rows = pypto.concat([x, x], 0)
+    y[:, :] = pypto.view(pypto.view(rows, [8, 32], [0, 64]), dtype=pypto.DT_FP32) + 1.0
+
+
+def test_part_of_a_tile_that_is_viewed_as_another_type_passes():
+    floats = normal(4, 24)
+    result = on_one_rank(scales_behind_bytes, {"x": floats.view(torch.int8)}, {"y": floats[:, 16:].repeat(2, 1) + 1})
+    assert result.passed, result
+
+
 def test_tiles_that_are_spilt_pass():
-    x = normal(96, 125 if IS_FROM_PYPI else 128)  # Only the older release pads the shape of a tile.
+    x = normal(96, 125)
     result = on_one_rank(spill, {"x": x}, {"y": 225 * x * x})
     assert result.passed, result

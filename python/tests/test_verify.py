@@ -75,6 +75,15 @@ def test_an_output_without_a_golden_is_not_a_pass(kernels):
     assert flowverify.verify(kernels / "shift.fv", ranks=2, inputs=make_inputs, options=["--protocol-only"]).passed
 
 
+def test_an_optional_golden_that_is_given_must_prove_something(kernels):
+    def run(**more):
+        options = ["--optional-goldens"]
+        return flowverify.verify(kernels / "shift.fv", ranks=2, inputs=make_inputs, options=options, **more).verdict
+
+    assert run() == "pass"
+    assert run(golden=lambda rank, inputs: {"y": inputs[rank]["x"] + 1}, atol=1e9) == "unchecked"
+
+
 def test_torch_tensors(kernels):
     torch = pytest.importorskip("torch")
     x = torch.tensor([1, -2.5, 3, 1e10], dtype=torch.bfloat16)

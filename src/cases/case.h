@@ -68,6 +68,7 @@ struct Case {
   std::map<std::string, Bounds> tolerances;  // by argument, and under "" for the rest
 
   bool protocol_only = false;
+  bool optional_goldens = false;
   std::vector<FindingKind> expected;
   std::vector<Waiver> waivers;
   std::vector<Waiver> waivers_of_others;  // those whose `cases` pattern does not match its name

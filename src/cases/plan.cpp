@@ -156,6 +156,7 @@ OpenCase open_case(const Case& spec, compare::Rule rule) {
             .tries_later_launches = spec.launches == 0 && !lowered.launches,
             .seed = spec.seed,
             .protocol_only = spec.protocol_only,
+            .optional_goldens = spec.optional_goldens,
             .reference = std::move(lowered.reference),
             .rule = rule};
   plan_stages(spec, *kernel, plan);

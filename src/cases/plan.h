@@ -49,6 +49,7 @@ struct Plan {
   bool tries_later_launches = false;  // nobody has said how often the kernel is launched
   uint64_t seed = 0;
   bool protocol_only = false;
+  bool optional_goldens = false;
   std::vector<Argument> arguments;
   // The data files by launch, set and rank. If they are reused, there may be fewer launches here, which are
   // taken in turn. A launch has one set, unless the case is a chain.
@@ -58,8 +59,8 @@ struct Plan {
   std::vector<Stage> skipped;  // the others, and those that were not recorded
   compare::Rule rule = compare::Rule::kEveryElement;
   int analysts = 1;  // how many ranks share the analysis
-  FLOWVERIFY_FIELDS(launches, reuse, tries_later_launches, seed, protocol_only, arguments, data, reference,
-                    stages, skipped, rule, analysts)
+  FLOWVERIFY_FIELDS(launches, reuse, tries_later_launches, seed, protocol_only, optional_goldens, arguments,
+                    data, reference, stages, skipped, rule, analysts)
 
   compare::Tolerance tolerance_of(size_t argument) const {
     return compare::tolerance_for(arguments[argument].type, arguments[argument].bounds, rule);

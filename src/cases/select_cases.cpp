@@ -70,6 +70,7 @@ class Selector {
     if (selection_.seed) spec.seed = *selection_.seed;
     if (selection_.launches > 0) spec.launches = selection_.launches;
     spec.protocol_only = spec.protocol_only || selection_.protocol_only;
+    spec.optional_goldens = selection_.optional_goldens;
     if (selection_.zeroed_windows) spec.windows = frontend::Windows::kZeroed;
 
     const std::unique_ptr<frontend::Kernel> kernel = spec.source.front_end->open(spec.source);

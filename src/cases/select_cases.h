@@ -19,6 +19,7 @@ struct Selection {
   int launches = 0;  // 0 if not given
   std::string waivers;
   bool protocol_only = false;
+  bool optional_goldens = false;
   bool zeroed_windows = false;
 };
 

@@ -128,7 +128,10 @@ void add_verify(CLI::App& app, Arguments& arguments) {
              "A kernel's own prints: shown, only kept in the results, or not run (show)");
   app.add_option("--saves", options.saves, "Where the tensors go that a kernel saves")->type_name("DIR");
   add_choice(app, "--compare", options.rule, {"default", "pypto"}, "The rule for comparing floats");
-  app.add_flag("--protocol-only", options.selection.protocol_only, "An output needs no golden");
+  app.add_flag("--protocol-only", options.selection.protocol_only,
+               "An output needs no golden that could fail");
+  app.add_flag("--optional-goldens", options.selection.optional_goldens,
+               "An output needs no golden, but one that is given must prove something");
   add_number<int64_t>(app, "--seed", options.selection.seed, 0, kMost, "Of the random inputs (0)");
   add_number<int64_t>(app, "--max-steps", options.max_steps, 1, kMost,
                       fmt::format("Statements that a rank may run in a stage ({})", limits::kDefaultSteps));

@@ -182,7 +182,8 @@ Compared OutputChecker::check(const std::string& stage, const Execution& run,
       } else {
         check_after_baseline(got, row, context, compared);
       }
-      if (!plan_.protocol_only && (!is_baseline || data_.goldens[launch][i]))
+      const bool is_held_to_baseline = !is_baseline && !plan_.optional_goldens;
+      if (!plan_.protocol_only && (is_held_to_baseline || data_.goldens[launch][i]))
         add_evidence(run, row, compared);
     }
   }

@@ -78,6 +78,7 @@ std::string command_for(const cases::Case& spec, const Options& options) {
   if (options.rule == compare::Rule::kPypto) add("--compare", "pypto");
   if (options.max_steps != limits::kDefaultSteps) add("--max-steps", std::to_string(options.max_steps));
   if (options.selection.protocol_only) command += " --protocol-only";
+  if (options.selection.optional_goldens) command += " --optional-goldens";
   if (options.selection.zeroed_windows) command += " --zeroed-windows";
   if (options.warnings_as_errors) command += " --warnings-as-errors";
   return command;

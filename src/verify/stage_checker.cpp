@@ -149,13 +149,14 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
   check::note_consequences(findings);
   result.findings = judge_findings(std::move(findings), spec_, options_);
 
+  const bool needs_goldens = !plan_.protocol_only && !plan_.optional_goldens;
   if (!stage.run.finished()) {
     if (has_waived_finding(result) || stage_verdict(result) == Verdict::kPass)
       result.why_unchecked = "the run did not end, so no output was compared";
-  } else if (!without_golden.empty() && !(plan_.protocol_only && data_.why_no_reference.empty())) {
+  } else if (!without_golden.empty() && (needs_goldens || !data_.why_no_reference.empty())) {
     stage.lacks_goldens = true;
     result.why_unchecked = why_no_golden(without_golden);
-  } else if (!plan_.protocol_only && result.why_unchecked.empty() &&
+  } else if ((needs_goldens || !evidence.empty()) && result.why_unchecked.empty() &&
              stage_verdict(result) != Verdict::kFail) {
     std::vector<std::string> names;
     names.reserve(plan_.arguments.size());

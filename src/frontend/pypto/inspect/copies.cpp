@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -147,9 +148,20 @@ class CopyCheck {
 
   // A size that the graph leaves open is that of the kernel's argument, or else whatever its first use says.
   int64_t size_of(const RawTensor& raw, int axis, int64_t given, const Scope& scope) {
+    if (const auto packed = packed_spills_.find(&raw); packed != packed_spills_.end())
+      return packed->second[axis];
     if (raw.shape[axis] >= 0) return raw.shape[axis];
     const bool is_the_roots = root_.raw(raw.magic) == &raw || scope.call == nullptr;
     return is_the_roots ? open_sizes_.try_emplace({&raw, axis}, given).first->second : given;
+  }
+
+  // A leaf may spill a padded tile without its padding, as long as all copies of that memory step alike.
+  void note_spill(const Scope& scope, const GlobalCopy& copy, const RawTensor& raw) {
+    if (scope.call == nullptr || root_.raw(raw.magic) == &raw || !spills_.insert(&raw).second) return;
+    Dims given;
+    for (const TermId size : copy.placement.raw_shape) given.push_back(scope.values.of(size).value_or(-1));
+    if (given == copy.tile.shape && std::ranges::equal(given, raw.shape, std::less_equal{}))
+      packed_spills_.emplace(&raw, given);
   }
 
   template <class Given>
@@ -241,6 +253,7 @@ class CopyCheck {
     for (const LogicalTensor* tile : operands_of(scope.function, operation)) {
       const Dims& fixed = tile->residence.offset;
       if (tile->memory == MemoryKind::kGlobal || std::ssize(tile->offset) != fixed.size()) continue;
+      if (has_other_type_than_its_owner(scope.function, *tile)) continue;
       for (int axis = 0; axis < fixed.size(); ++axis) {
         const int64_t passed = scope.values.of(tile->offset[axis]).value_or(fixed[axis]);
         if (passed == fixed[axis]) continue;
@@ -251,12 +264,21 @@ class CopyCheck {
     }
   }
 
+  // PyPTO leaves the dynoffset of such a view stale, and the code that it generates for one goes by the
+  // offset.
+  static bool has_other_type_than_its_owner(const Function& leaf, const LogicalTensor& tile) {
+    const RawTensor& raw = leaf.raws[tile.raw];
+    const RawTensor* owner = leaf.raw(memory_owner(raw));
+    return owner != nullptr && owner->type != raw.type;
+  }
+
   void check_copy(const Scope& scope, const Operation& operation, const GlobalCopy& copy) {
     const RawTensor& raw = scope.raw_of(copy.whole);
     if (copy.entry) check_address(scope, operation, copy.whole, copy.entry->start);
     if (copy.entry && operation.opcode == "SHMEM_GET") check_raw_shape_of_get(scope, operation, copy);
     if (!takes_strides_from_attr(operation)) return;
     if (std::ssize(copy.placement.raw_shape) == raw.shape.size()) {
+      note_spill(scope, copy, raw);
       check_raw_shape(scope, operation, raw,
                       [&](int axis) { return scope.values.of(copy.placement.raw_shape[axis]); });
     }
@@ -368,6 +390,8 @@ class CopyCheck {
   Release release_;
   FieldFaults& faults_;
   std::map<std::pair<const RawTensor*, int>, int64_t> open_sizes_;  // by axis
+  std::set<const RawTensor*> spills_;
+  std::map<const RawTensor*, Dims> packed_spills_;
   std::unordered_map<const RawTensor*, int64_t> layouts_;
 };
 

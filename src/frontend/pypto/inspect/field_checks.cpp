@@ -87,7 +87,7 @@ std::vector<Finding> FieldChecks::of_function(const Function& function, const Pr
   move_to_end(check_memories(function, progress, cores_cooperate_), findings);
   move_to_end(check_partition(function, progress, cores_cooperate_), findings);
   move_to_end(check_connections(function), findings);
-  move_to_end(check_symbols(function, symbols_), findings);
+  move_to_end(check_symbols(function, symbols_, progress), findings);
   move_to_end(check_element_types(function), findings);
   move_to_end(check_padding(function, progress), findings);
   move_to_end(check_codegen_attributes(function, progress, release_), findings);
