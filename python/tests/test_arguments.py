@@ -172,6 +172,18 @@ def test_a_recording_runs_on_other_inputs(root, contents):
     assert contents(recording) == before
 
 
+def test_a_recording_keeps_the_inputs_that_it_is_not_given(root):
+    recording = root / "configs/recordings/ring_sum"
+    recorded = flowverify.verify(recording, stages="first").case().stage()
+    goldens = [{"y": recorded.output("y", rank)} for rank in range(4)]
+    assert flowverify.verify(recording, golden=goldens, stages="first").passed
+    first_rows = flowverify.verify(recording, golden=[{"y": own["y"][:1]} for own in goldens], stages="first")
+    assert first_rows.passed
+    assert first_rows.case().stage().output("y", 0).shape == goldens[0]["y"].shape
+    with pytest.raises(flowverify.Error, match="recorded for 4 ranks, not 2"):
+        flowverify.verify(recording, ranks=2, golden=goldens[:2])
+
+
 def test_a_recording_is_not_replaced_by_its_own_copy(kernel, tmp_path):
     recording = flowverify.record(kernel, tmp_path / "mine", ranks=4, inputs=make_inputs, golden=ring_sum)
     with pytest.raises(flowverify.Error, match="the recording itself"):

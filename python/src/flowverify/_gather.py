@@ -1,6 +1,7 @@
 """Calling the user's functions for every rank's inputs and goldens."""
 
 import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -49,6 +50,8 @@ class Wishes:
     golden: Golden | None = None
     launches: int | None = None
     seed: int | None = None
+    recorded: Sequence[Tensors] = ()
+    """Each rank's inputs in a recording, which hold wherever `inputs` is silent."""
 
     def __post_init__(self) -> None:
         if self.ranks < 1:
@@ -89,11 +92,38 @@ class _Given:
     def __init__(self, wishes: Wishes, rank: int, launch: int) -> None:
         place = _place("inputs", rank, launch)
         tensors = _checked({} if wishes.inputs is None else _from(wishes.inputs, "inputs", wishes, launch, rank), place)
+        if wishes.recorded:
+            tensors = _with_recorded(tensors, wishes.recorded[rank])
         self.unwritten = {name for name, tensor in tensors.items() if isinstance(tensor, Unwritten)}
         self.originals = {name: tensor.like if name in self.unwritten else tensor for name, tensor in tensors.items()}
         self.arrays = {name: snapshot(tensor, f"{place}: {name!r}") for name, tensor in self.originals.items()}
         for name in self.unwritten:
             self.arrays[name].reshape(-1).view("uint8")[:] = 0
+
+
+def _with_recorded(given: Tensors, recorded: Tensors) -> Tensors:
+    """If the inputs have other sizes than were recorded, an output gets its size from its golden."""
+
+    def tensor_in(entry: Any) -> Any:
+        return entry.like if isinstance(entry, Unwritten) else entry
+
+    shapes = (
+        (getattr(tensor_in(given[name]), "shape", None), tensor_in(recorded[name]).shape)
+        for name in given.keys() & recorded.keys()
+    )
+    is_resized = any(new != old for new, old in shapes)
+    others = [tensor_in(entry) for entry in given.values()]
+    completed = dict(given)
+    for name, entry in recorded.items():
+        if name in given or (is_resized and isinstance(entry, Unwritten)):
+            continue
+        if isinstance(entry, Unwritten):
+            completed[name] = entry
+        elif "torch" in sys.modules:
+            completed[name] = copy_like(entry, others[0]) if others else to_torch(entry.copy())
+        else:
+            completed[name] = entry
+    return completed
 
 
 class _LaunchMaker:

@@ -50,7 +50,7 @@ def verify(
 
     Args:
         kernel: A `pypto.frontend.jit` function, or the path of a `.fv` file, a TOML case or a recording. A recording
-            that is given `inputs` or `golden` runs on those in place of its own.
+            that is given `inputs` or `golden` runs on those in place of its own, and keeps its other inputs.
         ranks: How many ranks run the kernel. A function or a `.fv` file needs it.
         zeroed_windows: Whether the host zeroes a PyPTO kernel's data windows before each launch. If not, they
             start unwritten.
@@ -191,6 +191,8 @@ def _program_case(path: Path, asked: _Asked) -> NewCase:
 def _recording_case(path: Path, asked: _Asked) -> NewCase:
     asked.refuse(["params", "groups", "chip"], f"{path} has been compiled")
     manifest = _rerun.read_manifest(path)
+    if asked.ranks not in (None, manifest["ranks"]):
+        raise Error(f"{path} was recorded for {manifest['ranks']} ranks, not {asked.ranks}")
     wishes = asked.wishes(manifest["ranks"])
     source = Path(os.path.realpath(path))
 
