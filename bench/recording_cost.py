@@ -57,7 +57,7 @@ def measure(jit: Any, inputs: list[dict[str, Any]], params: dict[str, Any]) -> N
     def compile_alone() -> float:
         native.stop_compiler_threads()
         with tempfile.TemporaryDirectory() as scratch:
-            return isolation.in_child(lambda: compile_here(jit, list(inputs[0].values()), params, scratch))
+            return float(isolation.in_child(lambda: compile_here(jit, list(inputs[0].values()), params, scratch)))
 
     pairs = [(seconds_of(verify), compile_alone()) for _ in range(REPEATS)]
     figure, baseline = map(statistics.median, zip(*pairs, strict=True))

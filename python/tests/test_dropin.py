@@ -75,6 +75,8 @@ def ranks(tmp_path_factory):
         "test_kernel_that_raises",
         "test_graph",
         "test_tensors_know_their_device",
+        "test_parameters_and_gradients_are_on_the_device_too",
+        "test_global_that_each_test_sets[2.0]",
     ],
 )
 def test_a_sound_test_passes(single, test):
@@ -90,6 +92,7 @@ def test_a_sound_test_passes(single, test):
         ("test_block_that_crashes", "PyPTO crashed while it compiled the kernel"),
         ("test_race", "error[race]"),
         ("test_race_that_is_caught", "last_row_wins failed verification"),
+        ("test_race_in_a_child_with_its_own_environment", "error[race]"),
         ("test_function_with_pyptos_goldens[2]", "error[mismatch]"),
         ("test_jit_with_a_wrong_golden", "error[mismatch]"),
         ("test_arguments_that_partly_overlap", "'x' and 'y' share part of their memory"),
@@ -99,6 +102,13 @@ def test_a_fault_fails_its_test(single, test, words):
     outcome, text = single.result(test)
     assert outcome == "failure"
     assert words in text
+
+
+@needs_pypto
+def test_a_launch_that_never_ends_is_no_pass(single):
+    outcome, text = single.result("test_child_that_is_killed_in_a_launch")
+    assert outcome == "error"
+    assert "its process was killed" in text
 
 
 @needs_pypto
@@ -121,14 +131,14 @@ def test_a_failure_keeps_its_results_and_its_page_and_a_pass_nothing(single):
     assert {finding.kind for finding in flowverify.load(kept / "results.h5").findings} == {"race"}
     assert "last_row_wins" in (kept / "report.html").read_text()
     assert f"last_row_wins failed verification: {kept / 'report.html'}" in single.output
-    assert len(list(kept.parent.glob("*/results.h5"))) == 4
+    assert len(list(kept.parent.glob("*/results.h5"))) == 5
 
 
 @needs_pypto
 def test_the_summary_says_what_was_not_checked(single):
-    assert "launches: 14 passed, 4 failed, " in single.output
+    assert "launches: 17 passed, 5 failed, " in single.output
     assert "not; --flowverify-stages=all checks every pass" in single.output
-    assert "tests that passed and launched no kernel: 2" in single.output
+    assert "tests that passed and launched no kernel: 2;" in single.output
 
 
 @needs_pypto
@@ -163,7 +173,11 @@ def test_without_the_flag_nothing_is_loaded_and_no_recording_is_collected(root, 
     assert run.status == 0, run.output
 
 
-def test_a_bad_option_is_refused_before_any_test(tmp_path):
-    run = run_pytest(tmp_path, "--flowverify", "--flowverify-chip=42")
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [("--flowverify-chip=42", "'42' is no known chip"), ("--flowverify-args=--capture none", "must be outputs or all")],
+)
+def test_a_bad_option_is_refused_before_any_test(tmp_path, option, words):
+    run = run_pytest(tmp_path, "--flowverify", option)
     assert run.status == pytest.ExitCode.USAGE_ERROR
-    assert "'42' is no known chip" in run.output
+    assert words in run.output

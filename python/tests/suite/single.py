@@ -1,7 +1,11 @@
 """Tests as a PyPTO project writes them, for a device. test_dropin.py runs them under `--flowverify`."""
 
 import contextlib
+import copy
+import multiprocessing
 import os
+import subprocess
+import sys
 
 import pypto
 import pytest
@@ -173,8 +177,72 @@ def test_tensors_know_their_device():
     assert pypto.from_torch(moved).format == pypto.TileOpFormat.TILEOP_ND
 
 
+def test_parameters_and_gradients_are_on_the_device_too():
+    class Doubling(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            return x * 2
+
+        @staticmethod
+        def backward(context, gradient):
+            result = torch.empty(gradient.shape, device=gradient.device)
+            scale(gradient.contiguous(), result)
+            return result
+
+    layer = torch.nn.Linear(16, 4).to(DEVICE)
+    Doubling.apply(layer.weight).sum().backward()
+    for tensor in (
+        layer.weight,
+        layer.weight.grad,
+        copy.deepcopy(layer).weight,
+        torch.unravel_index(rows().argmax(), (4, 16))[0],
+    ):
+        assert tensor.is_npu
+        assert tensor.cpu().data_ptr() != tensor.data_ptr()
+    assert layer.weight.grad.unique().tolist() == [2]
+    assert not torch.zeros(4, 16).copy_(layer.weight).is_npu
+    assert not layer.cpu().weight.is_npu
+
+
+SETTINGS = {"addend": 0.0}
+
+
+@pypto.frontend.jit(**OLD_FRONT_END)
+def add_global(x: pypto.Tensor(), y: pypto.Tensor()):
+    pypto.set_vec_tile_shapes(4, 16)
+    y[:, :] = x + SETTINGS["addend"]
+
+
+@pytest.mark.parametrize("addend", [1.0, 2.0])
+def test_global_that_each_test_sets(monkeypatch, addend):
+    monkeypatch.setitem(SETTINGS, "addend", addend)
+    x, y = rows(), rows()
+    add_global(x, y)
+    assert torch.equal(y, x + addend)
+
+
+def test_race_in_a_child_with_its_own_environment():
+    code = f"import {__name__} as own; own.test_race()"
+    subprocess.run(
+        [sys.executable, "-c", code],
+        env={"PATH": os.environ["PATH"], "PYTHONPATH": os.pathsep.join(sys.path)},
+        check=False,
+    )
+
+
+def test_child_that_is_killed_in_a_launch():
+    @pypto.frontend.jit(**OLD_FRONT_END)
+    def kills_its_caller(x: pypto.Tensor()):
+        os.kill(os.getppid(), 9)
+
+    child = multiprocessing.get_context("fork").Process(target=kills_its_caller, args=[rows()])
+    child.start()
+    child.join()
+
+
 def test_operator_of_the_device():
-    torch_npu.npu_some_fused_operator(rows())
+    with contextlib.suppress(Exception):
+        torch_npu.npu_some_fused_operator(rows())
 
 
 def test_pypto_pro():

@@ -101,7 +101,7 @@ def _job(shares: Mapping[int, Share], compilers: Sequence[Compiler], scratch: Pa
 def _check(settings: Settings, job: Job, test: str, ranks: Sequence[int]) -> tuple[Results, str]:
     """Gives the page too, for a launch that did not pass. Only such a launch leaves anything behind."""
     # The test's own assertions judge the numbers, so an output needs no golden.
-    checker = Checker(job, Path(settings.program), job.scratch / "work", ["--protocol-only", *settings.arguments])
+    checker = Checker(job, Path(settings.program), job.scratch / "work", ["--optional-goldens", *settings.arguments])
     compiled = job.compile(settings.stages)
     results = checker.run(compiled, first=True)
     _prints.show(results, f"The ranks from 0 on are the test's {ranks}." if ranks[-1] >= len(ranks) > 1 else "")

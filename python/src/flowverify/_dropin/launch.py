@@ -60,8 +60,15 @@ def _remove_own(folder: str, owner: int) -> None:
 def launch(compilations: Compilations, arrays: Iterable[Array], goldens: Sequence[Array | None]) -> None:
     """`arrays` are on the caller's own memory, and get the outputs. Raises unless the launch passes."""
     __tracebackhide__ = True
+    test, why = settings.current().current_test, "its process was killed, or its test ended, before it did"
+    with Outcome(test, compilations.kernel, _launching_line(), "unchecked", why).unless_finished(settings.current()):
+        _launch(test, compilations, arrays, goldens)
+
+
+def _launch(test: str, compilations: Compilations, arrays: Iterable[Array], goldens: Sequence[Array | None]) -> None:
+    __tracebackhide__ = True
     try:
-        share = _share(compilations.first(), list(arrays), goldens)
+        share = _share(test, compilations.first(), list(arrays), goldens)
     except Error as error:
         refuse(compilations.kernel, str(error))
     guest = process_groups.guest()
@@ -85,7 +92,7 @@ def refuse(kernel: str, why: str) -> NoReturn:
     raise LaunchError(f"{outcome.headline}: {why}")
 
 
-def _share(graphs: Graphs, arrays: Sequence[Array], goldens: Sequence[Array | None]) -> Share:
+def _share(test: str, graphs: Graphs, arrays: Sequence[Array], goldens: Sequence[Array | None]) -> Share:
     names = [argument.name for argument in graphs.arguments]
     if len(arrays) != len(names):
         raise Error(f"it has {len(names)} tensors, but was launched with {len(arrays)}")
@@ -93,7 +100,7 @@ def _share(graphs: Graphs, arrays: Sequence[Array], goldens: Sequence[Array | No
     overlapping = [(a, b) for a, b in itertools.combinations(names, 2) if np.may_share_memory(inputs[a], inputs[b])]
     same = [(a, b) for a, b in overlapping if _extent(inputs[a]) == _extent(inputs[b])]
     return Share(
-        test=settings.current().current_test,
+        test=test,
         kernel=graphs.kernel,
         place=_launching_line(),
         data=RankData(inputs, memory.named(names, goldens)),

@@ -3,9 +3,12 @@
 import functools
 import math
 import sys
+import threading
+import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -17,6 +20,7 @@ from .._pypto.block import Block
 from .._pypto.kernel import Call, declared_by
 from .._tensors import Array, Declared, from_torch
 from . import npu, settings
+from .fingerprint import fingerprint
 from .launch import Compilations, launch, refuse
 
 _MOST_KEPT = 32
@@ -24,6 +28,12 @@ _MOST_KEPT = 32
 
 _borrowed: list[torch.Tensor] = []
 """PyPTO holds only the address of a tensor from `from_torch`. These are kept until their test ends."""
+
+_verify_data: list[Array | None] = []
+"""With these, PyPTO's verifier runs the next `pypto.function` as soon as it is compiled."""
+
+_launching = threading.RLock()
+"""PyPTO's state belongs to the process, so its threads take turns."""
 
 
 def adapt(pypto: ModuleType) -> None:
@@ -36,7 +46,7 @@ def adapt(pypto: ModuleType) -> None:
     wrapper = release.pypto.frontend.parser.entry.JitCallableWrapper
     wrapper.__call__ = lambda jit, *arguments, **named: jits.launch(jit, arguments, named)
     release.pypto.function = blocks.function
-    bindings.SetVerifyData = blocks.set_verify_data
+    bindings.SetVerifyData = _set_verify_data
     bindings.DeviceRunOnceDataFromHost = bindings.CostModelRunOnceDataFromHost = blocks.launch
     bindings.OperatorDeviceSynchronize = lambda stream: ""
     for binding in ("LaunchKernelTorch", "OperatorDeviceRunOnceDataFromDevice"):
@@ -46,8 +56,18 @@ def adapt(pypto: ModuleType) -> None:
 
 def end_test() -> None:
     """PyPTO crashes on a kernel that follows another with no reset, and its own tests rely on a process for each."""
+    release = releases.installed()
+    if release.pypto.runtime._pto_verify_datas.get_data():
+        warnings.warn("no launch used the goldens that set_verify_golden_data was given", stacklevel=1)
+    release.pypto.runtime._pto_verify_datas.reset()
+    _verify_data.clear()
     _borrowed.clear()
-    sys.modules["pypto"].pypto_impl.Reset()
+    release.bindings.Reset()
+
+
+def _set_verify_data(inputs: Sequence[Any], outputs: Sequence[Any], goldens: Sequence[Any]) -> None:
+    arrays = (memory.array_of(data) for data in (*inputs, *outputs))
+    _verify_data[:] = [array if array is None else array.copy() for array in arrays]
 
 
 def _refuse_binding(binding: str, *_: object) -> None:
@@ -63,27 +83,37 @@ def _borrowing(convert: Callable[..., Any]) -> Callable[..., Any]:
     return wrapper
 
 
+@dataclass
+class _Kept:
+    compilations: Compilations
+    test: str
+    """The last that launched it."""
+    fingerprint: Hashable
+
+
 class _Jits:
     def __init__(self, release: releases.Release) -> None:
         self._release = release
-        self._kept: OrderedDict[Hashable, Compilations] = OrderedDict()
+        self._kept: OrderedDict[Hashable, _Kept] = OrderedDict()
 
     def launch(self, jit: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
         __tracebackhide__ = True
         tensors, params, _ = jit._parse_call_args(arguments, named)
         self._release.check_arguments(jit, tensors)
         goldens = memory.take_goldens(self._release)
+        _verify_data.clear()
         call = Call(self._release, jit, tensors, params)
         key = self._key(call)
 
         def run() -> None:
             __tracebackhide__ = True
-            compilations = self._compilations(key, call)
-            try:
-                launch(compilations, (from_torch(tensor, "an argument") for tensor in tensors), goldens)
-            finally:
-                # The key names the parameters by their addresses, so those stay alive. The tensors need not.
-                compilations.compiler = Call(self._release, jit, [], params)
+            with _launching:
+                compilations = self._compilations(key, call)
+                try:
+                    launch(compilations, (from_torch(tensor, "an argument") for tensor in tensors), goldens)
+                finally:
+                    # The key names the parameters by their addresses, so those stay alive. The tensors need not.
+                    compilations.compiler = Call(self._release, jit, [], params)
 
         if npu.captured is None:
             run()
@@ -105,14 +135,18 @@ class _Jits:
         return call.jit._get_compilation_cache_key(call.params), types, options
 
     def _compilations(self, key: Hashable, call: Call) -> Compilations:
-        reusable = key in self._kept and getattr(call.jit, "_use_cache", True)
-        if not reusable:
-            self._kept[key] = Compilations(call.jit.__name__, call)
-        self._kept[key].compiler = call
-        self._kept.move_to_end(key)
+        """Each test may expect a process of its own, so it never gets what was traced for other values."""
+        test, kept = settings.current().current_test, self._kept.pop(key, None)
+        is_cached = getattr(call.jit, "_use_cache", True) and call.jit._cache_hashes is not None
+        if kept is None or not is_cached or kept.test != test:
+            values = fingerprint(call.jit._original_func, call.params)
+            if kept is None or not is_cached or kept.fingerprint != values:
+                kept = _Kept(Compilations(call.jit.__name__, call), test, values)
+        kept.test, kept.compilations.compiler = test, call
+        self._kept[key] = kept
         if len(self._kept) > _MOST_KEPT:
             self._kept.popitem(last=False)
-        return self._kept[key]
+        return kept.compilations
 
 
 class _Blocks:
@@ -122,7 +156,6 @@ class _Blocks:
         self._release = release
         self._real_function = release.pypto.function
         self._last: tuple[Block, Compilations] | None = None
-        self._verify_data: Sequence[Any] = ()
 
     def function(self, name: str, *arguments: Any) -> AbstractContextManager[Any]:
         if isolation.is_copy:  # A `jit` kernel is being compiled.
@@ -130,11 +163,6 @@ class _Blocks:
             return real
         tensors = [each for each in arguments if isinstance(each, self._release.pypto.Tensor)]
         return self._compiling(Block(self._release, name, tensors), sys._getframe(1))
-
-    def set_verify_data(self, inputs: Sequence[Any], outputs: Sequence[Any], goldens: Sequence[Any]) -> None:
-        """With these, PyPTO's verifier runs a kernel as soon as it is compiled."""
-        self._verify_data = [memory.array_of(data) for data in (*inputs, *outputs)]
-        self._verify_data = [array if array is None else array.copy() for array in self._verify_data]
 
     def launch(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> str:
         __tracebackhide__ = True
@@ -173,7 +201,8 @@ class _Blocks:
             block.close()
             raise
         self._last = block, compilations
-        data, self._verify_data = self._verify_data, ()
+        data = _verify_data.copy()
+        _verify_data.clear()
         if data:
             self._run(block, compilations, data)
 

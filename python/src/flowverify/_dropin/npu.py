@@ -1,7 +1,7 @@
 """Tensors that say that they are on an NPU, and lie in the host's memory."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -30,14 +30,26 @@ class Device(str):
 
 
 class NpuTensor(torch.Tensor):  # type: ignore[misc]
-    """PyTorch makes every result of such a tensor one of this class too."""
+    """Every new tensor that is computed from such a tensor is of this class too."""
 
     is_cpu = False
     is_npu = True
 
+    @classmethod
+    def __torch_function__(cls, function: Any, types: Any, arguments: Any = (), named: Any = None) -> Any:
+        with torch._C.DisableTorchFunctionSubclass():
+            result = function(*arguments, **(named or {}))
+        given = [*arguments, *(named or {}).values()]
+        _adopt(each for each in _several(result) if all(each is not other for other in given))
+        return result
+
+    def __deepcopy__(self, memo: dict[int, object]) -> torch.Tensor:
+        return _become(type(self), self.detach().clone().requires_grad_(self.requires_grad))
+
     @property
-    def device(self) -> Device:
-        return Device(f"npu:{current_index}")
+    def device(self) -> Any:
+        """PyTorch's own functions, which run with this class switched off, must see where the memory is."""
+        return Device(f"npu:{current_index}") if torch._C._is_torch_function_enabled() else torch.device("cpu")
 
     def get_device(self) -> int:
         return current_index
@@ -49,11 +61,52 @@ class NpuTensor(torch.Tensor):  # type: ignore[misc]
         """Work is done as soon as it is queued, so no stream can still need the tensor."""
 
 
+class NpuParameter(NpuTensor, torch.nn.Parameter):  # type: ignore[misc]
+    pass
+
+
 def adapt() -> None:
     _Tensor.is_npu = False
     _Tensor.npu = lambda tensor, *_, **__: tensor.to("npu")
-    torch.nn.Module.npu = lambda module, *_, **__: module
+    _adapt_modules()
+    _adapt_backward()
     _Mode().__enter__()
+
+
+def _adapt_modules() -> None:
+    module_class, convert = torch.nn.Module, torch.nn.Module.to
+
+    def to(module: Any, *arguments: Any, **named: Any) -> Any:
+        target = named.get("device", arguments[0] if arguments else None)
+        convert(module, *arguments, **named)
+        if target is not None and not isinstance(target, torch.dtype):
+            to_npu = is_npu(target) or isinstance(target, NpuTensor)
+            for parameter in module.parameters():
+                if isinstance(parameter, NpuTensor) != to_npu:
+                    parameter.data = parameter.data.clone()
+                    _become(NpuParameter if to_npu else torch.nn.Parameter, parameter)
+            for part in module.modules():
+                for name, buffer in part.named_buffers(recurse=False):
+                    setattr(part, name, buffer.to("npu" if to_npu else "cpu"))
+        return module
+
+    module_class.to = to
+    module_class.npu = lambda module, *_, **__: to(module, "npu")
+    module_class.cpu = lambda module: to(module, "cpu")
+
+
+def _adapt_backward() -> None:
+    """The `backward` of an autograd function may launch kernels, and PyTorch calls it with the stand-ins off."""
+    node = torch.autograd.function.BackwardCFunction
+    apply = node.apply
+
+    def apply_with_stand_ins(context: Any, *gradients: Any) -> Any:
+        if not torch._C._is_torch_function_enabled():
+            _adopt(gradients)
+        with torch._C._EnableTorchFunction(), _Mode():
+            return apply(context, *gradients)
+
+    node.apply = apply_with_stand_ins
 
 
 def is_npu(device: object) -> bool:
@@ -77,7 +130,7 @@ def _call(function: Any, arguments: Any, named: dict[str, Any]) -> Any:
     if function is torch.device and is_npu((*arguments, named.get("type"))[0]):
         parts = [part for part in (*arguments, *named.values()) if part is not None]
         return Device(":".join(map(str, ["npu", *parts] if type(parts[0]) is int else parts)))
-    if function is torch._C._nn._parse_to:  # A module's parameters stay where they are.
+    if function is torch._C._nn._parse_to:  # `_adapt_modules` moves the parameters.
         arguments = ["cpu" if is_npu(each) else each for each in arguments]
         return function(*arguments, **{key: "cpu" if is_npu(each) else each for key, each in named.items()})
 
@@ -102,7 +155,8 @@ def _move(tensor: torch.Tensor, *arguments: Any, **named: Any) -> torch.Tensor:
     with torch._C.DisableTorchFunctionSubclass():
         moved = _Tensor.to(tensor, *arguments, **named)
         if moved is tensor:
-            if isinstance(tensor, NpuTensor) == to_npu:
+            to_other_npu = isinstance(target, str) and Device(target).index not in (None, current_index)
+            if isinstance(tensor, NpuTensor) == to_npu and not to_other_npu:
                 return tensor
             moved = tensor.clone()
     return _become(NpuTensor if to_npu else _Tensor, moved)
@@ -114,9 +168,19 @@ def _become(kind: type, fresh: torch.Tensor) -> torch.Tensor:
     return fresh
 
 
+def _adopt(values: Iterable[object]) -> None:
+    for value in values:
+        if type(value) is _Tensor:
+            _become(NpuTensor, value)
+
+
+def _several(result: Any) -> Sequence[Any]:
+    return result if isinstance(result, tuple | list) else [result]
+
+
 def _poison(tensor: torch.Tensor) -> None:
-    """A device leaves old data in new memory. Here a float is NaN and a signed integer -1, so a test sees it."""
-    tensor.untyped_storage().fill_(1 if tensor.dtype == torch.bool else 0xFF)
+    """A device leaves old data in new memory. Here it is huge numbers, since many a comparison lets a NaN pass."""
+    tensor.untyped_storage().fill_(1 if tensor.dtype == torch.bool else 0x7B)
 
 
 def _capture(call: Callable[[], Any], function: Any, arguments: Any) -> Any:
@@ -128,8 +192,7 @@ def _capture(call: Callable[[], Any], function: Any, arguments: Any) -> Any:
     result = call()
 
     def refresh() -> None:
-        results, again = (each if isinstance(each, tuple | list) else [each] for each in (result, call()))
-        for old, new in zip(results, again, strict=True):
+        for old, new in zip(_several(result), _several(call()), strict=True):
             if isinstance(old, _Tensor) and old.data_ptr() != new.data_ptr():
                 old.detach().copy_(new)
 

@@ -56,14 +56,14 @@ def _init_process_group(*arguments: Any, **named: Any) -> None:
     joined = Guest(current, rank, size, given.get("init_method") or os.environ.get("MASTER_PORT", ""))
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     store = dist.FileStore(str(Path(current.scratch, f"world{joined.world}")), size)
-    _real_init("gloo", rank=rank, world_size=size, store=store)
+    _real_init("gloo", rank=rank, world_size=size, store=store, timeout=given.get("timeout"))
     _guests[os.getpid()] = joined
 
 
 @functools.wraps(_real_new_group)
 def _new_group(*arguments: Any, **named: Any) -> Any:
     given = inspect.signature(_real_new_group).bind(*arguments, **named).arguments
-    kept = {name: value for name, value in given.items() if name not in ("pg_options", "device_id", "timeout")}
+    kept = {name: value for name, value in given.items() if name not in ("pg_options", "device_id")}
     return _real_new_group(**kept | {"backend": "gloo"})
 
 

@@ -2,8 +2,10 @@
 
 import enum
 import importlib.machinery
+import multiprocessing
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from types import ModuleType, SimpleNamespace
@@ -12,10 +14,13 @@ from typing import Any, NoReturn
 import torch
 
 from . import npu, process_groups, settings
-from .outcomes import NeedsDevice
 
 _DEVICES = 16
 _SOCS = {2201: (220, "Ascend910B1"), 3510: (260, "Ascend950PR_9579")}
+_WITH_NO_EFFECT = (
+    *("init", "synchronize", "empty_cache", "reset_peak_memory_stats", "set_stream", "set_option"),
+    *("set_compile_mode", "set_device_limit", "set_stream_limit", "reset_stream_limit"),
+)
 
 
 class Format(enum.IntEnum):
@@ -68,7 +73,12 @@ class _OnlyOnDevice:
         return _OnlyOnDevice(f"{self._name}.{member}")
 
     def __call__(self, *_: object, **__: object) -> NoReturn:
-        raise NeedsDevice(f"{self._name} needs an NPU")
+        """A skip would hide a failure that is under way, and only the test's own thread can skip it."""
+        reason = f"{self._name} needs an NPU"
+        is_the_test = multiprocessing.parent_process() is None and threading.current_thread() is threading.main_thread()
+        if is_the_test and sys.exc_info()[0] is None and (pytest := sys.modules.get("pytest")):
+            pytest.skip(reason, allow_module_level=True)
+        raise RuntimeError(reason)
 
 
 class _AnySettings(SimpleNamespace):
@@ -90,20 +100,11 @@ def _device_functions() -> dict[str, Any]:
     def always(value: object) -> Callable[..., object]:
         return lambda *_, **__: value
 
-    with_no_effect = (
-        "init",
-        "synchronize",
-        "empty_cache",
-        "manual_seed",
-        "manual_seed_all",
-        "set_stream",
-        "set_option",
-    )
-    with_no_effect += ("set_compile_mode", "set_device_limit", "set_stream_limit", "reset_stream_limit")  # type: ignore[assignment]
     return {
-        **dict.fromkeys(with_no_effect, always(None)),
+        **dict.fromkeys(_WITH_NO_EFFECT, always(None)),
         **dict.fromkeys(("is_available", "is_initialized"), always(True)),
-        **dict.fromkeys(("memory_allocated", "memory_reserved"), always(0)),
+        **dict.fromkeys(("memory_allocated", "memory_reserved", "max_memory_allocated"), always(0)),
+        **dict.fromkeys(("manual_seed", "manual_seed_all"), torch.default_generator.manual_seed),
         **dict.fromkeys(("current_stream", "default_stream"), always(_Stream())),
         **dict.fromkeys(("device", "stream"), always(nullcontext())),
         "device_count": always(_DEVICES),
@@ -130,6 +131,12 @@ class _Stream:
 
     def synchronize(self, *_: object) -> None:
         pass
+
+    def query(self) -> bool:
+        return True
+
+    def record_event(self, event: object = None) -> object:
+        return event or self
 
     wait = wait_stream = wait_event = record = synchronize
     elapsed_time = _OnlyOnDevice("timing an event")

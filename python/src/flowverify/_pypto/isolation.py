@@ -6,8 +6,10 @@ child sees the kernel, its closure and the user's settings as they are, and take
 `multiprocessing` is not used to fork, since it refuses to do so in a daemon, and a rank may be one.
 """
 
+import ctypes
 import os
 import pickle
+import random
 import signal
 import sys
 import traceback
@@ -21,6 +23,9 @@ from .._progress import TICK_SECONDS
 
 T = TypeVar("T")
 Request = TypeVar("Request")
+
+_PR_SET_PDEATHSIG = 1
+"""Asks Linux for a signal when the parent dies."""
 
 is_copy = False
 """Whether this process is such a child."""
@@ -48,6 +53,7 @@ def in_child(work: Callable[[], T], waiting: Callable[[], None] = lambda: None) 
     ours, theirs = Pipe()
     child = _fork()
     if child == 0:
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         _answer(theirs, work)
     theirs.close()
     with ours:
@@ -102,7 +108,7 @@ class Checkpoint(Generic[Request]):
         os.setpgid(0, 0)
         while True:
             request: Request = self._connection.recv()
-            resumed = os.fork()
+            resumed = _fork()
             if resumed == 0:
                 return request
             if status := os.waitpid(resumed, 0)[1]:
@@ -113,8 +119,10 @@ def _fork() -> int:
     global is_copy
     sys.stdout.flush()  # Or the child would write what is buffered once more.
     sys.stderr.flush()
+    drawn_so_far = random.getstate()
     child = os.fork()
     if child == 0:
+        random.setstate(drawn_so_far)  # Python reseeds a child, and a kernel may draw a constant.
         is_copy = True
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(1)  # It would wait for ever on the threads of its pool, which a child lacks.

@@ -47,7 +47,7 @@ class Release(ABC):
 
     @abstractmethod
     def passes(self, chip: int | None = None) -> Sequence[str]:
-        """Those that each body goes through, in order: for that chip, or for any. The first and the last never differ."""
+        """Those that each body goes through, in order, for that chip or for any. The first and last never differ."""
 
     @abstractmethod
     def pass_folders(self, dumps: Path) -> list[Path]:

@@ -34,7 +34,7 @@ def for_bodies(bodies: Iterable[list[Function]]) -> set[str]:
 
 
 def _has_view_of_one_call(leaf: Function) -> bool:
-    """Such a view of global memory has the offset of one of the leaf's calls, and no longer says where the others' are."""
+    """Such a view of global memory has the offset of one of the leaf's calls, and lacks those of the others."""
     views = {operation["ooperands"][0] for operation in leaf["operations"] if operation["opcode"] == "VIEW"}
     return any(
         tensor["magic"] in views
