@@ -154,6 +154,7 @@ void describe(Describer& to, const Judged& row) {
   to.column("standing", row.standing);
   to.column("reason", row.reason);
   to.column("message", row.finding.message);
+  to.column("provisional", row.finding.provisional);
   to.table("sites", row.finding.sites);
   to.table("finding_notes", row.finding.notes);
   to.table("diagram_steps", row.finding.diagram.steps);
