@@ -400,6 +400,22 @@ def test_part_of_a_tile_that_is_viewed_as_another_type_passes():
     assert result.passed, result
 
 
+@jit
+def centred_rows(x: pypto.Tensor([pypto.DYNAMIC, 16]), y: pypto.Tensor([pypto.DYNAMIC, 16])):
+    pypto.set_vec_tile_shapes(8, 16)
+    for _ in pypto.loop(1):
+        for start, count in ((8, x.shape[0] - 8), (0, x.shape[0] - 3)):
+            rows = pypto.view(x, [8, 16], [start, 0], valid_shape=[count, 16])
+            largest = pypto.expand_clone(pypto.amax(rows, -1, True), [8, 16], valid_shape=[count, 16])
+            pypto.assemble(rows - largest, [start, 0], y)
+
+
+def test_tiles_that_share_a_leaf_expand_to_their_own_extents():
+    x = normal(11, 16)
+    result = on_one_rank(centred_rows, {"x": x}, {"y": x - x.amax(-1, keepdim=True)})
+    assert result.passed, result
+
+
 def test_tiles_that_are_spilt_pass():
     x = normal(96, 125)
     result = on_one_rank(spill, {"x": x}, {"y": 225 * x * x})

@@ -14,6 +14,7 @@
 #include "frontend/pypto/lower/shared_windows.h"
 #include "frontend/pypto/names/authors_words.h"
 #include "frontend/pypto/read/manifest.h"
+#include "frontend/pypto/read/passed_extents.h"
 #include "frontend/pypto/read/passed_offsets.h"
 #include "frontend/pypto/read/stage_file.h"
 #include "frontend/pypto/recording.h"
@@ -125,6 +126,7 @@ bool Importer::State::read_next_stage() {
   for (auto& [name, functions] : changed) {
     if (stages_read > 0 && !bodies.contains(name)) strays.insert(name);
     std::set<size_t>& needed = stages_needed[name];
+    point_extents_at_arguments(functions);
     const bool views_inherit = point_views_at_arguments(bodies[name], functions);
     const bool copies_inherit =
         missing.target_offsets.empty() && inherit_target_offsets(bodies[name], functions);
@@ -175,6 +177,15 @@ void Importer::State::lower_stage(StageWriter& writer, WindowPool& windows,
   for (const std::string& name : strays)
     program.unsupported.push_back(
         {fmt::format("the body {} is new since the first stage, and nothing calls it", name)});
+  for (const auto& [name, functions] : bodies) {
+    for (const Function& leaf : functions) {
+      if (!leaf.has_ambiguous_extents) continue;
+      program.unsupported.push_back(
+          {fmt::format("the calls of {} pass several sets of valid extents, and this stage does not show "
+                       "which one an operation takes",
+                       leaf.name)});
+    }
+  }
   if (missing.view_arguments.empty() || !progress.has_run("InferParamIndex")) return;
   if (const Function* leaf = shared_leaf_with_constant_view(bodies)) {
     program.unsupported.push_back({fmt::format(

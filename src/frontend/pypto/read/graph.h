@@ -162,6 +162,7 @@ struct Function {
   Terms terms;
   int64_t subgraphs = 0;  // how many it says that it is partitioned into
   std::vector<UnknownField> unknown_fields;
+  bool has_ambiguous_extents = false;  // see passed_extents.h
 
   const LogicalTensor* tensor(Magic magic) const;  // null if there is none
   const RawTensor* raw(Magic magic) const;
