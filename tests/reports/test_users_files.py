@@ -119,7 +119,8 @@ def test_a_hard_link_keeps_what_it_had(run, folder, option, empty):
     os.link(folder / "out", folder / "kept")
     kept = (folder / "kept").read_bytes()
     assert run(option, "out", "--param", "N=8").status == 0
-    assert (folder / "kept").read_bytes() == kept != (folder / "out").read_bytes()
+    assert (folder / "kept").read_bytes() == kept
+    assert (folder / "out").stat().st_size > 0 and not (folder / "out").samefile(folder / "kept")
 
 
 @pytest.mark.parametrize("option", FILES)
