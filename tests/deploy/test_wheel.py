@@ -146,3 +146,8 @@ def test_every_python_file_is_in_the_wheel(wheel, root):
     with zipfile.ZipFile(wheel) as archive:
         packed = {name for name in archive.namelist() if name.endswith(".py") and ".data/" not in name}
     assert packed == {str(file.relative_to(sources)) for file in sources.rglob("*.py")}
+
+
+def test_pytest_comes_with_it_and_has_the_flag(shell, tmp_path):
+    (tmp_path / "test_nothing.py").write_text("def test():\n    assert 1 + 1 == 2\n")
+    assert "launches: 0 passed, 0 failed, 0 unchecked" in output_of(shell("$VENV/bin/pytest --flowverify"))
