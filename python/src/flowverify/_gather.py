@@ -33,6 +33,11 @@ class Unwritten:
     like: Any
 
 
+def tensor_in(entry: Any) -> Any:
+    """The tensor that an entry of `inputs` is, or that it stands for."""
+    return entry.like if isinstance(entry, Unwritten) else entry
+
+
 @dataclass
 class Gathered:
     launches: list[Launch] = field(default_factory=list)
@@ -95,7 +100,7 @@ class _Given:
         if wishes.recorded:
             tensors = _with_recorded(tensors, wishes.recorded[rank])
         self.unwritten = {name for name, tensor in tensors.items() if isinstance(tensor, Unwritten)}
-        self.originals = {name: tensor.like if name in self.unwritten else tensor for name, tensor in tensors.items()}
+        self.originals = {name: tensor_in(tensor) for name, tensor in tensors.items()}
         self.arrays = {name: snapshot(tensor, f"{place}: {name!r}") for name, tensor in self.originals.items()}
         for name in self.unwritten:
             self.arrays[name].reshape(-1).view("uint8")[:] = 0
@@ -103,10 +108,6 @@ class _Given:
 
 def _with_recorded(given: Tensors, recorded: Tensors) -> Tensors:
     """If the inputs have other sizes than were recorded, an output gets its size from its golden."""
-
-    def tensor_in(entry: Any) -> Any:
-        return entry.like if isinstance(entry, Unwritten) else entry
-
     shapes = (
         (getattr(tensor_in(given[name]), "shape", None), tensor_in(recorded[name]).shape)
         for name in given.keys() & recorded.keys()
@@ -117,13 +118,14 @@ def _with_recorded(given: Tensors, recorded: Tensors) -> Tensors:
     for name, entry in recorded.items():
         if name in given or (is_resized and isinstance(entry, Unwritten)):
             continue
-        if isinstance(entry, Unwritten):
-            completed[name] = entry
-        elif "torch" in sys.modules:
-            completed[name] = copy_like(entry, others[0]) if others else to_torch(entry.copy())
-        else:
-            completed[name] = entry
+        stays_as_it_is = isinstance(entry, Unwritten) or "torch" not in sys.modules
+        completed[name] = entry if stays_as_it_is else _copy_to_match(entry, others)
     return completed
+
+
+def _copy_to_match(array: Array, given: Sequence[Any]) -> Any:
+    """A copy, of the library that the given inputs are of. With none it is PyTorch's."""
+    return copy_like(array, given[0]) if given else to_torch(array.copy())
 
 
 class _LaunchMaker:
@@ -162,14 +164,11 @@ class _LaunchMaker:
         return {name: copy_like(own.arrays[name], own.originals[name]) for name in names}
 
     def drawn_for(self, rank: int, name: str) -> Any:
-        """A copy, of the library that the given inputs are of."""
         if any(name in own.arrays for own in self._given):
             raise KeyError(name)
         if name not in self._inputs[rank] and not self._draw(name):
             raise Error(f"golden asks for the input {name!r}, but {why_not_drawn(name, self._declared)}")
-        array = self._inputs[rank][name]
-        others = list(self._given[rank].originals.values())
-        return copy_like(array, others[0]) if others else to_torch(array.copy())
+        return _copy_to_match(self._inputs[rank][name], list(self._given[rank].originals.values()))
 
     def _draw(self, name: str) -> bool:
         declared = self._declared.get(name)

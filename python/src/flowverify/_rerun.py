@@ -10,7 +10,7 @@ import safetensors
 
 from . import _manifest, _prepare
 from ._error import Error
-from ._gather import Tensors, Unwritten, Wishes
+from ._gather import Tensors, Unwritten, Wishes, tensor_in
 from ._manifest import Manifest
 from ._recording import FORMAT, MANIFEST, VERSION
 from ._tensors import Array, Declared, stored_type
@@ -55,5 +55,5 @@ def _inputs_in(file: Path, manifest: Manifest) -> Tensors:
 
 def _declared(name: str, entry: Array | Unwritten) -> Declared:
     """Any axis may be dynamic: the program refuses a size that the graphs exclude."""
-    array = entry.like if isinstance(entry, Unwritten) else entry
+    array = tensor_in(entry)
     return Declared(name, frozenset(range(array.ndim)), None, array.dtype)

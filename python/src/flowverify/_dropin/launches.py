@@ -57,9 +57,8 @@ def adapt(pypto: ModuleType) -> None:
 def end_test() -> None:
     """PyPTO crashes on a kernel that follows another with no reset, and its own tests rely on a process for each."""
     release = releases.installed()
-    if release.pypto.runtime._pto_verify_datas.get_data():
+    if memory.take_goldens(release):
         warnings.warn("no launch used the goldens that set_verify_golden_data was given", stacklevel=1)
-    release.pypto.runtime._pto_verify_datas.reset()
     _verify_data.clear()
     _borrowed.clear()
     release.bindings.Reset()
