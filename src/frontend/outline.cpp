@@ -56,9 +56,10 @@ class Phraser {
   }
 
   std::optional<WorkItem> operator()(const ir::Wait& wait) const {
-    return message("wait", {(wait.exact ? "for " : "for at least ") + spell_.expr(wait.value),
-                            "on " + counters(wait.counters),
-                            (wait.reset ? "with " : "without ") + program_.language.reset});
+    return message(
+        "wait",
+        {(wait.comparison == ir::Comparison::kEqual ? "for " : "for at least ") + spell_.expr(wait.value),
+         "on " + counters(wait.counters), (wait.reset ? "with " : "without ") + program_.language.reset});
   }
 
   std::optional<WorkItem> operator()(const ir::Clear& clear) const {

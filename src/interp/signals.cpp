@@ -119,7 +119,8 @@ Progress perform(Rank& rank, Work& work, const ir::Signal& signal) {
 void start_waiting(Rank& rank, Work& work, const ir::Wait& wait) {
   const Place place = rank.evaluator.place(wait.counters);
   const CounterUse use{.memory = place.storage->id,
-                       .kind = wait.exact ? CounterUse::Kind::kWaitEqual : CounterUse::Kind::kWaitAtLeast,
+                       .kind = wait.comparison == ir::Comparison::kEqual ? CounterUse::Kind::kWaitEqual
+                                                                         : CounterUse::Kind::kWaitAtLeast,
                        .reset = wait.reset,
                        .value = counter_value(rank, wait.value)};
   work.waiting = Work::Waiting{.counters = place.storage, .use = use, .indices = indices_of(rank, place)};

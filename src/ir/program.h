@@ -17,6 +17,7 @@
 #include "ir/expr.h"
 #include "ir/operation.h"
 #include "ir/probe.h"
+#include "ir/words.h"
 #include "tensor/dtype.h"
 
 namespace flowverify::ir {
@@ -31,7 +32,7 @@ struct Buffer {
   enum class Kind : uint8_t {
     kLocal,
     kWindow,    // on every rank of `group`; its shape is constant
-    kCounters,  // a window of counters, which only Signal, Wait and Clear may name
+    kCounters,  // a window of counters, which only Signal, Wait, Atomic and Clear may name
   };
   std::string name;  // for messages; several buffers may have the same
   Kind kind = Kind::kLocal;
@@ -49,7 +50,10 @@ struct Buffer {
   // Its author was promised more order than the runtime gives. A compiler may yet make up for that, when it
   // puts operations into one task.
   bool order_is_provisional = false;
-  FLOWVERIFY_FIELDS(name, kind, type, group, pooled, ring_bytes, notes, order_is_provisional)
+  // For a window, the size of the aligned units of a put that land together. It is a multiple of the size of
+  // an element, or 0 if each element lands by itself.
+  int32_t atomic_bytes = 0;
+  FLOWVERIFY_FIELDS(name, kind, type, group, pooled, ring_bytes, notes, order_is_provisional, atomic_bytes)
 };
 
 struct Axis {
@@ -99,7 +103,8 @@ struct Transfer {
   // If `local` is a rearranged copy that stands for a view, the elements behind that view. A device reads
   // those until the put has landed.
   std::optional<Region> viewed;
-  FLOWVERIFY_FIELDS(kind, local, remote, peer, async, viewed)
+  ExprId queue = kNone;  // only of an async put; see Signal::queue
+  FLOWVERIFY_FIELDS(kind, local, remote, peer, async, viewed, queue)
 };
 
 // Zeroes data or counters on this rank.
@@ -114,15 +119,53 @@ struct Signal {
   ExprId peer = kNone;  // kNone is every rank of the part, this one too
   bool set = false;     // else it adds
   ExprId value = kNone;
-  FLOWVERIFY_FIELDS(counters, peer, set, value)
+  Ordering ordering;
+  // What one rank issues on one queue to one rank lands in the order of issue. Only in sequential order.
+  ExprId queue = kNone;
+  FLOWVERIFY_FIELDS(counters, peer, set, value, ordering, queue)
 };
 
+// Dataflow order has only waits for kAtLeast and kEqual, with `reset` or with nothing else.
 struct Wait {
   Region counters;
-  bool exact = false;  // ==, else >=
+  Comparison comparison = Comparison::kAtLeast;
   ExprId value = kNone;
-  bool reset = false;
-  FLOWVERIFY_FIELDS(counters, exact, value, reset)
+  bool reset = false;  // it sets the counter to 0 as it finishes
+  bool take = false;   // it subtracts `value` as it finishes; only with kAtLeast, and not with `reset`
+  bool any = false;    // it waits for any one of the counters, and not for each
+  // With `any` this gets the counter's row-major position in the region. Otherwise it gets the value that was
+  // seen, and the region is one counter.
+  ScalarId result = kNone;
+  Ordering ordering;
+  FLOWVERIFY_FIELDS(counters, comparison, value, reset, take, any, result, ordering)
+};
+
+// Acts on one counter of a peer, and has finished when its agent goes on. Only in sequential order.
+struct Atomic {
+  enum class Kind : uint8_t { kLoad, kStore, kFetchAdd, kExchange, kCompareExchange };
+  Kind kind = Kind::kLoad;
+  Region counter;
+  ExprId peer = kNone;
+  ExprId value = kNone;     // to store or to add; a kLoad has none
+  ExprId expected = kNone;  // of a kCompareExchange
+  ScalarId result = kNone;  // gets what the counter held before; a kStore has none
+  Ordering ordering;
+  FLOWVERIFY_FIELDS(kind, counter, peer, value, expected, result, ordering)
+};
+
+// An acquire and release fence. Only in sequential order.
+struct MemoryFence {
+  bool system = true;  // else its scope is its own rank's device
+};
+
+// Waits until the bits of each element of this rank's window are, or are not, those of `value`, and then
+// copies the elements. Only in sequential order.
+struct Poll {
+  Region window;
+  bool equal = false;
+  Operand value;  // one element of the window's type
+  Region output;  // of the window's type. It is shaped like a Compute's output
+  FLOWVERIFY_FIELDS(window, equal, value, output)
 };
 
 struct Fence {};
@@ -180,8 +223,8 @@ using Fill = std::optional<uint64_t>;
 inline constexpr Fill kZeroFill = 0;
 
 // Gives the variable new storage; for a window, the same new window on each rank that gets here as often.
-// With no shape, it is shaped by the first Compute, get or Collective that writes it, through a region with
-// no axes.
+// With no shape, it is shaped by the first Compute, get, Poll or Collective that writes it, through a region
+// with no axes.
 struct Declare {
   BufferId buffer = kNone;
   std::optional<std::vector<ExprId>> shape;
@@ -264,7 +307,8 @@ struct Jump {
   Kind kind = Kind::kReturn;
 };
 
-// Reports what an importer found wrong with a graph, if control gets here. The run goes on.
+// Reports a failed assertion, or what an importer found wrong with a graph, if control gets here. The run
+// goes on.
 struct Fail {
   FindingKind kind = FindingKind::kOutOfBounds;
   std::string message;
@@ -279,7 +323,7 @@ struct Location {
 
 using Action = std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join,
                             Collective, Declare, Alias, Rebind, Interlock, Assign, For, Parallel, While, If,
-                            Call, Jump, Fail, Handover, Probe>;
+                            Call, Jump, Fail, Handover, Probe, Atomic, MemoryFence, Poll>;
 
 struct Statement {
   Action action;

@@ -20,7 +20,7 @@ enum class RegionRole : uint8_t {
   kReceive,  // the destination of a get, which is written when the get lands
   kViewed,   // Transfer::viewed, which is read until the put lands
   kRemoteRead,
-  kRemoteWrite,  // also the counters of a Signal
+  kRemoteWrite,  // also the counters of a Signal or an Atomic
   kHandedOver,   // a Handover's, which is neither read nor written
 };
 
@@ -47,14 +47,16 @@ struct OperandVisitor {
     for (auto& size : box.frame) exprs(size);
   }
 
-  void operator()(OneOf<Compute> auto& compute) const {
-    for (auto& input : compute.inputs) {
-      if (auto* number = std::get_if<Number>(&input)) {
-        exprs(number->expr);
-      } else {
-        region(std::get<Region>(input), RegionRole::kRead);
-      }
+  void operand(auto& input) const {
+    if (auto* number = std::get_if<Number>(&input)) {
+      exprs(number->expr);
+    } else {
+      region(std::get<Region>(input), RegionRole::kRead);
     }
+  }
+
+  void operator()(OneOf<Compute> auto& compute) const {
+    for (auto& input : compute.inputs) operand(input);
     for (auto& output : compute.outputs) region(output, RegionRole::kWrite);
   }
   void operator()(OneOf<Transfer> auto& transfer) const {
@@ -62,7 +64,7 @@ struct OperandVisitor {
     region(transfer.local, is_get ? RegionRole::kReceive : RegionRole::kRead);
     region(transfer.remote, is_get ? RegionRole::kRemoteRead : RegionRole::kRemoteWrite);
     if (transfer.viewed) region(*transfer.viewed, RegionRole::kViewed);
-    exprs(transfer.peer);
+    exprs(transfer.peer, transfer.queue);
   }
   void operator()(OneOf<Clear> auto& clear) const { region(clear.region, RegionRole::kWrite); }
   void operator()(OneOf<Handover> auto& handover) const { region(handover.region, RegionRole::kHandedOver); }
@@ -76,11 +78,20 @@ struct OperandVisitor {
   }
   void operator()(OneOf<Signal> auto& signal) const {
     region(signal.counters, RegionRole::kRemoteWrite);
-    exprs(signal.peer, signal.value);
+    exprs(signal.peer, signal.value, signal.queue);
   }
   void operator()(OneOf<Wait> auto& wait) const {
     region(wait.counters, RegionRole::kRead);
     exprs(wait.value);
+  }
+  void operator()(OneOf<Atomic> auto& atomic) const {
+    region(atomic.counter, RegionRole::kRemoteWrite);
+    exprs(atomic.peer, atomic.value, atomic.expected);
+  }
+  void operator()(OneOf<Poll> auto& poll) const {
+    region(poll.window, RegionRole::kRead);
+    operand(poll.value);
+    region(poll.output, RegionRole::kWrite);
   }
   void operator()(OneOf<Collective> auto& collective) const {
     region(collective.input, RegionRole::kRead);
@@ -94,7 +105,7 @@ struct OperandVisitor {
   void operator()(OneOf<For> auto& loop) const { exprs(loop.begin, loop.end, loop.step); }
   void operator()(OneOf<Parallel> auto& agents) const { exprs(agents.begin, agents.end); }
   void operator()(OneOf<While, If> auto& test) const { exprs(test.condition); }
-  void operator()(OneOf<Fence, Quiet, Barrier, Sync, Join, Alias, Rebind, Interlock, Call, Jump,
+  void operator()(OneOf<Fence, MemoryFence, Quiet, Barrier, Sync, Join, Alias, Rebind, Interlock, Call, Jump,
                         Fail> auto& /*no_operands*/) const {}
 };
 

@@ -182,6 +182,14 @@ struct Timeline {
   FLOWVERIFY_FIELDS(events, after, counter_uses, agents)
 };
 
+// How far the search of a stage's choices went. A stage that did not run has explored none.
+struct Schedules {
+  int64_t explored = 0;
+  bool complete = false;  // every way in which its choices can go was run
+  bool sampled = false;   // the search was not complete, and the case lets it pass all the same
+  FLOWVERIFY_FIELDS(explored, complete, sampled)
+};
+
 struct Stage {
   std::string name;
   Verdict verdict = Verdict::kPass;
@@ -192,6 +200,7 @@ struct Stage {
   // Its pass left the kernel as it was. That says more than `same_as`, since a pass may change what no run
   // shows.
   bool changed_nothing = false;
+  Schedules schedules;
 
   // The earlier stage that is the same program, or empty. What follows is then left empty and read from
   // there.
@@ -210,9 +219,9 @@ struct Stage {
   // A pass may change the graph and leave the program as it was, so `same_as` says nothing about these.
   std::vector<Probe> probes;
   std::string probes_same_as;  // the earlier stage that holds this one's probes and their functions, or empty
-  FLOWVERIFY_FIELDS(name, verdict, rank_verdicts, why_unchecked, seconds, findings, changed_nothing, same_as,
-                    comparisons, times, traffic, listing, functions, operations, captures, timelines, probes,
-                    probes_same_as)
+  FLOWVERIFY_FIELDS(name, verdict, rank_verdicts, why_unchecked, seconds, findings, changed_nothing,
+                    schedules, same_as, comparisons, times, traffic, listing, functions, operations, captures,
+                    timelines, probes, probes_same_as)
 };
 
 // A stage that was not checked, and so has no verdict.

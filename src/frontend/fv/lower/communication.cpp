@@ -152,7 +152,7 @@ Value lower_wait(Call& call) {
     fail(test.at, "expected wait(counter >= value) or wait(counter == value)");
   }
   ir::Wait wait{.counters = box_of_kind(call, test.parts[0], BufferKind::kCounters).region,
-                .exact = test.text == "==",
+                .comparison = test.text == "==" ? ir::Comparison::kEqual : ir::Comparison::kAtLeast,
                 .value = call.lowering.integer(test.parts[1]),
                 .reset = call.flag("reset")};
   if (test.text == ">")

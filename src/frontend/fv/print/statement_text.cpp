@@ -102,10 +102,13 @@ class StatementWriter {
 
   std::string operator()(const ir::Wait& wait) const {
     constexpr int kAboveComparisons = 5;
-    return fmt::format("wait({} {} {}{})", spell_.region(wait.counters),
-                       wait.exact ? "==" : ">=", spell_.expr(wait.value, kAboveComparisons),
-                       wait.reset ? ", reset" : "");
+    return fmt::format("wait({} {} {}{})", spell_.region(wait.counters), symbol_of(wait.comparison),
+                       spell_.expr(wait.value, kAboveComparisons), wait.reset ? ", reset" : "");
   }
+
+  std::string operator()(const ir::Atomic& /*atomic*/) const { return "atomic"; }
+  std::string operator()(const ir::MemoryFence& /*fence*/) const { return "memory_fence"; }
+  std::string operator()(const ir::Poll& /*poll*/) const { return "poll"; }
 
   std::string operator()(const ir::Collective& collective) {
     constexpr std::array<std::string_view, 4> kNames{"all_gather", "all_to_all", "all_reduce",

@@ -325,7 +325,8 @@ void lower_wait(Lowering& op) {
   for (ir::Region& counters : counters_of(op, window)) {
     waits.emplace_back(
         ir::Wait{.counters = std::move(counters),
-                 .exact = choice(op, "DIST_OP_ATTR.cmp", "ge", "eq"),
+                 .comparison = choice(op, "DIST_OP_ATTR.cmp", "ge", "eq") ? ir::Comparison::kEqual
+                                                                          : ir::Comparison::kAtLeast,
                  .value = signal_value(op),
                  .reset = required(op.integer("DIST_OP_ATTR.clear"), "DIST_OP_ATTR.clear") != 0});
   }
