@@ -7,8 +7,12 @@
 #include <map>
 
 #include "check/rules/deadlock.h"
+#include "check/rules/decisions.h"
+#include "check/rules/polls.h"
 #include "check/rules/races.h"
 #include "check/rules/rings.h"
+#include "check/rules/scopes.h"
+#include "check/rules/settled.h"
 #include "check/rules/waits.h"
 
 namespace flowverify::check {
@@ -57,25 +61,79 @@ Finding with_repeats(const Cause& cause, std::vector<RankPair> ranks) {
   return finding;
 }
 
-}  // namespace
+// Whether the traces have only strict uses of plain counters, all of which release and acquire. Such a run
+// has no choice, and each counter can be judged by itself.
+bool has_only_signals_and_waits(const EventGraph& graph) {
+  const auto is_plain = [](const trace::CounterUse& use) {
+    const bool counts_up = use.kind != trace::CounterUse::Kind::kAdd || use.value >= 0;
+    const bool is_plain_test =
+        use.comparison == ir::Comparison::kAtLeast || use.comparison == ir::Comparison::kEqual;
+    return counts_up && is_plain_test && !use.take && !use.any && !use.ends_idle_iteration &&
+           (use.reads() ? use.ordering.acquires : use.ordering.releases) &&
+           (!use.reset || use.ordering.releases);
+  };
+  return !graph.has(trace::Event::Kind::kAtomic) && !graph.has(trace::Event::Kind::kPoll) &&
+         std::ranges::all_of(graph.traces(), [&](const trace::Trace& trace) {
+           return trace.conditions.empty() && std::ranges::all_of(trace.counter_uses, is_plain);
+         });
+}
 
-Partial analyse(const ir::Program& program, std::span<const trace::Trace> traces, Share share) {
-  if (share.index >= std::ssize(traces)) return {};
+Analysis apply_rules(const Describer& describer, Orders& orders, Share share) {
+  const std::span<const trace::Trace> traces = orders.graph().traces();
   Causes causes;
   for (const trace::Trace& trace : traces) {
-    if (share.has(trace.rank)) add_faults(program, trace, causes);
+    if (share.has(trace.rank)) add_faults(describer.program(), trace, causes);
   }
-  const EventGraph graph(traces);
-  const Counters counters(graph);
-  const Describer describer(program, graph);
-  Order order(program, graph, counters);
   if (share.index == 0) check_rings(describer, causes);
-  check_counters(describer, order, counters, share, causes);
-  find_races(describer, order, share, causes);
-  if (share.index == 0 && traces.front().ending == trace::Ending::kStuck) {
-    find_deadlocks(describer, order, counters, causes);
+  check_counters(describer, orders.weak(), orders.counters(), share, causes);
+  check_scopes(describer, orders, share, causes);
+  const bool has_stuck_poll = check_polls(describer, orders, causes);
+  find_races(describer, orders, share, causes);
+  if (share.index == 0 && traces.front().ending == trace::Ending::kStuck)
+    find_deadlocks(describer, orders.weak(), orders.counters(), has_stuck_poll, causes);
+  Choices choices = find_choices(describer, orders, causes);
+  if (describer.program().order == ir::Order::kDataflow && !choices.alternatives.empty())
+    choices = {.why_more = "a run in dataflow order cannot be steered", .story = std::move(choices.story)};
+  return {causes.take(), std::move(choices)};
+}
+
+bool has_error(const Partial& causes) {
+  return std::ranges::any_of(
+      causes, [](const Cause& cause) { return severity_of(cause.example.kind) == Severity::kError; });
+}
+
+// Each counter that turns out to be contended changes the orders, on which the tests of the others rest.
+Analysis analyse_with_choices(const Describer& describer, CounterSet contended) {
+  while (true) {
+    Orders orders(describer.program(), describer.graph(), contended);
+    CounterSet more = unsettled_counters(orders);
+    if (more.empty()) {
+      Analysis analysis = apply_rules(describer, orders, Share{});
+      if (!orders.is_in_doubt()) return analysis;
+      for (const Counter& counter : orders.counters()) {
+        if (!counter.is_contended && counter.memory.buffer != trace::kBarrierBuffer)
+          more.insert(counter.id());
+      }
+      if (has_error(analysis.causes)) analysis.choices.why_more = "the order that its reads give is in doubt";
+      if (has_error(analysis.causes) || more.empty()) return analysis;
+    }
+    contended.merge(more);
   }
-  return causes.take();
+}
+
+}  // namespace
+
+Analysis analyse(const ir::Program& program, std::span<const trace::Trace> traces, Share share,
+                 std::span<const trace::CounterId> contended) {
+  if (share.index >= std::ssize(traces)) return {};
+  const EventGraph graph(traces);
+  const Describer describer(program, graph);
+  if (contended.empty() && has_only_signals_and_waits(graph)) {
+    Orders orders(program, graph, {});
+    return apply_rules(describer, orders, share);
+  }
+  return share.index == 0 ? analyse_with_choices(describer, {contended.begin(), contended.end()})
+                          : Analysis();
 }
 
 std::vector<Finding> merge(std::span<const Partial> partials) {
@@ -99,7 +157,7 @@ std::vector<Finding> merge(std::span<const Partial> partials) {
 }
 
 std::vector<Finding> analyse(const ir::Program& program, std::span<const trace::Trace> traces) {
-  const Partial whole = analyse(program, traces, Share{});
+  const Partial whole = analyse(program, traces, Share{}).causes;
   return merge({&whole, 1});
 }
 

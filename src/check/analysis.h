@@ -13,13 +13,14 @@
 
 #include "base/bytes.h"
 #include "base/finding.h"
+#include "check/choices.h"
 #include "ir/program.h"
 #include "trace/trace.h"
 
 namespace flowverify::check {
 
 // Drops the events that have no access and no use of a counter, where that loses no order between the rest.
-// Issues, fences and quiets stay. Event ids change, so the result is only for `analyse`.
+// Issues, quiets and all fences stay. Event ids change, so the result is only for `analyse`.
 trace::Trace condense(const trace::Trace& trace);
 
 // One of `count` parts of the work: the memory and the counters of the ranks that are `index` modulo `count`.
@@ -42,14 +43,22 @@ struct Cause {
 
 using Partial = std::vector<Cause>;
 
+struct Analysis {
+  Partial causes;   // with the faults that the ranks found by themselves
+  Choices choices;  // only share 0 has any
+  FLOWVERIFY_FIELDS(causes, choices)
+};
+
 // `traces` has one trace for each rank, in rank order. They need not be condensed, but that is faster. The
-// result includes the faults that the ranks found by themselves.
-Partial analyse(const ir::Program& program, std::span<const trace::Trace> traces, Share share);
+// counters in `contended` are treated as such, and so is any other that turns out to be. That depends on all
+// the counters together, so if the run has more than signals and plain waits, share 0 does all the work.
+Analysis analyse(const ir::Program& program, std::span<const trace::Trace> traces, Share share,
+                 std::span<const trace::CounterId> contended = {});
 
 // One finding for each cause, causes before their likely consequences. `partials` may be in any order.
 std::vector<Finding> merge(std::span<const Partial> partials);
 
-// Both steps at once, on one rank.
+// Both steps at once, on one rank. The findings hold only for the schedules that choose as the run did.
 std::vector<Finding> analyse(const ir::Program& program, std::span<const trace::Trace> traces);
 
 // If there is a race or an ambiguous wait among `findings`, adds a note to each finding that may merely

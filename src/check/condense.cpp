@@ -15,7 +15,8 @@ std::vector<bool> events_with_effects(const Trace& trace) {
   for (size_t event = 0; event < marked.size(); ++event) {
     using enum trace::Event::Kind;
     const trace::Event::Kind kind = trace.events[event].kind;
-    if (kind == kIssue || kind == kFence || kind == kQuiet) marked[event] = true;
+    if (kind == kIssue || kind == kFence || kind == kQuiet || kind == kSystemFence || kind == kDeviceFence)
+      marked[event] = true;
   }
   return marked;
 }
@@ -51,6 +52,9 @@ Trace condense(const Trace& trace) {
       .counter_uses = trace.counter_uses,
       .bypasses = trace.ending == trace::Ending::kStuck ? trace.bypasses : std::vector<trace::Bypass>(),
       .bindings = trace.bindings,
+      .conditions = trace.conditions,
+      .candidates = trace.candidates,
+      .sightings = trace.sightings,
       .faults = trace.faults,
       .stops = trace.stops};
   result.events.reserve(trace.accesses.size() + trace.counter_uses.size());

@@ -14,6 +14,7 @@ class Agent::Turn {
   explicit Turn(Agent& agent) : agent_(agent) {
     agent.rank_.variables.swap(agent.variables_);
     agent.rank_.past = &agent.past_;
+    agent.rank_.thread = &agent.thread_;
     agent.rank_.recorder.as(agent.id_);
   }
   Turn(const Turn&) = delete;
@@ -26,6 +27,7 @@ class Agent::Turn {
 
 Agent::Agent(Rank& rank, std::span<const Arguments> launches)
     : rank_(rank),
+      thread_{.seed = split_mix(0, rank.number)},
       scheduler_(rank.program.order == ir::Order::kDataflow ? dataflow_scheduler(rank)
                                                             : sequential_scheduler(rank)),
       launches_(launches) {}
@@ -39,7 +41,10 @@ Agent::Agent(Agent& parent, AgentId id)
       scheduler_(sequential_scheduler(rank_)) {
   const ir::StatementId owner = parent.fork_.moment.statement;
   const auto& agents = std::get<ir::Parallel>(statement(owner).action);
-  variables_.scalars[agents.index] = rank_.recorder.trace().scopes[id].index;
+  const int64_t index = rank_.recorder.trace().scopes[id].index;
+  variables_.scalars[agents.index] = index;
+  variables_.terms.erase(agents.index);
+  thread_.seed = split_mix(parent.fork_.name, index);
   frames_.push_back({.owner = owner, .block = &agents.body, .scope = id_});
 }
 
@@ -142,8 +147,20 @@ void Agent::begin_iteration(Frame& frame, ScopeId around) {
   frame.next = 0;
   frame.scope = rank_.recorder.open_scope({around, frame.owner, frame.index});
   if (const auto* loop = std::get_if<ir::For>(&statement(frame.owner).action)) {
-    rank_.variables.scalar(loop->index) = frame.index;
+    rank_.variables.assign(loop->index, frame.index);
+  } else if (rank_.facts.can_spin) {
+    iterations_.begin(rank_, frame.owner, frames_.size() - 1);
   }
+}
+
+// At the end of an iteration of a While. If that read counters and changed nothing, so would the next, until
+// one of them has another value.
+bool Agent::wait_if_idle(Moment loop) {
+  if (thread_.errand == nullptr) {
+    const std::span<const int32_t> reads = iterations_.idle_reads(rank_, loop.statement, frames_.size() - 1);
+    if (!reads.empty()) watch_counters(rank_, loop, reads);
+  }
+  return thread_.errand == nullptr || thread_.errand->replies_due <= 0;
 }
 
 bool Agent::end_block() {
@@ -165,6 +182,8 @@ bool Agent::end_block() {
   } else if (const auto* loop = std::get_if<ir::While>(&action)) {
     if (!begin_steering(moment)) return false;
     again = rank_.evaluator.value(loop->condition) != 0;
+    if (again && rank_.facts.can_spin && !wait_if_idle(moment)) return false;
+    thread_.errand = nullptr;
     if (++frame.index % kIterationsInTurn == 0) {
       yields_ = Status::kBlocked;
       rank_.needs_another_round = true;
@@ -185,6 +204,7 @@ bool Agent::take(Moment moment, const ir::Declare& declare) {
   if (sized_by_data && rank_.program.order == ir::Order::kSequential &&
       !has_operands(rank_, moment.statement))
     return false;
+  thread_.had_effect();
   rank_.variables.declare(declare.buffer);
   if (rank_.program.buffers[declare.buffer].ring_bytes > 0)
     rank_.recorder.bind({moment.statement, moment.scope});
@@ -198,6 +218,7 @@ bool Agent::take(Moment moment, const ir::Declare& declare) {
 }
 
 bool Agent::take(Moment /*moment*/, const ir::Alias& alias) {
+  thread_.had_effect();
   rank_.variables.binding(alias.buffer) = rank_.variables.binding(alias.from);
   return true;
 }
@@ -216,7 +237,7 @@ bool Agent::take(Moment /*moment*/, const ir::Interlock& interlock) {
 
 bool Agent::take(Moment moment, const ir::Assign& assign) {
   if (!begin_steering(moment)) return false;
-  rank_.variables.scalar(assign.scalar) = rank_.evaluator.value(assign.value);
+  rank_.evaluator.assign(assign.scalar, assign.value);
   scheduler_->steered(moment);
   scheduler_->leave();
   return true;
@@ -240,7 +261,9 @@ bool Agent::take(Moment moment, const ir::For& loop) {
 
 bool Agent::take(Moment moment, const ir::Parallel& agents) {
   if (!begin_steering(moment)) return false;
-  fork_ = {moment, rank_.evaluator.value(agents.begin), rank_.evaluator.value(agents.end)};
+  fork_ = {moment, rank_.evaluator.value(agents.begin), rank_.evaluator.value(agents.end),
+           thread_.take_name()};
+  thread_.had_effect();
   if (fork_.begin < fork_.end) {
     past_.condense(rank_.recorder);
     yields_ = Status::kForked;
@@ -252,6 +275,7 @@ bool Agent::take(Moment moment, const ir::Parallel& agents) {
 
 bool Agent::take(Moment moment, const ir::Sync& /*sync*/) {
   ++rank_.runs[moment.statement];
+  thread_.had_effect();
   yields_ = Status::kAtSync;
   return true;
 }
@@ -287,15 +311,19 @@ bool Agent::take(Moment /*moment*/, const ir::Fail& fail) {
   return true;
 }
 
+bool Agent::take(Moment moment, const ir::Atomic& /*atomic*/) {
+  if (thread_.errand == nullptr && rank_.facts.can_spin) {
+    if (!begin_steering(moment)) return false;
+    std::optional<trace::Formula> test = spin_test(rank_, moment.statement, frames_);
+    if (!test) return false;
+    thread_.spin = std::move(*test);
+  }
+  return scheduler_->issue(moment);
+}
+
 bool Agent::take(Moment /*moment*/, const ir::Jump& jump) {
   rank_.recorder.bypass(false);
-  const auto is_target = [&](const Frame& frame) {
-    if (frame.owner == ir::kNone) return true;
-    const auto& action = statement(frame.owner).action;
-    return std::holds_alternative<ir::Call>(action) ||
-           (jump.kind != ir::Jump::Kind::kReturn && !std::holds_alternative<ir::If>(action));
-  };
-  while (!is_target(frames_.back())) leave();
+  while (!is_target(rank_.program, frames_.back(), jump.kind)) leave();
   if (jump.kind == ir::Jump::Kind::kBreak && frames_.back().owner != ir::kNone) {
     leave();
   } else {

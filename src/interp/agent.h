@@ -6,7 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "interp/frame.h"
 #include "interp/scheduler.h"
+#include "interp/spins.h"
 
 namespace flowverify::interp {
 
@@ -25,6 +27,7 @@ class Agent {
     Moment moment;
     int64_t begin = 0;
     int64_t end = 0;
+    uint64_t name = 0;  // from which its agents' names are made
   };
 
   // The main agent of a rank, which runs the launches.
@@ -36,6 +39,7 @@ class Agent {
 
   AgentId id() const { return id_; }
   Past& past() { return past_; }
+  Errand* errand() const { return thread_.errand.get(); }  // that it is blocked on, or null
   Agent* parent() const { return parent_; }
   const Fork& fork() const { return fork_; }
   const Work::Waiting* waits_for_a_change() const { return scheduler_->waits_for_a_change(); }
@@ -47,21 +51,11 @@ class Agent {
  private:
   class Turn;
 
-  // A block that control is in.
-  struct Frame {
-    ir::StatementId owner = ir::kNone;  // kNone for a launch
-    const ir::Block* block = nullptr;
-    size_t next = 0;
-    ScopeId scope = ir::kNone;
-    int64_t index = 0;  // of a loop
-    int64_t end = 0;
-    int64_t step = 0;
-  };
-
   // These return false if the agent is blocked, and must try the same step again later.
   bool step();
   bool end_block();
   bool end_launch();
+  bool wait_if_idle(Moment loop);
   bool take(Moment moment, const ir::Declare& declare);
   bool take(Moment moment, const ir::Alias& alias);
   bool take(Moment moment, const ir::Rebind& rebind);
@@ -75,8 +69,11 @@ class Agent {
   bool take(Moment moment, const ir::Call& call);
   bool take(Moment moment, const ir::Jump& jump);
   bool take(Moment moment, const ir::Fail& fail);
+  bool take(Moment moment, const ir::Atomic& atomic);
   template <class DoesWork>
   bool take(Moment moment, const DoesWork& /*action*/) {
+    if constexpr (!std::is_same_v<DoesWork, ir::Wait> && !std::is_same_v<DoesWork, ir::MemoryFence>)
+      thread_.had_effect();
     return scheduler_->issue(moment);
   }
   bool begin_steering(Moment moment);
@@ -93,6 +90,8 @@ class Agent {
   Agent* parent_ = nullptr;
   AgentId id_ = trace::kMainAgent;
   Past past_;
+  Thread thread_;
+  Iterations iterations_;
   Variables::Snapshot variables_;  // its own variables, kept here while it is not running
   std::unique_ptr<Scheduler> scheduler_;
   std::span<const Arguments> launches_;

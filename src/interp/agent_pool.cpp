@@ -52,6 +52,10 @@ void AgentPool::start_next(Agent& parent, Team& team) {
 }
 
 void AgentPool::block(Agent& agent) {
+  if (Errand* errand = agent.errand(); errand != nullptr && errand->replies_due > 0) {
+    errand->sleeper = &agent;
+    return;
+  }
   const Work::Waiting* waiting = agent.waits_for_a_change();
   if (waiting == nullptr) return next_round_.push_back(&agent);
   const int64_t index = waiting->indices.size() == 1 ? waiting->indices.front() : Sleepers::kAnyIndex;

@@ -10,16 +10,6 @@
 namespace flowverify::interp {
 namespace {
 
-Value number_value(Rank& rank, const ir::Number& number, int64_t& cell) {
-  const View view = dense_view(reinterpret_cast<std::byte*>(&cell), number.type, {});
-  if (number.expr == ir::kNone) {
-    store_double(view.data, view.type, number.literal);
-  } else {
-    store_int(view.data, view.type, rank.evaluator.value(number.expr));
-  }
-  return {.view = view};
-}
-
 void gather_inputs(Rank& rank, const ir::Compute& compute, Workbench& bench) {
   bench.cells.resize(compute.inputs.size());
   for (size_t i = 0; i < compute.inputs.size(); ++i) {
@@ -225,6 +215,16 @@ EventId trace_compute(Rank& rank, const Work& work, const ir::Compute& compute,
 }
 
 }  // namespace
+
+Value number_value(Rank& rank, const ir::Number& number, int64_t& cell) {
+  const View view = dense_view(reinterpret_cast<std::byte*>(&cell), number.type, {});
+  if (number.expr == ir::kNone) {
+    store_double(view.data, view.type, number.literal);
+  } else {
+    store_int(view.data, view.type, rank.evaluator.value(number.expr));
+  }
+  return {.view = view};
+}
 
 Progress perform(Rank& rank, Work& work, const ir::Compute& compute) {
   const ir::Operation& operation = ir::operation(compute.operation);

@@ -42,34 +42,73 @@ Evaluator::Evaluator(const ir::Program& program, Variables& variables, Recorder&
 void Evaluator::begin(std::vector<EventId>& after) {
   ++statements_;
   after_ = &after;
+  scalars_with_terms_.clear();
 }
 
 int64_t Evaluator::value(ir::ExprId id) {
+  const int64_t number = peek(id);
+  if (const std::optional<Term> term = term_of(id)) rely_on(*term, recorder_);
+  return number;
+}
+
+void Evaluator::assign(ir::ScalarId scalar, ir::ExprId id) {
+  const int64_t number = peek(id);
+  std::optional<Term> term = term_of(id);
+  if (!term) return variables_.assign(scalar, number);
+  rely_on_no_fault(*term, recorder_);
+  variables_.assign(scalar, number, std::move(*term));
+}
+
+int64_t Evaluator::peek(ir::ExprId id) {
   const ir::Expr& node = program_.exprs[id];
   if (node.kind == ir::ExprKind::kConstant) return node.value;
-  if (known_[id].in_statement != statements_) known_[id] = {statements_, compute(node)};
-  return known_[id].value;
+  Known& known = known_[id];
+  if (known.in_statement != statements_) {
+    const bool met_before = std::exchange(met_term_, false);
+    const int64_t number = compute(node);
+    known = {statements_, number, met_term_ && node.kind != ir::ExprKind::kLoad};
+    met_term_ = met_before;
+  }
+  met_term_ |= known.has_term;
+  return known.value;
+}
+
+// For an expression that has been computed. If no formula can say how it follows from reads of counters, the
+// program is taken to rely on the very values that were read.
+std::optional<Term> Evaluator::term_of(ir::ExprId id) {
+  if (!known_[id].has_term) return std::nullopt;
+  std::optional<Term> term = TermBuilder(program_.exprs, *this, variables_, recorder_).build(id, {}, true);
+  if (term) return term;
+  for (const ir::ScalarId scalar : scalars_with_terms_) {
+    if (const Term* own = variables_.term(scalar)) pin(*own->reading, recorder_);
+  }
+  return std::nullopt;
 }
 
 int64_t Evaluator::compute(const ir::Expr& node) {
   switch (node.kind) {
-    case ir::ExprKind::kScalar: return variables_.scalar(static_cast<ir::ScalarId>(node.value));
+    case ir::ExprKind::kScalar: {
+      const auto scalar = static_cast<ir::ScalarId>(node.value);
+      met_term_ = variables_.term(scalar) != nullptr;
+      if (met_term_) scalars_with_terms_.push_back(scalar);
+      return variables_.scalar(scalar);
+    }
     case ir::ExprKind::kRank: return positions_[node.value];
     case ir::ExprKind::kLaunch: return variables_.launch();
     case ir::ExprKind::kDim: return dimension(node);
     case ir::ExprKind::kLoad: return load(node);
-    case ir::ExprKind::kNarrow: return narrow(value(node.a), static_cast<DType>(node.value));
-    case ir::ExprKind::kSelect: return value(value(node.a) != 0 ? node.b : node.c);
-    case ir::ExprKind::kNot: return value(node.a) == 0;
-    case ir::ExprKind::kAnd: return value(node.a) != 0 && value(node.b) != 0;
-    case ir::ExprKind::kOr: return value(node.a) != 0 || value(node.b) != 0;
+    case ir::ExprKind::kNarrow: return narrow(peek(node.a), static_cast<DType>(node.value));
+    case ir::ExprKind::kSelect: return peek(peek(node.a) != 0 ? node.b : node.c);
+    case ir::ExprKind::kNot: return peek(node.a) == 0;
+    case ir::ExprKind::kAnd: return peek(node.a) != 0 && peek(node.b) != 0;
+    case ir::ExprKind::kOr: return peek(node.a) != 0 || peek(node.b) != 0;
     default: return arithmetic(node);
   }
 }
 
 int64_t Evaluator::arithmetic(const ir::Expr& node) {
-  const int64_t a = value(node.a);
-  const int64_t b = value(node.b);
+  const int64_t a = peek(node.a);
+  const int64_t b = peek(node.b);
   if (const auto result = ir::apply(node.kind, a, b)) return *result;
   recorder_.fault(FindingKind::kBadScalar, fmt::format("{} {} {} {}", a, symbol_of(node.kind), b,
                                                        b == 0 ? "divides by zero" : "overflows i64"));
@@ -77,10 +116,7 @@ int64_t Evaluator::arithmetic(const ir::Expr& node) {
 }
 
 int64_t Evaluator::narrow(int64_t number, DType type) {
-  alignas(int64_t) std::array<std::byte, sizeof(int64_t)> element{};
-  store_int(element.data(), type, number);
-  const int64_t wrapped = load_int(element.data(), type);
-  if (wrapped == number && (number >= 0 || is_signed(type))) return number;
+  if (ir::fits_in(number, type)) return number;
   recorder_.fault(FindingKind::kBadScalar, fmt::format("{} overflows {}", number, name_of(type)));
   return 0;
 }

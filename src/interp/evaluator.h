@@ -23,7 +23,10 @@ class Evaluator {
   // in `after`.
   void begin(std::vector<EventId>& after);
 
+  // The program is taken to act on the value. If that follows from a read of a counter, the trace says so.
   int64_t value(ir::ExprId id);
+  // Only stores the value, so the scalar goes on following from the same read.
+  void assign(ir::ScalarId scalar, ir::ExprId id);
   Dims shape(std::span<const ir::ExprId> sizes);
   Place place(const ir::Region& region);
 
@@ -46,6 +49,8 @@ class Evaluator {
   Source source_at(const Place& place) const;
 
  private:
+  int64_t peek(ir::ExprId id);
+  std::optional<Term> term_of(ir::ExprId id);
   int64_t compute(const ir::Expr& node);
   int64_t arithmetic(const ir::Expr& node);
   int64_t narrow(int64_t number, DType type);
@@ -57,6 +62,7 @@ class Evaluator {
   struct Known {
     uint64_t in_statement = 0;
     int64_t value = 0;
+    bool has_term = false;  // it follows from a read of a counter
   };
 
   const ir::Program& program_;
@@ -66,6 +72,8 @@ class Evaluator {
   std::vector<int64_t> positions_;
   std::vector<Known> known_;  // expressions share their operands, so each is computed once for a statement
   uint64_t statements_ = 0;
+  std::vector<ir::ScalarId> scalars_with_terms_;  // that this statement has read
+  bool met_term_ = false;                         // in the expression that is being computed
   std::vector<EventId>* after_ = nullptr;
 };
 

@@ -9,7 +9,7 @@ namespace flowverify::interp {
 // Everything in a parcel is padded to 8 bytes, so that elements can be used where they arrive.
 // A parcel begins with the replies to gets, which have no header.
 struct Outbox::Header {
-  enum class Kind : int64_t { kPut, kPutAdd, kGet, kSignalAdd, kSignalSet };
+  enum class Kind : int64_t { kPut, kPutAdd, kGet, kSignalAdd, kSignalSet, kMessage };
   Kind kind = Kind::kPut;
   ir::BufferId buffer = ir::kNone;
   int32_t instance = 0;
@@ -37,26 +37,26 @@ View read_elements(Decoder& in, DType type, const Dims& shape) {
   return dense_view(const_cast<std::byte*>(data), type, shape);
 }
 
-void write_source(Bytes& out, const Source& source) {
-  Encoder(out).write(encode(source));
+void write_padded(Bytes& out, const Bytes& bytes) {
+  Encoder(out).write(bytes);
   out.resize(aligned(out.size()));
 }
 
-std::span<const std::byte> read_source(Decoder& in) { return in.raw(aligned(in.read<size_t>())); }
+std::span<const std::byte> read_padded(Decoder& in) { return in.raw(aligned(in.read<size_t>())); }
 
 void write_value(Bytes& out, const Value& value) {
   write_elements(out, value.view);
   Encoder(out).write<int64_t>(value.unwritten ? 1 : 0);
   if (!value.unwritten) return;
   write_elements(out, value.unwritten.marks.view);
-  write_source(out, *value.unwritten.source);
+  write_padded(out, encode(*value.unwritten.source));
 }
 
 Value read_value(Decoder& in, DType type, const Dims& shape) {
   Value value{.view = read_elements(in, type, shape)};
   if (in.read<int64_t>() == 0) return value;
   value.unwritten.marks.view = read_elements(in, DType::kBool, shape);
-  value.unwritten.source = std::make_shared<Source>(decode<Source>(read_source(in)));
+  value.unwritten.source = std::make_shared<Source>(decode<Source>(read_padded(in)));
   return value;
 }
 
@@ -82,8 +82,7 @@ void add_into(Storage& window, const Elements& elements, const Value& value) {
 
 }  // namespace
 
-Outbox::Outbox(Variables& variables, Sleepers& sleepers, int ranks)
-    : variables_(variables), sleepers_(sleepers), parcels_(ranks) {}
+Outbox::Outbox(Variables& variables, int ranks) : variables_(variables), parcels_(ranks) {}
 
 Bytes& Outbox::start(int peer, const Header& header) {
   has_sent_ = true;
@@ -106,7 +105,7 @@ void Outbox::get(int peer, const Storage& window, const Elements& elements, cons
                             elements.shape.size()});
   write_dims(out, elements.shape);
   write_dims(out, elements.strides);
-  write_source(out, if_unwritten);
+  write_padded(out, encode(if_unwritten));
   asked_.push_back({peer, window.type, elements.shape, std::move(receiver)});
 }
 
@@ -115,38 +114,44 @@ void Outbox::signal(int peer, const Storage& counters, int64_t index, int64_t va
                counters.id.instance, index, value});
 }
 
+void Outbox::send(int peer, const Message& message) {
+  write_padded(start(peer, {Header::Kind::kMessage}), encode(message));
+}
+
 bool Outbox::is_full() const { return bytes_sent_ > kMaxRoundBytes; }
 
-uint32_t Outbox::end_round(fabric::Fabric& fabric, uint32_t flags) {
+uint32_t Outbox::end_round(fabric::Fabric& fabric, uint32_t flags, Arrivals& arrivals) {
   fabric::Parcels arrived = std::exchange(parcels_, fabric::Parcels(parcels_.size()));
   const uint32_t agreed = fabric.exchange(arrived, flags);
   has_sent_ = false;
   bytes_sent_ = 0;
 
   std::vector<Decoder> parcels(arrived.begin(), arrived.end());
-  for (const Request& request : std::exchange(asked_before_, std::exchange(asked_, {}))) {
-    request.receiver(read_value(parcels[request.peer], request.type, request.shape));
+  for (const Fetch& fetch : std::exchange(asked_before_, std::exchange(asked_, {}))) {
+    fetch.receiver(read_value(parcels[fetch.peer], fetch.type, fetch.shape));
   }
   for (int sender = 0; sender < std::ssize(parcels); ++sender) {
-    while (!parcels[sender].done()) land(sender, parcels[sender]);
+    while (!parcels[sender].done()) land(sender, parcels[sender], arrivals);
     arrived[sender] = Bytes();
   }
   return agreed;
 }
 
-void Outbox::land(int sender, Decoder& parcel) {
+void Outbox::land(int sender, Decoder& parcel, Arrivals& arrivals) {
   const auto header = parcel.read<Header>();
+  if (header.kind == Header::Kind::kMessage)
+    return arrivals.message(sender, decode<Message>(read_padded(parcel)));
   Storage& window = variables_.window(header.buffer, header.instance);
   if (header.kind == Header::Kind::kSignalAdd || header.kind == Header::Kind::kSignalSet) {
-    int64_t& counter = window.counters[header.first].value;
-    __builtin_add_overflow(header.kind == Header::Kind::kSignalSet ? 0 : counter, header.number, &counter);
-    sleepers_.changed(window, header.first, counter);
-    return;
+    const bool sets = header.kind == Header::Kind::kSignalSet;
+    return arrivals.signal(
+        window, header.first,
+        {.kind = sets ? CounterUse::Kind::kSet : CounterUse::Kind::kAdd, .value = header.number});
   }
 
   const Elements elements{header.first, read_dims(parcel, header.number), read_dims(parcel, header.number)};
   if (header.kind == Header::Kind::kGet) {
-    const auto if_unwritten = read_source(parcel);
+    const auto if_unwritten = read_padded(parcel);
     Value value{.view = window.view(elements)};
     if (!window.written.covers(elements)) {
       value.unwritten = {

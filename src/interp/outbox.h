@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fabric/fabric.h"
-#include "interp/sleepers.h"
+#include "interp/messages.h"
 #include "interp/values.h"
 #include "interp/variables.h"
 
@@ -22,13 +22,22 @@ class Outbox {
   // Takes the fetched elements.
   using Receiver = std::function<void(const Value&)>;
 
-  Outbox(Variables& variables, Sleepers& sleepers, int ranks);
+  // Takes all that arrives, except for puts and gets.
+  class Arrivals {
+   public:
+    virtual ~Arrivals() = default;
+    virtual void signal(Storage& counters, int64_t index, const CounterUse& use) = 0;
+    virtual void message(int sender, Message message) = 0;
+  };
+
+  Outbox(Variables& variables, int ranks);
 
   // `window` is this rank's copy of the window, which has the layout of the peer's.
   void put(int peer, const Storage& window, const Elements& elements, const Value& value, bool add);
   void get(int peer, const Storage& window, const Elements& elements, const Source& if_unwritten,
            Receiver receiver);
   void signal(int peer, const Storage& counters, int64_t index, int64_t value, bool set);
+  void send(int peer, const Message& message);
 
   bool has_sent() const { return has_sent_; }
   bool awaits_replies() const { return !asked_.empty() || !asked_before_.empty(); }
@@ -36,11 +45,11 @@ class Outbox {
   bool is_full() const;
 
   // Collective. Sends, and lands what arrives. Returns the bitwise or of all ranks' flags.
-  uint32_t end_round(fabric::Fabric& fabric, uint32_t flags);
+  uint32_t end_round(fabric::Fabric& fabric, uint32_t flags, Arrivals& arrivals);
 
  private:
   struct Header;
-  struct Request {
+  struct Fetch {
     int peer = 0;
     DType type = DType::kF32;
     Dims shape;
@@ -48,15 +57,14 @@ class Outbox {
   };
 
   Bytes& start(int peer, const Header& header);
-  void land(int sender, Decoder& parcel);
+  void land(int sender, Decoder& parcel, Arrivals& arrivals);
 
   Variables& variables_;
-  Sleepers& sleepers_;
   fabric::Parcels parcels_;
   bool has_sent_ = false;
   int64_t bytes_sent_ = 0;
-  std::vector<Request> asked_;
-  std::vector<Request> asked_before_;  // in the last round, so their replies arrive at the end of this one
+  std::vector<Fetch> asked_;
+  std::vector<Fetch> asked_before_;  // in the last round, so their replies arrive at the end of this one
 };
 
 }  // namespace flowverify::interp

@@ -22,9 +22,15 @@ void join_in_place(std::vector<EventId>& events, Recorder& recorder) {
 
 }  // namespace
 
-void InFlight::add_put_or_signal(EventId event, int32_t peer) {
+void InFlight::add_put_or_signal(EventId event, int32_t peer, int32_t queue) {
   all_.push_back(event);
   unfenced_[peer].push_back(event);
+  if (queue != ir::kNone) queued_[{peer, queue}] = {event};
+}
+
+EventId InFlight::last_on_queue(int32_t peer, int32_t queue) const {
+  const auto last = queued_.find({peer, queue});
+  return last == queued_.end() ? ir::kNone : last->second.front();
 }
 
 EventId InFlight::fence_before(int32_t peer) const {
@@ -55,10 +61,12 @@ void InFlight::include(const InFlight& other) {
   append_events(all_, other.all_);
   for (const auto& [peer, events] : other.unfenced_) append_events(unfenced_[peer], events);
   for (const auto& [peer, events] : other.fenced_) append_events(fenced_[peer], events);
+  for (const auto& [queue, events] : other.queued_) append_events(queued_[queue], events);
 }
 
 void InFlight::condense(Recorder& recorder) {
   join_in_place(all_, recorder);
+  for (auto& [queue, events] : queued_) join_in_place(events, recorder);
   for (ByPeer* lists : {&unfenced_, &fenced_}) {
     for (auto& [peer, events] : *lists) join_in_place(events, recorder);
   }

@@ -14,11 +14,13 @@ namespace flowverify::interp {
 class InFlight {
  public:
   void add_get(EventId event) { all_.push_back(event); }
-  void add_put_or_signal(EventId event, int32_t peer);
+  void add_put_or_signal(EventId event, int32_t peer, int32_t queue);
 
   // What a put or signal to the peer must land after, or kNone.
   EventId fence_before(int32_t peer) const;
 
+  // What it must also land after if it is on this queue, which may be kNone.
+  EventId last_on_queue(int32_t peer, int32_t queue) const;
   void fence(Recorder& recorder);
   // The event at which all of them, and `after`, have finished.
   EventId quiet(std::vector<EventId> after, Recorder& recorder);
@@ -35,6 +37,7 @@ class InFlight {
   std::vector<EventId> all_;
   ByPeer unfenced_;  // the puts and signals since the last fence
   ByPeer fenced_;    // one event that finishes when all those before the last fence have
+  std::map<std::pair<int32_t, int32_t>, std::vector<EventId>> queued_;  // the last, by peer and queue
 };
 
 // `after` holds the events that have finished before the agent's next statement starts.

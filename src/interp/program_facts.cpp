@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "interp/live_scalars.h"
 #include "interp/sharing.h"
 #include "ir/alias_families.h"
 #include "ir/visit.h"
@@ -125,6 +126,33 @@ std::vector<std::optional<WindowLayout>> find_windows(const ir::Program& program
   return windows;
 }
 
+bool is_relaxed(const ir::Action& action) {
+  if (const auto* signal = std::get_if<ir::Signal>(&action)) return !signal->ordering.releases;
+  if (const auto* wait = std::get_if<ir::Wait>(&action))
+    return !wait->ordering.acquires || ((wait->take || wait->reset) && !wait->ordering.releases);
+  const auto* atomic = std::get_if<ir::Atomic>(&action);
+  return atomic != nullptr && ((atomic->kind != ir::Atomic::Kind::kStore && !atomic->ordering.acquires) ||
+                               (atomic->kind != ir::Atomic::Kind::kLoad && !atomic->ordering.releases));
+}
+
+void find_weak_forms(const ir::Program& program, ProgramFacts& facts) {
+  bool loops = false;
+  bool keeps_values = false;
+  std::vector<bool> polled_families(program.buffers.size());
+  for (const ir::Statement& statement : program.statements) {
+    const ir::Action& action = statement.action;
+    const auto* wait = std::get_if<ir::Wait>(&action);
+    loops |= std::holds_alternative<ir::While>(action);
+    keeps_values |=
+        std::holds_alternative<ir::Atomic>(action) || (wait != nullptr && wait->result != ir::kNone);
+    facts.has_relaxed |= is_relaxed(action);
+    if (const auto* poll = std::get_if<ir::Poll>(&action))
+      facts.has_relaxed = facts.polls = polled_families[facts.families[poll->window.buffer]] = true;
+  }
+  for (const ir::BufferId family : facts.families) facts.polled.push_back(polled_families[family]);
+  facts.can_spin = loops && keeps_values;
+}
+
 }  // namespace
 
 ProgramFacts facts_of(const ir::Program& program) {
@@ -134,6 +162,8 @@ ProgramFacts facts_of(const ir::Program& program) {
   for (const ir::Statement& statement : program.statements) facts.uses.push_back(finder.uses_of(statement));
   find_last_uses(program, facts);
   find_sharing(program, facts);
+  find_weak_forms(program, facts);
+  if (facts.can_spin) find_live_scalars(program, facts);
   return facts;
 }
 

@@ -19,6 +19,8 @@ struct Uses {
   std::vector<ir::ScalarId> scalars;
   bool reads_tensors = false;           // in its expressions
   std::vector<ir::BufferId> last_used;  // local buffers that nothing needs after it
+  // Of a While or an Atomic in a program that can spin, the scalars whose values can still matter there.
+  std::vector<ir::ScalarId> live;
 };
 
 // All ranks must agree on a window without running its Declare, since a put can arrive before that.
@@ -37,6 +39,12 @@ struct ProgramFacts {
   std::vector<std::optional<WindowLayout>> windows;  // by buffer; none if it has no one constant layout
   // Whether an agent could learn through a counter that another has issued a transfer, or has fenced one.
   bool flushes_cross_agents = false;
+  bool can_spin = false;  // it has a While, and a statement that keeps a counter's value
+  bool polls = false;
+  std::vector<bool> polled;  // by buffer
+  // Whether anything is relaxed, as a poll is. Otherwise memory fences order nothing more, and leave no
+  // events.
+  bool has_relaxed = false;
 };
 
 ProgramFacts facts_of(const ir::Program& program);

@@ -17,11 +17,19 @@ EventId mark(Rank& rank, Event::Kind kind, std::span<const EventId> after) {
 
 Progress perform(Rank& rank, Work& work, const ir::Fence& /*fence*/) {
   rank.past->in_flight.fence(rank.recorder);
+  rank.errands.fence();
   return mark(rank, Event::Kind::kFence, work.after);
 }
 
 Progress perform(Rank& rank, Work& work, const ir::Quiet& /*quiet*/) {
-  return mark(rank, Event::Kind::kQuiet, std::array{rank.past->in_flight.quiet(work.after, rank.recorder)});
+  if (rank.errands.has_signals_in_flight()) return kBlocked;
+  const EventId landed = rank.past->in_flight.quiet(work.after, rank.recorder);
+  return system_fence(rank, std::array{mark(rank, Event::Kind::kQuiet, std::array{landed})});
+}
+
+Progress perform(Rank& rank, Work& work, const ir::MemoryFence& fence) {
+  if (fence.system || !rank.facts.has_relaxed) return system_fence(rank, work.after);
+  return rank.recorder.add({.kind = Event::Kind::kDeviceFence}, work.after);
 }
 
 // The agent has already made the storage. Only its shape is left, which had to wait for tensor data.
@@ -53,7 +61,9 @@ Rank::Rank(const ir::Program& program, int number, const Options& options)
       recorder(program, number, options.max_steps),
       variables(program, facts, recorder),
       evaluator(program, variables, recorder),
-      outbox(variables, sleepers, program.ranks),
+      outbox(variables, program.ranks),
+      server(variables, sleepers, options.steering),
+      errands(outbox, recorder, sleepers),
       barriers(program.groups.size()),
       observer(options.observer),
       golden_elements(options.golden_elements),
@@ -75,13 +85,29 @@ bool has_operands(Rank& rank, ir::StatementId statement) {
   });
 }
 
+void expect_others_gets(Rank& rank) {
+  rank.past->lands_by = std::max(rank.past->lands_by, rank.recorder.round() + 1);
+}
+
+EventId system_fence(Rank& rank, std::span<const EventId> after) {
+  return rank.facts.has_relaxed ? rank.recorder.add({.kind = Event::Kind::kSystemFence}, after)
+                                : rank.recorder.join(after);
+}
+
+int32_t queue_of(Rank& rank, ir::ExprId queue) {
+  if (queue == ir::kNone) return ir::kNone;
+  return rank.queues.try_emplace(rank.evaluator.value(queue), rank.queues.size()).first->second;
+}
+
 EventId issue_event(Rank& rank, EventId started) {
   return mark(rank, Event::Kind::kIssue, std::array{started});
 }
 
 Progress perform(Rank& rank, Work& work) {
   const ir::StatementId id = work.moment.statement;
-  if (!work.waiting && !has_operands(rank, id)) return kBlocked;
+  const bool has_started = work.waiting || work.polling || rank.thread->errand != nullptr;
+  if (!has_started && !has_operands(rank, id)) return kBlocked;
+  const auto first = static_cast<EventId>(rank.recorder.trace().events.size());
   rank.recorder.at(work.moment);
   rank.evaluator.begin(work.after);
 
@@ -90,6 +116,7 @@ Progress perform(Rank& rank, Work& work) {
                                        rank.program.statements[id].action);
   rank.nanoseconds[id] += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
   rank.runs[id] += progress ? 1 : 0;
+  note_own_writes(rank, first, INT32_MAX, Event::Kind::kLocal);
   return progress;
 }
 
@@ -97,6 +124,7 @@ EventId describe_unfinished(Rank& rank, Work& work, bool operands_ready) {
   const ir::Statement& statement = rank.program.statements[work.moment.statement];
   rank.recorder.at(work.moment);
   rank.evaluator.begin(work.after);
+  if (work.polling) return record_poll(rank, work);
   try {
     if (operands_ready || !rank.facts.uses[work.moment.statement].reads_tensors) {
       if (const auto* signal = std::get_if<ir::Signal>(&statement.action))
@@ -118,6 +146,10 @@ void trace_access(Rank& rank, EventId event, const Place& place, Access::Mode mo
   if (!place.reshaped) return rank.recorder.access(event, memory, mode, place.box());
   for_each_box(place.inside, place.storage->shape,
                [&](std::span<const Interval> box) { rank.recorder.access(event, memory, mode, box); });
+}
+
+int64_t bytes_inside(const Place& place) {
+  return place.empty ? 0 : place.inside.shape.product() * static_cast<int64_t>(size_of(place.storage->type));
 }
 
 void observe(Rank& rank, const Work& work, EventId event, std::span<const View> inputs,

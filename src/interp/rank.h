@@ -1,15 +1,19 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
+#include "interp/counter_server.h"
+#include "interp/errands.h"
 #include "interp/evaluator.h"
 #include "interp/outbox.h"
 #include "interp/past.h"
 #include "interp/program_facts.h"
 #include "interp/recorder.h"
 #include "interp/run.h"
+#include "interp/thread.h"
 #include "interp/values.h"
 #include "interp/variables.h"
 
@@ -58,8 +62,12 @@ struct Rank {
   Evaluator evaluator;
   Sleepers sleepers;
   Outbox outbox;
-  Past* past = nullptr;              // of the agent that is running
-  bool needs_another_round = false;  // although it may have sent nothing
+  CounterServer server;
+  Errands errands;
+  std::map<int64_t, int32_t> queues;  // the trace's number for each that the program has used
+  Past* past = nullptr;               // of the agent that is running
+  Thread* thread = nullptr;           // likewise
+  bool needs_another_round = false;   // although it may have sent nothing
   OutputWatch outputs;
   std::vector<OutputGet> output_gets;               // of this launch
   std::vector<std::vector<ArgumentWrites>> writes;  // of each launch that has ended
@@ -83,9 +91,16 @@ struct Work {
     std::vector<EventId> reached;
     bool only_for_a_change = false;  // true if trying again is useless until one of those counters changes
   };
+  // A Poll that has started.
+  struct Polling {
+    Place place;
+    PollTest test;
+    int64_t unmet = 0;  // the first element that did not meet the test when it last looked
+  };
   Moment moment;
   std::vector<EventId> after;
   std::optional<Waiting> waiting;
+  std::optional<Polling> polling;
 };
 
 // The result of trying some work. If it is done, this is the event that later statements follow, which may be
@@ -104,12 +119,22 @@ bool has_landed(const Rank& rank, int32_t lands_by);
 // The same for all the storage that a statement needs.
 bool has_operands(Rank& rank, ir::StatementId statement);
 
+// For an agent that another has just released. That one may have started a get in the last round. Its data
+// lands only as this round ends, and this agent must not use the storage before then.
+void expect_others_gets(Rank& rank);
+// The event of a `memory_fence` of system scope, for the statements that are one too.
+EventId system_fence(Rank& rank, std::span<const EventId> after);
+// The trace's number for a queue, or kNone.
+int32_t queue_of(Rank& rank, ir::ExprId queue);
 // The event from which an agent goes on after it has issued a signal or an async transfer.
 EventId issue_event(Rank& rank, EventId started);
 
 // Adds an access to the trace, if the place's storage can race. `owner` is the rank whose copy is accessed.
 void trace_access(Rank& rank, EventId event, const Place& place, Access::Mode mode, int32_t owner);
 
+int64_t bytes_inside(const Place& place);
+// The value lives in `cell`.
+Value number_value(Rank& rank, const ir::Number& number, int64_t& cell);
 // Tells the observer, if it wants this statement. There is a value for each place.
 void observe(Rank& rank, const Work& work, EventId event, std::span<const View> inputs,
              std::span<const Place> places, std::span<const Value> values);
@@ -123,9 +148,29 @@ Progress perform(Rank& rank, Work& work, const ir::Wait& wait);
 Progress perform(Rank& rank, Work& work, const ir::Barrier& barrier);
 Progress perform(Rank& rank, Work& work, const ir::Collective& collective);
 Progress perform(Rank& rank, Work& work, const ir::Probe& probe);
+Progress perform(Rank& rank, Work& work, const ir::Atomic& atomic);
+Progress perform(Rank& rank, Work& work, const ir::Poll& poll);
+
 Progress clear_counters(Rank& rank, Work& work, const Place& place);
 void start_waiting(Rank& rank, Work& work, const ir::Wait& wait);
 EventId describe_waiting(Rank& rank, Work& work);
+// Halts if a counter cannot hold it.
+int64_t counter_value(Rank& rank, ir::ExprId expr);
+// Tells the running agent's Thread of a use that it has finished.
+void note_use(Rank& rank, int32_t position);
+
+// These have the owners of counters serve a statement. The agent is blocked until `finish_errand` succeeds.
+void start_errand(Rank& rank, const Work& work, Event::Kind kind, std::vector<Request> requests);
+Progress finish_errand(Rank& rank);
+Progress wait_by_errand(Rank& rank, Work& work, const ir::Wait& wait);
+// After an idle iteration with these reads: blocks the agent until one of them can give another value.
+void watch_counters(Rank& rank, Moment moment, std::span<const int32_t> reads);
+
+EventId record_poll(Rank& rank, const Work& work);
+// These add to the history of a polled window: one write, or those of this rank's events of one kind, from
+// `first` below `end`. The data must be in place.
+void note_landing(Storage& window, trace::Store store, trace::Box box);
+void note_own_writes(Rank& rank, EventId first, EventId end, Event::Kind kind);
 
 // Every rank must call this together. It exchanges the data of the Collective that each rank stands at, if
 // any, and returns whether this rank's Collective has all its data.

@@ -29,6 +29,8 @@ Trace Recorder::finish(Ending ending) {
             .faults = std::move(trace_.faults)};
   }
   trace_.ending = ending;
+  std::ranges::stable_sort(trace_.conditions, {}, &trace::Condition::use);
+  if (has_late_landings_) delay_what_follows_late_landings();
   return std::move(trace_);
 }
 
@@ -43,11 +45,16 @@ void Recorder::next_round() {
 }
 
 EventId Recorder::add(Event event, std::span<const EventId> after) {
-  event.round = 2 * round_ + (event.kind == Event::Kind::kSignal ? 1 : 0);
+  const Phase phase = event.kind == Event::Kind::kSignal ? Phase::kLanding : Phase::kRunning;
+  return add_at(trace::time_of(round_, phase), event, after);
+}
+
+EventId Recorder::add_at(int32_t time, Event event, std::span<const EventId> after) {
+  event.time = time;
   for (const EventId earlier : after) {
     if (earlier == ir::kNone) continue;
     trace_.edges.push_back(earlier);
-    event.round = std::max(event.round, trace_.events[earlier].round);
+    event.time = std::max(event.time, trace_.events[earlier].time);
   }
   event.finished = !describing_;
   event.statement = moment_.statement;
@@ -59,9 +66,31 @@ EventId Recorder::add(Event event, std::span<const EventId> after) {
   return static_cast<EventId>(trace_.events.size() - 1);
 }
 
+void Recorder::landed_late(int32_t use, int32_t version, int32_t time) {
+  trace_.counter_uses[use].version = version;
+  trace_.events[trace_.counter_uses[use].event].time = time;
+  has_late_landings_ = true;
+}
+
+// Only joins can have been put behind such a signal before it landed. They belong to the next round.
+void Recorder::delay_what_follows_late_landings() {
+  for (EventId event = 0; event < std::ssize(trace_.events); ++event) {
+    int32_t& time = trace_.events[event].time;
+    for (const EventId earlier : trace_.after(event)) {
+      const int32_t before = trace_.events[earlier].time;
+      time = std::max(time, before + (trace::phase_at(before) == Phase::kServing ? 1 : 0));
+    }
+  }
+}
+
+int32_t Recorder::use(const CounterUse& use) {
+  trace_.counter_uses.push_back(use);
+  return static_cast<int32_t>(trace_.counter_uses.size()) - 1;
+}
+
 bool Recorder::follows_unlanded_signal(std::span<const EventId> after) const {
   return std::any_of(after.begin(), after.end(), [&](EventId event) {
-    return event != ir::kNone && trace_.events[event].round > 2 * round_;
+    return event != ir::kNone && trace_.events[event].time > trace::time_of(round_, Phase::kRunning);
   });
 }
 

@@ -30,6 +30,7 @@ class Recorder {
 
   void as(AgentId agent) { agent_ = agent; }
   void at(Moment moment) { moment_ = moment; }
+  AgentId agent() const { return agent_; }
   Moment moment() const { return moment_; }
   Site site() const { return trace::site_of(program_, trace_, moment_.statement, moment_.scope); }
 
@@ -43,8 +44,12 @@ class Recorder {
   bool mute(bool muted) { return std::exchange(muted_, muted); }
   bool is_muted() const { return muted_; }
 
-  // `after` may hold kNone. What `event` says of its moment, round and edges is filled in here.
+  // `after` may hold kNone. What `event` says of its moment, time and edges is filled in here.
   EventId add(Event event, std::span<const EventId> after);
+  // The same, for something that took effect at another time than now.
+  EventId add_at(int32_t time, Event event, std::span<const EventId> after);
+  // Corrects the use and the event of a signal that its counter's owner held back.
+  void landed_late(int32_t use, int32_t version, int32_t time);
   // Whether one of `after` follows a signal that was sent in this round, and so has not really landed yet.
   // A statement that follows such an event must not look at a counter until the next round. Otherwise two
   // ranks could each signal the other, quiet, and then both see that no signal had come.
@@ -53,7 +58,11 @@ class Recorder {
   // is kNone if there are none.
   EventId join(std::span<const EventId> events);
   void access(EventId event, const Memory& memory, Access::Mode mode, std::span<const Interval> box);
-  void use(const CounterUse& use) { trace_.counter_uses.push_back(use); }
+  int32_t use(const CounterUse& use);  // gives its position in Trace::counter_uses
+  void ends_idle_iteration(int32_t use) { trace_.counter_uses[use].ends_idle_iteration = true; }
+  void condition(trace::Condition condition) { trace_.conditions.push_back(std::move(condition)); }
+  void candidates(trace::Candidates candidates) { trace_.candidates.push_back(std::move(candidates)); }
+  void sighting(const trace::Sighting& sighting) { trace_.sightings.push_back(sighting); }
   void bypass(bool condition);
   void bind(const trace::Binding& binding) { trace_.bindings.push_back(binding); }
   void stop(const trace::Stop& stop) { trace_.stops.push_back(stop); }
@@ -66,6 +75,8 @@ class Recorder {
   void spend(int64_t steps);
 
  private:
+  void delay_what_follows_late_landings();
+
   const ir::Program& program_;
   Trace trace_;
   AgentId agent_ = trace::kMainAgent;
@@ -75,6 +86,7 @@ class Recorder {
   int64_t steps_ = 0;
   bool describing_ = false;
   bool muted_ = false;
+  bool has_late_landings_ = false;
   std::map<std::pair<ir::StatementId, FindingKind>, size_t> faults_;
   std::map<std::pair<ir::StatementId, bool>, int> bypasses_;
 };

@@ -26,13 +26,51 @@ uint32_t take_turn(Rank& rank, AgentPool& agents) {
   return rank.meeting ? flags | kAtMeeting : flags;
 }
 
+// Hands what arrives at the end of a round to the part of the rank that it is for.
+class RankArrivals final : public Outbox::Arrivals {
+ public:
+  explicit RankArrivals(Rank& rank) : rank_(rank) {}
+
+  void signal(Storage& counters, int64_t index, const CounterUse& use) override {
+    if (const auto left = use.leaves(counters.counters[index].value))
+      rank_.server.change(counters, index, *left);
+  }
+
+  void message(int sender, Message message) override {
+    if (auto* request = std::get_if<Request>(&message))
+      return rank_.server.receive(sender, std::move(*request));
+    if (const auto* reply = std::get_if<Reply>(&message)) return rank_.errands.receive(*reply);
+    const auto& label = std::get<PutLabel>(message);
+    note_landing(rank_.variables.window(label.memory.buffer, label.memory.instance), {sender, label.access},
+                 label.box);
+  }
+
+ private:
+  Rank& rank_;
+};
+
+// A reply to another rank leaves with the next round.
+void serve_requests(Rank& rank) {
+  for (const auto& [sender, reply] : rank.server.serve(rank.recorder.round())) {
+    if (sender == rank.number) {
+      rank.errands.receive(reply);
+    } else {
+      rank.outbox.send(sender, reply);
+    }
+  }
+}
+
 // A turn goes on until no agent of the rank can do more. So if no rank has sent anything or asked for another
 // round, another round would change nothing.
 Ending play_rounds(Rank& rank, AgentPool& agents, fabric::Fabric& fabric) {
+  RankArrivals arrivals(rank);
   for (;; rank.recorder.next_round()) {
-    const uint32_t all = rank.outbox.end_round(fabric, take_turn(rank, agents));
+    const uint32_t all = rank.outbox.end_round(fabric, take_turn(rank, agents), arrivals);
     if ((all & kHalted) != 0) return Ending::kCutShort;
-    if ((all & kMoving) != 0) continue;
+    if ((all & kMoving) != 0 || rank.server.depart()) {
+      serve_requests(rank);
+      continue;
+    }
     if ((all & kUnfinished) == 0) return Ending::kFinished;
     if ((all & kAtMeeting) == 0) return Ending::kStuck;
     if (fabric::any(fabric, hold_meetings(rank, fabric) ? 1 : 0) != 0) continue;

@@ -14,6 +14,7 @@
 #include "interp/written_elements.h"
 #include "ir/program.h"
 #include "tensor/view.h"
+#include "trace/steering.h"
 
 namespace flowverify::interp {
 
@@ -21,7 +22,7 @@ namespace flowverify::interp {
 // One that is `same_as` another must be the same memory.
 using Arguments = std::vector<Tensor>;
 
-// A Compute, Transfer or Collective that has run. Its views last only for the call to the observer.
+// A Compute, Transfer, Poll or Collective that has run. Its views last only for the call to the observer.
 struct Step {
   struct Result {
     View view;
@@ -63,6 +64,7 @@ struct Options {
   // By launch and argument, how many of its first elements have a golden in a file, or kNone if it has no
   // such golden. Never-written data may reach the elements past those. It may be left empty.
   std::span<const std::vector<int64_t>> golden_elements;
+  trace::Steering steering;  // the same on every rank
 };
 
 struct Outcome {

@@ -18,6 +18,7 @@ class Sequential final : public Scheduler {
     if (blocked_) return false;
     rank_.past->after = {*progress};
     work_.waiting.reset();
+    work_.polling.reset();
     return true;
   }
 
@@ -29,12 +30,16 @@ class Sequential final : public Scheduler {
   void rebind(const ir::Statement& /*statement*/) override {}
 
   bool settle() override {
+    if (rank_.errands.has_signals_in_flight()) return false;
     Past& past = *rank_.past;
     past.after = {past.in_flight.quiet(past.after, rank_.recorder)};
     return true;
   }
 
-  bool end_launch() override { return true; }
+  bool end_launch() override {
+    if (rank_.facts.has_relaxed) rank_.past->after = {system_fence(rank_, rank_.past->after)};
+    return true;
+  }
   void catch_up() override {}
 
   const Work::Waiting* waits_for_a_change() const override {
@@ -42,6 +47,7 @@ class Sequential final : public Scheduler {
   }
 
   void describe_unfinished() override {
+    if (rank_.thread->errand != nullptr) return rank_.errands.describe_unfinished(*rank_.thread->errand);
     if (blocked_) interp::describe_unfinished(rank_, work_, true);
   }
 

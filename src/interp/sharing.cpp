@@ -22,6 +22,13 @@ class Places {
   ir::StatementId only_ = kEmpty;
 };
 
+bool has_queue(const ir::Action& action) {
+  const auto* signal = std::get_if<ir::Signal>(&action);
+  const auto* transfer = std::get_if<ir::Transfer>(&action);
+  return (signal != nullptr && signal->queue != ir::kNone) ||
+         (transfer != nullptr && transfer->queue != ir::kNone);
+}
+
 class SharingFinder {
  public:
   SharingFinder(const ir::Program& program, const ProgramFacts& facts)
@@ -80,8 +87,10 @@ class SharingFinder {
       if (transfer->viewed) of(transfer->viewed->buffer).async = true;
     }
     if (parallel == ir::kNone) return;
-    agents_wait_ |= std::holds_alternative<ir::Wait>(action);
-    agents_flush_ |= std::holds_alternative<ir::Fence>(action) || std::holds_alternative<ir::Quiet>(action);
+    agents_wait_ |= std::holds_alternative<ir::Wait>(action) || std::holds_alternative<ir::Atomic>(action) ||
+                    std::holds_alternative<ir::Poll>(action);
+    agents_flush_ |= std::holds_alternative<ir::Fence>(action) || std::holds_alternative<ir::Quiet>(action) ||
+                     has_queue(action);
   }
 
   const ir::Program& program_;

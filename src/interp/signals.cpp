@@ -13,13 +13,6 @@ namespace {
 // Leaves room for the analysis to sum the signals of a whole run.
 constexpr int64_t kMaxCounterValue = int64_t{1} << 40;
 
-int64_t counter_value(Rank& rank, ir::ExprId expr) {
-  const int64_t value = rank.evaluator.value(expr);
-  if (value >= -kMaxCounterValue && value <= kMaxCounterValue) return value;
-  rank.recorder.halt(FindingKind::kBadScalar,
-                     fmt::format("{} overflows a counter, which holds up to 2^40", value));
-}
-
 std::vector<int64_t> indices_of(Rank& rank, const Place& place) {
   std::vector<int64_t> indices;
   if (place.empty) return indices;
@@ -31,15 +24,34 @@ std::vector<int64_t> indices_of(Rank& rank, const Place& place) {
 }
 
 // Sends a signal to one peer, and records it. The `event` and `memory` of `use` are filled in here.
-EventId send_signal(Rank& rank, const Storage& counters, CounterUse use, int32_t peer, EventId after) {
+EventId send_signal(Rank& rank, const Storage& counters, CounterUse use, int32_t peer, int32_t queue,
+                    EventId after) {
   rank.recorder.spend(1);
-  rank.outbox.signal(peer, counters, use.index, use.value, use.kind == CounterUse::Kind::kSet);
   const bool async = counters.id.buffer != trace::kBarrierBuffer;
-  use.event = rank.recorder.add({.kind = Event::Kind::kSignal, .async = async, .peer = peer},
-                                std::array{after, rank.past->in_flight.fence_before(peer)});
+  const InFlight& in_flight = rank.past->in_flight;
+  use.event = rank.recorder.add(
+      {.kind = Event::Kind::kSignal, .async = async, .lands = true, .peer = peer, .queue = queue},
+      std::array{after, in_flight.fence_before(peer), in_flight.last_on_queue(peer, queue)});
   use.memory = {counters.id.buffer, counters.id.instance, peer};
   rank.recorder.use(use);
+  if (use.leaves(0) && rank.server.is_steered(use.counter())) {
+    rank.errands.send_signal(queue);
+  } else {
+    rank.outbox.signal(peer, counters, use.index, use.value, use.kind == CounterUse::Kind::kSet);
+  }
   return use.event;
+}
+
+bool has_steered(const Rank& rank, const Storage& counters, std::span<const int64_t> indices) {
+  return std::ranges::any_of(indices, [&](int64_t index) {
+    return rank.server.is_steered({counters.id, index});
+  });
+}
+
+// Whether the agent can wait by itself, looking at its rank's counters. That saves a round.
+bool is_plain(const ir::Wait& wait) {
+  return (wait.comparison == ir::Comparison::kAtLeast || wait.comparison == ir::Comparison::kEqual) &&
+         !wait.take && !wait.any && wait.result == ir::kNone;
 }
 
 void record_wait(Rank& rank, Work& work, int64_t index) {
@@ -47,8 +59,10 @@ void record_wait(Rank& rank, Work& work, int64_t index) {
   CounterUse use = waiting.use;
   use.event = rank.recorder.add({.kind = Event::Kind::kWait}, work.after);
   use.index = index;
-  use.seen = waiting.counters->counters[index].value;
-  rank.recorder.use(use);
+  const CounterState& counter = waiting.counters->counters[index];
+  use.seen = counter.value;
+  if (use.memory.buffer != trace::kBarrierBuffer) use.version = counter.version;
+  note_use(rank, rank.recorder.use(use));
   waiting.reached.push_back(use.event);
 }
 
@@ -60,9 +74,10 @@ EventId end_of_waiting(Rank& rank, const Work& work) {
 // agent after another, a round has ended between them, and all that the first had sent has left the outbox.
 void zero_counter(Rank& rank, Storage& counters, int64_t index) {
   CounterState& counter = counters.counters[index];
-  if (counter.value == 0) return;
-  counter = {.zeroed_in = rank.recorder.round()};
-  rank.sleepers.changed(counters, index, 0);
+  const bool was_zero = counter.value == 0;
+  rank.server.change(counters, index, 0);
+  if (was_zero) return;
+  counter.zeroed_in = rank.recorder.round();
   rank.needs_another_round = true;
 }
 
@@ -70,28 +85,39 @@ Progress keep_waiting(Rank& rank, Work& work) {
   Work::Waiting& waiting = *work.waiting;
   waiting.only_for_a_change = !rank.recorder.follows_unlanded_signal(work.after);
   if (!waiting.only_for_a_change) return kBlocked;
-  const bool exact = waiting.use.kind == CounterUse::Kind::kWaitEqual;
   std::erase_if(waiting.indices, [&](int64_t index) {
     const CounterState& counter = waiting.counters->counters[index];
-    if (exact ? counter.value != waiting.use.value : counter.value < waiting.use.value) return false;
+    if (!holds(counter.value, waiting.use.comparison, waiting.use.value)) return false;
     if (counter.zeroed_in == rank.recorder.round()) return waiting.only_for_a_change = false;
     record_wait(rank, work, index);
     if (waiting.use.reset) zero_counter(rank, *waiting.counters, index);
     return true;
   });
   if (!waiting.indices.empty()) return kBlocked;
-  // The agent that released this one may have started a get in the last round. Its data lands only as this
-  // round ends, and this agent must not use the storage before then.
-  rank.past->lands_by = std::max(rank.past->lands_by, rank.recorder.round() + 1);
+  expect_others_gets(rank);
   return end_of_waiting(rank, work);
 }
 
 }  // namespace
 
+int64_t counter_value(Rank& rank, ir::ExprId expr) {
+  const int64_t value = rank.evaluator.value(expr);
+  if (value >= -kMaxCounterValue && value <= kMaxCounterValue) return value;
+  rank.recorder.halt(FindingKind::kBadScalar,
+                     fmt::format("{} overflows a counter, which holds up to 2^40", value));
+}
+
+void note_use(Rank& rank, int32_t position) {
+  const CounterUse& use = rank.recorder.trace().counter_uses[position];
+  if (use.leaves(use.seen)) return rank.thread->had_effect();
+  if (rank.facts.can_spin) rank.thread->reads.push_back(position);
+}
+
 Progress perform(Rank& rank, Work& work, const ir::Signal& signal) {
   const int32_t group = rank.program.buffers[signal.counters.buffer].group;
   const Place place = rank.evaluator.place(signal.counters);
   CounterUse use{.kind = signal.set ? CounterUse::Kind::kSet : CounterUse::Kind::kAdd,
+                 .ordering = signal.ordering,
                  .value = counter_value(rank, signal.value)};
   std::vector<int32_t> peers;
   if (signal.peer == ir::kNone) {
@@ -100,14 +126,19 @@ Progress perform(Rank& rank, Work& work, const ir::Signal& signal) {
     peers = {*peer};
   }
 
+  const int32_t queue = queue_of(rank, signal.queue);
+  if (std::ranges::any_of(peers, [&](int32_t peer) { return rank.errands.holds_back(peer, queue); }))
+    return kBlocked;
+
+  use.name = rank.thread->take_name();
   const EventId started = rank.recorder.join(work.after);
   std::vector<EventId> landed;
   for (const int64_t index : indices_of(rank, place)) {
     use.index = index;
     for (const int32_t peer : peers) {
-      const EventId event = send_signal(rank, *place.storage, use, peer, started);
+      const EventId event = send_signal(rank, *place.storage, use, peer, queue, started);
       if (rank.program.order == ir::Order::kSequential) {
-        rank.past->in_flight.add_put_or_signal(event, peer);
+        rank.past->in_flight.add_put_or_signal(event, peer, queue);
       } else {
         landed.push_back(event);
       }
@@ -119,15 +150,24 @@ Progress perform(Rank& rank, Work& work, const ir::Signal& signal) {
 void start_waiting(Rank& rank, Work& work, const ir::Wait& wait) {
   const Place place = rank.evaluator.place(wait.counters);
   const CounterUse use{.memory = place.storage->id,
-                       .kind = wait.comparison == ir::Comparison::kEqual ? CounterUse::Kind::kWaitEqual
-                                                                         : CounterUse::Kind::kWaitAtLeast,
+                       .kind = CounterUse::Kind::kWait,
+                       .comparison = wait.comparison,
                        .reset = wait.reset,
+                       .take = wait.take,
+                       .any = wait.any,
+                       .ordering = wait.ordering,
                        .value = counter_value(rank, wait.value)};
   work.waiting = Work::Waiting{.counters = place.storage, .use = use, .indices = indices_of(rank, place)};
 }
 
 Progress perform(Rank& rank, Work& work, const ir::Wait& wait) {
-  if (!work.waiting) start_waiting(rank, work, wait);
+  if (rank.thread->errand != nullptr) return wait_by_errand(rank, work, wait);
+  if (!work.waiting) {
+    start_waiting(rank, work, wait);
+    if (!is_plain(wait) || has_steered(rank, *work.waiting->counters, work.waiting->indices))
+      return wait_by_errand(rank, work, wait);
+    work.waiting->use.name = rank.thread->take_name();
+  }
   return keep_waiting(rank, work);
 }
 
@@ -138,11 +178,12 @@ Progress perform(Rank& rank, Work& work, const ir::Barrier& barrier) {
   Storage& counters = rank.variables.window(trace::kBarrierBuffer, barrier.group);
   int64_t& index = rank.barriers[barrier.group];
   if (!work.waiting) {
-    work.after = {rank.past->in_flight.quiet(work.after, rank.recorder)};
-    send_signal(rank, counters, {.index = index, .value = 1}, part.front(), work.after[0]);
+    if (rank.errands.has_signals_in_flight()) return kBlocked;
+    work.after = {system_fence(rank, std::array{rank.past->in_flight.quiet(work.after, rank.recorder)})};
+    send_signal(rank, counters, {.index = index, .value = 1}, part.front(), ir::kNone, work.after[0]);
     work.waiting = Work::Waiting{.counters = &counters,
                                  .use = {.memory = {trace::kBarrierBuffer, barrier.group, part.front()},
-                                         .kind = CounterUse::Kind::kWaitAtLeast,
+                                         .kind = CounterUse::Kind::kWait,
                                          .value = std::ssize(part)},
                                  .indices = {index}};
   }
@@ -153,7 +194,7 @@ Progress perform(Rank& rank, Work& work, const ir::Barrier& barrier) {
       rank.outbox.signal(peer, counters, index, std::ssize(part), true);
   }
   counters.counters.erase(index++);
-  return progress;
+  return system_fence(rank, std::array{*progress});
 }
 
 EventId describe_waiting(Rank& rank, Work& work) {
@@ -163,14 +204,22 @@ EventId describe_waiting(Rank& rank, Work& work) {
 
 Progress clear_counters(Rank& rank, Work& work, const Place& place) {
   if (rank.recorder.follows_unlanded_signal(work.after)) return kBlocked;
+  const std::vector<int64_t> indices = indices_of(rank, place);
+  CounterUse use{.memory = place.storage->id, .kind = CounterUse::Kind::kSet};
+  if (has_steered(rank, *place.storage, indices)) {
+    std::vector<Request> requests;
+    for (const int64_t index : indices) requests.emplace_back(Request{.use = use}).use.index = index;
+    start_errand(rank, work, Event::Kind::kLocal, std::move(requests));
+    return kBlocked;
+  }
+  use.name = rank.thread->take_name();
   std::vector<EventId> cleared;
-  for (const int64_t index : indices_of(rank, place)) {
+  for (const int64_t index : indices) {
+    use.index = index;
+    use.version = place.storage->counters[index].version;
     zero_counter(rank, *place.storage, index);
-    cleared.push_back(rank.recorder.add({.kind = Event::Kind::kLocal}, work.after));
-    rank.recorder.use({.event = cleared.back(),
-                       .memory = place.storage->id,
-                       .index = index,
-                       .kind = CounterUse::Kind::kSet});
+    use.event = cleared.emplace_back(rank.recorder.add({.kind = Event::Kind::kLocal}, work.after));
+    rank.recorder.use(use);
   }
   return rank.recorder.join(cleared.empty() ? work.after : cleared);
 }

@@ -19,22 +19,23 @@ class Sleepers {
   static constexpr int64_t kAnyIndex = -1;
 
   void add(const Storage& counters, int64_t index, const CounterUse& wait, Agent& agent) {
-    asleep_.emplace(Key{&counters, index, wait.kind, wait.value}, &agent);
+    asleep_.emplace(Key{&counters, index, wait.comparison, wait.value}, &agent);
   }
 
   void changed(const Storage& counters, int64_t index, int64_t value) {
-    using enum CounterUse::Kind;
+    using enum ir::Comparison;
     for (const int64_t which : {index, kAnyIndex}) {
-      wake({&counters, which, kWaitAtLeast, INT64_MIN}, {&counters, which, kWaitAtLeast, value});
-      wake({&counters, which, kWaitEqual, value}, {&counters, which, kWaitEqual, value});
+      wake({&counters, which, kAtLeast, INT64_MIN}, {&counters, which, kAtLeast, value});
+      wake({&counters, which, kEqual, value}, {&counters, which, kEqual, value});
     }
   }
+
+  void wake(Agent& agent) { woken_.push_back(&agent); }
 
   std::vector<Agent*> take_woken() { return std::exchange(woken_, {}); }
 
  private:
-  using Key =
-      std::tuple<const Storage*, int64_t, CounterUse::Kind, int64_t>;  // ends with the value waited for
+  using Key = std::tuple<const Storage*, int64_t, ir::Comparison, int64_t>;  // ends with the value waited for
 
   void wake(const Key& first, const Key& last) {
     for (auto at = asleep_.lower_bound(first); at != asleep_.end() && at->first <= last;

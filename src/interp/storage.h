@@ -9,6 +9,7 @@
 
 #include "interp/scoreboard.h"
 #include "interp/trace_names.h"
+#include "interp/window_history.h"
 #include "interp/written_elements.h"
 #include "tensor/view.h"
 
@@ -31,6 +32,7 @@ struct Unwritten {
 
 struct CounterState {
   int64_t value = 0;
+  int32_t version = 0;            // how many changes it has had
   int32_t zeroed_in = ir::kNone;  // the last round in which its own rank cleared or reset it
 };
 
@@ -57,6 +59,7 @@ struct Storage : std::enable_shared_from_this<Storage> {
   bool was_stored_to = false;
   std::shared_ptr<const Source> source;                // of never-written data that was moved here
   std::unordered_map<int64_t, CounterState> counters;  // by index
+  std::unique_ptr<WindowHistory> history;              // of a window that is polled
 
   // The rounds by which this rank's puts to its own copy, and its gets into this storage, will have landed.
   int32_t puts_land_by = 0;

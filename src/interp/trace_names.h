@@ -8,6 +8,7 @@ namespace flowverify::interp {
 
 using trace::Access;
 using trace::AgentId;
+using trace::CounterId;
 using trace::CounterUse;
 using trace::Ending;
 using trace::Event;
@@ -15,6 +16,7 @@ using trace::EventId;
 using trace::Fault;
 using trace::Interval;
 using trace::Memory;
+using trace::Phase;
 using trace::Scope;
 using trace::ScopeId;
 using trace::Trace;

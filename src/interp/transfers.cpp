@@ -23,10 +23,6 @@ void expect_landing(Rank& rank, int32_t& lands_by, int32_t rounds) {
   rank.past->lands_by = std::max(rank.past->lands_by, lands_by);
 }
 
-int64_t bytes_inside(const Place& place) {
-  return place.empty ? 0 : place.inside.shape.product() * static_cast<int64_t>(size_of(place.storage->type));
-}
-
 // Gives the value of one side of a transfer the shape of the other.
 void fit(Rank& rank, Value& value, const Place& to) {
   if (value.view.type != to.storage->type || !reshape_by_ones(value, to.shape)) {
@@ -41,6 +37,8 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   const Place source = rank.evaluator.place(transfer.local);
   const Place target = rank.evaluator.place(transfer.remote);
   if (peer == rank.number && !has_landed(rank, target.storage->gets_land_by)) return kBlocked;
+  const int32_t queue = queue_of(rank, transfer.queue);
+  if (rank.errands.holds_back(peer, queue)) return kBlocked;
   const Place behind = transfer.viewed && !source.empty ? rank.evaluator.place(*transfer.viewed) : source;
   Value value = read(source, rank.evaluator);
   fit(rank, value, target);
@@ -48,34 +46,45 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   if (!target.empty) rank.outbox.put(peer, *target.storage, target.inside, inside_part(target, value), add);
   if (peer == rank.number && !target.empty) expect_landing(rank, target.storage->puts_land_by, 1);
 
-  // A fence orders the landing alone, so behind one the source is read in an event of its own.
+  // A fence or a queue orders the landing alone, so behind one the source is read in an event of its own.
   const EventId started = rank.recorder.join(work.after);
   const EventId fence = rank.past->in_flight.fence_before(peer);
+  const EventId ahead = rank.past->in_flight.last_on_queue(peer, queue);
   EventId fetched = started;
   const auto trace_source = [&](EventId event) {
     trace_access(rank, event, source, Access::Mode::kRead, rank.number);
     if (behind.storage != source.storage) trace_access(rank, event, behind, Access::Mode::kRead, rank.number);
   };
-  if ((fence != ir::kNone || rank.facts.flushes_cross_agents) && source.storage->traced) {
+  if ((fence != ir::kNone || ahead != ir::kNone || rank.facts.flushes_cross_agents) &&
+      source.storage->traced) {
     fetched = rank.recorder.add({.kind = Event::Kind::kLocal, .async = transfer.async, .peer = peer},
                                 std::array{started});
     trace_source(fetched);
   }
-  const EventId landed = rank.recorder.add(
-      {.kind = Event::Kind::kPut, .async = transfer.async, .peer = peer, .bytes = bytes_inside(target)},
-      std::array{fetched, fence});
+  const EventId landed = rank.recorder.add({.kind = Event::Kind::kPut,
+                                            .async = transfer.async,
+                                            .lands = true,
+                                            .peer = peer,
+                                            .queue = queue,
+                                            .bytes = bytes_inside(target)},
+                                           std::array{fetched, fence, ahead});
   if (fetched == started) trace_source(landed);
   trace_access(rank, landed, target, add ? Access::Mode::kAdd : Access::Mode::kWrite, peer);
+  if (target.storage->history != nullptr && !target.empty) {
+    const auto access = static_cast<int32_t>(rank.recorder.trace().accesses.size()) - 1;
+    rank.outbox.send(peer, PutLabel{target.storage->id, access, {target.box().begin(), target.box().end()}});
+  }
   observe(rank, work, landed, std::array{value.view}, {}, {});
 
   if (!goes_on_at_once(rank, transfer)) return landed;
-  rank.past->in_flight.add_put_or_signal(landed, peer);
+  rank.past->in_flight.add_put_or_signal(landed, peer, queue);
   return issue_event(rank, started);
 }
 
 void store_fetched(Rank& rank, const Work& work, EventId event, const Place& target, Value value) {
   reshape_by_ones(value, target.shape);
   commit(target, value);
+  note_own_writes(rank, event, event + 1, Event::Kind::kGet);
   rank.outputs.wrote(target, value.unwritten, work.moment);
   observe(rank, work, event, {}, std::span(&target, 1), std::span(&value, 1));
 }
@@ -139,6 +148,7 @@ Progress perform(Rank& rank, Work& work, const ir::Transfer& transfer) {
 }
 
 Progress perform(Rank& rank, Work& work, const ir::Clear& clear) {
+  if (rank.thread->errand != nullptr) return finish_errand(rank);
   const Place place = rank.evaluator.place(clear.region);
   if (rank.program.buffers[clear.region.buffer].kind == ir::Buffer::Kind::kCounters) {
     return clear_counters(rank, work, place);

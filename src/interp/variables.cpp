@@ -51,6 +51,16 @@ void Variables::bind_other_name(const ir::Argument& argument, int64_t golden_ele
   storage.tracking_of_other_names.emplace_back(facts_.families[argument.buffer], std::move(own));
 }
 
+const Term* Variables::term(ir::ScalarId id) const {
+  const auto known = terms_.find(id);
+  return known == terms_.end() || known->second.reading->pinned ? nullptr : &known->second;
+}
+
+void Variables::assign(ir::ScalarId id, int64_t value, Term term) {
+  assign(id, value);
+  if (term.reading != nullptr) terms_.emplace(id, std::move(term));
+}
+
 Tracking& Variables::tracking(ir::BufferId id) {
   Storage& storage = *buffers_[id];
   for (auto& [family, own] : storage.tracking_of_other_names) {
@@ -111,6 +121,7 @@ Variables::Snapshot Variables::snapshot(const Uses& uses) const {
 void Variables::swap(Snapshot& all) {
   scalars_.swap(all.scalars);
   buffers_.swap(all.buffers);
+  terms_.swap(all.terms);
 }
 
 void Variables::swap(const Uses& uses, Snapshot& snapshot) {
@@ -134,7 +145,10 @@ StoragePtr& Variables::window_binding(ir::BufferId id, int32_t instance) {
   if (window == nullptr) {
     window = new_storage(id, instance);
     window->shared = true;
-    if (id != trace::kBarrierBuffer) window->take_shape(facts_.windows[id]->shape, facts_.windows[id]->fill);
+    if (id == trace::kBarrierBuffer) return window;
+    const WindowLayout& layout = *facts_.windows[id];
+    window->take_shape(layout.shape, layout.fill);
+    if (facts_.polled[id]) window->history = std::make_unique<WindowHistory>(layout.shape, layout.fill);
   }
   return window;
 }

@@ -9,6 +9,7 @@
 #include "interp/program_facts.h"
 #include "interp/recorder.h"
 #include "interp/storage.h"
+#include "interp/terms.h"
 
 namespace flowverify::interp {
 
@@ -19,6 +20,7 @@ class Variables {
   struct Snapshot {
     std::vector<int64_t> scalars;
     std::vector<StoragePtr> buffers;
+    std::map<ir::ScalarId, Term> terms;  // only among all of them
   };
 
   Variables(const ir::Program& program, const ProgramFacts& facts, Recorder& recorder);
@@ -28,7 +30,14 @@ class Variables {
   int launch() const { return launch_; }
   std::vector<ArgumentWrites> argument_writes() const;  // so far in this launch
 
-  int64_t& scalar(ir::ScalarId id) { return scalars_[id]; }
+  int64_t scalar(ir::ScalarId id) const { return scalars_[id]; }
+  // How the scalar follows from a read of a counter. It is null if no other value of that read can matter.
+  const Term* term(ir::ScalarId id) const;
+  void assign(ir::ScalarId id, int64_t value) {
+    scalars_[id] = value;
+    if (!terms_.empty()) terms_.erase(id);
+  }
+  void assign(ir::ScalarId id, int64_t value, Term term);
   StoragePtr& binding(ir::BufferId id) { return buffers_[id]; }  // may be null
 
   // What is tracked of the variable's storage under this name. The variable must have storage.
@@ -61,6 +70,7 @@ class Variables {
   Recorder& recorder_;
   int launch_ = 0;
   std::vector<int64_t> scalars_;
+  std::map<ir::ScalarId, Term> terms_;
   std::vector<StoragePtr> buffers_;
   std::vector<StoragePtr> arguments_;
   std::vector<int32_t> instances_;

@@ -1,6 +1,7 @@
 #include "ir/expr.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "base/error.h"
@@ -52,6 +53,12 @@ std::optional<int64_t> apply(ExprKind kind, int64_t a, int64_t b) {
     case ExprKind::kShiftRight: return b < 0 || b > 63 ? std::nullopt : std::optional(a >> b);
     default: return std::nullopt;
   }
+}
+
+bool fits_in(int64_t number, DType type) {
+  alignas(int64_t) std::array<std::byte, sizeof(int64_t)> element{};
+  store_int(element.data(), type, number);
+  return load_int(element.data(), type) == number && (number >= 0 || is_signed(type));
 }
 
 size_t Exprs::Hash::operator()(const Expr& node) const {

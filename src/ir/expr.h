@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "tensor/dtype.h"
 
 namespace flowverify::ir {
 
@@ -59,6 +60,9 @@ struct Expr {
 
 // The result of one of kAdd to kShiftRight, or nothing if it overflows or divides by zero.
 std::optional<int64_t> apply(ExprKind kind, int64_t a, int64_t b);
+
+// Whether a kNarrow of this number to this integer type succeeds.
+bool fits_in(int64_t number, DType type);
 
 // A program's expressions. Equal expressions have equal ids, and what is constant is folded unless that
 // fails. Throws InputError past a depth that evaluation could not recurse to.

@@ -37,6 +37,24 @@ const CounterUse* Trace::counter_use(EventId event) const {
   return found != counter_uses.end() && found->event == event ? &*found : nullptr;
 }
 
+std::span<const Condition> Trace::conditions_of(const CounterUse& use) const {
+  return std::ranges::equal_range(conditions, &use - counter_uses.data(), {}, &Condition::use);
+}
+
+std::span<const int64_t> Trace::candidates_of(const CounterUse& wait_any) const {
+  return std::ranges::lower_bound(candidates, &wait_any - counter_uses.data(), {}, &Candidates::use)->indices;
+}
+
+std::optional<int64_t> CounterUse::leaves(int64_t held) const {
+  if (adds()) {
+    if (value == 0) return std::nullopt;
+    return static_cast<int64_t>(static_cast<uint64_t>(held) + (take ? -value : value));
+  }
+  if (reset) return 0;
+  const bool swaps = kind == Kind::kExchange || (kind == Kind::kCompareExchange && held == expected);
+  return kind == Kind::kSet || (swaps && value != held) ? std::optional(value) : std::nullopt;
+}
+
 std::string describe_scope(const ir::Program& program, const Trace& trace, ScopeId scope) {
   return fmt::to_string(fmt::join(indices_around(program, trace, scope, false), ", "));
 }

@@ -6,6 +6,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@
 #include "base/finding.h"
 #include "ir/program.h"
 #include "tensor/dims.h"
+#include "trace/boxes.h"
+#include "trace/formula.h"
 
 namespace flowverify::trace {
 
@@ -33,6 +36,18 @@ struct Scope {
   int64_t index = 0;
 };
 
+// What happens in each round of the interpreter, in this order.
+enum class Phase : uint8_t {
+  kRunning,  // the agents run
+  kLanding,  // the signals that they sent land; what follows a signal in its own round counts as this too
+  kServing,  // the owners of counters serve atomics
+};
+inline constexpr int32_t kPhases = 3;
+
+inline int32_t time_of(int32_t round, Phase phase) { return kPhases * round + static_cast<int32_t>(phase); }
+inline int32_t round_at(int32_t time) { return time / kPhases; }
+inline Phase phase_at(int32_t time) { return static_cast<Phase>(time % kPhases); }
+
 // One indivisible step. A statement can make several events: a signal makes one for each counter and peer.
 //
 // An event starts when all the events in its `after` list have finished. A put or a signal finishes when it
@@ -46,9 +61,16 @@ struct Event {
     kGet,
     kSignal,
     kWait,
+    kAtomic,
+    kPoll,
+    // A `memory_fence`, which a quiet, a barrier and the end of a launch are too. These appear only in
+    // programs that poll or have a relaxed operation, since they order nothing in any other.
+    kSystemFence,
+    kDeviceFence,
     // A fence or a quiet also covers the transfers that other agents of its rank issue before it on every
     // schedule. That order can come from counters, which only `check` reasons about, so the next three kinds
-    // mark the points that it needs. They appear only in programs whose agents both wait and fence or quiet.
+    // mark the points that it needs. They appear only in programs whose agents both wait and fence or quiet,
+    // or use queues.
     // The moment at which a signal or an async transfer is issued. It comes right after that statement's
     // other events in the trace, and the agent's next statement follows it.
     kIssue,
@@ -60,15 +82,17 @@ struct Event {
   // Whether its agent goes on without waiting for it: in sequential order, a signal or part of an async
   // transfer.
   bool async = false;
+  bool lands =
+      false;  // it is a put, a signal, or an atomic that changes its counter, so a fence holds it back
   ir::StatementId statement = ir::kNone;
   ScopeId scope = ir::kNone;
   AgentId agent = kMainAgent;
-  int32_t peer = ir::kNone;  // of a transfer or a signal, as a rank of the job
-  // Twice the number of the interpreter's round, plus 1 for a signal and for what follows it in that round,
-  // since signals land as the round ends. Sorting the finished events of all ranks by this, then rank, then
-  // id gives a schedule that a device can take, with each counter's uses in the order in which they took
-  // effect.
-  int32_t round = 0;
+  int32_t peer = ir::kNone;   // of a transfer or a signal, as a rank of the job
+  int32_t queue = ir::kNone;  // of a put or a signal; each rank numbers its queues from 0
+  // When it took effect; see `time_of`. Sorting the finished events of all ranks by this gives a schedule
+  // that a device can take, with each counter's changes in the order in which they took effect. Ties go by
+  // rank and then id, but in Phase::kServing first by the version of the counter.
+  int32_t time = 0;
   // Its `after` list is the stretch of Trace::edges from the previous event's `after_end` to this one.
   uint32_t after_end = 0;
   int64_t bytes = 0;  // moved by a transfer, or written by a Compute
@@ -89,19 +113,20 @@ struct Memory {
   auto operator<=>(const Memory&) const = default;
 };
 
-// The elements offset + i * step, for i from 0 below extent, of one dimension.
-struct Interval {
-  int64_t offset = 0;
-  int64_t extent = 0;
-  int64_t step = 1;
+// One counter of one rank.
+struct CounterId {
+  Memory memory;
+  int64_t index = 0;  // row-major in the shape of its Declare
+  auto operator<=>(const CounterId&) const = default;
 };
 
 // An event's read or write of a box, which is one Interval for each dimension and is never empty. Only memory
 // in which a race is possible has accesses. An access in an event with no statement is the host reading an
 // output as the launch ends.
 struct Access {
-  enum class Mode : uint8_t { kRead, kWrite, kAdd, kMaximum, kMinimum };  // the last three are atomic
-  static constexpr size_t kModes = 5;
+  // kAdd, kMaximum and kMinimum are atomic updates.
+  enum class Mode : uint8_t { kRead, kWrite, kAdd, kMaximum, kMinimum, kPoll };
+  static constexpr size_t kModes = 6;
   EventId event = 0;
   Memory memory;
   Mode mode = Mode::kRead;
@@ -109,17 +134,85 @@ struct Access {
   uint32_t first_interval = 0;  // in Trace::intervals
 };
 
-// A signal to a counter, or a wait for one. An event has at most one. A Clear of a counter is a kSet to 0 in
-// a kLocal event.
+// What an event does with a counter. It has at most one use.
 struct CounterUse {
-  enum class Kind : uint8_t { kAdd, kSet, kWaitAtLeast, kWaitEqual };
+  enum class Kind : uint8_t {
+    kAdd,  // a signal
+    kSet,  // a signal, a store, or a clear
+    kWait,
+    kLoad,
+    kFetchAdd,
+    kExchange,
+    kCompareExchange,
+  };
   EventId event = 0;
   Memory memory;
   int64_t index = 0;  // row-major in the shape of its Declare
   Kind kind = Kind::kAdd;
+  ir::Comparison comparison = ir::Comparison::kAtLeast;  // this and the next three are as in an ir::Wait
   bool reset = false;
-  int64_t value = 0;
-  int64_t seen = 0;  // what the counter held when a wait finished, or when the run got stuck
+  bool take = false;
+  bool any = false;
+  ir::Ordering ordering;
+  // It is the last read of an iteration that changed nothing, after which its agent waited for a change.
+  bool ends_idle_iteration = false;
+  // How many changes of the counter came before it. A read may be stale, so this is the only record of which
+  // value it got. It is kNone where the order of the events tells.
+  int32_t version = ir::kNone;
+  int64_t value = 0;     // that it adds, sets or waits for
+  int64_t expected = 0;  // by a kCompareExchange
+  int64_t seen = 0;      // what it read
+  // Tells it from the other uses of its counter, in a way that is the same on every schedule on which its
+  // agent comes to it by the same path.
+  uint64_t name = 0;
+
+  CounterId counter() const { return {memory, index}; }
+  bool reads() const { return kind != Kind::kAdd && kind != Kind::kSet; }
+  bool adds() const { return kind == Kind::kAdd || kind == Kind::kFetchAdd || take; }
+  // What it leaves in a counter that holds `held`. Nothing if that counts as no change: it only reads, it
+  // adds 0, or it is an atomic that writes back what it read.
+  std::optional<int64_t> leaves(int64_t held) const;
+};
+
+// Something that is true of the value which a use read: a formula of that value gives `result`.
+struct Condition {
+  int32_t use = 0;  // in Trace::counter_uses
+  // If true, the use is a spin and `result` means nothing. The spin passes over any value for which the
+  // formula gives 0, unless it would change that value. Otherwise the program has relied on the result, so it
+  // may do something else with a value that gives another.
+  bool ends_spin = false;
+  int64_t result = 0;
+  Formula formula;
+  FLOWVERIFY_FIELDS(use, ends_spin, result, formula)
+};
+
+// The counters among which a `wait_any` that finished could choose.
+struct Candidates {
+  int32_t use = 0;
+  std::vector<int64_t> indices;
+  FLOWVERIFY_FIELDS(use, indices)
+};
+
+// One write of a window that is polled.
+struct Store {
+  int32_t rank = ir::kNone;  // kNone for what the window held at the start
+  int32_t access = 0;        // in that rank's Trace::accesses
+  int32_t turn = ir::kNone;  // how many of the window's writes landed before it
+};
+
+// What a write has to do with a poll of the same elements.
+struct Sighting {
+  enum class Kind : uint8_t {
+    kSeen,        // the poll finished on it, for all the elements that the two share
+    kPartlySeen,  // the same, except for elements that a later write has replaced
+    kOld,         // it meets the poll's test too, and `replacement` had replaced it
+    kUnmet,       // in a stuck run, it is the last write of an element that does not meet the test
+  };
+  int32_t poll = 0;  // in Trace::accesses
+  Kind kind = Kind::kSeen;
+  Store store;
+  Store replacement;
+  int64_t element = 0;  // an example, as a row-major position in the poll's box
 };
 
 // Code that control passed by: the other side of an If, a loop that ran no iteration, or what follows a Jump.
@@ -168,21 +261,26 @@ struct Trace {
   Bulk<Scope> scopes;
   Bulk<Access> accesses;  // in the order of their events
   Bulk<Interval> intervals;
-  Bulk<CounterUse> counter_uses;  // also in the order of their events
-  std::vector<Bypass> bypasses;   // the first 64 of each statement and condition
-  std::vector<Binding> bindings;  // in their order
+  Bulk<CounterUse> counter_uses;       // also in the order of their events
+  std::vector<Bypass> bypasses;        // the first 64 of each statement and condition
+  std::vector<Binding> bindings;       // in their order
+  std::vector<Condition> conditions;   // in the order of their uses
+  std::vector<Candidates> candidates;  // likewise
+  std::vector<Sighting> sightings;     // in the order of their polls
   std::vector<Fault> faults;
   // One for each agent of a stuck run, except those that are waiting for the end of a Parallel.
   std::vector<Stop> stops;
   FLOWVERIFY_FIELDS(rank, ending, events, edges, scopes, accesses, intervals, counter_uses, bypasses,
-                    bindings, faults, stops)
+                    bindings, conditions, candidates, sightings, faults, stops)
 
   std::span<const EventId> after(EventId event) const {
     const uint32_t begin = event == 0 ? 0 : events[event - 1].after_end;
     return std::span(edges).subspan(begin, events[event].after_end - begin);
   }
   const CounterUse* counter_use(EventId event) const;  // null if it has none
-  std::span<const Interval> box(const Access& access) const {
+  std::span<const Condition> conditions_of(const CounterUse& use) const;
+  std::span<const int64_t> candidates_of(const CounterUse& wait_any) const;  // which must have finished
+  Box box(const Access& access) const {
     return std::span(intervals).subspan(access.first_interval, access.dimensions);
   }
 };

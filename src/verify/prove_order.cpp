@@ -27,7 +27,7 @@ class OrderOfRun final : public frontend::ProvedOrder {
         trace_(trace_of_one_rank(program_)),
         graph_({&trace_, 1}),
         counters_(graph_),
-        order_(program_, graph_, counters_),
+        order_(program_, graph_, &counters_),
         nodes_(program_.statements.size(), ir::kNone) {
     for (trace::EventId event = 0; event < std::ssize(trace_.events); ++event) {
       const ir::StatementId statement = trace_.events[event].statement;

@@ -10,7 +10,7 @@
 namespace flowverify::check {
 namespace {
 
-bool is_reset(const Use& use) { return use.source->reset && !use.waits(); }
+bool is_reset(const Use& use) { return use.source->reset && use.changes(); }
 
 std::string name_of(const Describer& describer, const Counter& counter) {
   return fmt::format("{} on rank {}", describer.counter(counter.memory, counter.index), counter.memory.owner);
@@ -23,9 +23,14 @@ std::string the_use(const Describer& describer, const Use& use) {
                      describer.where(use.ref()).line);
 }
 
-std::string condition_of(const Describer& describer, const Counter& counter, const Use& wait) {
-  return fmt::format("{} {} {}", describer.counter(counter.memory, counter.index),
-                     wait.kind == Use::Kind::kWaitEqual ? "==" : ">=", wait.value);
+void tell_mixed_changes(const Describer& describer, const Counter& counter, const Clash& clash,
+                        Finding& finding) {
+  finding.message = fmt::format("{} and {} can change {} in either order, and it then ends differently",
+                                the_use(describer, *clash.first), the_use(describer, *clash.second),
+                                name_of(describer, counter));
+  finding.notes.push_back(fmt::format("nothing orders {} and {}", describer.whose(clash.first->ref()),
+                                      describer.whose(clash.second->ref())));
+  finding.notes.emplace_back("help: order the two; or if either order is right, use atomics for both");
 }
 
 void tell_lost_signal(const Describer& describer, const Counter& counter, const Clash& clash,
@@ -33,6 +38,7 @@ void tell_lost_signal(const Describer& describer, const Counter& counter, const 
   const Use& a = *clash.first;
   const Use& b = *clash.second;
   const bool b_erases = b.kind == Use::Kind::kSet && (a.kind != Use::Kind::kSet || b.value < a.value);
+  if (!a.is_strict || !b.is_strict) return tell_mixed_changes(describer, counter, clash, finding);
   const Use& eraser = b_erases ? b : a;
   const Use& lost = b_erases ? a : b;
   finding.message = fmt::format("{} may erase a signal from {} to {}", the_use(describer, eraser),
@@ -60,11 +66,16 @@ void tell_overtaken(const Describer& describer, const Counter& counter, const Cl
                     Finding& finding) {
   const Use& wait = *clash.first;
   const Use& change = *clash.second;
-  const std::string condition = condition_of(describer, counter, wait);
-  const bool skipped = change.kind == Use::Kind::kAdd || change.value > wait.value;
+  const std::string condition = describer.condition(wait);
+  const bool rises = change.kind == Use::Kind::kAdd ? change.value > 0 : change.value > wait.value;
+  const bool skipped = rises && wait.waits_for(ir::Comparison::kEqual);
+  const bool lowers =
+      !rises && (wait.waits_for(ir::Comparison::kEqual) || wait.waits_for(ir::Comparison::kAtLeast));
   finding.message = fmt::format("{} may wait for ever for {}: {} can {}", describer.who(wait.ref()),
                                 condition, the_use(describer, change),
-                                skipped ? "take the counter past that value" : "lower the counter first");
+                                skipped  ? "take the counter past that value"
+                                : lowers ? "lower the counter first"
+                                         : "change the counter first");
   finding.notes.push_back(
       clash.kind == Clash::Kind::kOvershot
           ? fmt::format("in this run {} took it to {} before the wait had finished, and it ended at {}",
@@ -76,14 +87,15 @@ void tell_overtaken(const Describer& describer, const Counter& counter, const Cl
                             describer.program().language.waits_at_least
                                 ? "wait with `>=`"
                                 : "wait for the sum of all the signals that can have come")
-              : "help: lower the counter only after every wait for it has finished");
+              : fmt::format("help: {} the counter only after every wait for it has finished",
+                            lowers ? "lower" : "change"));
 }
 
-void tell_stale(const Describer& describer, const Counter& counter, const Clash& clash, Finding& finding) {
+void tell_stale(const Describer& describer, const Clash& clash, Finding& finding) {
   const Use& wait = *clash.second;
-  finding.message = fmt::format("{} may finish its wait for {} on an old value, before {} has changed it",
-                                describer.who(wait.ref()), condition_of(describer, counter, wait),
-                                the_use(describer, *clash.first));
+  finding.message =
+      fmt::format("{} may finish its wait for {} on an old value, before {} has changed it",
+                  describer.who(wait.ref()), describer.condition(wait), the_use(describer, *clash.first));
   finding.notes.push_back(fmt::format("{} can start before {}", describer.whose(wait.ref()),
                                       describer.whose(clash.first->ref())));
   if (clash.kind == Clash::Kind::kUndecided) {
@@ -96,7 +108,8 @@ void tell_stale(const Describer& describer, const Counter& counter, const Clash&
 
 // The wait that a lost signal would leave stuck.
 const Use* wait_at_stake(const Counter& counter, const Clash& clash) {
-  if (clash.kind != Clash::Kind::kSignals || is_reset(*clash.first) || is_reset(*clash.second))
+  if (clash.kind != Clash::Kind::kSignals || is_reset(*clash.first) || is_reset(*clash.second) ||
+      clash.second->source->counter() != counter.id())
     return nullptr;
   const Use* const end = counter.uses.data() + counter.uses.size() + counter.unfinished.size();
   const Use* wait = std::find_if(clash.second, end, [](const Use& use) { return use.waits(); });
@@ -116,7 +129,7 @@ Finding explain_clash(const Describer& describer, const Counter& counter, const 
     case Clash::Kind::kOvertaken:
     case Clash::Kind::kOvershot: tell_overtaken(describer, counter, clash, finding); break;
     case Clash::Kind::kStale:
-    case Clash::Kind::kUndecided: tell_stale(describer, counter, clash, finding); break;
+    case Clash::Kind::kUndecided: tell_stale(describer, clash, finding); break;
   }
 
   DiagramBuilder picture(describer);
@@ -131,21 +144,11 @@ Finding explain_clash(const Describer& describer, const Counter& counter, const 
   if (const Use* wait = wait_at_stake(counter, clash)) {
     finding.sites.push_back(describer.site(wait->ref()));
     finding.notes.insert(finding.notes.end() - 1, fmt::format("{} needs {}", describer.whose(wait->ref()),
-                                                              condition_of(describer, counter, *wait)));
+                                                              describer.condition(*wait)));
     picture.step(wait->ref());
   }
   finding.diagram = picture.finish();
   return finding;
-}
-
-Finding explain_negative_add(const Describer& describer, const Counter& counter) {
-  const Use& add = *counter.outlier;
-  return {.message = fmt::format("a signal adds {} to {}, and negative adds are outside the model", add.value,
-                                 name_of(describer, counter)),
-          .sites = {describer.site(add.ref())},
-          .notes = {"only this run's order of that counter's signals and waits was checked",
-                    "help: count up in a second counter, or lower this one with a " +
-                        describer.program().language.reset}};
 }
 
 Finding explain_leftover(const Describer& describer, const Counter& counter, const Use& last_signal,

@@ -8,7 +8,6 @@
 namespace flowverify::check {
 
 Finding explain_clash(const Describer& describer, const Counter& counter, const Clash& clash);
-Finding explain_negative_add(const Describer& describer, const Counter& counter);
 Finding explain_leftover(const Describer& describer, const Counter& counter, const Use& last_signal,
                          const Use* highest_wait);
 

@@ -42,7 +42,11 @@ class DeadlockMessage {
     return describer_.program().statements[statement].where.line;
   }
   static bool at_barrier(const Stall& stall) { return stall.counter->memory.buffer == trace::kBarrierBuffer; }
-  static std::string_view sends(const Stall& stall) { return at_barrier(stall) ? "barrier" : "signal"; }
+  // What the statement that the stall lacks is called.
+  std::string_view sends(const Stall& stall) const {
+    if (stall.unsent) return noun_of(describer_.program().statements[stall.unsent->signal].action);
+    return at_barrier(stall) ? "barrier" : "signal";
+  }
 
   void cite(Site site) {
     const auto same = [&](const Site& other) {
@@ -55,17 +59,23 @@ class DeadlockMessage {
 
   std::string object_of(const Stall& stall) const {
     if (at_barrier(stall)) return "at a barrier";
-    return fmt::format("for {} {} {}", describer_.counter(stall.counter->memory, stall.counter->index),
-                       stall.wait->kind == Use::Kind::kWaitEqual ? "==" : ">=", stall.wait->value);
+    const int32_t owner = stall.counter->memory.owner;
+    return fmt::format("for {}{}", describer_.condition(*stall.wait),
+                       owner == stall.wait->rank ? "" : fmt::format(" on rank {}", owner));
   }
 
   std::string state_of(const Stall& stall) const {
     const std::string wait = describer_.whose(stall.wait->ref());
     if (at_barrier(stall))
       return fmt::format("{} has {} of {} ranks", wait, stall.counter->level(), stall.wait->value);
+    const Use& use = *stall.wait;
+    const bool needs_value = use.waits_for(ir::Comparison::kAtLeast) || use.waits_for(ir::Comparison::kEqual);
     return fmt::format("{} has {} = {} and needs {}", wait,
                        describer_.counter(stall.counter->memory, stall.counter->index),
-                       stall.counter->level(), stall.wait->value);
+                       stall.counter->level(),
+                       needs_value                              ? std::to_string(use.value)
+                       : use.waits_for(ir::Comparison::kAtMost) ? fmt::format("at most {}", use.value)
+                                                                : "another value");
   }
 
   std::string verdict(std::span<const int32_t> root) const {
@@ -92,7 +102,10 @@ class DeadlockMessage {
     }
     if (at_barrier(first))
       return fmt::format("only {} of {} ranks come to it", first.counter->level(), first.wait->value);
-    return fmt::format("the counter stays at {}, and the rest is never sent", first.counter->level());
+    return fmt::format("the counter stays at {}{}", first.counter->level(),
+                       first.wait->waits_for(ir::Comparison::kAtLeast) || first.counter->is_plain
+                           ? ", and the rest is never sent"
+                           : "");
   }
 
   void tell_root(const Stall& stall) {
@@ -166,6 +179,14 @@ class DeadlockMessage {
     const Counter& counter = *stall.counter;
     std::vector<int32_t> senders;
     for (const auto& [rank, sent] : sent_by_rank(counter)) senders.push_back(rank);
+    if (const std::vector<const Use*> changes = counter.changes();
+        !changes.empty() && !changes.back()->is_strict) {
+      const EventRef last = changes.back()->ref();
+      cite(describer_.site(last));
+      note(fmt::format("{} changed it last", describer_.whose(last)));
+      picture_.step(last);
+      return;
+    }
     if (!senders.empty()) {
       note(at_barrier(stall) ? describe_ranks(senders) + " came to it"
                              : "it has had signals from " + describe_ranks(senders));

@@ -11,12 +11,37 @@ std::string name_of_agent(const Site& site) {
                             : fmt::format("rank {} (agent {})", site.rank, site.agent);
 }
 
+std::string_view noun_of(const ir::Action& action) {
+  if (const auto* transfer = std::get_if<ir::Transfer>(&action))
+    return transfer->kind == ir::Transfer::Kind::kGet ? "get" : "put";
+  if (const auto* wait = std::get_if<ir::Wait>(&action)) return wait->any ? "wait_any" : "wait";
+  if (const auto* atomic = std::get_if<ir::Atomic>(&action)) {
+    constexpr std::array kNames{"load", "store", "fetch_add", "exchange", "compare_exchange"};
+    return kNames[static_cast<size_t>(atomic->kind)];
+  }
+  if (std::holds_alternative<ir::Signal>(action)) return "signal";
+  if (std::holds_alternative<ir::Barrier>(action)) return "barrier";
+  if (std::holds_alternative<ir::Clear>(action)) return "clear";
+  if (std::holds_alternative<ir::Poll>(action)) return "poll";
+  if (std::holds_alternative<ir::MemoryFence>(action)) return "memory_fence";
+  return "";
+}
+
+std::string_view verb_for(trace::Access::Mode mode) {
+  constexpr std::array kVerbs{"read", "overwrite", "add to", "update", "update", "poll"};
+  return kVerbs[static_cast<size_t>(mode)];
+}
+
 Describer::Describer(const ir::Program& program, const EventGraph& graph)
-    : program_(program), graph_(graph), shapes_(program.buffers.size()) {
+    : program_(program),
+      graph_(graph),
+      shapes_(program.buffers.size()),
+      starts_unwritten_(program.buffers.size()) {
   for (const ir::Statement& statement : program.statements) {
     const auto* declare = std::get_if<ir::Declare>(&statement.action);
     if (declare == nullptr || !declare->shape) continue;
-    if (program.buffers[declare->buffer].kind != ir::Buffer::Kind::kCounters) continue;
+    if (program.buffers[declare->buffer].kind == ir::Buffer::Kind::kLocal) continue;
+    starts_unwritten_[declare->buffer] = !declare->fill;
     std::vector<int64_t>& shape = shapes_[declare->buffer];
     shape.clear();
     for (const ir::ExprId size : *declare->shape)
@@ -65,20 +90,24 @@ bool Describer::in_one_thread(EventRef a, EventRef b) const {
 
 std::string_view Describer::noun(EventRef event) const {
   if (graph_.event(event).statement == ir::kNone) return "end of the launch";
-  const auto& action = program_.statements[graph_.event(event).statement].action;
-  if (const auto* transfer = std::get_if<ir::Transfer>(&action)) {
-    return transfer->kind == ir::Transfer::Kind::kGet ? "get" : "put";
-  }
-  if (std::holds_alternative<ir::Signal>(action)) return "signal";
-  if (std::holds_alternative<ir::Wait>(action)) return "wait";
-  if (std::holds_alternative<ir::Barrier>(action)) return "barrier";
-  if (std::holds_alternative<ir::Clear>(action)) return "clear";
-  const Bulk<trace::Access>& accesses = graph_.traces()[event.rank].accesses;
-  auto access = std::ranges::lower_bound(accesses, event.event, {}, &trace::Access::event);
-  for (; access != accesses.end() && access->event == event.event; ++access) {
-    if (access->mode != trace::Access::Mode::kRead) return "write";
-  }
-  return "read";
+  const std::string_view own = noun_of(program_.statements[graph_.event(event).statement].action);
+  if (!own.empty()) return own;
+  if (graph_.event(event).kind == trace::Event::Kind::kAtomic) return "spin";  // it watches for a whole loop
+  return writes_of(event) > 0 ? "write" : "read";
+}
+
+int64_t Describer::writes_of(EventRef event) const {
+  return std::ranges::count_if(
+      std::ranges::equal_range(graph_.traces()[event.rank].accesses, event.event, {}, &trace::Access::event),
+      [](const trace::Access& access) { return access.mode != trace::Access::Mode::kRead; });
+}
+
+std::string Describer::condition(const Use& wait) const {
+  const std::string name = counter(wait.source->memory, wait.source->index);
+  if (wait.spin != nullptr) return fmt::format("a value of {} that ends its spin", name);
+  if (wait.is_strict)
+    return fmt::format("{} {} {}", name, symbol_of(wait.source->comparison), wait.source->value);
+  return fmt::format("{} {} {}", name, symbol_of(wait.comparison), wait.value);
 }
 
 std::string Describer::the(EventRef event) const {
@@ -108,9 +137,16 @@ std::string Describer::label(EventRef event) const {
     return fmt::format("signal {} @ {}, {} {}", name, use->memory.owner,
                        use->kind == Kind::kSet ? "set" : "add", use->value);
   }
-  if (use->kind == Kind::kSet) return "clear " + name;
-  return fmt::format("wait {} {} {}{}", name, use->kind == Kind::kWaitEqual ? "==" : ">=", use->value,
-                     use->reset ? ", reset" : "");
+  if (graph_.event(event).kind == trace::Event::Kind::kLocal) return "clear " + name;
+  if (use->kind == Kind::kWait) {
+    return fmt::format("{} {} {} {}{}", noun(event), name, symbol_of(use->comparison), use->value,
+                       use->reset  ? ", reset"
+                       : use->take ? ", take"
+                                   : "");
+  }
+  const std::string call = fmt::format("{} {} @ {}", noun(event), name, use->memory.owner);
+  if (use->kind == Kind::kCompareExchange) return fmt::format("{}, {}, {}", call, use->expected, use->value);
+  return use->kind == Kind::kLoad ? call : fmt::format("{}, {}", call, use->value);
 }
 
 std::string Describer::elements(const trace::Memory& memory, Box box) const {

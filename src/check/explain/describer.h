@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/finding.h"
+#include "check/order/epochs.h"
 #include "check/order/event_graph.h"
 #include "check/rules/boxes.h"
 #include "ir/program.h"
@@ -16,6 +17,11 @@ namespace flowverify::check {
 
 // "rank 1", or "rank 1 (agent block = 3)".
 std::string name_of_agent(const Site& site);
+
+// "signal", "fetch_add", "memory_fence". It is empty for a statement that only computes or steers.
+std::string_view noun_of(const ir::Action& action);
+// "read", "overwrite"
+std::string_view verb_for(trace::Access::Mode mode);
 
 class Describer {
  public:
@@ -46,12 +52,18 @@ class Describer {
 
   std::string elements(const trace::Memory& memory, Box box) const;       // "inbox[1, 0:8]"
   std::string counter(const trace::Memory& memory, int64_t index) const;  // "arrived[1]"
-  const std::vector<int64_t>& counter_shape(ir::BufferId buffer) const { return shapes_[buffer]; }
+  std::string condition(const Use& wait) const;                           // "arrived[1] >= 2"
+  int64_t writes_of(EventRef event) const;  // how many of its accesses change elements
+
+  // These two are for windows and counters.
+  const std::vector<int64_t>& shape_of(ir::BufferId buffer) const { return shapes_[buffer]; }
+  bool starts_unwritten(ir::BufferId buffer) const { return starts_unwritten_[buffer]; }
 
  private:
   const ir::Program& program_;
   const EventGraph& graph_;
-  std::vector<std::vector<int64_t>> shapes_;  // of each buffer of counters
+  std::vector<std::vector<int64_t>> shapes_;  // by buffer, as is the next
+  std::vector<bool> starts_unwritten_;
 };
 
 // "rank 3", or "ranks 0-2, 5". There is at least one.

@@ -139,14 +139,11 @@ class RaceMessage {
   }
 
   std::string headline() const {
-    constexpr std::array kVerbs{"read", "overwrite", "add to", "update", "update"};
-    constexpr std::array kUnderWay{"reading", "writing", "adding to", "updating", "updating"};
-    std::vector<trace::Interval> shared;
-    for (size_t d = 0; d < first_.box.size(); ++d)
-      shared.push_back(*intersection(first_.box[d], second_.box[d]));
+    constexpr std::array kUnderWay{"reading", "writing", "adding to", "updating", "updating", "polling"};
+    const std::vector<trace::Interval> shared = trace::intersection(first_.box, second_.box);
     const int32_t actor = rank(second_.node);
     return fmt::format("{} may {} {}{} while {} is still {} it", describer_.who(ref(second_.node)),
-                       kVerbs[static_cast<size_t>(second_.mode)], describer_.elements(memory_, shared),
+                       verb_for(second_.mode), describer_.elements(memory_, shared),
                        memory_.owner == actor ? "" : fmt::format(" on rank {}", memory_.owner), first_party(),
                        kUnderWay[static_cast<size_t>(first_.mode)]);
   }
@@ -227,8 +224,8 @@ class RaceMessage {
   // finish without that signal. Returns whether that is so.
   bool tell_if_wait_is_weak(std::vector<Hop> hops) {
     const Node wait = hops.front().wait;
+    if (quorum_of_wait(wait) == nullptr || !quorum_of_wait(wait)->needs_counting()) return false;
     const Quorum& quorum = *quorum_of_wait(wait);
-    if (!quorum.needs_counting()) return false;
     const size_t arrived = gate_of_wait(wait).arrived;
     const size_t skipped = arrived - std::min(arrived, kHorizon);
     const auto nearby =
@@ -331,18 +328,21 @@ class RaceMessage {
                        access, how_to_follow(later));
   }
 
-  const Quorum::Gate& gate_of_wait(Node wait) const {
-    const auto earlier = order_.predecessors(wait);
-    return order_.quorums().gate(
-        *std::find_if(earlier.begin(), earlier.end(), [&](Node node) { return graph_.is_gate(node); }));
-  }
+  const Quorum::Gate& gate_of_wait(Node wait) const { return *order_.gate_before(wait); }
 
   const Quorum* quorum_of_wait(Node node) const {
-    if (graph_.event(node).kind != trace::Event::Kind::kWait) return nullptr;
-    for (const Node earlier : order_.predecessors(node)) {
-      if (graph_.is_gate(earlier)) return &order_.quorums().all()[order_.quorums().quorum_of(earlier)];
-    }
-    return nullptr;
+    const Quorum::Gate* gate = order_.gate_before(node);
+    return gate == nullptr ? nullptr : &order_.quorums().all()[order_.quorums().quorum_of(gate->node)];
+  }
+
+  // Whether `read` is of a contended counter, and got what `change` left there.
+  bool reads_from(Node change, Node read) const {
+    const auto use_at = [&](Node node) { return graph_.traces()[rank(node)].counter_use(ref(node).event); };
+    const trace::CounterUse* written = use_at(change);
+    const trace::CounterUse* got = use_at(read);
+    return written != nullptr && got != nullptr && !graph_.is_gate(change) && !graph_.is_gate(read) &&
+           got->reads() && written->counter() == got->counter() &&
+           !describer_.in_one_thread(ref(change), ref(read));
   }
 
   // A series of signals and waits that leads from the agent of the first access to the second access. The one
@@ -382,9 +382,11 @@ class RaceMessage {
   // the run, or else the first that it could have counted.
   std::vector<Node> senders(Node node) const {
     const Quorum* quorum = quorum_of_wait(node);
-    if (quorum == nullptr) return {};
-    std::set<std::pair<int32_t, trace::AgentId>> agents;
     std::vector<Node> signals;
+    std::ranges::copy_if(order_.predecessors(node), std::back_inserter(signals),
+                         [&](Node earlier) { return quorum == nullptr && reads_from(earlier, node); });
+    if (quorum == nullptr) return signals;
+    std::set<std::pair<int32_t, trace::AgentId>> agents;
     const auto offer = [&](const Quorum::Signal& signal) {
       if (agents.emplace(rank(signal.node), graph_.event(signal.node).agent).second)
         signals.push_back(signal.node);
@@ -402,7 +404,7 @@ class RaceMessage {
   // agent of that access is preferred, and is required if the signal comes from the same rank.
   Node wait_released_by(Node node) const {
     const Quorums& quorums = order_.quorums();
-    if (quorums.quorum_of(node) == ir::kNone || graph_.event(node).kind != trace::Event::Kind::kSignal)
+    if (quorums.quorum_of(node) == ir::kNone || graph_.is_gate(node) || !graph_.event(node).lands)
       return ir::kNone;
     const Quorum::Gate* gate = quorums.all()[quorums.quorum_of(node)].gate_for(quorums.signal(node));
     if (gate == nullptr) return ir::kNone;

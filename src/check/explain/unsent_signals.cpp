@@ -122,8 +122,13 @@ class UnsentSignals::Search {
     const ir::StatementId stopped_at = stop.statement;
     unsent_.agent = stop.agent;
     value_.forget_loops();
-    // A rank that stands at a barrier has sent its signals.
-    if (!std::holds_alternative<ir::Barrier>(program_.statements[stopped_at].action)) visit(stopped_at);
+    // A rank that stands at a barrier has sent its signals, and an atomic that is stuck is itself the wait.
+    const ir::Action& action = program_.statements[stopped_at].action;
+    if (std::holds_alternative<ir::Barrier>(action) || std::holds_alternative<ir::Atomic>(action)) {
+      if (std::holds_alternative<ir::Atomic>(action)) visited_.insert(stopped_at);
+    } else {
+      visit(stopped_at);
+    }
     visit_rest(stopped_at, std::nullopt);
   }
 
@@ -186,6 +191,11 @@ class UnsentSignals::Search {
       const ir::BufferId buffer = signal->counters.buffer;
       file(id, senders_.families_[buffer], program_.buffers[buffer].group, value_(signal->peer),
            index_of(signal->counters));
+    } else if (const auto* atomic = std::get_if<ir::Atomic>(&statement.action)) {
+      const ir::BufferId buffer = atomic->counter.buffer;
+      if (atomic->kind == ir::Atomic::Kind::kLoad) return;
+      file(id, senders_.families_[buffer], program_.buffers[buffer].group, value_(atomic->peer),
+           index_of(atomic->counter));
     } else if (const auto* barrier = std::get_if<ir::Barrier>(&statement.action)) {
       file(id, barrier_family(barrier->group), barrier->group, 0, std::nullopt);
     } else if (const auto* branch = std::get_if<ir::If>(&statement.action);
@@ -197,7 +207,7 @@ class UnsentSignals::Search {
   }
 
   Known index_of(const ir::Region& region) {
-    const std::vector<int64_t>& shape = senders_.describer_.counter_shape(region.buffer);
+    const std::vector<int64_t>& shape = senders_.describer_.shape_of(region.buffer);
     if (region.axes.empty() || region.axes.size() != shape.size()) return std::nullopt;
     int64_t index = 0;
     for (size_t d = 0; d < shape.size(); ++d) {

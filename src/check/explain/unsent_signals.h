@@ -16,7 +16,7 @@ namespace flowverify::check {
 struct UnsentSignal {
   int32_t rank = 0;
   trace::AgentId agent = trace::kMainAgent;  // the agent that stopped before it, if it was not skipped
-  ir::StatementId signal = ir::kNone;        // a Signal or a Barrier
+  ir::StatementId signal = ir::kNone;        // a Signal, an Atomic or a Barrier
   // The bypass that skipped it. If this is null, the signal lies beyond where an agent stopped.
   const trace::Bypass* bypass = nullptr;
   ir::StatementId branch = ir::kNone;  // the bypass's own statement, or the If around a Jump

@@ -1,10 +1,15 @@
 #include "check/order/epochs.h"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
+
+#include "check/order/openings.h"
 
 namespace flowverify::check {
 namespace {
+
+using SourceKind = trace::CounterUse::Kind;
 
 // A use of a counter, with the keys that sort it by counter and then into the run's order.
 struct Filed {
@@ -31,40 +36,86 @@ std::vector<Bulk<Filed>> uses_by_owner(const EventGraph& graph) {
   return owners;
 }
 
-// No schedule takes the counter below this.
-int64_t lowest_level(std::span<const Use> uses) {
-  int64_t lowest = 0;
-  for (const Use& use : uses) {
-    if (use.kind == Use::Kind::kAdd && use.value < 0) return INT64_MIN;
-    if (use.kind == Use::Kind::kSet) lowest = std::min(lowest, use.value);
-  }
-  return lowest;
+// The one comparison that ends a spin, if there is one.
+std::optional<trace::Test> test_of_spin(const trace::CounterUse& source, const trace::Condition& spin) {
+  const std::optional<trace::Test> stays = trace::as_test(spin.formula, 0);
+  if (!stays || source.kind == SourceKind::kExchange) return std::nullopt;
+  const bool ends_by_swapping = *stays == trace::Test{ir::Comparison::kNotEqual, source.expected};
+  if (source.kind == SourceKind::kCompareExchange && !ends_by_swapping) return std::nullopt;
+  return trace::negated(*stays);
 }
 
-// The earliest epoch since which the wait's condition has held without a break. The last of `epochs` is the
-// one in which the wait finished.
-int32_t opening_epoch(std::span<const Epoch> epochs, const Use& wait) {
-  auto at = static_cast<int32_t>(epochs.size()) - 1;
-  if (wait.kind == Use::Kind::kWaitEqual) {
-    while (at > 0 && epochs[at].base == wait.value) --at;
-    return at;
+// `use` has the source, the node and the rank.
+Use as_read(Use use, const trace::Trace& trace) {
+  const trace::CounterUse& source = *use.source;
+  use.conditions = trace.conditions_of(source);
+  const auto spin = std::ranges::find(use.conditions, true, &trace::Condition::ends_spin);
+  use.is_strict = source.kind == SourceKind::kWait;
+  use.kind = use.is_strict || spin != use.conditions.end() ? Use::Kind::kWait : Use::Kind::kLoad;
+  if (!use.waits()) return use;
+  const std::optional<trace::Test> test =
+      use.is_strict ? trace::inclusive({source.comparison, source.value}) : test_of_spin(source, *spin);
+  if (!test) {
+    use.spin = &*spin;
+    return use;
   }
-  while (true) {
-    const int32_t generation = epochs[at].generation;
-    const auto reached = std::partition_point(epochs.begin() + generation, epochs.begin() + at,
-                                              [&](const Epoch& epoch) { return epoch.top < wait.value; });
-    at = static_cast<int32_t>(reached - epochs.begin());
-    if (at > generation || at == 0) return at;
-    --at;  // it held even before the counter was lowered
-  }
+  use.comparison = test->comparison;
+  use.value = test->bound;
+  // The branch that leaves a spin relies on no more than the test.
+  const auto is_implied = [&](const trace::Condition& condition) {
+    return condition.ends_spin || trace::as_test(condition.formula, condition.result) == test;
+  };
+  if (std::ranges::all_of(use.conditions, is_implied)) use.conditions = {};
+  return use;
+}
+
+Use as_change(Use use, const trace::Event& event) {
+  const trace::CounterUse& source = *use.source;
+  use.kind = source.adds() ? Use::Kind::kAdd : Use::Kind::kSet;
+  use.value = source.reset ? 0 : source.take ? -source.value : source.value;
+  use.is_strict = event.kind != trace::Event::Kind::kAtomic && !source.take;
+  return use;
+}
+
+bool is_plain(const Use& use) {
+  if (use.changes()) return use.kind == Use::Kind::kSet || use.value >= 0;
+  if (use.source->any || use.source->ends_idle_iteration || !use.is_alike_for_all()) return false;
+  return !use.waits() || use.waits_for(ir::Comparison::kAtLeast) || use.waits_for(ir::Comparison::kEqual);
 }
 
 }  // namespace
 
-Counters::Counters(const EventGraph& graph) {
+bool Use::satisfied_by(int64_t held) const {
+  if (!waits()) return true;
+  if (spin == nullptr) return holds(held, comparison, value);
+  return trace::evaluate(spin->formula, held) != 0 || source->leaves(held);
+}
+
+bool Use::is_alike(int64_t held) const {
+  return source->leaves(held).has_value() == source->leaves(source->seen).has_value() &&
+         std::ranges::all_of(conditions, [&](const trace::Condition& condition) {
+           return condition.ends_spin || trace::evaluate(condition.formula, held) == condition.result;
+         });
+}
+
+bool Use::is_alike_for_all() const {
+  const bool may_swap = source->kind == SourceKind::kExchange || source->kind == SourceKind::kCompareExchange;
+  return waits_for(ir::Comparison::kEqual) || (conditions.empty() && !may_swap);
+}
+
+std::vector<const Use*> Counter::changes() const {
+  std::vector<const Use*> found;
+  for (const Use& use : uses) {
+    if (use.changes()) found.push_back(&use);
+  }
+  return found;
+}
+
+Counters::Counters(const EventGraph& graph, const CounterSet& contended) {
   size_t most = 0;
   for (const trace::Trace& trace : graph.traces()) {
-    for (const trace::CounterUse& use : trace.counter_uses) most += use.reset ? 2 : 1;
+    for (const trace::CounterUse& use : trace.counter_uses)
+      most += use.reads() && use.leaves(use.seen) ? 2 : 1;
   }
   uses_.reserve(most);
   epochs_.reserve(2 * most);
@@ -73,65 +124,79 @@ Counters::Counters(const EventGraph& graph) {
     std::stable_sort(uses.begin(), uses.end());  // quick where the uses are already in order
     for (size_t i = 0; i < uses.size(); ++i) {
       const Filed& filed = uses[i];
-      recorded.push_back({.source = filed.use,
-                          .value = filed.use->value,
-                          .node = static_cast<Node>(filed.node),
-                          .rank = filed.rank,
-                          .kind = filed.use->kind});
+      recorded.push_back({.source = filed.use, .node = static_cast<Node>(filed.node), .rank = filed.rank});
       if (i + 1 < uses.size() && uses[i + 1].counter == filed.counter) continue;
-      add(recorded);
+      add(graph, recorded, contended);
       recorded.clear();
     }
   }
 }
 
-void Counters::add(std::span<const Use> recorded) {
+const Counter* Counters::find(const trace::CounterId& id) const {
+  const auto key = [](const trace::CounterId& of) { return std::pair(of.memory.owner, of); };
+  const auto found = std::ranges::lower_bound(counters_, key(id), {},
+                                              [&](const Counter& counter) { return key(counter.id()); });
+  return found != counters_.end() && found->id() == id ? &*found : nullptr;
+}
+
+void Counters::add(const EventGraph& graph, std::span<const Use> recorded, const CounterSet& contended) {
   Counter& counter = counters_.emplace_back();
   counter.memory = recorded.front().source->memory;
   counter.index = recorded.front().source->index;
+  counter.is_contended = contended.contains(counter.id());
 
-  const int64_t lowest = lowest_level(recorded);
   const size_t first = uses_.size();
-  size_t unfinished = 0;
-  for (const Use& use : recorded) {
-    const bool idle = (use.kind == Use::Kind::kAdd && use.value == 0) ||
-                      (use.kind == Use::Kind::kWaitAtLeast && use.value <= lowest);
-    if (!idle) uses_.push_back(use);
-    if (use.node == ir::kNone) {
-      unfinished += idle ? 0 : 1;
-    } else if (use.source->reset) {
-      Use& reset = uses_.emplace_back(use);
-      reset.kind = Use::Kind::kSet;
-      reset.value = 0;
+  size_t finished = 0;
+  int32_t version = 0;
+  bool has_stale_read = false;
+  for (Use use : recorded) {
+    const trace::CounterUse& source = *use.source;
+    const bool is_finished = use.node != ir::kNone;
+    use.version = is_finished && source.version != ir::kNone ? source.version : version;
+    has_stale_read |= use.version < version;
+    if (source.reads()) uses_.push_back(as_read(use, graph.traces()[use.rank]));
+    if (source.leaves(source.seen) && (is_finished || !source.reads())) {
+      uses_.push_back(as_change(use, graph.event(use.ref())));
+      ++version;
     }
+    if (is_finished) finished = uses_.size() - first;
   }
   const std::span<Use> uses = std::span(uses_).subspan(first);
-  counter.uses = uses.first(uses.size() - unfinished);
-  counter.unfinished = uses.last(unfinished);
-  cut_into_epochs(uses.first(counter.uses.size()), counter);
+  if (has_stale_read) {
+    // The read of an event that also changes the counter stays just before that change.
+    std::ranges::stable_sort(uses.first(finished), {}, [](const Use& use) {
+      return std::pair(use.version, use.source->leaves(use.source->seen).has_value());
+    });
+  }
+  counter.uses = uses.first(finished);
+  counter.unfinished = uses.subspan(finished);
+  counter.is_plain = std::ranges::all_of(uses, is_plain);
+  cut_into_epochs(graph, uses.first(finished), counter);
 }
 
-void Counters::cut_into_epochs(std::span<Use> uses, Counter& counter) {
+void Counters::cut_into_epochs(const EventGraph& graph, std::span<Use> uses, Counter& counter) {
   const size_t first = epochs_.size();
   epochs_.push_back({.uses = uses.first(0)});
   for (Use& use : uses) {
     const Epoch last = epochs_.back();
     const bool sets = use.kind == Use::Kind::kSet;
     use.level = sets ? use.value : last.top;
-    if (use.waits()) {
-      if (counter.outlier == nullptr) use.opening = opening_epoch(std::span(epochs_).subspan(first), use);
-    } else if (sets != last.sets || use.level != last.top) {
+    if (use.waits() && !counter.is_contended) {
+      find_opening(graph, std::span(epochs_).subspan(first), counter.is_plain, use);
+    } else if (use.changes() && (sets != last.sets || use.level != last.top)) {
       const auto here = static_cast<int32_t>(epochs_.size() - first);
       epochs_.push_back({.uses = {&use, 0},
                          .base = last.top,
                          .generation = use.level < last.top ? here : last.generation,
+                         .version = use.version,
                          .sets = sets});
     }
+    Epoch& epoch = epochs_.back();
     if (use.kind == Use::Kind::kAdd) {
       use.level += use.value;
-      if (use.value < 0 && counter.outlier == nullptr) counter.outlier = &use;
+      epoch.raised += std::max<int64_t>(use.value, 0);
+      epoch.step = std::gcd(epoch.step, use.value);
     }
-    Epoch& epoch = epochs_.back();
     epoch.uses = {epoch.uses.data(), epoch.uses.size() + 1};
     epoch.top = use.level;
     epoch.peak = std::max(last.peak, use.level);
@@ -142,7 +207,7 @@ void Counters::cut_into_epochs(std::span<Use> uses, Counter& counter) {
 bool is_stuck(const EventGraph& graph, const Counter& counter, const Use& use) {
   const trace::Trace& trace = graph.traces()[use.rank];
   const auto after = trace.after(use.source->event);
-  return use.waits() && !use.satisfied_by(counter.level()) &&
+  return !use.satisfied_by(counter.level()) &&
          std::all_of(after.begin(), after.end(),
                      [&](trace::EventId id) { return trace.events[id].finished; });
 }

@@ -23,8 +23,9 @@ struct EventRef {
   trace::EventId event = 0;
 };
 
-// A wait is two nodes. The first, its gate, stands for the counter having the value, whether or not the
-// waiting agent has come that far. The second follows both the gate and what precedes the wait in its agent.
+// A wait is two nodes, and so is an atomic or a poll. The first, its gate, stands for the counter having the
+// value, whether or not the waiting agent has come that far. The second follows both the gate and what
+// precedes the wait in its agent.
 inline Node gate_of(Node wait) { return wait - 1; }
 
 class EventGraph {
@@ -40,13 +41,17 @@ class EventGraph {
   const trace::Event& event(EventRef ref) const { return traces_[ref.rank].events[ref.event]; }
   const trace::Event& event(Node node) const { return event(ref(node)); }
   Node node(EventRef ref) const { return nodes_[ref.rank][ref.event]; }  // kNone if it did not finish
+  bool has(trace::Event::Kind kind) const { return (kinds_ >> static_cast<int>(kind) & 1) != 0; }
   bool is_gate(Node node) const { return this->node(ref(node)) != node; }
 
  private:
+  void number(EventRef ref, Node& next);
+
   std::span<const trace::Trace> traces_;
   Bulk<EventRef> events_;
   std::vector<Bulk<Node>> nodes_;
   Bulk<Edge> edges_;
+  uint32_t kinds_ = 0;  // a bit for each kind of event that the traces have
 };
 
 // The predecessors or the successors of every node. Each node's list is in rising order.

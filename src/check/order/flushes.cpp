@@ -22,8 +22,8 @@ bool is_flush(const trace::Event& event) {
   return event.kind == EventKind::kFence || event.kind == EventKind::kQuiet;
 }
 
-bool is_send(const trace::Event& event) {
-  return event.kind == EventKind::kPut || event.kind == EventKind::kSignal;
+bool share_a_queue(const trace::Event& a, const trace::Event& b) {
+  return a.queue != ir::kNone && a.queue == b.queue && a.peer == b.peer;
 }
 
 // If `node` is a gate whose signals are each issued after the one before, the last that it needs, or else
@@ -39,7 +39,9 @@ Node signal_needed_by(Node node, const Quorums& quorums) {
 
 Flushes::Flushes(const EventGraph& graph) : graph_(graph) {
   for (const trace::Trace& trace : graph.traces()) {
-    has_flushes_.push_back(std::ranges::any_of(trace.events, is_flush));
+    has_flushes_.push_back(std::ranges::any_of(trace.events, [&](const trace::Event& event) {
+      return is_flush(event) || (event.queue != ir::kNone && graph.has(EventKind::kIssue));
+    }));
   }
 }
 
@@ -97,7 +99,8 @@ bool Flushes::covers_before(Node node, Node later, int64_t steps, const Quorums&
     if (other < issue || graph_.rank(other) != graph_.rank(node)) return false;
     const trace::Event& event = graph_.event(other);
     if (event.kind == EventKind::kQuiet) return follows(issue, other);
-    if (!is_send(event) || transfer.kind == EventKind::kGet || event.peer != transfer.peer ||
+    if (share_a_queue(transfer, event) && follows(issue, other)) return true;
+    if (!event.lands || transfer.kind == EventKind::kGet || event.peer != transfer.peer ||
         last_fence_[other] < issue)
       return false;
     return follows(issue, last_fence_[other]) ||
@@ -126,7 +129,7 @@ std::vector<Node> Flushes::sends_after(Node start, const Adjacency& successors) 
     const Node node = pending.top();
     while (!pending.empty() && pending.top() == node) pending.pop();
     const trace::Event& event = graph_.event(node);
-    if (is_send(event)) sends.push_back(node);
+    if (event.lands && !graph_.is_gate(node)) sends.push_back(node);
     if (node != start && (is_flush(event) || graph_.is_gate(node))) continue;
     for (const Node next : successors[node]) {
       if (graph_.rank(next) == graph_.rank(start)) pending.push(next);
@@ -179,8 +182,8 @@ std::vector<Edge> Flushes::nearby_edges(const Quorums& quorums, const Adjacency&
 // schedule issues the held nodes as late as it can, and then passes each remaining fence as late as it can.
 //
 // The first simulation holds back the issues, and finds the flushes that must come after them. The quiets
-// among those are held too. The second holds back the fences among them, and finds the puts and signals to
-// the same peer that must come after a fence.
+// among those are held too, and so is what comes later on the same queue. The second holds back the fences
+// among them, and finds the puts and signals to the same peer that must come after a fence.
 std::vector<Node> Flushes::held_with(std::span<const Node> held, Node end, Simulation& simulation) const {
   std::map<int32_t, std::set<Node>> unissued;  // by rank
   int32_t peer = ir::kNone;
@@ -195,14 +198,19 @@ std::vector<Node> Flushes::held_with(std::span<const Node> held, Node end, Simul
     std::set<Node> fences;
     for (const Node node : simulation.unfinished(std::vector(own.begin(), own.end()), end)) {
       if (graph_.rank(node) != rank) continue;
-      if (graph_.event(node).kind == EventKind::kQuiet) all.insert(node);
+      const auto is_ahead = [&](Node other) {
+        return share_a_queue(graph_.event(other), graph_.event(node));
+      };
+      if (graph_.event(node).kind == EventKind::kQuiet || std::ranges::any_of(own, is_ahead))
+        all.insert(node);
       if (graph_.event(node).kind == EventKind::kFence) fences.insert(node);
     }
     if (fences.empty() || peer == ir::kNone) continue;
     fences.insert(all.begin(), all.end());
     for (const Node node : simulation.unfinished(std::vector(fences.begin(), fences.end()), end)) {
       const trace::Event& event = graph_.event(node);
-      if (graph_.rank(node) == rank && is_send(event) && event.peer == peer) all.insert(node);
+      if (graph_.rank(node) == rank && event.lands && event.peer == peer && !graph_.is_gate(node))
+        all.insert(node);
     }
   }
   return {all.begin(), all.end()};

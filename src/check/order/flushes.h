@@ -4,7 +4,7 @@
 // it. Where statements, Parallel and Sync put the issue before the flush, the traces already have the edges.
 // This file adds the cases in which counters do: one agent starts a put and signals, and another waits for
 // that signal and then flushes. A flush covers a transfer or a signal exactly when it follows the issue on
-// every schedule.
+// every schedule. A put or a signal on a queue is a flush too, for what was issued on that queue to its rank.
 
 #include <functional>
 #include <span>

@@ -14,8 +14,13 @@ constexpr int64_t kFewestTables = 4;
 
 }  // namespace
 
-Order::Order(const ir::Program& program, const EventGraph& graph, const Counters& counters)
-    : graph_(graph), chains_(program, graph), quorums_(graph, counters, chains_), flushes_(graph) {
+Order::Order(const ir::Program& program, const EventGraph& graph, const Counters* counters,
+             std::vector<Edge> given)
+    : graph_(graph),
+      chains_(program, graph),
+      quorums_(graph, counters, chains_),
+      flushes_(graph),
+      given_(std::move(given)) {
   link({});
   prove_forms();
   flushes_.find_nearest(predecessors_, successors_);
@@ -25,6 +30,7 @@ Order::Order(const ir::Program& program, const EventGraph& graph, const Counters
 
 void Order::link(std::span<const Edge> more) {
   Bulk<Edge> edges = quorums_.edges();
+  edges.insert(edges.end(), given_.begin(), given_.end());
   edges.insert(edges.end(), more.begin(), more.end());
   predecessors_ = Adjacency::predecessors(graph_.size(), graph_.local_edges(), edges);
   successors_ = predecessors_.reversed();
@@ -77,6 +83,27 @@ bool Order::one_happens_before(std::span<const Node> held, Node b) {
   if (held.size() <= 1) return !held.empty() && happens_before(held.front(), b);
   if (std::ranges::any_of(held, [&](Node a) { return has_short_path(a, b); })) return true;
   return !finishes_without(b, held);
+}
+
+bool Order::is_before_start(Node a, Node b) {
+  if (a >= b) return false;
+  if (std::ranges::any_of(starts_after(b), [&](Node before) { return happens_before(a, before); }))
+    return true;
+  return flushes_.may_cover(a) && graph_.event(b).lands && graph_.rank(a) == graph_.rank(b) &&
+         std::ranges::binary_search(flushes_.held_with({&a, 1}, b + 1, simulation()), b);
+}
+
+Order::Holdup Order::hold_back(Node node) {
+  std::vector<Node> held = flushes_.held_with({&node, 1}, graph_.size(), simulation());
+  std::vector<Node> unfinished = simulation().unfinished(held, graph_.size());
+  return {std::move(held), std::move(unfinished)};
+}
+
+const Quorum::Gate* Order::gate_before(Node wait) const {
+  for (const Node earlier : predecessors_[wait]) {
+    if (quorums_.is_gate(earlier)) return &quorums_.gate(earlier);
+  }
+  return nullptr;
 }
 
 bool Order::is_quick_to_prove(Node a, Node b, int64_t steps) {

@@ -24,7 +24,9 @@ namespace flowverify::check {
 // The queries are not const, since they fill caches and reuse scratch space.
 class Order {
  public:
-  Order(const ir::Program& program, const EventGraph& graph, const Counters& counters);
+  // `given` are further edges. With no `counters`, they are all the order that there is between agents.
+  Order(const ir::Program& program, const EventGraph& graph, const Counters* counters,
+        std::vector<Edge> given = {});
 
   // Whether `b` cannot finish while `a` is held back. A node happens before itself.
   bool happens_before(Node a, Node b);
@@ -32,6 +34,17 @@ class Order {
   // Whether `b` cannot finish while all of `held` are held back, so that on every schedule at least one of
   // them finishes first. They must be changes of one counter, in rising order.
   bool one_happens_before(std::span<const Node> held, Node b);
+
+  // Whether `b` cannot even start, or if it is a put or a signal cannot land, while `a` is held back. What
+  // `b` itself reads plays no part.
+  bool is_before_start(Node a, Node b);
+
+  // What holding one node back comes to. Both lists are in rising order.
+  struct Holdup {
+    std::vector<Node> held;        // the node, and what a flush or a queue keeps behind it
+    std::vector<Node> unfinished;  // those, and all that cannot finish without them
+  };
+  Holdup hold_back(Node node);
 
   // A cheap test: true means that `a` happens before `b`, and false means nothing. It may give up after about
   // `steps`, and whether it does depends on what earlier queries have cached.
@@ -43,6 +56,10 @@ class Order {
 
   const EventGraph& graph() const { return graph_; }
   const Quorums& quorums() const { return quorums_; }
+  const Quorum::Gate* gate_before(Node wait) const;  // null if it needs no signal of a quorum
+  std::span<const Node> starts_after(Node node) const {
+    return chains_.predecessors(node);
+  }  // in its own rank
   std::span<const Node> predecessors(Node node) const { return predecessors_[node]; }
   std::span<const Node> successors(Node node) const { return successors_[node]; }
 
@@ -67,6 +84,7 @@ class Order {
   Chains chains_;
   Quorums quorums_;
   Flushes flushes_;
+  std::vector<Edge> given_;
   Adjacency predecessors_;
   Adjacency successors_;
   std::vector<Node> counted_gates_;  // in rising order

@@ -71,16 +71,17 @@ const Quorum::Gate* Quorum::gate_for(const Signal& signal) const {
   return gate == gates.end() ? nullptr : &*gate;
 }
 
-Quorums::Quorums(const EventGraph& graph, const Counters& counters, const Chains& chains)
+Quorums::Quorums(const EventGraph& graph, const Counters* counters, const Chains& chains)
     : chains_(chains), memberships_(graph.size()) {
+  if (counters == nullptr) return;
   size_t most = 0;
-  for (const Counter& counter : counters) most += counter.uses.size();
+  for (const Counter& counter : *counters) most += counter.uses.size();
   signals_.reserve(most);
   gates_.reserve(most);
 
   std::vector<const Use*> waits;
-  for (const Counter& counter : counters) {
-    if (counter.outlier != nullptr) {
+  for (const Counter& counter : *counters) {
+    if (counter.is_contended) {
       serialise(counter);
       continue;
     }
@@ -89,32 +90,39 @@ Quorums::Quorums(const EventGraph& graph, const Counters& counters, const Chains
       if (use.waits() && use.opening > 0) waits.push_back(&use);
     }
     const auto key = [&](const Use* use) {
-      return std::tuple(use->opening, counter.epochs[use->opening].sets ? 0 : use->value, use->node);
+      const int64_t need = counter.epochs[use->opening].sets ? 0 : use->need;
+      return std::tuple(use->opening, need < 0, std::abs(need), use->node);
     };
     if (!std::ranges::is_sorted(waits, {}, key)) std::ranges::sort(waits, {}, key);
     for (auto first = waits.begin(); first != waits.end();) {
       const int32_t opening = (*first)->opening;
-      const auto last =
-          std::find_if(first, waits.end(), [&](const Use* use) { return use->opening != opening; });
-      add(counter.epochs[opening], {first, last});
+      const auto last = std::find_if(first, waits.end(), [&](const Use* use) {
+        return use->opening != opening || std::get<1>(key(use)) != std::get<1>(key(*first));
+      });
+      add(graph, counter.epochs[opening], {first, last});
       first = last;
     }
   }
 }
 
-void Quorums::add(const Epoch& epoch, std::span<const Use* const> waits) {
+void Quorums::add(const EventGraph& graph, const Epoch& epoch, std::span<const Use* const> waits) {
   const auto quorum = static_cast<int32_t>(quorums_.size());
   const size_t first_signal = signals_.size();
   bool has_reset = false;
+  bool releases_alike = true;
+  const Use* first = nullptr;
   for (const Use& use : epoch.uses) {
-    if (use.waits()) continue;
-    has_reset = has_reset || use.source->reset;
+    if (!use.changes() || (!epoch.sets && (use.value < 0) != (waits.front()->need < 0))) continue;
+    if (first == nullptr) first = &use;
+    has_reset = has_reset || (use.source->reads() && (&use - 1)->waits());
+    releases_alike = releases_alike && use.source->ordering.releases == first->source->ordering.releases &&
+                     graph.event(use.node).queue == graph.event(first->node).queue;
     memberships_[use.node] = {quorum, static_cast<int32_t>(signals_.size())};
-    signals_.push_back({use.node, epoch.sets ? 1 : use.value});
+    signals_.push_back({use.node, use.version, epoch.sets ? 1 : std::abs(use.value)});
   }
   const size_t first_gate = gates_.size();
   for (const Use* wait : waits) {
-    const int64_t need = epoch.sets ? 1 : wait->value - epoch.base;
+    const int64_t need = epoch.sets ? 1 : std::abs(wait->need);
     if (gates_.size() == first_gate || gates_.back().need != need) {
       memberships_[gate_of(wait->node)] = {quorum, static_cast<int32_t>(gates_.size()), true};
       gates_.push_back({.node = gate_of(wait->node), .need = need});
@@ -127,16 +135,18 @@ void Quorums::add(const Epoch& epoch, std::span<const Use* const> waits) {
   quorums_.push_back({.signals = signals,
                       .gates = gates,
                       .has_reset = has_reset,
+                      .releases_alike = releases_alike,
                       .is_barrier = waits.front()->source->memory.buffer == trace::kBarrierBuffer});
   choose_form(quorums_.back(), chains_);
 }
 
-// For a counter outside the model: orders all its uses as they were in the run. That leaves out schedules, so
-// races may be missed, but any that is found is real.
+// For a contended counter: each use follows the change before it in the run's history.
 void Quorums::serialise(const Counter& counter) {
-  for (size_t i = 1; i < counter.uses.size(); ++i) {
-    const Edge edge{counter.uses[i - 1].node, counter.uses[i].node};
-    if (edge.from != edge.to) fixed_edges_.push_back(edge);
+  Node last_change = ir::kNone;
+  for (const Use& use : counter.uses) {
+    const bool has_edge = use.changes() && use.source->reads();  // from its read
+    if (last_change != ir::kNone && !has_edge) fixed_edges_.push_back({last_change, use.node});
+    if (use.changes()) last_change = use.node;
   }
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
-// The order that counters add to the traces. A quorum is the signals of one epoch, together with the gates
-// that open as those signals add up. A gate that needs two of three signals follows no particular one of
-// them, and no set of edges can say that. But in most real kernels the signals come in turn, so that edges do
-// describe the quorum. Its `Form` says how far they do.
+// The order that counters add to the traces. A quorum is the signals of one epoch and sign, together with the
+// gates that open as those signals add up. A gate that needs two of three signals follows no particular one
+// of them, and no set of edges can say that. But in most real kernels the signals come in turn, so that edges
+// do describe the quorum. Its `Form` says how far they do.
 
 #include <cstdint>
 #include <span>
@@ -18,7 +18,8 @@ namespace flowverify::check {
 struct Quorum {
   struct Signal {
     Node node = 0;
-    int64_t weight = 0;  // a set weighs 1, since any one of them is enough
+    int32_t version = 0;  // as in its Use
+    int64_t weight = 0;   // the size of an add; a set weighs 1, since any one of them is enough
   };
   struct Gate {
     Node node = 0;
@@ -44,8 +45,9 @@ struct Quorum {
   std::span<const Signal> signals;  // in the run's order
   std::span<const Gate> gates;      // by rising need; waits with the same need share the first one's gate
   Form form = Form::kInTurn;
-  bool supposed = false;   // the form began as a guess, which `Order` proves or weakens
-  bool has_reset = false;  // one of the signals is a wait that resets the counter
+  bool supposed = false;       // the form began as a guess, which `Order` proves or weakens
+  bool has_reset = false;      // one of the signals is also a wait, as a reset and a take are
+  bool releases_alike = true;  // all the signals release, or none does, and they have one queue
   bool is_barrier = false;
 
   bool needs_counting() const { return form != Form::kInTurn; }
@@ -57,7 +59,8 @@ struct Quorum {
 
 class Quorums {
  public:
-  Quorums(const EventGraph& graph, const Counters& counters, const Chains& chains);
+  Quorums(const EventGraph& graph, const Counters* counters,
+          const Chains& chains);  // with null, there is none
   Quorums(const Quorums&) = delete;
   Quorums& operator=(const Quorums&) = delete;
 
@@ -79,7 +82,7 @@ class Quorums {
     int32_t item = 0;
     bool is_gate = false;
   };
-  void add(const Epoch& epoch, std::span<const Use* const> waits);
+  void add(const EventGraph& graph, const Epoch& epoch, std::span<const Use* const> waits);
   void serialise(const Counter& counter);
 
   const Chains& chains_;

@@ -6,57 +6,6 @@
 #include <utility>
 
 namespace flowverify::check {
-namespace {
-
-using trace::Interval;
-__extension__ using Wide = __int128;
-
-int64_t step_of(const Interval& interval) { return interval.extent == 1 ? 1 : interval.step; }
-
-// The x with a * x = 1 modulo m, up to a multiple of m. They have no common factor.
-int64_t modular_inverse(int64_t a, int64_t m) {
-  int64_t x = 1;
-  int64_t next = 0;
-  while (m != 0) {
-    x = std::exchange(next, x - a / m * next);
-    a = std::exchange(m, a % m);
-  }
-  return x;
-}
-
-}  // namespace
-
-std::optional<Interval> intersection(const Interval& a, const Interval& b) {
-  const int64_t first = std::max(a.offset, b.offset);
-  const int64_t last = std::min(last_of(a), last_of(b));
-  if (first > last) return std::nullopt;
-  const int64_t a_step = step_of(a);
-  const int64_t b_step = step_of(b);
-  if (a_step == 1 && b_step == 1) return Interval{first, last - first + 1, 1};
-
-  // By the Chinese remainder theorem, what both hold is one progression.
-  const int64_t common = std::gcd(a_step, b_step);
-  if ((b.offset - a.offset) % common != 0) return std::nullopt;
-  const int64_t period = b_step / common;
-  const Wide step = Wide{a_step} * period;
-  const Wide steps = Wide{(b.offset - a.offset) / common} * modular_inverse(a_step / common, period) % period;
-  const Wide start = first + ((a.offset + steps * a_step - first) % step + step) % step;
-  if (start > last) return std::nullopt;
-  const auto extent = static_cast<int64_t>((last - start) / step + 1);
-  return Interval{static_cast<int64_t>(start), extent, extent == 1 ? 1 : static_cast<int64_t>(step)};
-}
-
-bool overlap(Box a, Box b) {
-  return std::equal(a.begin(), a.end(), b.begin(),
-                    [](const Interval& x, const Interval& y) { return intersection(x, y).has_value(); });
-}
-
-bool covers(Box outer, Box inner) {
-  return std::equal(outer.begin(), outer.end(), inner.begin(), [](const Interval& out, const Interval& in) {
-    const auto shared = intersection(out, in);
-    return shared && shared->extent == in.extent;
-  });
-}
 
 BoxTree::BoxTree(std::vector<Box> boxes)
     : boxes_(std::move(boxes)),
@@ -105,7 +54,7 @@ size_t BoxTree::split_axis(std::span<const int32_t> ids) const {
     Bounds centres{INT64_MAX, INT64_MIN};
     double lengths = 0;
     for (size_t i = 0; i < ids.size(); i += stride) {
-      const Interval& side = boxes_[ids[i]][d];
+      const trace::Interval& side = boxes_[ids[i]][d];
       const int64_t centre = side.offset + last_of(side);
       centres = {std::min(centres.first, centre), std::max(centres.last, centre)};
       lengths += static_cast<double>(last_of(side) - side.offset + 1);

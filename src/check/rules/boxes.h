@@ -1,6 +1,6 @@
 #pragma once
 
-// Strided boxes, and a tree that finds the ones near a box.
+// A tree that finds the boxes near a box.
 
 #include <array>
 #include <cstdint>
@@ -12,15 +12,7 @@
 
 namespace flowverify::check {
 
-// One interval for each dimension. Boxes that are passed to one function must have equally many.
-using Box = std::span<const trace::Interval>;
-
-inline int64_t last_of(const trace::Interval& interval) {
-  return interval.offset + (interval.extent - 1) * interval.step;
-}
-std::optional<trace::Interval> intersection(const trace::Interval& a, const trace::Interval& b);
-bool overlap(Box a, Box b);
-bool covers(Box outer, Box inner);
+using trace::Box;
 
 // A fixed set of boxes, each with the time at which it was last touched in each mode.
 class BoxTree {
@@ -51,7 +43,7 @@ class BoxTree {
 
  private:
   struct TreeNode {
-    Times times{-1, -1, -1, -1, -1};  // the latest times of any box in its subtree
+    Times times{-1, -1, -1, -1, -1, -1};  // the latest times of any box in its subtree
     int32_t parent = ir::kNone;
     int32_t second = ir::kNone;  // its second child; the first is the next node in `nodes_`
     int32_t box = ir::kNone;     // of a leaf

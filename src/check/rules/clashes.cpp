@@ -13,13 +13,13 @@ using Uses = std::vector<const Use*>;
 Uses signals_in(std::span<const Use> uses) {
   Uses signals;
   for (const Use& use : uses) {
-    if (!use.waits()) signals.push_back(&use);
+    if (use.changes()) signals.push_back(&use);
   }
   return signals;
 }
 
 bool may_satisfy(const Epoch& epoch, const Use& wait) {
-  if (epoch.sets || wait.kind == Use::Kind::kWaitAtLeast) return wait.satisfied_by(epoch.top);
+  if (epoch.sets || wait.waits_for(ir::Comparison::kAtLeast)) return wait.satisfied_by(epoch.top);
   return epoch.base < wait.value && wait.value <= epoch.top;
 }
 
@@ -31,6 +31,7 @@ class ClashSearch {
     for (const Epoch& epoch : counter_.epochs) {
       if (auto clash = enter(epoch)) return clash;
       for (const Use& use : epoch.uses) {
+        if (use.kind == Use::Kind::kLoad) continue;
         if (auto clash = use.waits() ? pass_wait(use) : pass_signal(use)) return clash;
       }
     }
@@ -89,7 +90,7 @@ class ClashSearch {
   }
 
   std::optional<Clash> pass_wait(const Use& wait) {
-    if (wait.kind == Use::Kind::kWaitAtLeast) {
+    if (wait.waits_for(ir::Comparison::kAtLeast)) {
       at_least_.push_back(&wait);
     } else {
       // The signal that took the counter on to this value has been shown to follow the earlier `==` waits,
@@ -102,7 +103,7 @@ class ClashSearch {
   }
 
   std::optional<Clash> why_stuck(const Use& wait) {
-    if (wait.kind == Use::Kind::kWaitEqual && counter_.level() > wait.value && !counter_.uses.empty()) {
+    if (wait.waits_for(ir::Comparison::kEqual) && counter_.level() > wait.value && !counter_.uses.empty()) {
       const auto below = std::find_if(counter_.uses.rbegin(), counter_.uses.rend(),
                                       [&](const Use& use) { return use.level <= wait.value; });
       return Clash{Clash::Kind::kOvershot, &wait, &*below.base()};
@@ -159,8 +160,12 @@ class ClashSearch {
 
 }  // namespace
 
+bool is_a_fault(const Clash& clash) {
+  return clash.kind != Clash::Kind::kUndecided && clash.first->is_strict && clash.second->is_strict;
+}
+
 std::optional<Clash> find_clash(Order& order, const Counter& counter) {
-  if (counter.outlier != nullptr) return std::nullopt;
+  if (!counter.is_plain || counter.is_contended) return std::nullopt;
   return ClashSearch(order, counter).run();
 }
 

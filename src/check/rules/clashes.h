@@ -24,7 +24,11 @@ struct Clash {
   const Use* second = nullptr;
 };
 
-// It gives only the first clash, since the run says nothing about what the counter does after one.
+// Whether the clash is certain, and between two strict uses.
+bool is_a_fault(const Clash& clash);
+
+// For a plain counter that is not contended, and else it finds nothing. It gives only the first clash, since
+// the run says nothing about what the counter does after one.
 std::optional<Clash> find_clash(Order& order, const Counter& counter);
 
 }  // namespace flowverify::check

@@ -131,7 +131,7 @@ class Stalls {
                 .skipped = likeliest(counter, suspects, true),
                 .ahead = likeliest(counter, suspects, false)};
     for (const Use& use : counter.unfinished) {
-      if (use.waits() || ended_.contains(use.rank)) continue;
+      if (!use.changes() || ended_.contains(use.rank)) continue;
       int64_t& level = clues.level_with_pending;
       level = use.kind == Use::Kind::kAdd ? level + use.value : std::max(level, use.value);
       const bool is_better = clues.pending == nullptr || clues.pending->value == 0 ||
@@ -145,7 +145,8 @@ class Stalls {
     const auto& [ambiguous, pending, level, skipped, ahead] = clues;
     if (ambiguous) {
       stall.is_a_consequence = true;
-    } else if (pending != nullptr && level >= stall.wait->value) {
+    } else if (pending != nullptr &&
+               (stall.counter->is_plain ? level >= stall.wait->value : stall.wait->satisfied_by(level))) {
       stall.pending = pending;
       stall.behind = holders_[pending->rank][pending->source->event];
     } else if (skipped && (!ahead || skipped->steered_by_data)) {
@@ -200,16 +201,17 @@ bool add_missed_syncs(const Describer& describer, Causes& causes) {
 std::map<int32_t, int64_t> sent_by_rank(const Counter& counter) {
   std::map<int32_t, int64_t> sent;
   for (const Use& use : counter.uses) {
-    if (use.waits() || use.source->reset || use.value == 0) continue;
+    if (!use.changes() || use.source->kind == trace::CounterUse::Kind::kWait || use.value == 0) continue;
     sent[use.rank] += use.kind == Use::Kind::kAdd ? use.value : 1;
   }
   return sent;
 }
 
-void find_deadlocks(const Describer& describer, Order& order, const Counters& counters, Causes& causes) {
+void find_deadlocks(const Describer& describer, Order& order, const Counters& counters, bool has_stuck_poll,
+                    Causes& causes) {
   const Stalls stalls(describer, order, counters);
   const RankPair once{0, ir::kNone};  // the finding lists its ranks itself
-  if (!add_missed_syncs(describer, causes) && stalls.all.empty()) {
+  if (!add_missed_syncs(describer, causes) && stalls.all.empty() && !has_stuck_poll) {
     causes.add(FindingKind::kDeadlock, {}, 0, once, [&] { return explain_stuck_run(describer); });
   }
   struct Group {

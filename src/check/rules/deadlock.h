@@ -28,6 +28,7 @@ std::map<int32_t, int64_t> sent_by_rank(const Counter& counter);
 
 // For a stuck run. Follows each stuck wait to the cycle or the missing signal behind it, and adds a cause for
 // each of those. A wait that is stuck because it is ambiguous is left to `check_counters`.
-void find_deadlocks(const Describer& describer, Order& order, const Counters& counters, Causes& causes);
+void find_deadlocks(const Describer& describer, Order& order, const Counters& counters, bool has_stuck_poll,
+                    Causes& causes);
 
 }  // namespace flowverify::check

@@ -12,7 +12,8 @@ namespace {
 using Mode = trace::Access::Mode;
 using Time = int32_t;  // a position among the touches
 
-constexpr std::array kModes{Mode::kRead, Mode::kWrite, Mode::kAdd, Mode::kMaximum, Mode::kMinimum};
+constexpr std::array kModes{Mode::kRead,    Mode::kWrite,   Mode::kAdd,
+                            Mode::kMaximum, Mode::kMinimum, Mode::kPoll};
 constexpr int64_t kSearchSteps = 64;
 constexpr int64_t kManyCandidates = 8;
 

@@ -4,7 +4,10 @@
 #include <map>
 #include <set>
 
+#include "check/explain/poll_message.h"
 #include "check/explain/race_message.h"
+#include "check/explain/release_message.h"
+#include "check/rules/polls.h"
 #include "check/rules/race_candidates.h"
 
 namespace flowverify::check {
@@ -31,16 +34,25 @@ std::vector<Memories> touches_by_owner(const Describer& describer, Share share) 
 // share, the findings would depend on which owners the share has.
 class RacesOfOwner final : public RaceJudge {
  public:
-  RacesOfOwner(const Describer& describer, Order& order, Causes& causes)
-      : describer_(describer), order_(order), causes_(causes) {}
+  RacesOfOwner(const Describer& describer, Orders& orders, Causes& causes)
+      : describer_(describer), orders_(orders), causes_(causes) {}
 
   bool is_reported(const Touch& a, const Touch& b) const override {
     return !reported_.empty() && reported_.contains(pair_of(a, b));
   }
 
   bool report_if_unordered(const Cluster& cluster, const Touch& earlier, const Touch& later) override {
-    if (order_.happens_before(earlier.node, later.node)) return false;
+    if (is_ordered(cluster.memory, earlier, later)) return false;
     const auto [first, second] = *reported_.insert(pair_of(earlier, later)).first;
+    if (is_polled_write(earlier, later) || is_polled_write(later, earlier)) {
+      const Touch& poll = earlier.reads() ? earlier : later;
+      causes_.add(FindingKind::kAmbiguousWait, {poll.line}, cluster.memory.owner,
+                  {cluster.memory.owner, ir::kNone}, [&] {
+                    return explain_replaced_value(describer_, cluster.memory, poll,
+                                                  earlier.reads() ? later : earlier);
+                  });
+      return true;
+    }
     causes_.add(FindingKind::kRace, {first.first, second.first}, cluster.memory.owner,
                 {first.second, second.second}, [&] { return explain(cluster, earlier, later); });
     return true;
@@ -49,8 +61,29 @@ class RacesOfOwner final : public RaceJudge {
  private:
   using LineAndRank = std::pair<int64_t, int32_t>;
 
+  // A poll may see the write land element by element. A get, or a put that adds, is not made for that.
+  bool is_polled_write(const Touch& write, const Touch& poll) const {
+    return poll.mode == trace::Access::Mode::kPoll && write.mode == trace::Access::Mode::kWrite &&
+           orders_.graph().event(write.node).kind != trace::Event::Kind::kGet;
+  }
+
+  bool is_ordered(const trace::Memory& memory, const Touch& earlier, const Touch& later) const {
+    if (orders_.are_one()) return orders_.weak().happens_before(earlier.node, later.node);
+    // Whether the poll could have finished on another of the earlier writes is for `check_polls` to say.
+    if (is_polled_write(earlier, later)) return landed_before(orders_.graph(), earlier, later);
+    if (earlier.reads()) {
+      return orders_.weak().happens_before(earlier.node, later.node) ||
+             is_ordered_by_polls(describer_, orders_, memory, earlier, later);
+    }
+    return (earlier.mode == trace::Access::Mode::kWrite &&
+            is_ordered_by_polls(describer_, orders_, memory, earlier, later)) ||
+           orders_.is_visible(earlier.node, later.node);
+  }
+
   Finding explain(const Cluster& cluster, const Touch& earlier, const Touch& later) const {
-    Finding finding = explain_race(describer_, order_, cluster, earlier, later);
+    Finding finding = !orders_.are_one() && orders_.weak().happens_before(earlier.node, later.node)
+                          ? explain_unreleased(describer_, orders_, cluster.memory, earlier, later)
+                          : explain_race(describer_, orders_.weak(), cluster, earlier, later);
     const ir::Buffer& buffer = describer_.program().buffers[cluster.memory.buffer];
     if (buffer.kind == ir::Buffer::Kind::kLocal)
       finding.notes.insert(finding.notes.end(), buffer.notes.begin(), buffer.notes.end());
@@ -59,24 +92,24 @@ class RacesOfOwner final : public RaceJudge {
   }
 
   std::pair<LineAndRank, LineAndRank> pair_of(const Touch& a, const Touch& b) const {
-    const EventGraph& graph = order_.graph();
+    const EventGraph& graph = orders_.graph();
     return std::minmax({LineAndRank{a.line, graph.rank(a.node)}, LineAndRank{b.line, graph.rank(b.node)}});
   }
 
   const Describer& describer_;
-  Order& order_;
+  Orders& orders_;
   Causes& causes_;
   std::set<std::pair<LineAndRank, LineAndRank>> reported_;
 };
 
 }  // namespace
 
-void find_races(const Describer& describer, Order& order, Share share, Causes& causes) {
+void find_races(const Describer& describer, Orders& orders, Share share, Causes& causes) {
   for (Memories& memories : touches_by_owner(describer, share)) {
-    RacesOfOwner judge(describer, order, causes);
+    RacesOfOwner judge(describer, orders, causes);
     for (auto& entry : memories) {
       for_each_cluster(entry.second, [&](std::span<const Touch> touches) {
-        try_race_candidates(describer.program(), order, {entry.first, touches}, judge);
+        try_race_candidates(describer.program(), orders.strong(), {entry.first, touches}, judge);
       });
     }
   }

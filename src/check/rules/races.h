@@ -2,11 +2,12 @@
 
 #include "check/causes.h"
 #include "check/explain/describer.h"
-#include "check/order/happens_before.h"
+#include "check/order/orders.h"
 
 namespace flowverify::check {
 
 // Adds a cause for each pair of source lines with accesses that overlap, conflict, and are not ordered.
-void find_races(const Describer& describer, Order& order, Share share, Causes& causes);
+// It is a race, or for a poll and a write an ambiguous wait.
+void find_races(const Describer& describer, Orders& orders, Share share, Causes& causes);
 
 }  // namespace flowverify::check

@@ -11,6 +11,10 @@
 
 namespace flowverify::check {
 
+inline bool only_reads(trace::Access::Mode mode) {
+  return mode == trace::Access::Mode::kRead || mode == trace::Access::Mode::kPoll;
+}
+
 // An access, with its place in the run and in the program.
 struct Touch {
   Node node = 0;
@@ -18,13 +22,13 @@ struct Touch {
   Box box;
   int64_t line = 0;  // as `line_key` gives it
 
-  bool reads() const { return mode == trace::Access::Mode::kRead; }
+  bool reads() const { return only_reads(mode); }
 };
 
 // Whether two overlapping accesses race if they are unordered. Two reads do not, and nor do two atomic
-// updates of one kind.
+// updates of one kind. A poll is a read, though the rules for it and a write are its own.
 inline bool conflict(trace::Access::Mode a, trace::Access::Mode b) {
-  return a != b || a == trace::Access::Mode::kWrite;
+  return !(only_reads(a) && only_reads(b)) && (a != b || a == trace::Access::Mode::kWrite);
 }
 
 // Touches of one memory, in the run's order, that overlap none of its other touches.

@@ -1,0 +1,92 @@
+#include "check/explain/choice_message.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+namespace flowverify::check {
+namespace {
+
+constexpr size_t kItemsListed = 8;
+constexpr size_t kSentences = 6;
+
+// "a, then b, then c". A long list keeps its two ends.
+std::string in_turn(std::vector<std::string> items) {
+  if (const size_t count = items.size(); count > kItemsListed) {
+    items.erase(items.begin() + kItemsListed / 2, items.end() - kItemsListed / 2);
+    items.insert(items.begin() + kItemsListed / 2, fmt::format("{} more", count - kItemsListed));
+  }
+  return fmt::to_string(fmt::join(items, ", then "));
+}
+
+std::string full_name_of(const Describer& describer, const Counter& counter) {
+  return fmt::format("{} on rank {}", describer.counter(counter.memory, counter.index), counter.memory.owner);
+}
+
+void tell_picks(const Describer& describer, std::span<const Use* const> picks,
+                std::vector<std::string>& story) {
+  std::map<std::pair<int32_t, ir::StatementId>, std::vector<const Use*>> by_statement;
+  for (const Use* pick : picks)
+    by_statement[{pick->rank, describer.graph().event(pick->node).statement}].push_back(pick);
+  for (const auto& [statement, own] : by_statement) {
+    std::vector<std::string> names;
+    for (const Use* pick : own) names.push_back(describer.counter(pick->source->memory, pick->source->index));
+    story.push_back(fmt::format("on this schedule rank {}'s wait_any on {} picks {}", statement.first,
+                                describer.line(own.front()->ref()), in_turn(std::move(names))));
+  }
+}
+
+void tell_arrivals(const Describer& describer, const Counter& counter, std::vector<std::string>& story) {
+  std::vector<std::string> agents;
+  for (const Use* change : counter.changes()) {
+    const std::string agent = describer.who(change->ref());
+    if (agents.empty() || agents.back() != agent) agents.push_back(agent);
+  }
+  if (agents.size() < 2) return;
+  story.push_back(fmt::format("on this schedule {} is changed by {}", full_name_of(describer, counter),
+                              in_turn(std::move(agents))));
+}
+
+void tell_reads(const Describer& describer, const Counter& counter, std::vector<std::string>& story) {
+  const std::vector<const Use*> changes = counter.changes();
+  for (const Use& read : counter.uses) {
+    if (read.changes() || read.source->leaves(read.source->seen) || read.source->any) continue;
+    if (story.size() > kSentences) return;
+    const bool is_stale = read.version < std::ssize(changes) && changes[read.version]->node < read.node;
+    if (read.is_alike_for_all() && !is_stale) continue;
+    story.push_back(fmt::format(
+        "on this schedule {} reads {} from {}{}", describer.whose(read.ref()), read.level,
+        describer.counter(counter.memory, counter.index),
+        is_stale ? fmt::format(", and does not see {} yet", describer.whose(changes[read.version]->ref()))
+                 : ""));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> explain_choices(const Describer& describer, std::span<const Use* const> picks,
+                                         std::span<const Counter* const> counters) {
+  std::vector<std::string> story;
+  tell_picks(describer, picks, story);
+  for (const Counter* counter : counters) {
+    if (story.size() > kSentences) break;
+    tell_arrivals(describer, *counter, story);
+    tell_reads(describer, *counter, story);
+  }
+  if (story.size() > kSentences) {
+    story.resize(kSentences);
+    story.emplace_back("it makes more choices than these");
+  }
+  return story;
+}
+
+std::string explain_inversion(const Describer& describer, const Counter& counter, const Clash& inversion) {
+  return fmt::format(
+      "{} may reach {} before {}, since no release and acquire order them, and no run can show what follows "
+      "from that",
+      describer.whose(inversion.second->ref()), full_name_of(describer, counter),
+      describer.whose(inversion.first->ref()));
+}
+
+}  // namespace flowverify::check

@@ -1,0 +1,206 @@
+#include "check/explain/release_message.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "check/explain/diagram_builder.h"
+
+namespace flowverify::check {
+namespace {
+
+constexpr size_t kMostHopsTried = 4096;
+constexpr ptrdiff_t kUsesLookedBack = 64;
+
+// A value that passes from one agent to another, through a counter or a polled window.
+struct Handoff {
+  Node writer = 0;
+  Node reader = 0;
+  bool releases = false;
+  bool acquires = false;
+  Node cut_by = ir::kNone;  // a store that came between the two
+};
+
+class UnreleasedMessage {
+ public:
+  UnreleasedMessage(const Describer& describer, Orders& orders, Node write, Node later)
+      : describer_(describer),
+        orders_(orders),
+        graph_(orders.graph()),
+        write_(write),
+        later_(later),
+        picture_(describer) {}
+
+  Finding tell(const std::string& elements, std::string_view verb) {
+    finding_.message =
+        fmt::format("{} may {} {} before {}'s {} of it is visible", describer_.who(ref(later_)), verb,
+                    elements, describer_.who(ref(write_)), describer_.noun(ref(write_)));
+    finding_.sites = {describer_.site(ref(later_)), describer_.site(ref(write_))};
+    picture_.blame(picture_.step(ref(write_)));
+    picture_.blame(picture_.step(ref(later_)));
+    if (const std::optional<Handoff> handoff = last_handoff()) {
+      tell_handoff(*handoff);
+    } else {
+      picture_.link(ref(write_), ref(later_), Diagram::Link::kMissing);
+      note(fmt::format("{} comes first, but no release and acquire lie between it and {}", the(write_),
+                       the(later_)));
+    }
+    finding_.diagram = picture_.finish();
+    return std::move(finding_);
+  }
+
+ private:
+  EventRef ref(Node node) const { return graph_.ref(node); }
+  std::string the(Node node) const { return describer_.the(ref(node)); }
+  std::string_view noun(Node node) const { return describer_.noun(ref(node)); }
+  bool is_polled(const Handoff& handoff) const {
+    return graph_.event(handoff.reader).kind == trace::Event::Kind::kPoll;
+  }
+  void note(std::string text) { finding_.notes.push_back(std::move(text)); }
+
+  std::vector<Handoff> handoffs_between() const {
+    std::vector<Handoff> handoffs;
+    const auto is_between = [&](Node node) { return write_ < node && node <= later_; };
+    for (const Counter& counter : orders_.counters()) {
+      for (const Use& read : counter.uses) {
+        if (read.changes() || !is_between(read.node)) continue;
+        Node cut_by = ir::kNone;
+        for (const Use* use = &read; use-- != counter.uses.data() && &read - use <= kUsesLookedBack;) {
+          if (!use->changes() || !is_between(use->node)) continue;
+          handoffs.push_back(
+              {use->node, read.node, use->source->ordering.releases, read.source->ordering.acquires, cut_by});
+          if (use->is_store() && cut_by == ir::kNone) cut_by = use->node;
+        }
+      }
+    }
+    for (const Seen& seen : orders_.sightings().all()) {
+      if (is_between(seen.poll.node) && seen.write.node > write_)
+        handoffs.push_back({seen.write.node, seen.poll.node});
+    }
+    return handoffs;
+  }
+
+  // The write's visibility gets no further than the last handoff whose writer has it. One that reaches the
+  // rank of the later access is the likeliest to be meant for it.
+  std::optional<Handoff> last_handoff() {
+    std::vector<Handoff> handoffs = handoffs_between();
+    std::ranges::stable_sort(handoffs, std::greater(), [&](const Handoff& handoff) {
+      return std::pair(graph_.rank(handoff.reader) == graph_.rank(later_), handoff.reader);
+    });
+    handoffs.resize(std::min(handoffs.size(), kMostHopsTried));
+    const auto found = std::ranges::find_if(handoffs, [&](const Handoff& handoff) {
+      return !describer_.in_one_thread(ref(handoff.writer), ref(handoff.reader)) &&
+             orders_.strong().is_before_start(write_, handoff.writer) &&
+             orders_.weak().happens_before(handoff.reader, later_);
+    });
+    return found == handoffs.end() ? std::nullopt : std::optional(*found);
+  }
+
+  // The fence of that reach which lies between the write and the writer, or between the reader and the
+  // access.
+  std::optional<Node> fence_of(const Handoff& handoff, bool on_writers_side, Reach reach) {
+    const Fences& fences = orders_.fences();
+    for (const Node fence :
+         on_writers_side ? fences.before(handoff.writer, reach) : fences.after(handoff.reader, reach)) {
+      if (on_writers_side ? orders_.strong().happens_before(write_, fence)
+                          : orders_.weak().happens_before(fence, later_))
+        return fence;
+    }
+    return std::nullopt;
+  }
+
+  // Explains what is wrong with one side of the handoff, and returns whether anything is.
+  bool tell_side(const Handoff& handoff, bool is_writer) {
+    const Reach reach =
+        graph_.rank(handoff.writer) == graph_.rank(handoff.reader) ? Reach::kDevice : Reach::kSystem;
+    if ((is_writer ? handoff.releases : handoff.acquires) || fence_of(handoff, is_writer, reach))
+      return false;
+    const Node own = is_writer ? handoff.writer : handoff.reader;
+    const std::string_view order = is_writer ? "release" : "acquire";
+    finding_.sites.push_back(describer_.site(ref(own)));
+    if (const std::optional<Node> narrow = fence_of(handoff, is_writer, Reach::kDevice)) {
+      finding_.sites.push_back(describer_.site(ref(*narrow)));
+      note(fmt::format("{} is relaxed, and {} has device scope, which does not reach rank {}", the(own),
+                       the(*narrow), graph_.rank(is_writer ? handoff.reader : handoff.writer)));
+      helps_.push_back(fmt::format("give {} system scope", the(*narrow)));
+      return true;
+    }
+    note(is_writer ? fmt::format("nothing releases {}: {} is relaxed, and no memory fence comes between them",
+                                 the(write_), the(own))
+                   : fmt::format(
+                         "nothing acquires it: {} is relaxed, and no memory fence comes between that and {}",
+                         the(own), the(later_)));
+    const std::string fence =
+        fmt::format("put a `memory_fence` {} {}", is_writer ? "before" : "after", the(own));
+    helps_.push_back(is_polled(handoff) ? fence
+                                        : fmt::format("{}, or make that {} `{}`", fence, noun(own), order));
+    return true;
+  }
+
+  void tell_handoff(const Handoff& handoff) {
+    note(fmt::format("{} follows the {}, and {} sees it", describer_.whose(ref(handoff.writer)), noun(write_),
+                     describer_.whose(ref(handoff.reader))));
+    const bool not_released = tell_side(handoff, true);
+    const bool not_acquired = tell_side(handoff, false);
+    if (!not_released && !not_acquired && handoff.cut_by != ir::kNone) {
+      finding_.sites.push_back(describer_.site(ref(handoff.cut_by)));
+      note(fmt::format("but it can read {} in its place, which does not pass that release on",
+                       describer_.whose(ref(handoff.cut_by))));
+      helps_.push_back(fmt::format("make {} release the {} too, or add to the counter there",
+                                   the(handoff.cut_by), noun(write_)));
+    }
+    if (!helps_.empty())
+      note("help: " + helps_.front() + (helps_.size() > 1 ? "; and " + helps_.back() : ""));
+    const auto link = [&](Node from, Node to, bool is_missing) {
+      picture_.link(ref(from), ref(to), is_missing ? Diagram::Link::kMissing : Diagram::Link::kOrder);
+    };
+    link(write_, handoff.writer, not_released);
+    picture_.link(ref(handoff.writer), ref(handoff.reader), Diagram::Link::kSignal);
+    link(handoff.reader, later_, not_acquired || !not_released);
+  }
+
+  const Describer& describer_;
+  Orders& orders_;
+  const EventGraph& graph_;
+  Node write_;
+  Node later_;
+  DiagramBuilder picture_;
+  std::vector<std::string> helps_;
+  Finding finding_;
+};
+
+}  // namespace
+
+Finding explain_unreleased(const Describer& describer, Orders& orders, const trace::Memory& memory,
+                           const Touch& write, const Touch& later) {
+  std::string elements = describer.elements(memory, trace::intersection(write.box, later.box));
+  if (memory.owner != orders.graph().rank(later.node)) elements += fmt::format(" on rank {}", memory.owner);
+  return UnreleasedMessage(describer, orders, write.node, later.node).tell(elements, verb_for(later.mode));
+}
+
+Finding explain_narrow_scope(const Describer& describer, const Counter& counter, const Use& narrow,
+                             const Use& other) {
+  DiagramBuilder picture(describer);
+  picture.blame(picture.step(narrow.ref()));
+  picture.blame(picture.step(other.ref()));
+  const bool narrow_leads = narrow.changes() && (!other.changes() || narrow.node < other.node);
+  picture.link((narrow_leads ? narrow : other).ref(), (narrow_leads ? other : narrow).ref(),
+               Diagram::Link::kMissing);
+  return {
+      .message = fmt::format("ranks {} and {} use {} on rank {} at once, but {} has only device scope",
+                             narrow.rank, other.rank, describer.counter(counter.memory, counter.index),
+                             counter.memory.owner, describer.the(narrow.ref())),
+      .sites = {describer.site(narrow.ref()), describer.site(other.ref())},
+      .notes = {fmt::format("nothing else orders {} and {}", describer.whose(narrow.ref()),
+                            describer.whose(other.ref())),
+                "an operation of device scope is atomic, and releases or acquires, only within its own rank",
+                fmt::format(
+                    "help: give {} system scope{}", describer.the(narrow.ref()),
+                    other.source->ordering.system || describer.the(other.ref()) == describer.the(narrow.ref())
+                        ? ""
+                        : ", and " + describer.the(other.ref()) + " too")},
+      .diagram = picture.finish()};
+}
+
+}  // namespace flowverify::check

@@ -1,0 +1,19 @@
+#pragma once
+
+// The findings about orders and scopes, in words.
+
+#include "check/explain/describer.h"
+#include "check/order/orders.h"
+#include "check/rules/touches.h"
+
+namespace flowverify::check {
+
+// For a write that comes first on every schedule, but which no release and acquire make visible to `later`.
+Finding explain_unreleased(const Describer& describer, Orders& orders, const trace::Memory& memory,
+                           const Touch& write, const Touch& later);
+
+// For a use of device scope that races with another rank's.
+Finding explain_narrow_scope(const Describer& describer, const Counter& counter, const Use& narrow,
+                             const Use& other);
+
+}  // namespace flowverify::check

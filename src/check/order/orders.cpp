@@ -1,0 +1,55 @@
+#include "check/order/orders.h"
+
+#include <algorithm>
+
+#include "check/order/releases.h"
+
+namespace flowverify::check {
+
+Orders::Orders(const ir::Program& program, const EventGraph& graph, const CounterSet& contended)
+    : program_(program),
+      graph_(graph),
+      counters_(graph, contended),
+      sightings_(graph),
+      weak_(program, graph, &counters_, sightings_.edges()) {
+  const auto is_relaxed = [](const Use& use) {
+    return !(use.changes() ? use.source->ordering.releases : use.source->ordering.acquires);
+  };
+  const auto needs_both = [&](const Counter& counter) {
+    return counter.is_contended || std::ranges::any_of(counter.uses, is_relaxed);
+  };
+  if (!graph.has(trace::Event::Kind::kPoll) && std::ranges::none_of(counters_, needs_both)) return;
+  fences_.emplace(graph);
+  strong_.emplace(program, graph, nullptr, release_edges(weak_, counters_, sightings_, *fences_, false));
+}
+
+bool Orders::is_visible(Node write, Node later) {
+  if (!strong_) return weak_.happens_before(write, later);
+  // The strong order lets a signal stand for those that overtook it, which is right for all but that signal.
+  const trace::Event::Kind kind = graph_.event(write).kind;
+  const bool is_change = kind == trace::Event::Kind::kSignal || kind == trace::Event::Kind::kAtomic;
+  if (strong_->happens_before(write, later)) return !is_change || weak_.happens_before(write, later);
+  if (!weak_.happens_before(write, later)) return false;
+  if (!strong_as_run_)
+    strong_as_run_.emplace(program_, graph_, nullptr,
+                           release_edges(weak_, counters_, sightings_, *fences_, true));
+  const bool was_visible = strong_as_run_->happens_before(write, later);
+  is_in_doubt_ |= was_visible;
+  return was_visible;
+}
+
+bool Orders::is_visible_at_start(Node write, Node later) {
+  return is_surely_visible_at_start(write, later) ||
+         std::ranges::any_of(weak_.starts_after(later),
+                             [&](Node before) { return is_visible(write, before); });
+}
+
+bool Orders::is_surely_visible_at_start(Node write, Node later) {
+  return strong().is_before_start(write, later) && (!strong_ || weak_.is_before_start(write, later));
+}
+
+bool Orders::is_weakly_before_start(Node earlier, Node later) {
+  return weak_.is_before_start(earlier, later);
+}
+
+}  // namespace flowverify::check

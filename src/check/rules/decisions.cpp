@@ -1,0 +1,200 @@
+#include "check/rules/decisions.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "check/explain/choice_message.h"
+#include "check/rules/other_histories.h"
+#include "check/rules/settled.h"
+#include "check/rules/waits.h"
+
+namespace flowverify::check {
+namespace {
+
+// Past these, a search could not end within any budget that a user would wait for.
+constexpr size_t kMostDecisions = 1024;
+constexpr size_t kMostAlternatives = 16384;
+
+bool is_first_of_event(const Use& use) { return !use.changes() || !use.source->reads(); }
+
+class ChoiceFinder {
+ public:
+  ChoiceFinder(const Describer& describer, Orders& orders) : describer_(describer), orders_(orders) {
+    for (const Counter& counter : orders.counters()) {
+      if (counter.is_contended) histories_.try_emplace(counter.id(), orders, counter);
+      for (const Use& use : counter.uses) {
+        if (!is_first_of_event(use)) continue;
+        if (use.source->any) made_.push_back({&use, true});
+        if (counter.is_contended) made_.push_back({&use, false});
+      }
+    }
+    std::ranges::stable_sort(made_, {}, [](const Made& made) { return made.use->node; });
+  }
+
+  Choices find(Causes& causes) {
+    for (const auto& [counter, history] : histories_) choices_.contended.push_back(counter);
+    for (int32_t at = 0; at < std::ssize(made_); ++at) {
+      const trace::CounterUse& source = *made_[at].use->source;
+      choices_.decisions.push_back(
+          {.turn = {source.counter(), source.name, made_[at].is_pick ? ir::kNone : made_[at].use->version},
+           .ends_idle_iteration = source.ends_idle_iteration});
+      if (choices_.alternatives.size() > kMostAlternatives) continue;
+      made_[at].is_pick ? add_other_picks(at) : add_places(at, source.counter());
+    }
+    report_clashes(causes);
+    if (choices_.alternatives.empty()) return std::move(choices_);
+    tell_story();
+    find_contenders();
+    if (made_.size() > kMostDecisions || choices_.alternatives.size() > kMostAlternatives) {
+      choices_.why_more = "it has too many choices to list";
+      choices_.alternatives.clear();
+      return std::move(choices_);
+    }
+    find_needs();
+    // The earliest place of each use comes before any other place, and the earliest of those first.
+    std::ranges::stable_sort(choices_.alternatives, {}, [&](const Alternative& alternative) {
+      const trace::Turn& earliest = earliest_.at(alternative.decision);
+      return std::pair(!alternative.is_pick && alternative.turn != earliest, alternative.turn.version);
+    });
+    return std::move(choices_);
+  }
+
+ private:
+  struct Made {
+    const Use* use = nullptr;
+    bool is_pick = false;
+  };
+
+  // A `wait_any` on a contended counter is two decisions, and this gives the second.
+  int32_t decision_at(Node node) const {
+    const auto end =
+        std::ranges::upper_bound(made_, node, {}, [](const Made& made) { return made.use->node; });
+    return static_cast<int32_t>(end - made_.begin()) - 1;
+  }
+
+  void add(Alternative alternative) {
+    earliest_.try_emplace(alternative.decision, alternative.turn);
+    with_choices_.insert(alternative.turn.counter);
+    choices_.alternatives.push_back(std::move(alternative));
+  }
+
+  void add_places(int32_t at, const trace::CounterId& counter) {
+    const Use& use = *made_[at].use;
+    OtherHistories& history = histories_.at(counter);
+    const std::vector<const Use*>& changes = history.changes();
+    for (const OtherPlace& place : history.places_for(use)) {
+      Alternative alternative{.decision = at,
+                              .turn = {counter, use.source->name, place.version},
+                              .is_pick = made_[at].is_pick,
+                              .misses = place.misses};
+      if (place.version > 0) alternative.sources = {decision_at(changes[place.version - 1]->node)};
+      if (place.changes && place.version < std::ssize(changes))
+        alternative.displaced = decision_at(changes[place.version]->node);
+      add(std::move(alternative));
+    }
+  }
+
+  void add_other_picks(int32_t at) {
+    const Use& wait = *made_[at].use;
+    for (const int64_t index : orders_.graph().traces()[wait.rank].candidates_of(*wait.source)) {
+      const trace::CounterId other{wait.source->memory, index};
+      if (index == wait.source->index) continue;
+      if (histories_.contains(other)) {
+        add_places(at, other);
+        continue;
+      }
+      const auto is_ready_without = [&](Node node) {
+        return wait.satisfied_by(
+            level_without(orders_.weak(), orders_.counters().find(other), std::array{wait.node, node}));
+      };
+      if (!is_ready_without(wait.node)) continue;
+      Alternative alternative{.decision = at, .turn = {other, wait.source->name}, .is_pick = true};
+      for (int32_t source = 0; source < std::ssize(made_) && made_.size() <= kMostDecisions; ++source) {
+        if (!is_ready_without(made_[source].use->node)) alternative.sources.push_back(source);
+      }
+      add(std::move(alternative));
+    }
+  }
+
+  void report_clashes(Causes& causes) {
+    for (const Counter& counter : orders_.counters()) {
+      if (!counter.is_contended) continue;
+      const OtherHistories& history = histories_.at(counter.id());
+      if (history.clash()) report_clash(describer_, counter, *history.clash(), causes);
+      if (history.inversion() && choices_.why_more.empty())
+        choices_.why_more = explain_inversion(describer_, counter, *history.inversion());
+    }
+  }
+
+  void tell_story() {
+    std::vector<const Use*> picks;
+    for (const Made& made : made_) {
+      if (made.is_pick) picks.push_back(made.use);
+    }
+    std::vector<const Counter*> counters;
+    for (const trace::CounterId& id : with_choices_) {
+      if (histories_.contains(id)) counters.push_back(orders_.counters().find(id));
+    }
+    choices_.story = explain_choices(describer_, picks, counters);
+  }
+
+  // The contenders of a counter are its agents' first changes. Those of a `wait_any` are the changes that
+  // ended it.
+  void find_contenders() {
+    const auto add_contest = [&](const std::vector<const Use*>& uses) {
+      for (const Use* use : uses) {
+        choices_.contenders.push_back(
+            {{use->source->counter(), use->source->name}, use == uses.front(), use == uses.back()});
+      }
+    };
+    for (const auto& [counter, history] : histories_) {
+      if (!with_choices_.contains(counter)) continue;
+      std::set<std::pair<int32_t, trace::AgentId>> agents;
+      std::vector<const Use*> firsts;
+      std::ranges::copy_if(history.changes(), std::back_inserter(firsts), [&](const Use* change) {
+        return agents.emplace(change->rank, orders_.graph().event(change->node).agent).second;
+      });
+      add_contest(firsts);
+    }
+    std::map<trace::Memory, std::vector<const Use*>> enders;
+    for (const Made& made : made_) {
+      if (!made.is_pick || made.use->version == 0) continue;
+      const Counter& counter = *orders_.counters().find(made.use->source->counter());
+      enders[counter.memory].push_back(counter.changes()[made.use->version - 1]);
+    }
+    for (const auto& [memory, changes] : enders) add_contest(changes);
+  }
+
+  void find_needs() {
+    Order& order = orders_.weak();
+    for (size_t earlier = 0; earlier < made_.size(); ++earlier) {
+      const Order::Holdup holdup = order.hold_back(made_[earlier].use->node);
+      const auto is_held = [&](Node node) { return std::ranges::binary_search(holdup.unfinished, node); };
+      for (size_t later = earlier + 1; later < made_.size(); ++later) {
+        const Node node = made_[later].use->node;
+        const bool cannot_start = std::ranges::binary_search(holdup.held, node) ||
+                                  std::ranges::any_of(order.starts_after(node), is_held);
+        choices_.decisions[later].needs.push_back(cannot_start    ? Decision::Need::kToStart
+                                                  : is_held(node) ? Decision::Need::kToFinish
+                                                                  : Decision::Need::kNothing);
+      }
+    }
+  }
+
+  const Describer& describer_;
+  Orders& orders_;
+  std::map<trace::CounterId, OtherHistories> histories_;  // of the contended counters
+  std::vector<Made> made_;                                // by decision
+  std::map<int32_t, trace::Turn> earliest_;               // by decision, its first alternative
+  CounterSet with_choices_;
+  Choices choices_;
+};
+
+}  // namespace
+
+Choices find_choices(const Describer& describer, Orders& orders, Causes& causes) {
+  return ChoiceFinder(describer, orders).find(causes);
+}
+
+}  // namespace flowverify::check

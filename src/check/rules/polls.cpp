@@ -1,0 +1,187 @@
+#include "check/rules/polls.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "check/explain/poll_message.h"
+
+namespace flowverify::check {
+namespace {
+
+using trace::Interval;
+using trace::Sighting;
+
+// Some elements of a window, as stretches of their row-major positions.
+class ElementSet {
+ public:
+  explicit ElementSet(std::span<const int64_t> shape) : strides_(dense_strides(Dims(shape))) {}
+
+  // With each element it adds the others of its aligned `unit` of elements.
+  void add(Box box, int64_t unit) {
+    for_each_run(box, [&](int64_t first, int64_t end) {
+      first -= first % unit;
+      end += (unit - end % unit) % unit;
+      if (!stretches_.empty() && stretches_.back().first <= first && first <= stretches_.back().second) {
+        stretches_.back().second = std::max(stretches_.back().second, end);
+      } else {
+        stretches_.emplace_back(first, end);
+      }
+    });
+  }
+
+  bool covers(Box box) {
+    std::ranges::sort(stretches_);
+    bool all = true;
+    auto next = stretches_.begin();
+    int64_t covered_to = 0;
+    for_each_run(box, [&](int64_t first, int64_t end) {
+      for (covered_to = std::max(covered_to, first); next != stretches_.end() && next->first <= covered_to;
+           ++next)
+        covered_to = std::max(covered_to, next->second);
+      all = all && covered_to >= end;
+    });
+    return all;
+  }
+
+ private:
+  // Visits the box's stretches of consecutive elements, in rising order.
+  template <class Visit>
+  void for_each_run(Box box, const Visit& visit, size_t axis = 0, int64_t start = 0) const {
+    if (axis == box.size()) return visit(start, start + 1);
+    const Interval& side = box[axis];
+    if (axis + 1 == box.size() && side.step == 1)
+      return visit(start + side.offset, start + side.offset + side.extent);
+    for (int64_t i = 0; i < side.extent; ++i)
+      for_each_run(box, visit, axis + 1,
+                   start + (side.offset + i * side.step) * strides_[static_cast<int>(axis)]);
+  }
+
+  Dims strides_;
+  std::vector<std::pair<int64_t, int64_t>> stretches_;
+};
+
+// Gathers what polls have seen of a window, until that covers `wanted`.
+class Coverage {
+ public:
+  Coverage(const Describer& describer, const trace::Memory& window, Box wanted)
+      : wanted_(wanted), seen_(describer.shape_of(window.buffer)) {
+    const ir::Buffer& buffer = describer.program().buffers[window.buffer];
+    unit_ = std::max<int64_t>(buffer.atomic_bytes / static_cast<int64_t>(size_of(buffer.type)), 1);
+  }
+
+  // False is quick, and saves asking whether the poll is early enough.
+  bool may_gain_from(const Seen& seen) const { return unit_ > 1 || overlap(seen.poll.box, wanted_); }
+
+  // `is_of_this_write` says that `wanted` lies within the write, so that units count. Returns true if the
+  // sighting alone is plainly enough.
+  bool add(const Seen& seen, bool is_of_this_write) {
+    const std::vector<Interval> shared = trace::intersection(seen.write.box, seen.poll.box);
+    if (covers(shared, wanted_)) return true;
+    const bool lands_together = is_of_this_write && !seen.is_partial;
+    seen_.add(shared, lands_together ? unit_ : 1);
+    return false;
+  }
+
+  bool is_whole() { return seen_.covers(wanted_); }
+
+ private:
+  Box wanted_;
+  ElementSet seen_;
+  int64_t unit_ = 1;
+};
+
+// Whether a poll cannot see what `replacement` replaced, because that or a later write is visible to it.
+bool is_out_of_sight(const Describer& describer, Orders& orders, const WindowAccess& poll, Node start,
+                     const Sighting& old) {
+  const EventGraph& graph = orders.graph();
+  const WindowAccess replacement = access_at(graph, old.replacement.rank, old.replacement.access);
+  if (start == ir::kNone) return false;
+  if (orders.strong().happens_before(replacement.node, start)) return true;
+  std::vector<Interval> shared = trace::intersection(replacement.box, poll.box);
+  if (old.store.rank != ir::kNone)
+    shared = trace::intersection(shared, access_at(graph, old.store.rank, old.store.access).box);
+
+  Coverage coverage(describer, poll.memory, shared);
+  const std::span<const Seen> all = orders.sightings().in(poll.memory);
+  const auto end =
+      poll.node == ir::kNone
+          ? all.end()
+          : std::ranges::upper_bound(all, poll.node, {}, [](const Seen& seen) { return seen.poll.node; });
+  for (const Seen& seen : std::views::reverse(std::span(all.begin(), end))) {
+    if (seen.turn < old.replacement.turn || !coverage.may_gain_from(seen)) continue;
+    const bool is_visible =
+        orders.is_visible(seen.poll.node, start) || orders.is_visible(seen.write.node, start);
+    if (is_visible && coverage.add(seen, seen.turn == old.replacement.turn)) return true;
+  }
+  return coverage.is_whole() || orders.is_visible(replacement.node, start);
+}
+
+// The one node that a poll starts after, or kNone. An agent's statements each follow one event.
+Node start_of(const EventGraph& graph, const WindowAccess& poll) {
+  const auto after = graph.traces()[poll.event.rank].after(poll.event.event);
+  return after.empty() ? ir::kNone : graph.node({poll.event.rank, after.front()});
+}
+
+}  // namespace
+
+bool check_polls(const Describer& describer, Orders& orders, Causes& causes) {
+  const EventGraph& graph = orders.graph();
+  bool any_is_stuck = false;
+  for (const trace::Trace& trace : graph.traces()) {
+    int32_t reported = ir::kNone;  // the last poll that was
+    for (const Sighting::Kind kind : {Sighting::Kind::kOld, Sighting::Kind::kUnmet}) {
+      for (const Sighting& sighting : trace.sightings) {
+        if (sighting.kind != kind) continue;
+        const WindowAccess poll = access_at(graph, trace.rank, sighting.poll);
+        const int64_t line = line_key(describer.where(poll.event));
+        any_is_stuck |= kind == Sighting::Kind::kUnmet;
+        if (sighting.poll == reported ||
+            (kind == Sighting::Kind::kOld &&
+             is_out_of_sight(describer, orders, poll, start_of(graph, poll), sighting)))
+          continue;
+        reported = sighting.poll;
+        if (kind == Sighting::Kind::kOld) {
+          causes.add(FindingKind::kAmbiguousWait, {line}, trace.rank, {trace.rank, ir::kNone},
+                     [&] { return explain_old_value(describer, poll, sighting); });
+        } else {
+          causes.add(FindingKind::kDeadlock, {line}, trace.rank, {trace.rank, ir::kNone},
+                     [&] { return explain_stuck_poll(describer, poll, sighting); });
+        }
+      }
+    }
+  }
+  return any_is_stuck;
+}
+
+bool is_ordered_by_polls(const Describer& describer, Orders& orders, const trace::Memory& memory,
+                         const Touch& earlier, const Touch& later) {
+  const EventGraph& graph = orders.graph();
+  EventRef write = graph.ref(earlier.node);
+  if (reads_for_put(graph.event(write))) ++write.event;
+  const std::span<const Seen* const> sightings = orders.sightings().of_write(graph.node(write));
+  if (sightings.empty()) return false;
+  const WindowAccess& written = sightings.front()->write;
+  if (!earlier.reads() && written.memory != memory) return false;
+  // An operation with indices writes several boxes, and polls may have seen only some.
+  if (earlier.reads() && graph.event(write).kind != trace::Event::Kind::kPut &&
+      describer.writes_of(write) > 1)
+    return false;
+
+  const std::vector<Interval> shared = trace::intersection(earlier.box, later.box);
+  Coverage coverage(describer, written.memory, earlier.reads() ? written.box : shared);
+  for (const Seen* seen : sightings) {
+    if (!coverage.may_gain_from(*seen)) continue;
+    const bool is_before = later.reads() ? orders.is_visible(seen->poll.node, later.node)
+                                         : orders.weak().happens_before(seen->poll.node, later.node);
+    const bool is_same_box = earlier.reads() || std::ranges::equal(seen->write.box, earlier.box);
+    if (is_before && coverage.add(*seen, is_same_box)) return true;
+  }
+  return coverage.is_whole();
+}
+
+// A poll sees no write of its own round.
+bool landed_before(const EventGraph& graph, const Touch& write, const Touch& poll) {
+  return trace::round_at(graph.event(write.node).time) < trace::round_at(graph.event(poll.node).time);
+}
+
+}  // namespace flowverify::check

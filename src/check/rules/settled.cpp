@@ -1,0 +1,230 @@
+#include "check/rules/settled.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "check/order/follows_all.h"
+#include "check/order/releases.h"
+#include "check/rules/clashes.h"
+#include "check/rules/reachable_values.h"
+
+namespace flowverify::check {
+namespace {
+
+constexpr int64_t kMostValuesTested = 1 << 16;  // of one epoch, for one read
+constexpr size_t kWaitsRemembered = 8;
+
+// The sign of the adds that can only help a wait, whatever their number, or 0.
+int helping_sign(const Use& read) {
+  if (!read.is_alike_for_all()) return 0;
+  return read.waits_for(ir::Comparison::kAtLeast) ? 1 : read.waits_for(ir::Comparison::kAtMost) ? -1 : 0;
+}
+
+// Whether `test` holds for each value that the epoch can give. If `is_monotone`, its ends stand for the rest.
+template <class ValueTest>
+bool holds_throughout(const Epoch& epoch, const ReachableEpoch& reach, bool is_monotone,
+                      const ValueTest& test) {
+  if (epoch.sets || is_monotone) return test(reach.lowest) && test(reach.highest);
+  if ((reach.highest - reach.lowest) / epoch.step > kMostValuesTested) return false;
+  for (int64_t value = reach.lowest; value <= reach.highest; value += epoch.step) {
+    if (!test(value)) return false;
+  }
+  return true;
+}
+
+class SettledTest {
+ public:
+  SettledTest(Orders& orders, const Counter& counter)
+      : orders_(orders), counter_(counter), changes_(counter.changes()), values_(orders, counter) {
+    if (!orders.are_one()) acquired_ = versions_acquired(orders.weak(), counter);
+  }
+
+  bool run() {
+    for (size_t at = 1; at < counter_.epochs.size(); ++at) {
+      if (!comes_in_turn(counter_.epochs[at - 1], counter_.epochs[at])) return false;
+    }
+    return std::ranges::all_of(counter_.uses,
+                               [&](const Use& use) { return use.changes() || is_settled(use); });
+  }
+
+ private:
+  // Whether each change of an epoch lands after all those of the one before.
+  bool comes_in_turn(const Epoch& earlier, const Epoch& later) {
+    std::vector<Node> nodes;
+    for (const Use& use : earlier.uses) {
+      if (use.changes()) nodes.push_back(use.node);
+    }
+    FollowsAll proof(nodes, orders_.weak());
+    for (const Use& change : later.uses) {
+      if (!change.changes() || (!earlier.sets && proof.holds_for(change.node))) continue;
+      for (const Use& use : earlier.uses) {
+        if (use.changes() && !lands_before(use, earlier, change)) return false;
+      }
+    }
+    // Which of several equal stores an exchange replaces is a choice.
+    const Use& first = later.uses.front();
+    const auto is_unordered = [&](Node a, Node b) { return !orders_.is_surely_visible_at_start(a, b); };
+    return !earlier.sets || first.kind != Use::Kind::kSet || first.is_strict || first.is_store() ||
+           std::ranges::adjacent_find(nodes, is_unordered) == nodes.end();
+  }
+
+  // A store can land after a change that only weakly follows it, unless a read of it lies between them.
+  bool lands_before(const Use& change, const Epoch& epoch, const Use& later) {
+    if (!orders_.weak().happens_before(change.node, later.node)) return false;
+    if (!change.is_store() || orders_.are_one() ||
+        orders_.is_surely_visible_at_start(change.node, later.node))
+      return true;
+    return std::ranges::any_of(epoch.uses, [&](const Use& wait) {
+      return wait.waits() && changes_behind(orders_.weak(), counter_, wait).landed > change.version &&
+             orders_.weak().happens_before(wait.node, later.node);
+    });
+  }
+
+  bool is_settled(const Use& read) {
+    if (read.source->ends_idle_iteration) return false;
+    const int32_t acquired = acquired_.empty() ? 0 : acquired_[&read - counter_.uses.data()];
+    const bool acquires = acquired > 0 && !acquired_at(orders_.fences(), read, Reach::kDevice).empty();
+    const bool takes_any_value = !read.waits() && read.is_alike_for_all();
+    if (takes_any_value && !acquires) return true;
+
+    const int helping = helping_sign(read);
+    const int32_t known = known_to(read);
+    // The adds do not matter to a read that takes any value, so either sign will do as the one to ignore.
+    const std::vector<ReachableEpoch> epochs = values_.of(read, known, takes_any_value ? 1 : helping);
+    if (read.waits()) remember(read);
+    return std::ranges::all_of(epochs,
+                               [&](const ReachableEpoch& reach) {
+                                 return takes_any_value || goes_as_supposed(read, reach, helping != 0);
+                               }) &&
+           (!acquires || acquires_as_supposed(read, acquired, epochs));
+  }
+
+  // How many changes the read cannot be older than, by what the last few waits of its rank have seen.
+  int32_t known_to(const Use& read) {
+    int32_t known = 0;
+    for (const Use* wait : recent_waits_[read.rank]) {
+      const int32_t landed = changes_behind(orders_.weak(), counter_, *wait).landed;
+      if (landed > known && orders_.strong().is_before_start(wait->node, read.node)) known = landed;
+    }
+    return known;
+  }
+
+  void remember(const Use& wait) {
+    std::deque<const Use*>& waits = recent_waits_[wait.rank];
+    waits.push_front(&wait);
+    if (waits.size() > kWaitsRemembered) waits.pop_back();
+  }
+
+  // Within one epoch, the values before the read's gate must not satisfy it, and all the others must satisfy
+  // it and be alike.
+  bool goes_as_supposed(const Use& read, const ReachableEpoch& reach, bool is_monotone) const {
+    const Epoch& epoch = counter_.epochs[reach.epoch];
+    const bool opens_here = read.waits() && reach.epoch == read.opening && !epoch.sets;
+    const int64_t sign = read.need > 0 ? 1 : -1;
+    const Landed& opposing = sign > 0 ? reach.lowered : reach.raised;
+    if (opens_here && opposing.least != opposing.most) return false;
+    const int64_t threshold = epoch.base - sign * opposing.least + read.need;
+    return holds_throughout(epoch, reach, is_monotone, [&](int64_t value) {
+      const bool is_open = opens_here ? sign * (value - threshold) >= 0 : reach.epoch >= read.opening;
+      return read.satisfied_by(value) == is_open && (!is_open || read.is_alike(value));
+    });
+  }
+
+  // Each store that the read can get in place of the supposed release sequence must release all that that
+  // does.
+  bool acquires_as_supposed(const Use& read, int32_t version, std::span<const ReachableEpoch> epochs) {
+    if (std::ranges::none_of(changes_, &Use::is_store)) return true;
+    const std::vector<const Use*> sequence = release_sequence(counter_, changes_, version);
+    const int32_t last = std::ranges::max(epochs, {}, &ReachableEpoch::epoch).epoch;
+    const Use* const end = counter_.epochs[last].uses.data() + counter_.epochs[last].uses.size();
+    for (const Use* store = sequence.empty() ? end : sequence.front() + 1; store < end; ++store) {
+      if (!store->is_store() || orders_.weak().happens_before(read.node, store->node)) continue;
+      for (const Use* change : sequence) {
+        if (change < store && !releases_as_much(*store, *change, read.rank)) return false;
+      }
+    }
+    return true;
+  }
+
+  bool releases_as_much(const Use& store, const Use& change, int32_t reader) {
+    Order& strong = orders_.strong();
+    const auto reach = [&](const Use& use) { return use.rank == reader ? Reach::kDevice : Reach::kSystem; };
+    // A reader with a fence of device scope gets more from its own rank than from another.
+    if (change.rank == reader && store.rank != reader &&
+        orders_.graph().has(trace::Event::Kind::kDeviceFence))
+      return false;
+    const std::span<const Node> own = released_by(orders_.fences(), store, reach(store));
+    const auto is_released = [&](Node node) {
+      return std::ranges::any_of(own, [&](Node source) { return strong.happens_before(node, source); });
+    };
+    if (std::ranges::all_of(released_by(orders_.fences(), change, reach(change)), is_released)) return true;
+    // A signal releases what comes before it, though it may itself land later.
+    const trace::Event& signal = orders_.graph().event(change.node);
+    return signal.async && store.rank == change.rank &&
+           signal.queue == orders_.graph().event(store.node).queue &&
+           std::ranges::all_of(strong.starts_after(change.node), is_released);
+  }
+
+  Orders& orders_;
+  const Counter& counter_;
+  std::vector<const Use*> changes_;
+  ReachableValues values_;
+  std::vector<int32_t> acquired_;                           // by use; empty if the orders are one
+  std::map<int32_t, std::deque<const Use*>> recent_waits_;  // by rank, the latest first
+};
+
+bool is_settled(Orders& orders, const Counter& counter) {
+  if (counter.memory.buffer == trace::kBarrierBuffer) return true;
+  if (counter.is_plain) {
+    if (const std::optional<Clash> clash = find_clash(orders.weak(), counter)) return is_a_fault(*clash);
+    if (orders.are_one()) return true;
+  }
+  return SettledTest(orders, counter).run();
+}
+
+// A `wait_any` that could be ended by a value which does not last needs that counter's history in full.
+bool may_pass_by(Orders& orders, const Use& wait, const Counter& other) {
+  if (wait.satisfied_by(level_without(orders.weak(), &other, {&wait.node, 1}))) return false;
+  Use read = wait;
+  read.version = static_cast<int32_t>(std::ranges::count_if(
+      other.uses, [&](const Use& use) { return use.changes() && use.node < wait.node; }));
+  const auto fails = [&](int64_t value) { return !wait.satisfied_by(value); };
+  return std::ranges::any_of(ReachableValues(orders, other).of(read, 0, 0), [&](const ReachableEpoch& reach) {
+    return !holds_throughout(other.epochs[reach.epoch], reach, false, fails);
+  });
+}
+
+void add_candidates(Orders& orders, const Use& wait, CounterSet& unsettled) {
+  for (const int64_t index : orders.graph().traces()[wait.rank].candidates_of(*wait.source)) {
+    const Counter* other = orders.counters().find({wait.source->memory, index});
+    if (other != nullptr && index != wait.source->index && !other->is_contended &&
+        may_pass_by(orders, wait, *other))
+      unsettled.insert(other->id());
+  }
+}
+
+}  // namespace
+
+CounterSet unsettled_counters(Orders& orders) {
+  CounterSet unsettled;
+  for (const Counter& counter : orders.counters()) {
+    if (!counter.is_contended && !is_settled(orders, counter)) unsettled.insert(counter.id());
+    for (const Use& use : counter.uses) {
+      if (use.waits() && use.source->any) add_candidates(orders, use, unsettled);
+    }
+  }
+  return unsettled;
+}
+
+int64_t level_without(Order& order, const Counter* counter, std::span<const Node> held) {
+  int64_t level = 0;
+  for (const Use& use : counter == nullptr ? std::span<const Use>() : counter->uses) {
+    if (use.changes() &&
+        std::ranges::none_of(held, [&](Node node) { return order.happens_before(node, use.node); }))
+      level = use.value + (use.kind == Use::Kind::kAdd ? level : 0);
+  }
+  return level;
+}
+
+}  // namespace flowverify::check

@@ -1,0 +1,80 @@
+#include "interp/errands.h"
+
+#include <algorithm>
+
+namespace flowverify::interp {
+
+void Errands::send(const std::shared_ptr<Errand>& errand) {
+  for (size_t i = 0; i < errand->requests.size(); ++i) {
+    Request& request = errand->requests[i];
+    request.ticket = tickets_++;
+    open_[request.ticket] = {errand, i};
+    outbox_.send(request.use.memory.owner, request);
+    errand->replies_due = request.only_watches ? 1 : errand->replies_due + 1;
+  }
+}
+
+void Errands::receive(const Reply& reply) {
+  if (const auto signal = signals_.extract(reply.ticket)) {
+    recorder_.landed_late(signal.mapped().use, reply.version, reply.time);
+    return;
+  }
+  const Open open = std::move(open_.extract(reply.ticket).mapped());
+  Errand& errand = *open.errand;
+  if (const Request& request = errand.requests[open.request]; !request.only_watches) {
+    CounterUse use = request.use;
+    use.index = reply.index;
+    use.seen = reply.seen;
+    use.version = reply.version;
+    errand.uses.push_back(record(errand, request, use, reply.time));
+    if (use.any) recorder_.candidates({errand.uses.back(), request.candidates});
+  }
+  if (--errand.replies_due == 0 && errand.sleeper != nullptr) sleepers_.wake(*errand.sleeper);
+}
+
+int32_t Errands::record(const Errand& errand, const Request& request, const CounterUse& use, int32_t time) {
+  recorder_.as(errand.agent);
+  recorder_.at(errand.moment);
+  const bool is_atomic = errand.kind == Event::Kind::kAtomic;
+  const bool lands = is_atomic && use.leaves(use.seen);
+  std::vector<EventId> after = errand.after;
+  if (lands) after.push_back(errand.fence);
+  CounterUse recorded = use;
+  recorded.event = recorder_.add_at(
+      time, {.kind = errand.kind, .lands = lands, .peer = is_atomic ? use.memory.owner : ir::kNone}, after);
+  const int32_t position = recorder_.use(recorded);
+  if (!request.spin.empty())
+    recorder_.condition({.use = position, .ends_spin = true, .formula = request.spin});
+  return position;
+}
+
+void Errands::describe_unfinished(const Errand& errand) {
+  for (const Request& request : errand.requests) {
+    if (!open_.contains(request.ticket)) continue;
+    CounterUse use = request.use;
+    for (const int64_t index : use.any ? request.candidates : std::vector{use.index}) {
+      use.index = index;
+      record(errand, request, use, trace::time_of(recorder_.round(), Phase::kRunning));
+    }
+  }
+}
+
+void Errands::send_signal(int32_t queue) {
+  const Bulk<CounterUse>& uses = recorder_.trace().counter_uses;
+  const int32_t peer = uses.back().memory.owner;
+  signals_[tickets_] = {static_cast<int32_t>(uses.size()) - 1, peer, queue};
+  outbox_.send(peer, Request{.ticket = tickets_++, .use = uses.back()});
+}
+
+void Errands::fence() {
+  for (auto& [ticket, signal] : signals_) signal.fenced = true;
+}
+
+bool Errands::holds_back(int32_t peer, int32_t queue) const {
+  return std::ranges::any_of(signals_, [&](const auto& entry) {
+    const OpenSignal& signal = entry.second;
+    return signal.peer == peer && (signal.fenced || (queue != ir::kNone && signal.queue == queue));
+  });
+}
+
+}  // namespace flowverify::interp

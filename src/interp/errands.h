@@ -1,0 +1,72 @@
+#pragma once
+
+// The asking side of requests to the owners of counters. It puts each into the trace when its reply comes.
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "interp/messages.h"
+#include "interp/outbox.h"
+#include "interp/recorder.h"
+#include "interp/sleepers.h"
+
+namespace flowverify::interp {
+
+// The requests of one statement, whose agent is blocked until they have been served.
+struct Errand {
+  Event::Kind kind = Event::Kind::kAtomic;  // of their events
+  AgentId agent = trace::kMainAgent;
+  Moment moment;
+  std::vector<EventId> after;
+  EventId fence = ir::kNone;  // what a request lands behind, if it changes its counter
+  std::vector<Request> requests;
+
+  int64_t replies_due = 0;
+  std::vector<int32_t> uses;  // in the trace, of the requests that have been served
+  Agent* sleeper = nullptr;   // to be woken by the last reply
+};
+
+class Errands {
+ public:
+  Errands(Outbox& outbox, Recorder& recorder, Sleepers& sleepers)
+      : outbox_(outbox), recorder_(recorder), sleepers_(sleepers) {}
+
+  // An errand whose requests only watch is over at the first reply.
+  void send(const std::shared_ptr<Errand>& errand);
+  void receive(const Reply& reply);
+  // For a stuck run: puts the requests that were never served into the trace.
+  void describe_unfinished(const Errand& errand);
+
+  // A signal to a steered counter may be held back for long, unlike any other. So the interpreter must really
+  // wait for it wherever the program does. These are for such signals: the last use in the trace is one, a
+  // fence has passed, and whether something that lands behind them or a quiet can go ahead.
+  void send_signal(int32_t queue);
+  void fence();
+  bool holds_back(int32_t peer, int32_t queue) const;
+  bool has_signals_in_flight() const { return !signals_.empty(); }
+
+ private:
+  struct Open {
+    std::shared_ptr<Errand> errand;
+    size_t request = 0;
+  };
+  struct OpenSignal {
+    int32_t use = 0;
+    int32_t peer = 0;
+    int32_t queue = ir::kNone;
+    bool fenced = false;
+  };
+
+  int32_t record(const Errand& errand, const Request& request, const CounterUse& use, int32_t time);
+
+  Outbox& outbox_;
+  Recorder& recorder_;
+  Sleepers& sleepers_;
+  int64_t tickets_ = 0;
+  std::map<int64_t, Open> open_;  // by ticket, as are the signals
+  std::map<int64_t, OpenSignal> signals_;
+};
+
+}  // namespace flowverify::interp
