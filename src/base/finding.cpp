@@ -11,7 +11,7 @@ struct KindRow {
 };
 
 // In the order of FindingKind.
-constexpr std::array<KindRow, 14> kKinds{{
+constexpr std::array<KindRow, 15> kKinds{{
     {"mismatch", Severity::kError},
     {"race", Severity::kError},
     {"deadlock", Severity::kError},
@@ -26,6 +26,7 @@ constexpr std::array<KindRow, 14> kKinds{{
     {"undefined", Severity::kError},
     {"placement", Severity::kError},
     {"wrong-hint", Severity::kWarning},
+    {"assertion", Severity::kError},
 }};
 
 }  // namespace

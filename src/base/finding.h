@@ -25,6 +25,7 @@ enum class FindingKind : uint8_t {
   kUndefined,
   kPlacement,
   kWrongHint,
+  kAssertion,
 };
 
 enum class Severity : uint8_t { kError, kWarning, kUnchecked };

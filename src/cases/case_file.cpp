@@ -68,6 +68,7 @@ std::vector<std::string> included_paths(const Field& item) {
     const fs::path name = entry.path().filename();
     if (fnmatch(pattern.filename().c_str(), name.c_str(), FNM_PERIOD) != 0) continue;
     if (fs::equivalent(entry.path(), *item.node().source().path, ignored)) continue;
+    if (frontend::is_only_a_part(entry.path())) continue;
     paths.push_back(pattern.parent_path() / name);
   }
   if (paths.empty()) item.reject(fmt::format("no file matches '{}'", item.text()));

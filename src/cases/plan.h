@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/limits.h"
 #include "cases/case.h"
 #include "compare/kernel_tolerances.h"
 #include "frontend/front_end.h"
@@ -58,9 +59,11 @@ struct Plan {
   std::vector<Stage> stages;   // those asked for
   std::vector<Stage> skipped;  // the others, and those that were not recorded
   compare::Rule rule = compare::Rule::kEveryElement;
-  int analysts = 1;  // how many ranks share the analysis
+  int analysts = 1;                               // how many ranks share the analysis
+  int64_t schedules = limits::kDefaultSchedules;  // the most that are run of one stage
+  bool sample = false;  // a stage may pass although some of its schedules were not run
   FLOWVERIFY_FIELDS(launches, reuse, tries_later_launches, seed, protocol_only, optional_goldens, arguments,
-                    data, reference, stages, skipped, rule, analysts)
+                    data, reference, stages, skipped, rule, analysts, schedules, sample)
 
   compare::Tolerance tolerance_of(size_t argument) const {
     return compare::tolerance_for(arguments[argument].type, arguments[argument].bounds, rule);

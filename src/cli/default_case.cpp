@@ -82,7 +82,7 @@ std::optional<Clue> clue_from(const fs::directory_entry& entry) {
   const fs::path& path = entry.path();
   const std::string extension = lower_case(path.extension());
   std::error_code ignored;
-  if (entry.is_directory(ignored)) return std::nullopt;
+  if (entry.is_directory(ignored) || frontend::is_only_a_part(path)) return std::nullopt;
   const bool is_there = entry.is_regular_file(ignored) || entry.exists(ignored);
   if (const frontend::FrontEnd* front_end = frontend::front_end_for_extension(extension))
     return Clue{path, front_end->noun, is_there && path.extension() == extension};

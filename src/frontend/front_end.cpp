@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "frontend/fv/front_end.h"
 #include "frontend/pypto/front_end.h"
@@ -28,6 +29,11 @@ const FrontEnd* front_end_for_extension(std::string_view extension) {
 
 const FrontEnd* front_end_for_manifest(std::string_view file_name) {
   return row_with(&FrontEnd::manifest, file_name);
+}
+
+bool is_only_a_part(const std::string& path) {
+  const FrontEnd* front_end = front_end_for_extension(std::filesystem::path(path).extension().native());
+  return front_end != nullptr && front_end->is_only_a_part != nullptr && front_end->is_only_a_part(path);
 }
 
 }  // namespace flowverify::frontend

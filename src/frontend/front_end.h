@@ -187,6 +187,9 @@ struct FrontEnd {
 
   // Opens it from a results file, and reads nothing from the disk. Only its stages are used.
   std::unique_ptr<Kernel> (*reopen)(const Source& source, const Stored& stored) = nullptr;
+
+  // Whether a file with its extension holds no kernel, but only a part that kernels import. It may be null.
+  bool (*is_only_a_part)(const std::string& path) = nullptr;
 };
 
 std::span<const FrontEnd* const> front_ends();
@@ -195,5 +198,8 @@ std::span<const FrontEnd* const> front_ends();
 // does.
 const FrontEnd* front_end_for_extension(std::string_view extension);
 const FrontEnd* front_end_for_manifest(std::string_view file_name);
+
+// Whether the file is only a part that kernels import. A search for cases passes over such a file.
+bool is_only_a_part(const std::string& path);
 
 }  // namespace flowverify::frontend

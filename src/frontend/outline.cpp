@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
 #include <optional>
 #include <set>
 
 #include "frontend/fv/print/spelling.h"
+#include "frontend/fv/read/syntax.h"
 
 namespace flowverify::frontend {
 namespace {
@@ -21,11 +23,7 @@ class Phraser {
   }
 
   std::optional<WorkItem> operator()(const ir::Compute& compute) const {
-    const auto operand_text = [&](const ir::Operand& operand) {
-      const auto* number = std::get_if<ir::Number>(&operand);
-      if (number == nullptr) return region(std::get<ir::Region>(operand));
-      return number->expr == ir::kNone ? fmt::to_string(number->literal) : spell_.expr(number->expr);
-    };
+    const auto operand_text = [&](const ir::Operand& input) { return operand(input); };
     const auto typed_text = [&](const ir::Region& output) {
       return name_of(program_.buffers[output.buffer].type);
     };
@@ -44,22 +42,47 @@ class Phraser {
       return message("get", {"of " + region(transfer.remote), "from " + peer(transfer.peer),
                              "into " + region(transfer.local), timing});
     }
-    return message(
-        "put",
-        {"of " + region(transfer.local), "into " + region(transfer.remote), "to " + peer(transfer.peer),
-         transfer.kind == ir::Transfer::Kind::kPutAdd ? "that adds" : "that overwrites", timing});
+    return message("put", {"of " + region(transfer.local), "into " + region(transfer.remote),
+                           "to " + peer(transfer.peer),
+                           transfer.kind == ir::Transfer::Kind::kPutAdd ? "that adds" : "that overwrites",
+                           timing, queue(transfer.queue), atomic_unit(transfer.remote)});
   }
 
   std::optional<WorkItem> operator()(const ir::Signal& signal) const {
-    return message("signal", {"on " + counters(signal.counters), "to " + peer(signal.peer),
-                              (signal.set ? "that sets " : "that adds ") + spell_.expr(signal.value)});
+    return message("signal",
+                   {"on " + counters(signal.counters), "to " + peer(signal.peer),
+                    (signal.set ? "that sets " : "that adds ") + spell_.expr(signal.value),
+                    order(signal.ordering, false, true), scope(signal.ordering.system), queue(signal.queue)});
   }
 
   std::optional<WorkItem> operator()(const ir::Wait& wait) const {
+    return message(wait.any ? "wait_any" : "wait",
+                   {awaited(wait.comparison) + spell_.expr(wait.value), "on " + counters(wait.counters),
+                    (wait.reset ? "with " : "without ") + program_.language.reset,
+                    wait.take ? "with take" : "without take",
+                    order(wait.ordering, true, wait.reset || wait.take), scope(wait.ordering.system)});
+  }
+
+  std::optional<WorkItem> operator()(const ir::Atomic& atomic) const {
+    using enum ir::Atomic::Kind;
+    const char* const verb = atomic.kind == kFetchAdd ? "that adds " : "that writes ";
     return message(
-        "wait",
-        {(wait.comparison == ir::Comparison::kEqual ? "for " : "for at least ") + spell_.expr(wait.value),
-         "on " + counters(wait.counters), (wait.reset ? "with " : "without ") + program_.language.reset});
+        std::string(fv::kAtomicNames.at(static_cast<size_t>(atomic.kind))),
+        {"on " + counters(atomic.counter), "at " + peer(atomic.peer),
+         atomic.value == ir::kNone ? "" : verb + spell_.expr(atomic.value),
+         atomic.expected == ir::kNone ? "" : "that expects " + spell_.expr(atomic.expected),
+         order(atomic.ordering, atomic.kind != kStore, atomic.kind != kLoad), scope(atomic.ordering.system)});
+  }
+
+  std::optional<WorkItem> operator()(const ir::Poll& poll) const {
+    return message("poll", {"of " + region(poll.window),
+                            awaited(poll.equal ? ir::Comparison::kEqual : ir::Comparison::kNotEqual) +
+                                operand(poll.value),
+                            "into " + region(poll.output)});
+  }
+
+  std::optional<WorkItem> operator()(const ir::MemoryFence& fence) const {
+    return message("memory_fence", {scope(fence.system)});
   }
 
   std::optional<WorkItem> operator()(const ir::Clear& clear) const {
@@ -77,6 +100,35 @@ class Phraser {
  private:
   static WorkItem message(std::string noun, std::vector<std::string> phrases) {
     return {.noun = std::move(noun), .communicates = true, .phrases = std::move(phrases)};
+  }
+
+  static std::string awaited(ir::Comparison comparison) {
+    constexpr std::array kWords{"for at least ", "for ",           "for anything but ",
+                                "for at most ",  "for more than ", "for less than "};
+    return kWords.at(static_cast<size_t>(comparison));
+  }
+
+  static std::string order(const ir::Ordering& ordering, bool reads, bool writes) {
+    const std::string_view word = fv::order_word(ordering, reads, writes);
+    if (word == "relaxed") return "that is relaxed";
+    if (!word.empty()) return fmt::format("that only {}s", word);
+    return !writes ? "that acquires" : !reads ? "that releases" : "that acquires and releases";
+  }
+
+  static std::string scope(bool system) { return system ? "at system scope" : "at device scope"; }
+  std::string queue(ir::ExprId id) const {
+    return id == ir::kNone ? "in no queue" : "in queue " + spell_.expr(id);
+  }
+
+  std::string atomic_unit(const ir::Region& window) const {
+    const int32_t bytes = program_.buffers[window.buffer].atomic_bytes;
+    return bytes == 0 ? "that lands by elements" : fmt::format("that lands in units of {} bytes", bytes);
+  }
+
+  std::string operand(const ir::Operand& input) const {
+    const auto* number = std::get_if<ir::Number>(&input);
+    if (number == nullptr) return region(std::get<ir::Region>(input));
+    return number->expr == ir::kNone ? fmt::to_string(number->literal) : spell_.expr(number->expr);
   }
 
   std::string region(const ir::Region& box) const { return spell_.region(box); }

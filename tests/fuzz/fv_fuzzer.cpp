@@ -27,6 +27,13 @@ bool is_small(const ir::Program& program) {
   });
 }
 
+// Imports never reach the disk. There is one file of functions, and one that imports itself.
+std::string read_import(const std::string& path) {
+  if (path == "parts.fv") return "param N = 2\nfn meet(c, k) { signal(c @ all, add 1); wait(c >= k * N) }";
+  if (path == "cycle.fv") return "import 'cycle.fv'";
+  refuse("{}: there is no such file", path);
+}
+
 void print_and_run(const ir::Program& program) {
   fv::print(program);
   if (!is_small(program)) return;
@@ -46,7 +53,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace flowverify;
   fv::Compiled compiled;
   try {
-    compiled = fv::compile({reinterpret_cast<const char*>(data), size}, "fuzz.fv", {.ranks = kFuzzRanks});
+    compiled = fv::compile({reinterpret_cast<const char*>(data), size}, "fuzz.fv",
+                           {.ranks = kFuzzRanks, .read = read_import});
   } catch (const InputError&) {
     return 0;
   }

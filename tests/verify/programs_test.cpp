@@ -18,7 +18,8 @@ const std::string kPrograms = FLOWVERIFY_SOURCE_DIR "/tests/programs/";
 std::vector<std::string> program_files() {
   std::vector<std::string> files;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(kPrograms)) {
-    if (entry.path().extension() == ".fv") files.push_back(entry.path().lexically_relative(kPrograms));
+    if (entry.path().extension() == ".fv" && !frontend::is_only_a_part(entry.path()))
+      files.push_back(entry.path().lexically_relative(kPrograms));
   }
   std::sort(files.begin(), files.end());
   return files;

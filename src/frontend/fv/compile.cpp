@@ -6,22 +6,25 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "frontend/fv/lower/lowering.h"
+#include "frontend/fv/read/imports.h"
 
 namespace flowverify::fv {
 namespace {
 
 template <class Work>
-auto with_parsed(std::string_view text, const std::string& path, Work work) {
+auto with_parsed(std::string_view text, const std::string& path, const ReadFile& read, Work work) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   if (std::ssize(text) > limits::kTextBytes) {
     refuse("{}: the file is above the limit of {} MiB", path, limits::kTextBytes >> 20);
   }
+  Sources sources(text, path, read);
   try {
-    const File file = parse(text);
+    const File file = sources.parse();
     check_inlining(file);
-    return work(file);
+    return work(file, sources.files());
   } catch (const SourceError& error) {
-    throw InputError(describe(error, text, path));
+    const SourceFile& source = sources.files()[error.at.file];
+    throw InputError(describe(error, source.text, source.path));
   }
 }
 
@@ -52,9 +55,9 @@ bool asks_for_one_rank(const Setting& setting) {
 }  // namespace
 
 Compiled compile(std::string_view text, const std::string& file, const Options& options) {
-  return with_parsed(text, file, [&](const File& parsed) {
-    Compiled compiled{.expected = parsed.expected};
-    Lowering lowering(parsed, file, options);
+  return with_parsed(text, file, options.read, [&](const File& parsed, const std::deque<SourceFile>& files) {
+    Compiled compiled{.expected = parsed.expected, .files = {files.begin(), files.end()}};
+    Lowering lowering(parsed, files, options);
     if (const Setting* unmet = lowering.settle(compiled)) {
       fail(unmet->at, "the file requires {}, which does not hold on {} rank{}", unmet->name, options.ranks,
            options.ranks == 1 ? "" : "s");
@@ -69,19 +72,30 @@ Compiled compile(std::string_view text, const std::string& file, const Options& 
 
 std::optional<std::string> unmet_requirement(std::string_view text, const std::string& file,
                                              const Options& options) {
-  return with_parsed(text, file, [&](const File& parsed) {
+  return with_parsed(text, file, options.read, [&](const File& parsed, const std::deque<SourceFile>& files) {
     Compiled unused;
-    const Setting* unmet = Lowering(parsed, file, options).settle(unused);
+    const Setting* unmet = Lowering(parsed, files, options).settle(unused);
     return unmet ? std::optional(std::string(unmet->name)) : std::nullopt;
   });
 }
 
-bool is_meant_for_several_ranks(std::string_view text, const std::string& file) {
-  return with_parsed(text, file, [](const File& parsed) {
+bool is_meant_for_several_ranks(std::string_view text, const std::string& file, const ReadFile& read) {
+  return with_parsed(text, file, read, [](const File& parsed, const std::deque<SourceFile>& /*files*/) {
     const auto has_protocol = [](const Function& function) { return communicates(function.body); };
     return (has_protocol(parsed.kernel) || std::ranges::any_of(parsed.functions, has_protocol)) &&
            std::ranges::none_of(parsed.settings, asks_for_one_rank);
   });
+}
+
+bool is_only_for_import(std::string_view text) {
+  File file;
+  bool imports = false;
+  try {
+    parse_into(file, text, 1, [&](std::string_view /*path*/, Position /*at*/) { imports = true; });
+  } catch (const SourceError&) {
+    return false;
+  }
+  return imports || !file.functions.empty() || !file.settings.empty();
 }
 
 }  // namespace flowverify::fv

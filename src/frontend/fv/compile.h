@@ -3,6 +3,7 @@
 // `.fv` text to programs. docs/language.md describes the language.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,10 +18,19 @@ namespace flowverify::fv {
 
 using frontend::Parameter;
 
+// Gives the text of a file, or throws InputError.
+using ReadFile = std::function<std::string(const std::string& path)>;
+
+struct SourceFile {
+  std::string path;
+  std::string text;
+};
+
 struct Options {
   int ranks = 1;
   std::vector<Parameter> parameters;  // replace the file's values; those that it does not declare are ignored
   std::vector<ir::Group> groups;  // partitions of the ranks; they add to the file's groups or replace them
+  ReadFile read;                  // for imports; if it is empty, they come from the disk
 };
 
 // From a comment `# expect: race`.
@@ -54,6 +64,7 @@ struct Compiled {
   std::vector<Expectation> expected;
   std::vector<InputHint> inputs;
   std::vector<ToleranceHint> tolerances;
+  std::vector<SourceFile> files;  // the file itself, and then all that it imports
 };
 
 // Both throw InputError as "file:line:column: cause", followed by the line and a caret.
@@ -68,6 +79,9 @@ std::optional<std::string> unmet_requirement(std::string_view text, const std::s
 
 // Whether running on one rank leaves the file's protocol untried without its author having asked for that:
 // it has a window, a counter or a barrier, and no `require ranks == 1`.
-bool is_meant_for_several_ranks(std::string_view text, const std::string& file);
+bool is_meant_for_several_ranks(std::string_view text, const std::string& file, const ReadFile& read = {});
+
+// Whether the text is well formed, and has no kernel but only what other files can import. It never throws.
+bool is_only_for_import(std::string_view text);
 
 }  // namespace flowverify::fv

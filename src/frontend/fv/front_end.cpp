@@ -16,7 +16,6 @@ namespace {
 
 struct CompiledFile {
   std::string path;
-  std::string text;
   Compiled compiled;
 };
 
@@ -30,16 +29,19 @@ class CompiledStages final : public frontend::Stages {
 
   std::vector<std::string> files_needed() const override {
     std::vector<std::string> paths;
-    paths.reserve(files_.size());
-    for (const CompiledFile& file : files_) paths.push_back(file.path);
+    for (const CompiledFile& stage : files_) {
+      for (const SourceFile& source : stage.compiled.files) paths.push_back(source.path);
+    }
     return paths;
   }
 
   std::string read(const std::string& file) const override { return source_text(file).value_or(""); }
 
   std::optional<std::string> source_text(const std::string& file) const override {
-    for (const CompiledFile& compiled : files_) {
-      if (compiled.path == file) return compiled.text;
+    for (const CompiledFile& stage : files_) {
+      for (const SourceFile& source : stage.compiled.files) {
+        if (source.path == file) return source.text;
+      }
     }
     return std::nullopt;
   }
@@ -60,8 +62,8 @@ std::string signature_of(const ir::Program& program) {
   return fmt::format("({})", fmt::join(parts, ", "));
 }
 
-Options options_from(const frontend::Settings& settings) {
-  Options options{.ranks = settings.ranks, .groups = settings.groups};
+Options options_from(const frontend::Settings& settings, const ReadFile& read) {
+  Options options{.ranks = settings.ranks, .groups = settings.groups, .read = read};
   for (const Parameter& parameter : settings.parameters) {
     std::erase_if(options.parameters, [&](const Parameter& old) { return old.name == parameter.name; });
     options.parameters.push_back(parameter);
@@ -106,8 +108,6 @@ frontend::Argument declared_argument(const Compiled& compiled, size_t position) 
 
 class WrittenKernel final : public frontend::Kernel {
  public:
-  using ReadFile = std::function<std::string(const std::string& path)>;
-
   WrittenKernel(frontend::Source source, ReadFile read)
       : source_(std::move(source)), read_(std::move(read)), text_(read_(source_.path)) {}
 
@@ -125,11 +125,11 @@ class WrittenKernel final : public frontend::Kernel {
   }
 
   std::optional<std::string> unmet_requirement(const frontend::Settings& settings) const override {
-    return fv::unmet_requirement(text_, source_.path, options_from(settings));
+    return fv::unmet_requirement(text_, source_.path, options_from(settings, read_));
   }
 
   bool is_meant_for_several_ranks() const override {
-    return fv::is_meant_for_several_ranks(text_, source_.path);
+    return fv::is_meant_for_several_ranks(text_, source_.path, read_);
   }
 
   frontend::Lowered lower(const frontend::Settings& settings) const override {
@@ -150,12 +150,11 @@ class WrittenKernel final : public frontend::Kernel {
 
  private:
   std::vector<CompiledFile> compile_stages(const frontend::Settings& settings) const {
-    const Options options = options_from(settings);
+    const Options options = options_from(settings, read_);
     std::vector<CompiledFile> files;
-    files.push_back({source_.path, text_, compile(text_, source_.path, options)});
+    files.push_back({source_.path, compile(text_, source_.path, options)});
     for (const std::string& path : source_.later_stages) {
-      const std::string text = read_(path);
-      files.push_back({path, text, compile(text, path, options)});
+      files.push_back({path, compile(read_(path), path, options)});
       refuse_unlike_stage(files.front(), files.back(), settings);
     }
     return files;
@@ -176,12 +175,21 @@ std::unique_ptr<frontend::Kernel> reopen_program(const frontend::Source& source,
   return std::make_unique<WrittenKernel>(source, stored.read);
 }
 
+bool is_file_of_functions(const std::string& path) {
+  try {
+    return is_only_for_import(read_text(path, limits::kTextBytes));
+  } catch (const InputError&) {
+    return false;  // It is then opened as a case, which reports why it cannot be read.
+  }
+}
+
 }  // namespace
 
 constinit const frontend::FrontEnd kFrontEnd{.case_key = "program",
                                              .noun = "a .fv program",
                                              .extension = ".fv",
                                              .open = open_program,
-                                             .reopen = reopen_program};
+                                             .reopen = reopen_program,
+                                             .is_only_a_part = is_file_of_functions};
 
 }  // namespace flowverify::fv

@@ -4,32 +4,13 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include <regex>
-
-#include "frontend/fv/compile.h"
-#include "frontend/fv/print/print.h"
+#include "frontend/fv/lowered_text.h"
 
 namespace flowverify::fv {
 namespace {
 
 using testing::HasSubstr;
 using testing::Not;
-
-// The statements of the explicit form of `text`, on one line and without comments.
-std::string explicit_statements(const std::string& text) {
-  const std::string printed = print(compile(text, "k.fv", {.ranks = 2}).kernel);
-  const std::string body = printed.substr(printed.find("explicit\n\n") + std::size("explicit\n"));
-  return std::regex_replace(body, std::regex(R"( *(#.*)?\n *)"), "; ");
-}
-
-// Also checks that the explicit form compiles to itself.
-std::string lowered(std::string_view body, std::string_view functions = "") {
-  const std::string text =
-      fmt::format("{}\nkernel k(in x: f32[4], inout y: f32[4], inout n: i64[4]) {{\n{}\n}}", functions, body);
-  std::string statements = explicit_statements(text);
-  EXPECT_EQ(explicit_statements(print(compile(text, "k.fv", {.ranks = 2}).kernel)), statements);
-  return statements;
-}
 
 TEST(Agents, NestAndMeet) {
   EXPECT_THAT(lowered("parallel a in 1..n[0] { parallel b in range(2) { y[2 * a + b] = 1; sync }; sync() }"),

@@ -3,23 +3,13 @@
 
 #include <string>
 
-#include "base/error.h"
 #include "base/limits.h"
-#include "frontend/fv/compile.h"
+#include "frontend/fv/lowered_text.h"
 
 namespace flowverify::fv {
 namespace {
 
 using testing::HasSubstr;
-
-std::string refusal(const std::string& text) {
-  try {
-    compile(text, "k.fv", {.ranks = 2});
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "it compiled";
-}
 
 std::string repeated(std::string_view piece, int times) {
   std::string text;
@@ -82,7 +72,7 @@ TEST(Errors, InStatements) {
       {"x[[0, 1]] = 1", "'x' is an input"},
       {"c[[0, 1]] = 1", "'c' is a counter"},
       {"y[[0, 1]] = x[0]", "2:1: index_put: "},
-      {"y[:] = w @ 0", "'@' names a peer only in put, get and signal"},
+      {"y[:] = w @ 0", "'@' names a peer only in put, get, signal and the atomics"},
       {"f32 += 1", "2:1: 'f32' is no variable"},
       {"rank = 1", "2:1: 'rank' cannot be assigned"},
       {"x + 1", "which is not assigned to anything"},
@@ -105,8 +95,8 @@ TEST(Errors, InStatements) {
       {"put(y, w @ 0, ad)", "did you mean 'add'?"},
       {"signal(w @ 0, add 1)", "signal needs a counter here"},
       {"signal(c @ 0, 1)", "expected 'add' or 'set'"},
-      {"wait(c[0] < 1)", "expected wait(counter >= value) or wait(counter == value)"},
-      {"v = c[0]", "'c' is a counter, which only signal, wait and clear can use"},
+      {"wait(c[0] + 1)", "expected a comparison, as in wait(counter >= value)"},
+      {"v = c[0]", "'c' is a counter, which only signals, waits, atomics and clear can use"},
       {"if c[0] {}", "'c' is a counter"},
       {"async signal(c @ 0)", "only a put or a get can be async"},
       {"fence after w", "expected a token or a local tensor"},

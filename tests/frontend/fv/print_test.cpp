@@ -61,6 +61,7 @@ TEST(Print, GivesAProgramThatBehavesTheSame) {
                              FLOWVERIFY_SOURCE_DIR "/tests/answers"}) {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
       if (entry.path().extension() != ".fv" || entry.path().stem() == "moe_deepseek") continue;
+      if (is_only_for_import(read_text(entry.path(), limits::kTextBytes))) continue;
       SCOPED_TRACE(entry.path());
       EXPECT_NO_THROW(expect_round_trip(entry.path()));
       ++files;

@@ -19,6 +19,12 @@ void Lowering::require_agents_allowed(std::string_view word) const {
   }
 }
 
+void Lowering::require_sequential(std::string_view what) const {
+  if (in_reference_) refuse("a reference does not synchronise, so it cannot use {}", what);
+  if (emitter.dataflow())
+    refuse("{} is for sequential order; in dataflow order, use signal, wait and 'after'", what);
+}
+
 void Lowering::require_outside_parallel(std::string_view what) const {
   if (in_parallel()) refuse("{} cannot be inside the 'parallel' on line {}", what, parallel_line_);
 }

@@ -1,6 +1,7 @@
 #include "frontend/fv/lower/built_in_call.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/suggest.h"
@@ -74,6 +75,10 @@ std::optional<Value> read_inputs(Call& call, const ir::Operation& operation, std
     inputs.push_back(std::move(input));
   }
   return std::nullopt;
+}
+
+std::array<std::span<const BuiltIn>, 4> built_in_tables() {
+  return {communication_built_ins(), wait_built_ins(), atomic_built_ins(), tensor_built_ins()};
 }
 
 }  // namespace
@@ -165,7 +170,7 @@ Value call_conversion(Call& call, DType type) {
 }
 
 std::optional<Value> call_built_in(Call& call) {
-  for (const auto table : {communication_built_ins(), tensor_built_ins()}) {
+  for (const auto table : built_in_tables()) {
     for (const BuiltIn& built_in : table) {
       if (built_in.name == call.node.text) return built_in.lower(call);
     }
@@ -176,7 +181,7 @@ std::optional<Value> call_built_in(Call& call) {
 
 std::vector<std::string_view> built_in_names() {
   std::vector<std::string_view> names;
-  for (const auto table : {communication_built_ins(), tensor_built_ins()}) {
+  for (const auto table : built_in_tables()) {
     for (const BuiltIn& built_in : table) names.push_back(built_in.name);
   }
   for (const ir::Operation& operation : ir::operations()) names.push_back(operation.name);

@@ -47,6 +47,8 @@ struct BuiltIn {
 };
 
 std::span<const BuiltIn> communication_built_ins();
+std::span<const BuiltIn> wait_built_ins();
+std::span<const BuiltIn> atomic_built_ins();
 std::span<const BuiltIn> tensor_built_ins();
 
 // Lowers a call of a built-in function, or else of a row of the operation table. Gives nothing if the name is

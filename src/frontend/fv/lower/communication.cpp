@@ -1,25 +1,17 @@
-// Transfers, signals, waits and collectives.
+// Transfers, signals, barriers and collectives.
 
 #include <algorithm>
 #include <array>
 
 #include "frontend/fv/lower/built_in_call.h"
 #include "frontend/fv/lower/scalars.h"
+#include "frontend/fv/lower/sync_arguments.h"
 #include "frontend/fv/lower/views.h"
 
 namespace flowverify::fv {
 namespace {
 
 using BufferKind = ir::Buffer::Kind;
-
-Box box_of_kind(Call& call, const Node& node, BufferKind kind) {
-  Box box = call.lowering.box(node);
-  if (call.emitter.buffer_of(box).kind != kind) {
-    fail(node.at, "{} needs a {} here, but this is {}", call.node.text,
-         kind == BufferKind::kWindow ? "window" : "counter", describe(call.emitter, box));
-  }
-  return box;
-}
 
 const Node& address(Call& call, std::string_view form) {
   const Node* node = call.next("");
@@ -106,8 +98,11 @@ Value lower_put(Call& call) {
   require_match(call, local, remote);
   const ir::ExprId peer = call.lowering.integer(to.parts[1]);
   const auto kind = put_adds(call) ? ir::Transfer::Kind::kPutAdd : ir::Transfer::Kind::kPut;
+  const ir::ExprId queue = queue_argument(call);
+  if (queue != ir::kNone && !call.async)
+    refuse("only an async put can be 'on' a queue; this one has landed before its agent goes on");
   return call.lowering.effect(call.node, ir::Transfer{kind, local.region, remote.region, peer, call.async,
-                                                      viewed_by_put(call, source)});
+                                                      viewed_by_put(call, source), queue});
 }
 
 Value lower_get(Call& call) {
@@ -139,25 +134,13 @@ Value lower_signal(Call& call) {
   const Node* amount = call.keyword("set");
   signal.set = amount != nullptr;
   if (!amount) amount = call.keyword("add");
+  signal.ordering = LastWords(call).ordering(false, true);
   if (!amount && !call.positional().empty()) {
     fail(call.positional()[0]->at, "expected 'add' or 'set' and a value, as in signal(c @ peer, add 1)");
   }
   signal.value = amount ? call.lowering.integer(*amount) : call.emitter.constant(1);
+  signal.queue = queue_argument(call);
   return call.lowering.effect(call.node, std::move(signal));
-}
-
-Value lower_wait(Call& call) {
-  const Node& test = call.need("condition");
-  if (test.kind != Node::Kind::kBinary || (test.text != ">=" && test.text != "==" && test.text != ">")) {
-    fail(test.at, "expected wait(counter >= value) or wait(counter == value)");
-  }
-  ir::Wait wait{.counters = box_of_kind(call, test.parts[0], BufferKind::kCounters).region,
-                .comparison = test.text == "==" ? ir::Comparison::kEqual : ir::Comparison::kAtLeast,
-                .value = call.lowering.integer(test.parts[1]),
-                .reset = call.flag("reset")};
-  if (test.text == ">")
-    wait.value = call.emitter.binary(ir::ExprKind::kAdd, wait.value, call.emitter.constant(1));
-  return call.lowering.effect(call.node, std::move(wait));
 }
 
 int32_t group_argument(Call& call) {
@@ -258,7 +241,6 @@ constexpr auto kCommunication = std::to_array<BuiltIn>({
     {"get", lower_get},
     {"clear", lower_clear},
     {"signal", lower_signal},
-    {"wait", lower_wait},
     {"fence", lower_fence},
     {"quiet", [](Call& call) -> Value { return call.lowering.effect(call.node, ir::Quiet{}); }},
     {"barrier", lower_barrier},

@@ -3,6 +3,7 @@
 #include "frontend/fv/lower/lowering.h"
 #include "frontend/fv/lower/scalars.h"
 #include "frontend/fv/lower/views.h"
+#include "frontend/fv/print/spelling.h"
 
 namespace flowverify::fv {
 namespace {
@@ -108,13 +109,34 @@ void Lowering::while_loop(const Clause& clause) {
                 loop.condition = truth(clause.parts[0]);
                 if (emitter.current_block().empty()) return;
                 // The condition takes statements, so each iteration starts with them.
-                ir::If leave{emitter.make({ir::ExprKind::kNot, loop.condition})};
-                emitter.into(leave.then, [&] { emitter.emit(ir::Jump{ir::Jump::Kind::kBreak}); });
-                emitter.emit(std::move(leave));
+                break_unless(loop.condition);
                 loop.condition = emitter.constant(1);
               }).block;
   --activation_.exits.loops;
   emitter.emit(std::move(loop));
+}
+
+void Lowering::break_unless(ir::ExprId condition) {
+  ir::If leave{emitter.make({ir::ExprKind::kNot, condition})};
+  emitter.into(leave.then, [&] { emitter.emit(ir::Jump{ir::Jump::Kind::kBreak}); });
+  emitter.emit(std::move(leave));
+}
+
+void Lowering::assertion(const Clause& clause) {
+  const ir::ExprId condition = truth(clause.parts[0]);
+  const std::string_view given = clause.parts[1].text;
+  const ir::Fail failure{
+      FindingKind::kAssertion,
+      one_line(given.empty() ? fmt::format("{} does not hold", clause.text) : std::string(given))};
+  if (const auto known = emitter.known(condition)) {
+    if (*known != 0) return;
+    // The explicit form writes the `if` itself, around an `assert false`.
+    if (is_explicit()) return emitter.emit(failure);
+    refuse("the assertion fails: {}", failure.message);
+  }
+  ir::If check{emitter.make({ir::ExprKind::kNot, condition})};
+  emitter.into(check.then, [&] { emitter.emit(failure); });
+  emitter.emit(std::move(check));
 }
 
 void Lowering::jump(const Clause& clause) {

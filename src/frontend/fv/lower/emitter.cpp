@@ -39,6 +39,22 @@ ir::ExprId Emitter::dim(ir::BufferId buffer, size_t axis) {
   return make({.kind = ir::ExprKind::kDim, .a = constant(static_cast<int64_t>(axis)), .value = buffer});
 }
 
+ir::ScalarId Emitter::new_result() { return *results_.insert(new_scalar("")).first; }
+
+bool Emitter::is_result(ir::ExprId expr) const {
+  const ir::Expr& node = program.exprs[expr];
+  return node.kind == ir::ExprKind::kScalar && results_.contains(static_cast<ir::ScalarId>(node.value));
+}
+
+void Emitter::name_result(ir::ExprId expr, std::string_view name) {
+  std::string& label = program.scalars[program.exprs[expr].value];
+  if (label.empty()) label = name;
+}
+
+void Emitter::forget_result(ir::ExprId expr) {
+  results_.erase(static_cast<ir::ScalarId>(program.exprs[expr].value));
+}
+
 ir::BufferId Emitter::add_buffer(ir::Buffer buffer, bool tracked) {
   tokens_.push_back(tracked && dataflow() ? new_token() : ir::kNone);
   makings_.emplace_back();
@@ -59,12 +75,11 @@ void Emitter::add_tokens_read(ir::ExprId expr, std::vector<ir::TokenId>& tokens)
 }
 
 void Emitter::rebind(ir::TokenId token, std::vector<ir::TokenId> from) {
-  if (dataflow() && token != ir::kNone)
-    append({ir::Rebind{}, {.line = context.line}, std::move(from), {token}});
+  if (dataflow() && token != ir::kNone) append({ir::Rebind{}, context.where, std::move(from), {token}});
 }
 
 void Emitter::emit(ir::Action action) {
-  ir::Statement statement{std::move(action), {.line = context.line}};
+  ir::Statement statement{std::move(action), context.where};
   if (dataflow()) add_dependencies(statement);
   const ir::StatementId id = append(std::move(statement));
   ir::for_each_region(program.statements[id].action, [&](const ir::Region& region, ir::RegionRole role) {

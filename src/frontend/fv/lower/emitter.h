@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "frontend/fv/lower/value.h"
@@ -24,7 +25,7 @@ class Emitter : ir::Builder {
 
   // What every statement emitted for the current source statement gets.
   struct Context {
-    int line = 0;
+    ir::Location where;
     int serial = 0;  // tells it from every other source statement
     std::vector<ir::TokenId> after;
     std::vector<ir::TokenId> gives;
@@ -47,6 +48,13 @@ class Emitter : ir::Builder {
   std::optional<int64_t> known(ir::ExprId expr) const { return program.exprs.constant_value(expr); }
   bool reads_tensor(ir::ExprId expr) const { return facts_[expr].reads_tensor; }  // its elements or sizes
   bool loads_element(ir::ExprId expr) const { return facts_[expr].loads_element; }
+
+  // A scalar for what a wait or an atomic gives. Only that statement sets it, so a variable needs no copy.
+  ir::ScalarId new_result();
+  bool is_result(ir::ExprId expr) const;
+  ir::ExprId scalar(ir::ScalarId id) { return make({.kind = ir::ExprKind::kScalar, .value = id}); }
+  void name_result(ir::ExprId expr, std::string_view name);  // The first name that it gets stays.
+  void forget_result(ir::ExprId expr);  // It becomes a scalar that any statement may set.
 
   // A tracked buffer has a token, which its writers give and its readers follow.
   ir::BufferId add_buffer(ir::Buffer buffer, bool tracked);
@@ -82,6 +90,7 @@ class Emitter : ir::Builder {
   std::vector<Facts> facts_;         // for each expression
   std::vector<ir::TokenId> tokens_;  // for each buffer
   std::vector<Making> makings_;      // likewise
+  std::set<ir::ScalarId> results_;
   int serials_ = 0;
 };
 

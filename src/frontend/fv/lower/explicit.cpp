@@ -13,7 +13,8 @@ ir::BufferId Lowering::explicit_buffer(std::string_view name, ir::Buffer buffer,
   if (const Variable* variable = scopes_.find(name)) {
     const auto* old = variable->value.as<Box>();
     const ir::Buffer* same = old ? &emitter.buffer_of(*old) : nullptr;
-    if (!same || same->kind != buffer.kind || same->type != buffer.type || same->group != buffer.group) {
+    if (!same || same->kind != buffer.kind || same->type != buffer.type || same->group != buffer.group ||
+        same->atomic_bytes != buffer.atomic_bytes) {
       refuse("'{}' is already {}", name, describe(emitter, variable->value));
     }
     id = old->region.buffer;
@@ -36,6 +37,15 @@ ir::ScalarId Lowering::explicit_scalar(const Node& name) {
   const Scalar scalar{emitter.make({.kind = ir::ExprKind::kScalar, .value = id})};
   scopes_.bind_for_function(name.text, {scalar, Variable::Hold::kOwned});
   return id;
+}
+
+// `v = load(c)` is one statement, so a new variable takes over the scalar that the atomic sets.
+void Lowering::explicit_assign(const Node& name, ir::ExprId expr) {
+  if (scopes_.find(name.text) || !emitter.is_result(expr))
+    return emitter.emit(ir::Assign{explicit_scalar(name), expr});
+  emitter.name_result(expr, name.text);
+  emitter.forget_result(expr);
+  scopes_.bind_for_function(name.text, {Scalar{expr}, Variable::Hold::kOwned});
 }
 
 Token Lowering::explicit_token(const Node& node) {

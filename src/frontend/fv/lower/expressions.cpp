@@ -24,7 +24,8 @@ constexpr auto kNamedReals = std::to_array<NamedReal>({{"inf", std::numeric_limi
                                                        {"pi", std::numbers::pi}});
 
 // The built-in functions that can be called without brackets.
-constexpr auto kBareCalls = std::to_array<std::string_view>({"fence", "quiet", "barrier", "sync"});
+constexpr auto kBareCalls =
+    std::to_array<std::string_view>({"fence", "memory_fence", "quiet", "barrier", "sync"});
 
 template <class T, class... Base>
 T parse_literal(const Node& node, size_t skip, Base... base) {
@@ -107,7 +108,11 @@ Value Lowering::evaluate(const Node& node, const Destination* destination) {
     case Node::Kind::kMember: return member(node, destination);
     case Node::Kind::kList: {
       List list;
-      for (const Node& part : node.parts) list.add(value(part));
+      // Only what comes before the last part that synchronises has to be read at once.
+      const auto last = std::find_if(node.parts.rbegin(), node.parts.rend(),
+                                     [&](const Node& part) { return synchronises(part); });
+      for (const Node& part : node.parts)
+        list.add(last != node.parts.rend() && &part < &*last ? read_now(value(part)) : value(part));
       return list;
     }
     case Node::Kind::kKeyword: refuse("'{} =' does not belong here", node.text);
@@ -146,10 +151,33 @@ void Lowering::unknown_name(const Node& node) {
   refuse("unknown name '{}'{}", node.text, hint);
 }
 
+// Whether the expression itself has a wait, a poll or an atomic, after which memory may hold other values.
+bool Lowering::synchronises(const Node& node) const {
+  if (emitter.dataflow()) return false;
+  const bool is_built_in = node.kind == Node::Kind::kCall && !functions_.contains(node.text);
+  if (is_built_in &&
+      (is_atomic_name(node.text) || node.text == "wait" || node.text == "wait_any" || node.text == "poll"))
+    return true;
+  return std::ranges::any_of(node.parts, [&](const Node& part) { return synchronises(part); });
+}
+
+// An operand is usually read by the statement that uses it. In `w[0] + wait(c >= 1)` that would be after the
+// wait, and would hide the race that the source has.
+Value Lowering::read_now(const Value& operand) {
+  const auto* scalar = operand.as<Scalar>();
+  const auto* box = operand.as<Box>();
+  if (is_scalar(emitter, operand) && (box || emitter.loads_element(scalar->expr)))
+    return hold(emitter, "loaded", as_scalar(emitter, operand)).value;
+  if (!box || box->source == Box::Source::kFresh ||
+      emitter.buffer_of(*box).kind == ir::Buffer::Kind::kCounters)
+    return operand;
+  return copy_of(emitter, operand);
+}
+
 Value Lowering::binary(const Node& node, const Destination* destination) {
   const bool is_and = node.text == "and" || node.text == "&&";
   const bool is_logical = is_and || node.text == "or" || node.text == "||";
-  const Value left = value(node.parts[0]);
+  const Value left = synchronises(node.parts[1]) ? read_now(value(node.parts[0])) : value(node.parts[0]);
   if (!is_logical || !is_scalar(emitter, left)) {
     const std::string_view symbol = !is_logical ? node.text : is_and ? "and" : "or";
     return binary_operator(emitter, symbol, left, value(node.parts[1]), destination);

@@ -83,7 +83,10 @@ Value Lowering::inline_call(const Node& node, const Function& function) {
     emitter.into(body, [&] { falls_through = clauses(function.body); });
   } catch (const SourceError& error) {
     if (caller.inlined) throw;
-    fail(error.at, "{} (in the call of '{}' on line {})", error.what(), function.name, node.at.line);
+    const std::string other_file =
+        error.at.file == node.at.file ? "" : " of " + emitter.program.files[node.at.file];
+    fail(error.at, "{} (in the call of '{}' on line {}{})", error.what(), function.name, node.at.line,
+         other_file);
   }
   Value result = finish_call(function, std::move(body), falls_through, first_statement, first_buffer);
   scopes_.leave_function(outer);

@@ -12,11 +12,7 @@ namespace {
 class InlinedSize {
  public:
   explicit InlinedSize(const File& file) {
-    for (const Function& function : file.functions) {
-      if (!functions_.try_emplace(function.name, Entry{&function}).second) {
-        fail(function.at, "the function '{}' is defined twice", function.name);
-      }
-    }
+    for (const Function& function : file.functions) functions_[function.name] = {&function};
   }
 
   int64_t of(const Clauses& clauses) {

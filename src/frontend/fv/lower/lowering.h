@@ -2,6 +2,7 @@
 
 // Checks a file's tree and turns it into a program, in one pass. The members are spread over this folder.
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -29,7 +30,7 @@ auto located(Position at, Work&& work) {
 
 class Lowering {
  public:
-  Lowering(const File& file, const std::string& path, const Options& options);
+  Lowering(const File& file, const std::deque<SourceFile>& sources, const Options& options);
 
   // Reads the settings into `compiled`, up to the first `require` that is not met, which it returns.
   const Setting* settle(Compiled& compiled);
@@ -49,11 +50,13 @@ class Lowering {
   Box box(const Node& node);        // which may be counters
   Box target(const Node& node);     // to be written
   void add_tokens(const Node& node, std::vector<ir::TokenId>& tokens);
-  Token effect(const Node& call, ir::Action action);  // emits it
+  Token effect(const Node& call, ir::Action action);                         // emits it
+  bool is_discarded(const Node& call) const { return &call == discarded_; }  // Ask before its arguments.
   bool in_reference() const { return in_reference_; }
   bool is_explicit() const { return file_.is_explicit && !in_reference_; }
   bool in_parallel() const { return parallel_line_ != 0; }
   void require_agents_allowed(std::string_view word) const;
+  void require_sequential(std::string_view what) const;  // and no reference
   void require_outside_parallel(std::string_view what) const;
 
  private:
@@ -101,7 +104,7 @@ class Lowering {
 
   // statements.cpp; a bool says whether control can reach the end
   bool clauses(const Clauses& list);
-  bool clause(const Clause& clause);
+  bool clause(const Clause& clause, bool is_spin);
   bool dispatch(const Clause& clause);
   void assign(const Node& target, const Node& source);
   void assign_value(const Node& target, Value result);
@@ -110,6 +113,7 @@ class Lowering {
   void update(const Clause& clause);
   void declare(const Clause& clause);
   ir::Fill first_value(const Node& node, DType type);
+  int32_t atomic_unit(const Node& node, DType type);
   void declare_shared(const Clause& clause);
   void require_writable(const Box& box);
   Variable* assignable(const Node& name);
@@ -118,6 +122,8 @@ class Lowering {
   bool branch(const Clause& clause);
   void counted_loop(const Clause& clause);
   void while_loop(const Clause& clause);
+  void break_unless(ir::ExprId condition);
+  void assertion(const Clause& clause);
   void jump(const Clause& clause);
   void bind_index(const Node& name, ir::ScalarId index);
   void store_assigned(const Clauses& list, bool by_agents = false);
@@ -130,6 +136,12 @@ class Lowering {
   void parallel(const Clause& clause);
   void require_agent_may_assign(const Node& name, const Variable& variable) const;
   bool calls_function(const Node& node) const;
+
+  // spins.cpp
+  bool runs_atomic(const Node& node) const;
+  bool runs_atomic(const Clauses& list) const;
+  bool is_first_read_of_spin(const Clause& read, const Clause& loop);
+  void spin(const Clause& loop);
 
   // functions.cpp
   Value inline_call(const Node& call, const Function& function);
@@ -144,6 +156,8 @@ class Lowering {
   Value member(const Node& node, const Destination* destination);
   Value subscripted(const Node& node);
   Value call(const Node& node, bool async, const Destination* destination);
+  bool synchronises(const Node& node) const;
+  Value read_now(const Value& operand);
   Index index(const Node& node);
   ir::ExprId truth(const Node& node);
   [[noreturn]] void unknown_name(const Node& node);
@@ -151,6 +165,7 @@ class Lowering {
   // explicit.cpp
   ir::BufferId explicit_buffer(std::string_view name, ir::Buffer buffer, size_t dimensions);
   ir::ScalarId explicit_scalar(const Node& name);
+  void explicit_assign(const Node& name, ir::ExprId expr);
   void explicit_declare(const Clause& clause);
   void explicit_alias(const Clause& clause);
   void explicit_call(const Clause& clause);

@@ -23,7 +23,7 @@ Box owned_box(Emitter& emitter, std::string_view name, const Value& value) {
 
 Value stored(Emitter& emitter, std::string_view name, const Value& value) {
   if (const auto* token = value.as<Token>()) {
-    const Token copy{emitter.new_token()};
+    const Token copy{emitter.new_token(), token->of_several_counters};
     emitter.rebind(copy.id, {token->id});
     return copy;
   }
@@ -193,6 +193,10 @@ Variable hold(Emitter& emitter, std::string_view name, const Value& value) {
     return {copy};
   }
   const auto* scalar = value.as<Scalar>();
+  if (scalar && emitter.is_result(scalar->expr)) {
+    emitter.name_result(scalar->expr, name);
+    return {value};
+  }
   const bool varies = value.as<Box>() || value.as<Token>() || value.as<ir::Number>() ||
                       (scalar && !emitter.known(scalar->expr));
   return varies ? Variable{stored(emitter, name, value), Variable::Hold::kOwned} : Variable{value};
@@ -226,6 +230,7 @@ void overwrite(Emitter& emitter, std::string_view name, const Variable& variable
   if (variable.value.as<Token>() && value.as<Token>()) {
     return emitter.rebind(variable.value.as<Token>()->id, {value.as<Token>()->id});
   }
+  if (variable.value.as<Token>() && may_stand_for_token(emitter, value)) return;
   const auto* old = variable.value.as<Scalar>();
   if (!old || !is_scalar(emitter, value)) {
     refuse("'{}' is {} outside this block, so it cannot become {} inside it{}", name,

@@ -51,7 +51,8 @@ class Scopes {
   size_t first_private_ = 0;
 };
 
-// A copy of `value` that later statements cannot change. A constant stays one.
+// A copy of `value` that later statements cannot change. A constant stays one, and so does the result of
+// a wait or an atomic.
 Variable hold(Emitter& emitter, std::string_view name, const Value& value);
 
 // Gives a borrowed variable storage, so that a loop or a branch can assign it.

@@ -69,7 +69,8 @@ Value binary_operator(Emitter& emitter, std::string_view symbol, const Value& a,
                       const Destination* destination) {
   const OperatorRow& row = *std::find_if(kOperators.begin(), kOperators.end(),
                                          [&](const OperatorRow& one) { return one.symbol == symbol; });
-  if (symbol == "@" && is_scalar(emitter, b)) refuse("'@' names a peer only in put, get and signal");
+  if (symbol == "@" && is_scalar(emitter, b))
+    refuse("'@' names a peer only in put, get, signal and the atomics");
   if (is_scalar(emitter, a) && is_scalar(emitter, b)) {
     const Scalar left = as_scalar(emitter, a);
     const Scalar right = as_scalar(emitter, b);

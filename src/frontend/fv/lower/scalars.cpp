@@ -44,6 +44,21 @@ std::optional<DType> arithmetic_type(std::optional<DType> a, std::optional<DType
   return size_of(type) < size_of(DType::kI32) ? DType::kI32 : type;
 }
 
+// `(a ^ b) & mask` becomes `(a & mask) ^ (b & mask)`. The interpreter follows which bits of a value that was
+// read matter, and in this form it sees that the others do not.
+ir::ExprId masked(Emitter& emitter, ir::ExprId expr, ir::ExprId mask) {
+  const ir::Expr node = emitter.program.exprs[expr];
+  if (node.kind != kBitXor) return emitter.binary(kBitAnd, expr, mask);
+  const ir::ExprId left = masked(emitter, node.a, mask);
+  return emitter.binary(kBitXor, left, masked(emitter, node.b, mask));
+}
+
+ir::ExprId scalar_operator(Emitter& emitter, ir::ExprKind kind, ir::ExprId a, ir::ExprId b) {
+  if (kind == kBitAnd && emitter.known(b)) return masked(emitter, a, b);
+  if (kind == kBitAnd && emitter.known(a)) return masked(emitter, b, a);
+  return emitter.binary(kind, a, b);
+}
+
 }  // namespace
 
 std::string describe(const Emitter& emitter, DType type, const Shape& shape) {
@@ -73,7 +88,9 @@ std::string describe(const Emitter& emitter, const Value& value) {
   if (const auto* type = value.as<TypeName>()) return fmt::format("the type {}", name_of(type->type));
   if (const auto* list = value.as<List>()) return fmt::format("a list of {}", list->items.size());
   if (value.as<GroupName>()) return "a group";
-  return value.as<Token>() ? "a token" : "nothing";
+  const auto* token = value.as<Token>();
+  if (token && token->of_several_counters) return "a token, since only a wait for one counter gives a value";
+  return token ? "a token" : "nothing";
 }
 
 bool is_scalar(const Emitter& emitter, const Value& value) {
@@ -117,6 +134,11 @@ Shape as_shape(Emitter& emitter, const Value& value) {
   return shape;
 }
 
+bool may_stand_for_token(const Emitter& emitter, const Value& value) {
+  const auto* scalar = value.as<Scalar>();
+  return scalar && !emitter.dataflow() && emitter.program.exprs[scalar->expr].kind == kScalar;
+}
+
 Shape valid_sizes(Emitter& emitter, Shape extents) {
   for (ir::ExprId& size : extents) {
     if (emitter.program.exprs[size].kind != kDim) size = emitter.binary(kMax, size, emitter.constant(0));
@@ -152,7 +174,7 @@ std::optional<DType> common_scalar_type(std::optional<DType> a, std::optional<DT
 }
 
 Scalar combine(Emitter& emitter, ir::ExprKind kind, const Scalar& a, const Scalar& b) {
-  const ir::ExprId result = emitter.binary(kind, a.expr, b.expr);
+  const ir::ExprId result = scalar_operator(emitter, kind, a.expr, b.expr);
   const bool both_truths = a.type == DType::kBool && b.type == DType::kBool;
   if ((kind >= kEqual && kind <= kOr) || (both_truths && kind >= kBitAnd && kind <= kBitXor)) {
     return {result, DType::kBool};

@@ -18,6 +18,10 @@ int64_t as_constant(Emitter& emitter, const Value& value, std::string_view what)
 std::optional<double> constant_number(const Emitter& emitter, const Value& value);
 Shape as_shape(Emitter& emitter, const Value& value);  // a list of integers, or one
 
+// Sequential order ignores tokens, and its waits give integers. It still accepts one where a token is wanted,
+// so that a kernel written for dataflow order can also be tried in sequential order.
+bool may_stand_for_token(const Emitter& emitter, const Value& value);
+
 // A slice's extent may be negative, and then it is empty.
 Shape valid_sizes(Emitter& emitter, Shape extents);
 

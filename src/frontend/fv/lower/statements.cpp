@@ -1,6 +1,7 @@
 // Assignments and declarations.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "frontend/fv/lower/application.h"
@@ -12,12 +13,17 @@
 namespace flowverify::fv {
 
 bool Lowering::clauses(const Clauses& list) {
-  return std::all_of(list.begin(), list.end(), [&](const Clause& one) { return clause(one); });
+  for (size_t i = 0; i < list.size(); ++i) {
+    const bool is_spin = i + 1 < list.size() && is_first_read_of_spin(list[i], list[i + 1]);
+    if (is_spin) ++i;
+    if (!clause(list[i], is_spin)) return false;
+  }
+  return true;
 }
 
-bool Lowering::clause(const Clause& clause) {
+bool Lowering::clause(const Clause& clause, bool is_spin) {
   Emitter::Context outer = std::exchange(emitter.context, activation_.context);
-  emitter.context.line = clause.at.line;
+  emitter.context.where = {clause.at.file, clause.at.line};
   emitter.context.serial = emitter.new_serial();
   const auto calls = [&](const Node& part) { return calls_function(part); };
   const bool outer_calls = std::exchange(clause_calls_, std::ranges::any_of(clause.parts, calls));
@@ -26,7 +32,8 @@ bool Lowering::clause(const Clause& clause) {
     for (const Node& node : clause.after) add_tokens(node, after);
     emitter.context.after = std::move(after);
     for (const Node& node : clause.gives) emitter.context.gives.push_back(explicit_token(node).id);
-    return dispatch(clause);
+    if (is_spin) spin(clause);
+    return is_spin || dispatch(clause);
   });
   emitter.context = std::move(outer);
   clause_calls_ = outer_calls;
@@ -53,6 +60,7 @@ bool Lowering::dispatch(const Clause& clause) {
     case Clause::Kind::kCounter: declare_shared(clause); break;
     case Clause::Kind::kAlias: explicit_alias(clause); break;
     case Clause::Kind::kCall: explicit_call(clause); break;
+    case Clause::Kind::kAssert: assertion(clause); break;
     case Clause::Kind::kIf: return branch(clause);
     case Clause::Kind::kFor: counted_loop(clause); break;
     case Clause::Kind::kParallel: parallel(clause); break;
@@ -75,7 +83,7 @@ void Lowering::add_tokens(const Node& node, std::vector<ir::TokenId>& tokens) {
     tokens.push_back(token->id);
   } else if (tensor && emitter.is_local(*tensor) && !is_explicit()) {
     tokens.push_back(emitter.token_of(tensor->region.buffer));
-  } else {
+  } else if (!may_stand_for_token(emitter, result)) {
     fail(node.at, "expected a token or a local tensor, but this is {}", describe(emitter, result));
   }
 }
@@ -186,10 +194,7 @@ void Lowering::assign_value(const Node& target, Value result) {
   }
   if (variable) require_agent_may_assign(target, *variable);
   if (variable) forget_views(variable->value);
-  if (is_explicit()) {
-    const ir::ExprId expr = as_scalar(emitter, result).expr;
-    return emitter.emit(ir::Assign{explicit_scalar(target), expr});
-  }
+  if (is_explicit()) return explicit_assign(target, as_scalar(emitter, result).expr);
   const auto declared = variable ? variable->declared : std::nullopt;
   if (declared) result = convert(emitter, result, *declared);
   if (variable && !scopes_.is_innermost(target.text))
@@ -218,6 +223,7 @@ void Lowering::update(const Clause& clause) {
   if (old.as<Token>() && operand.as<Token>() && clause.text == "+") {
     return emitter.rebind(old.as<Token>()->id, {old.as<Token>()->id, operand.as<Token>()->id});
   }
+  if (old.as<Token>() && may_stand_for_token(emitter, operand) && clause.text == "+") return;
   const auto* tensor = old.as<Box>();
   if (variable && variable->hold != Variable::Hold::kPinned && (!tensor || tensor->shape.empty())) {
     return assign_value(place, binary_operator(emitter, clause.text, old, operand));
@@ -266,6 +272,20 @@ ir::Fill Lowering::first_value(const Node& node, DType type) {
   return bits;
 }
 
+int32_t Lowering::atomic_unit(const Node& node, DType type) {
+  constexpr int64_t kLargestUnit = 128;
+  return located(node.at, [&] {
+    require_sequential("'atomic'");
+    const int64_t bytes = as_constant(emitter, value(node), "the size of an atomic unit");
+    const auto element = static_cast<int64_t>(size_of(type));
+    if (bytes < element || bytes > kLargestUnit || !std::has_single_bit(static_cast<uint64_t>(bytes))) {
+      refuse("an atomic unit of {} has a power of two from {} to {} bytes, not {}", name_of(type), element,
+             kLargestUnit, bytes);
+    }
+    return static_cast<int32_t>(bytes);
+  });
+}
+
 void Lowering::declare_shared(const Clause& clause) {
   if (in_reference_) refuse("a reference has no windows or counters; it uses collectives such as all_gather");
   const bool counters = clause.kind == Clause::Kind::kCounter;
@@ -287,6 +307,7 @@ void Lowering::declare_shared(const Clause& clause) {
   ir::Buffer buffer{std::string(name.text),
                     counters ? ir::Buffer::Kind::kCounters : ir::Buffer::Kind::kWindow, declared.type,
                     group(clause.parts.back())};
+  if (!counters && clause.parts[3].given()) buffer.atomic_bytes = atomic_unit(clause.parts[3], declared.type);
   ir::BufferId id = ir::kNone;
   if (is_explicit()) {
     id = explicit_buffer(name.text, std::move(buffer), sizes.size());

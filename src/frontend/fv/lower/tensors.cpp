@@ -81,7 +81,8 @@ Dims known_sizes(const Emitter& emitter, const Shape& shape) {
 
 void require_data(const Emitter& emitter, const Box& box) {
   if (emitter.buffer_of(box).kind != ir::Buffer::Kind::kCounters) return;
-  refuse("'{}' is a counter, which only signal, wait and clear can use", emitter.buffer_of(box).name);
+  refuse("'{}' is a counter, which only signals, waits, atomics and clear can use",
+         emitter.buffer_of(box).name);
 }
 
 void require_fits(const Emitter& emitter, DType type, const Shape& shape) {

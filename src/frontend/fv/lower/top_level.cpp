@@ -8,6 +8,7 @@
 #include "frontend/fv/lower/built_in_call.h"
 #include "frontend/fv/lower/lowering.h"
 #include "frontend/fv/lower/scalars.h"
+#include "frontend/fv/lower/unused_results.h"
 
 namespace flowverify::fv {
 namespace {
@@ -25,11 +26,11 @@ void require_argument(const Function& kernel, const Setting& setting, ir::Argume
 
 }  // namespace
 
-Lowering::Lowering(const File& file, const std::string& path, const Options& options)
+Lowering::Lowering(const File& file, const std::deque<SourceFile>& sources, const Options& options)
     : file_(file), options_(options) {
   ir::Program& program = emitter.program;
   program.ranks = options.ranks;
-  emitter.file_number(path);  // the only file, so every statement has file 0
+  for (const SourceFile& source : sources) emitter.file_number(source.path);  // as in Position::file
   std::vector<int32_t> everyone(options.ranks);
   std::iota(everyone.begin(), everyone.end(), 0);
   program.groups = {{"world", {everyone}}};
@@ -210,6 +211,7 @@ ir::Program Lowering::program(const Clauses& body) {
   }
   written_.resize(emitter.program.arguments.size());
   clauses(body);
+  drop_unused_results(emitter.program);
   return std::move(emitter.program);
 }
 

@@ -50,6 +50,7 @@ struct Box {
 
 struct Token {
   ir::TokenId id = ir::kNone;
+  bool of_several_counters = false;  // for messages: its wait would have given a value for one counter
 };
 
 struct GroupName {

@@ -95,7 +95,7 @@ class Printer {
     return text;
   }
 
-  // A Declare and the Compute that fills its buffer read as one statement: `t: f32[4] = add(a, b)`.
+  // A Declare and the Compute or Poll that fills its buffer read as one statement: `t: f32[4] = add(a, b)`.
   bool fills(ir::StatementId first, ir::StatementId second) const {
     const ir::Statement& statement = program_.statements[first];
     const auto* declare = std::get_if<ir::Declare>(&statement.action);
@@ -103,7 +103,8 @@ class Printer {
         program_.buffers[declare->buffer].kind != ir::Buffer::Kind::kLocal) {
       return false;
     }
-    return std::holds_alternative<ir::Compute>(program_.statements[second].action) &&
+    const ir::Action& next = program_.statements[second].action;
+    return (std::holds_alternative<ir::Compute>(next) || std::holds_alternative<ir::Poll>(next)) &&
            texts_[second].starts_with(spell_.buffers[declare->buffer] + " = ");
   }
 

@@ -24,11 +24,11 @@ class Namer {
  public:
   Namer() {
     for (const char* word :
-         {"add",      "after", "all",  "and",       "async",    "barrier", "break", "by",
-          "continue", "elif",  "else", "False",     "false",    "fence",   "for",   "gives",
-          "if",       "in",    "inf",  "interlock", "parallel", "launch",  "nan",   "newaxis",
-          "None",     "not",   "or",   "pi",        "quiet",    "rank",    "ranks", "reset",
-          "return",   "set",   "step", "sync",      "True",     "true",    "while", "world"}) {
+         {"add",  "after",     "all",      "and",    "async",       "barrier", "break", "by",   "continue",
+          "elif", "else",      "False",    "false",  "fence",       "for",     "gives", "if",   "in",
+          "inf",  "interlock", "parallel", "launch", "nan",         "newaxis", "None",  "not",  "or",
+          "pi",   "quiet",     "rank",     "ranks",  "reset",       "return",  "set",   "step", "sync",
+          "True", "true",      "while",    "world",  "memory_fence"}) {
       uses_[word] = 1;
     }
     for (const DType type : all_dtypes()) uses_[std::string(name_of(type))] = 1;
@@ -85,6 +85,13 @@ std::string_view function_of(const ir::Expr& node) {
 
 std::string tokens_text(const std::vector<ir::TokenId>& tokens) {
   return listed(tokens, [](ir::TokenId token) { return fmt::format("${}", token); });
+}
+
+std::string_view order_word(const ir::Ordering& ordering, bool reads, bool writes) {
+  const bool acquires = reads && ordering.acquires;
+  const bool releases = writes && ordering.releases;
+  if (acquires == reads && releases == writes) return "";
+  return acquires ? "acquire" : releases ? "release" : "relaxed";
 }
 
 std::string one_line(std::string text) {

@@ -40,6 +40,10 @@ class Spelling {
 std::string tokens_text(const std::vector<ir::TokenId>& tokens);  // "$1, $2"
 std::string one_line(std::string text);                           // with spaces for control characters
 
+// "relaxed", "acquire" or "release", or nothing if an operation that reads or writes like this has all the
+// order that it can have.
+std::string_view order_word(const ir::Ordering& ordering, bool reads, bool writes);
+
 // "a, b, c"
 template <class Items, class Spell>
 std::string listed(const Items& items, Spell spell) {

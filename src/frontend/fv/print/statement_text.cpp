@@ -6,11 +6,15 @@
 #include <array>
 #include <cmath>
 
+#include "frontend/fv/read/syntax.h"
+
 namespace flowverify::fv {
 namespace {
 
+constexpr int kAboveComparisons = 5;  // a precedence
+
 std::string float_text(double value) {
-  if (std::isnan(value)) return "nan";
+  if (std::isnan(value)) return std::signbit(value) ? "-nan" : "nan";
   std::string text = fmt::format("{}", value);
   return text.find_first_of(".ei") == std::string::npos ? text + ".0" : text;
 }
@@ -19,8 +23,25 @@ std::string fill_text(uint64_t bits, DType type) {
   if (bits == 0) return "0";
   const auto* element = reinterpret_cast<const std::byte*>(&bits);
   if (!is_float(type)) return std::to_string(load_int(element, type));
-  const double value = load_double(element, type);
-  return std::isnan(value) && std::signbit(value) ? "-nan" : float_text(value);
+  return float_text(load_double(element, type));
+}
+
+std::string literal_text(const ir::Number& number) {
+  const bool whole = !is_float(number.type) && std::abs(number.literal) < 0x1p63;
+  return whole ? std::to_string(static_cast<int64_t>(number.literal)) : float_text(number.literal);
+}
+
+// The words that differ from the default, each after a comma.
+std::string ordering_text(const ir::Ordering& ordering, bool reads, bool writes) {
+  const std::string_view order = order_word(ordering, reads, writes);
+  return fmt::format("{}{}{}", order.empty() ? "" : ", ", order, ordering.system ? "" : ", device");
+}
+
+// The language has no escapes, so a text with both kinds of quotation mark loses one kind.
+std::string in_quotes(std::string text) {
+  const char mark = text.find('"') == std::string::npos ? '"' : '\'';
+  std::ranges::replace(text, mark, '"');
+  return mark + text + mark;
 }
 
 std::string attribute_text(const ir::AttributeInfo& attribute, double value) {
@@ -89,26 +110,52 @@ class StatementWriter {
     const std::string remote =
         fmt::format("{} @ {}", spell_.region(transfer.remote), spell_.expr(transfer.peer));
     if (is_get) return fmt::format("{}get({}, {})", async, remote, local);
-    return fmt::format("{}put({}, {}{}{})", async, local, remote,
+    return fmt::format("{}put({}, {}{}{}){}", async, local, remote,
                        transfer.kind == ir::Transfer::Kind::kPutAdd ? ", add" : "",
-                       transfer.viewed ? ", view_of=" + spell_.region(*transfer.viewed) : "");
+                       transfer.viewed ? ", view_of=" + spell_.region(*transfer.viewed) : "",
+                       queue_text(transfer.queue));
   }
 
   std::string operator()(const ir::Signal& signal) const {
-    return fmt::format("signal({} @ {}, {} {})", spell_.region(signal.counters),
+    return fmt::format("signal({} @ {}, {} {}{}){}", spell_.region(signal.counters),
                        signal.peer == ir::kNone ? "all" : spell_.expr(signal.peer),
-                       signal.set ? "set" : "add", spell_.expr(signal.value));
+                       signal.set ? "set" : "add", spell_.expr(signal.value),
+                       ordering_text(signal.ordering, false, true), queue_text(signal.queue));
   }
 
   std::string operator()(const ir::Wait& wait) const {
-    constexpr int kAboveComparisons = 5;
-    return fmt::format("wait({} {} {}{})", spell_.region(wait.counters), symbol_of(wait.comparison),
-                       spell_.expr(wait.value, kAboveComparisons), wait.reset ? ", reset" : "");
+    return fmt::format("{}{}({} {} {}{}{}{})", result_text(wait.result), wait.any ? "wait_any" : "wait",
+                       spell_.region(wait.counters), symbol_of(wait.comparison),
+                       spell_.expr(wait.value, kAboveComparisons), wait.reset ? ", reset" : "",
+                       wait.take ? ", take" : "",
+                       ordering_text(wait.ordering, true, wait.reset || wait.take));
   }
 
-  std::string operator()(const ir::Atomic& /*atomic*/) const { return "atomic"; }
-  std::string operator()(const ir::MemoryFence& /*fence*/) const { return "memory_fence"; }
-  std::string operator()(const ir::Poll& /*poll*/) const { return "poll"; }
+  std::string operator()(const ir::Atomic& atomic) const {
+    std::string operands;
+    for (const ir::ExprId id : {atomic.expected, atomic.value}) {
+      if (id != ir::kNone) operands += ", " + spell_.expr(id);
+    }
+    return fmt::format("{}{}({} @ {}{}{})", result_text(atomic.result),
+                       kAtomicNames.at(static_cast<size_t>(atomic.kind)), spell_.region(atomic.counter),
+                       spell_.expr(atomic.peer), operands,
+                       ordering_text(atomic.ordering, atomic.kind != ir::Atomic::Kind::kStore,
+                                     atomic.kind != ir::Atomic::Kind::kLoad));
+  }
+
+  std::string operator()(const ir::MemoryFence& fence) const {
+    return fence.system ? "memory_fence" : "memory_fence(device)";
+  }
+
+  std::string operator()(const ir::Poll& poll) {
+    shape_if_unshaped(poll.output, type_of(poll.window).shape.size());
+    const auto* number = std::get_if<ir::Number>(&poll.value);
+    const std::string value = !number                     ? spell_.region(std::get<ir::Region>(poll.value))
+                              : number->expr == ir::kNone ? literal_text(*number)
+                                                          : spell_.expr(number->expr, kAboveComparisons);
+    return fmt::format("{} = poll({} {} {})", spell_.region(poll.output), spell_.region(poll.window),
+                       poll.equal ? "==" : "!=", value);
+  }
 
   std::string operator()(const ir::Collective& collective) {
     constexpr std::array<std::string_view, 4> kNames{"all_gather", "all_to_all", "all_reduce",
@@ -130,7 +177,8 @@ class StatementWriter {
     const ir::Buffer& buffer = program_.buffers[declare.buffer];
     const bool filled = declare.fill && buffer.kind != ir::Buffer::Kind::kCounters;
     return declaration(declare.buffer, spell_.exprs(*declare.shape)) +
-           (filled ? " = " + fill_text(*declare.fill, buffer.type) : "");
+           (filled ? " = " + fill_text(*declare.fill, buffer.type) : "") +
+           (buffer.atomic_bytes != 0 ? fmt::format(" atomic {}", buffer.atomic_bytes) : "");
   }
 
   std::string operator()(const ir::Alias& alias) {
@@ -195,8 +243,9 @@ class StatementWriter {
     return std::array{"break", "continue", "return"}.at(static_cast<size_t>(jump.kind));
   }
 
-  // This one does not compile, so a printed program cannot pass where its source fails.
   std::string operator()(const ir::Fail& fail) const {
+    if (fail.kind == FindingKind::kAssertion) return "assert false, " + in_quotes(one_line(fail.message));
+    // This does not compile, so a printed program cannot pass where its source fails.
     return fmt::format("fail({}: {})", name_of(fail.kind), one_line(fail.message));
   }
 
@@ -224,6 +273,13 @@ class StatementWriter {
       current_ = id;
       texts_[id] = std::visit(*this, program_.statements[id].action);
     }
+  }
+
+  std::string result_text(ir::ScalarId result) const {
+    return result == ir::kNone ? "" : spell_.scalars[result] + " = ";
+  }
+  std::string queue_text(ir::ExprId queue) const {
+    return queue == ir::kNone ? "" : " on " + spell_.expr(queue);
   }
 
   std::string declaration(ir::BufferId id, const std::string& sizes) const {
@@ -309,10 +365,7 @@ class StatementWriter {
   std::string operand(const ir::Compute& compute, const ir::Operand& input) const {
     const auto* number = std::get_if<ir::Number>(&input);
     if (!number) return spell_.region(std::get<ir::Region>(input));
-    const bool whole = !is_float(number->type) && std::abs(number->literal) < 0x1p63;
-    const std::string text = number->expr != ir::kNone ? spell_.expr(number->expr)
-                             : whole                   ? std::to_string(static_cast<int64_t>(number->literal))
-                                                       : float_text(number->literal);
+    const std::string text = number->expr != ir::kNone ? spell_.expr(number->expr) : literal_text(*number);
     // A bare number takes the type of the tensor that it is assigned to, or that is its fellow operand.
     const ir::Operation& operation = ir::operation(compute.operation);
     const auto is_value = [](const ir::InputInfo& info) { return info.role == ir::InputInfo::Role::kValue; };

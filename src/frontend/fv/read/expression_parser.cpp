@@ -155,7 +155,7 @@ Node ExpressionParser::unary() {
   parts.push_back(unary());
   leave();
   if (symbol.text == "async") {
-    uses_async_ = true;
+    file_.uses_async = true;
     return make_node(Node::Kind::kAsync, symbol.at, {}, std::move(parts));
   }
   return make_node(prefixed ? Node::Kind::kUnary : Node::Kind::kBinary, symbol.at, symbol.text,
@@ -205,9 +205,18 @@ Node ExpressionParser::primary() {
 }
 
 Node ExpressionParser::call(const Lexeme& callee, std::vector<Node> parts) {
-  const bool addressed = callee.text == "put" || callee.text == "get" || callee.text == "signal";
-  const auto item = addressed ? &ExpressionParser::addressed_argument : &ExpressionParser::argument;
-  return make_node(Node::Kind::kCall, callee.at, callee.text, items(")", item, std::move(parts)));
+  const bool sends = callee.text == "put" || callee.text == "signal";
+  const bool is_atomic = is_atomic_name(callee.text) && !file_.function_names.contains(callee.text);
+  const auto item = sends || callee.text == "get" ? &ExpressionParser::transfer_argument
+                    : is_atomic                   ? &ExpressionParser::addressed_argument
+                                                  : &ExpressionParser::argument;
+  parts = items(")", item, std::move(parts));
+  if (sees("on")) {
+    const Lexeme& word = take();
+    if (!sends) fail(word.at, "only an async put or a signal can be 'on' a queue");
+    parts.push_back(make_node(Node::Kind::kKeyword, word.at, word.text, nodes(expression())));
+  }
+  return make_node(Node::Kind::kCall, callee.at, callee.text, std::move(parts));
 }
 
 Node ExpressionParser::argument() {
@@ -217,12 +226,17 @@ Node ExpressionParser::argument() {
   return make_node(Node::Kind::kKeyword, key.at, key.text, nodes(expression()));
 }
 
-// `w[i] @ peer`, `add 1` or `set k`.
-Node ExpressionParser::addressed_argument() {
+// It may also be `add 1` or `set k`.
+Node ExpressionParser::transfer_argument() {
   if ((sees("add") || sees("set")) && !sees(",", 1) && !sees(")", 1) && !sees("=", 1)) {
     const Lexeme& key = take();
     return make_node(Node::Kind::kKeyword, key.at, key.text, nodes(expression()));
   }
+  return addressed_argument();
+}
+
+// It may also be `w[i] @ peer`.
+Node ExpressionParser::addressed_argument() {
   at_names_peer_ = true;
   Node place = argument();
   if (!sees("@")) return place;

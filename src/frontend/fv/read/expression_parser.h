@@ -14,7 +14,7 @@ int precedence_of(std::string_view symbol);
 // A cursor over a file's lexemes, and the grammar of expressions.
 class ExpressionParser {
  public:
-  explicit ExpressionParser(std::vector<Lexeme> lexemes) : lexemes_(std::move(lexemes)) {}
+  ExpressionParser(std::vector<Lexeme> lexemes, File& file) : file_(file), lexemes_(std::move(lexemes)) {}
 
  protected:
   const Lexeme& peek(size_t ahead = 0) const;
@@ -34,7 +34,7 @@ class ExpressionParser {
   void enter();  // one level of nesting
   void leave() { --nesting_; }
 
-  bool uses_async_ = false;
+  File& file_;
 
  private:
   Node binary(int lowest);
@@ -43,6 +43,7 @@ class ExpressionParser {
   Node primary();
   Node call(const Lexeme& callee, std::vector<Node> parts);
   Node addressed_argument();
+  Node transfer_argument();
   Node index();
   std::vector<Node> items(std::string_view close, Node (ExpressionParser::*item)(), std::vector<Node> parts);
 

@@ -30,7 +30,7 @@ size_t character_length(std::string_view text) {
 
 class Lexer {
  public:
-  explicit Lexer(std::string_view text) : text_(text) {}
+  Lexer(std::string_view text, int32_t file) : text_(text), file_(file) {}
 
   Lexed run() && {
     while (offset_ < text_.size()) step();
@@ -40,7 +40,7 @@ class Lexer {
   }
 
  private:
-  Position here() const { return {static_cast<int32_t>(offset_), line_}; }
+  Position here() const { return {static_cast<int32_t>(offset_), line_, file_}; }
   char ahead(size_t count) const { return offset_ + count < text_.size() ? text_[offset_ + count] : '\0'; }
 
   void add(Lexeme::Kind kind, size_t length) {
@@ -155,6 +155,7 @@ class Lexer {
   }
 
   std::string_view text_;
+  int32_t file_;
   size_t offset_ = 0;
   int32_t line_ = 1;
   std::vector<Lexeme> open_;  // brackets
@@ -168,6 +169,6 @@ bool is_name_character(char byte) {
          static_cast<unsigned char>(byte) >= 0x80;
 }
 
-Lexed lex(std::string_view text) { return Lexer(text).run(); }
+Lexed lex(std::string_view text, int32_t file) { return Lexer(text, file).run(); }
 
 }  // namespace flowverify::fv

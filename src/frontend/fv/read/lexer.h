@@ -21,7 +21,7 @@ struct Lexed {
   std::vector<Expectation> expected;
 };
 
-Lexed lex(std::string_view text);
+Lexed lex(std::string_view text, int32_t file);  // `file` is for the positions
 
 bool is_name_character(char byte);
 

@@ -21,16 +21,48 @@ constexpr auto kUpdateSymbols =
 
 class Parser : ExpressionParser {
  public:
-  using ExpressionParser::ExpressionParser;
+  Parser(std::vector<Lexeme> lexemes, File& file, const OnImport& import)
+      : ExpressionParser(std::move(lexemes), file), import_(import) {}
 
-  File run() && {
+  void run() && {
+    note_function_names();
     for (skip_separators(); peek().kind != Lexeme::Kind::kEnd; skip_separators()) item();
-    if (file_.kernel.name.empty()) fail(peek().at, "the file has no kernel");
-    file_.uses_async = uses_async_;
-    return std::move(file_);
+    if (is_imported() || !file_.kernel.name.empty()) return;
+    fail(peek().at, "the file has no kernel{}",
+         file_.functions.empty() ? "" : "; a file of functions is for another file to import");
   }
 
  private:
+  bool is_imported() const { return peek().at.file != 0; }
+
+  // A function may be defined below its calls. If it has the name of a built-in one, they are read otherwise.
+  void note_function_names() {
+    for (size_t i = 0; peek(i).kind != Lexeme::Kind::kEnd; ++i) {
+      if ((sees("fn", i) || sees("def", i)) && peek(i + 1).kind == Lexeme::Kind::kName)
+        file_.function_names.insert(peek(i + 1).text);
+    }
+  }
+
+  // The source text from `first` to the last lexeme that was taken.
+  std::string_view text_since(const Lexeme& first) const {
+    return {first.text.data(), previous().text.data() + previous().text.size()};
+  }
+
+  void refuse_what_is_the_kernels() const {
+    for (const std::string_view word :
+         {"kernel", "reference", "group", "launches", "input", "tolerance", "order", "explicit"}) {
+      if (sees(word))
+        fail(peek().at, "an imported file has only 'fn', 'param', 'require' and 'import', and no '{}'", word);
+    }
+  }
+
+  void import_line() {
+    if (peek().kind != Lexeme::Kind::kString) unexpected("a path in quotes, as in import \"parts.fv\"");
+    const Lexeme& path = take();
+    end_statement();
+    import_(path.text, path.at);
+  }
+
   void skip_separators() {
     while (peek().kind == Lexeme::Kind::kNewline || sees(";")) take();
   }
@@ -51,11 +83,14 @@ class Parser : ExpressionParser {
 
   void item() {
     const Lexeme& first = peek();
+    if (is_imported()) refuse_what_is_the_kernels();
     if (const auto* word = std::find(kSettingWords.begin(), kSettingWords.end(), first.text);
         word != kSettingWords.end()) {
       take();
       file_.settings.push_back(setting(static_cast<Setting::Kind>(word - kSettingWords.begin())));
       end_statement();
+    } else if (accept("import")) {
+      import_line();
     } else if (accept("kernel")) {
       if (!file_.kernel.name.empty()) fail(first.at, "a file has one kernel; a helper is written with 'fn'");
       file_.kernel = function(true);
@@ -73,7 +108,7 @@ class Parser : ExpressionParser {
     const Lexeme& first = peek();
     if (sees("window") || sees("counter")) fail(first.at, "a {} is declared inside the kernel", first.text);
     if (sees("//")) fail(first.at, "a comment starts with '#'");
-    std::vector<std::string_view> known{"kernel", "reference", "fn", "order"};
+    std::vector<std::string_view> known{"kernel", "reference", "fn", "order", "import"};
     known.insert(known.end(), kSettingWords.begin(), kSettingWords.end());
     fail(first.at, "expected 'param', 'kernel', 'reference' or another declaration, but found '{}'{}",
          first.text, did_you_mean(first.text, known));
@@ -96,9 +131,9 @@ class Parser : ExpressionParser {
     Setting line{.kind = kind, .at = peek().at};
     switch (kind) {
       case Setting::Kind::kRequire: {
-        const char* begin = peek().text.data();
+        const Lexeme& first = peek();
         line.value = expression();
-        line.name = {begin, previous().text.data() + previous().text.size()};
+        line.name = text_since(first);
         return line;
       }
       case Setting::Kind::kTolerance:
@@ -260,7 +295,11 @@ class Parser : ExpressionParser {
     if (sees("order") && peek(1).kind == Lexeme::Kind::kName) {
       fail(peek().at, "the order is the whole kernel's, so it belongs at the top of the kernel");
     }
-    if (sees("break") || sees("continue")) {
+    if (sees("import") && peek(1).kind == Lexeme::Kind::kString)
+      fail(peek().at, "an import stands outside all blocks");
+    if (sees_assertion()) {
+      assertion(clause);
+    } else if (sees("break") || sees("continue")) {
       clause.kind = take().text == "break" ? Clause::Kind::kBreak : Clause::Kind::kContinue;
     } else if (accept("return")) {
       clause.kind = Clause::Kind::kReturn;
@@ -281,15 +320,54 @@ class Parser : ExpressionParser {
     }
   }
 
+  bool sees_update(size_t ahead = 0) const {
+    return std::ranges::any_of(kUpdateSymbols, [&](std::string_view symbol) { return sees(symbol, ahead); });
+  }
+
+  // The word may also name a variable that is assigned, or a function of the program's own.
+  bool sees_assertion() const {
+    if (!sees("assert") || sees_update(1)) return false;
+    if (sees("(", 1)) return !file_.function_names.contains("assert");
+    return !sees("=", 1) && !sees(":", 1) && !sees("[", 1) && !sees(",", 1) && !sees(".", 1);
+  }
+
+  void assertion(Clause& clause) {
+    take();
+    clause.kind = Clause::Kind::kAssert;
+    const Lexeme& first = peek();
+    Node condition = expression();
+    clause.text = text_since(first);
+    if (condition.kind == Node::Kind::kList && condition.parts.size() == 2) {
+      clause.parts = std::move(condition.parts);  // assert(condition, "message")
+    } else {
+      clause.parts.push_back(std::move(condition));
+      clause.parts.push_back(accept(",") ? expression() : Node{});
+    }
+    if (const Node& message = clause.parts[1]; message.given() && message.kind != Node::Kind::kString)
+      fail(message.at, "the message of an assertion is text in quotes");
+  }
+
   void window(Clause& clause) {
     clause.kind = Clause::Kind::kWindow;
-    clause.parts.resize(4);
+    clause.parts.resize(5);
     clause.parts[0] = name();
     expect(":");
     clause.parts[1] = expression();
-    if (accept("in")) clause.parts[3] = name();
-    if (accept("=")) clause.parts[2] = expression();
-    if (!clause.parts[3].given() && accept("in")) clause.parts[3] = name();
+    // The first value, the atomic unit and the group may come in any order.
+    const auto starts = [&](int part, std::string_view word) {
+      return !clause.parts[part].given() && accept(word);
+    };
+    while (true) {
+      if (starts(2, "=")) {
+        clause.parts[2] = expression();
+      } else if (starts(3, "atomic")) {
+        clause.parts[3] = expression();
+      } else if (starts(4, "in")) {
+        clause.parts[4] = name();
+      } else {
+        return;
+      }
+    }
   }
 
   void assignment(Clause& clause) {
@@ -302,7 +380,7 @@ class Parser : ExpressionParser {
     }
     if (accept("=")) {
       clause.kind = Clause::Kind::kAssign;
-    } else if (std::find(kUpdateSymbols.begin(), kUpdateSymbols.end(), peek().text) != kUpdateSymbols.end()) {
+    } else if (sees_update()) {
       clause.kind = Clause::Kind::kUpdate;
       clause.text = take().text;
       clause.text.remove_suffix(1);
@@ -313,16 +391,15 @@ class Parser : ExpressionParser {
     clause.parts.push_back(expressions());
   }
 
-  File file_;
+  const OnImport& import_;
 };
 
 }  // namespace
 
-File parse(std::string_view text) {
-  Lexed lexed = lex(text);
-  File file = Parser(std::move(lexed.lexemes)).run();
-  file.expected = std::move(lexed.expected);
-  return file;
+void parse_into(File& file, std::string_view text, int32_t number, const OnImport& import) {
+  Lexed lexed = lex(text, number);
+  Parser(std::move(lexed.lexemes), file, import).run();
+  if (number == 0) file.expected = std::move(lexed.expected);
 }
 
 }  // namespace flowverify::fv

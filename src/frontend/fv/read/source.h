@@ -13,6 +13,7 @@ namespace flowverify::fv {
 struct Position {
   int32_t offset = 0;  // in bytes
   int32_t line = 1;
+  int32_t file = 0;  // 0 is the file with the kernel, and its imports follow in the order of reading
 };
 
 // A fault in `.fv` text. It never leaves this folder: `compile` turns it into an InputError.

@@ -2,8 +2,12 @@
 
 // The tree of a `.fv` file. Its strings point into the file's text.
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -11,6 +15,14 @@
 #include "frontend/fv/read/source.h"
 
 namespace flowverify::fv {
+
+// The built-in atomics, in the order of ir::Atomic::Kind.
+inline constexpr std::array<std::string_view, 5> kAtomicNames{"load", "store", "fetch_add", "exchange",
+                                                              "compare_exchange"};
+
+inline bool is_atomic_name(std::string_view name) {
+  return std::ranges::find(kAtomicNames, name) != kAtomicNames.end();
+}
 
 // An expression.
 struct Node {
@@ -29,7 +41,7 @@ struct Node {
     kCall,         // text(parts...); x.f(y) is f(x, y)
     kAsync,        // async parts[0]
     kKeyword,      // text = parts[0], among the parts of a call
-    kAt,           // parts[0] @ parts[1], in a put, get or signal
+    kAt,           // parts[0] @ parts[1], in a transfer, a signal or an atomic
     kSubscript,    // parts[0][parts[1]...]
     kSlice,        // parts[0]:parts[1]:parts[2]
     kMember,       // parts[0].text
@@ -64,7 +76,7 @@ struct Clause {
     kAssign,    // target, value
     kUpdate,    // target, value, with the operator in `text`
     kDeclare,   // name, type, value
-    kWindow,    // name, type, value, group
+    kWindow,    // name, type, value, bytes of an atomic unit, group
     kCounter,   // name or subscript, group
     kAlias,     // name, value
     kIf,        // condition
@@ -72,6 +84,7 @@ struct Clause {
     kParallel,  // name, begin, end
     kWhile,     // condition
     kCall,      // of the body named in `text`
+    kAssert,    // condition, message, with the condition as written in `text`
     kBreak,
     kContinue,
     kReturn,  // value
@@ -110,9 +123,11 @@ struct Function {
   Clauses body;
 };
 
+// A kernel's file, together with all that it imports.
 struct File {
   std::vector<Setting> settings;
   std::vector<Function> functions;
+  std::set<std::string_view> function_names;  // known before the functions themselves are parsed
   Function kernel;
   ir::Order order = ir::Order::kSequential;
   bool is_explicit = false;  // the kernel is in the form that `print` writes
@@ -122,7 +137,10 @@ struct File {
   std::vector<Expectation> expected;
 };
 
-File parse(std::string_view text);
+// Adds the declarations of `text` to `file`, and calls `import` where it meets one. `number` is the text's
+// Position::file. Only the text with number 0 may have a kernel, and it must.
+using OnImport = std::function<void(std::string_view path, Position at)>;
+void parse_into(File& file, std::string_view text, int32_t number, const OnImport& import);
 
 // Refuses recursion, and a file that would be too long with its functions inlined.
 void check_inlining(const File& file);
