@@ -345,8 +345,9 @@ class ChangeList {
 
 std::vector<std::string> describe_changes(const ir::Program& before, const ir::Program& after,
                                           const Finding& fault, const Site& blamed) {
-  // Stages that are files of their own have lines of their own.
-  const bool by_line = std::ranges::find_first_of(before.files, after.files) != before.files.end();
+  // Stages that are files of their own have lines of their own, even if they import the same files.
+  const bool by_line = std::ranges::count(after.files, before.files[0]) > 0 ||
+                       std::ranges::count(before.files, after.files[0]) > 0;
   const Outline earlier(before, by_line);
   const Outline later(after, by_line);
   ChangeList changes(earlier, later, fault, blamed);
