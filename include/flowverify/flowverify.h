@@ -15,6 +15,8 @@ struct Request {
   std::vector<std::string> stages;  // as --stages takes them; none for all
   bool protocol_only = false;
   std::string results_file;  // the HDF5 file to write, if any
+  int64_t schedules = 0;     // as --schedules; 0 leaves it to each case
+  bool sample = false;       // as --sample
 };
 
 enum class Verdict : uint8_t { kPass, kUnchecked, kFail };
@@ -38,6 +40,8 @@ struct Case {
   std::string first_bad_stage;  // empty if no stage fails
   std::string input_error;      // why the case could not be run, which leaves it unchecked
   std::vector<Finding> findings;
+  int64_t schedules = 0;  // the most that were run of any one stage
+  bool sampled = false;   // some stage was accepted although not all of its schedules were run
 };
 
 struct Report {

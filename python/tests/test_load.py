@@ -21,6 +21,25 @@ def copy(saved, tmp_path):
     return shutil.copy(saved, tmp_path / "copy.h5")
 
 
+def test_a_stage_from_before_schedules_had_one_which_was_all(root):
+    results = flowverify.load(root / "tests/reports/version_1/results.h5")
+    assert results.case().stage().schedules == flowverify.Schedules(explored=1, complete=True)
+    assert not results.sampled
+
+
+def test_a_sampled_pass_says_so(copy):
+    with h5py.File(copy, "r+") as file:
+        stages = file["tables/stages"]
+        rows = stages[()]
+        rows["schedules_explored"], rows["schedules_complete"], rows["schedules_sampled"] = 64, False, True
+        stages[...] = rows
+        stages.attrs["byte_sum"] = stages[()].view(np.uint8).sum(dtype=np.uint64)
+    results = flowverify.load(copy)
+    assert results.case().stage().schedules == flowverify.Schedules(explored=64, sampled=True)
+    assert results.case().sampled
+    assert repr(results) == "<Results pass: 64 schedules sampled>"
+
+
 def test_outputs_and_captures(saved):
     results = flowverify.load(saved)
     assert results.passed

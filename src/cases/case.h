@@ -12,6 +12,7 @@
 #include "base/bounds.h"
 #include "base/distribution.h"
 #include "base/finding.h"
+#include "base/limits.h"
 #include "frontend/front_end.h"
 #include "ir/program.h"
 
@@ -69,6 +70,8 @@ struct Case {
 
   bool protocol_only = false;
   bool optional_goldens = false;
+  int64_t schedules = limits::kDefaultSchedules;  // the most that are run of one stage
+  bool sample = false;  // a stage may pass although some of its schedules were not run
   std::vector<FindingKind> expected;
   std::vector<Waiver> waivers;
   std::vector<Waiver> waivers_of_others;  // those whose `cases` pattern does not match its name

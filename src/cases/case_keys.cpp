@@ -179,13 +179,16 @@ struct CaseKey {
 };
 
 // Besides these, each front end has a key that names a kernel.
-constexpr std::array<CaseKey, 15> kCaseKeys{{
+constexpr std::array<CaseKey, 17> kCaseKeys{{
     {"name", [](const Field& field, Draft& draft) { draft.common.name = field.text(); }},
     {"data", [](const Field& field, Draft& draft) { draft.common.data = field.path(); }},
     {"seed", [](const Field& field, Draft& draft) { draft.common.seed = field.integer(0, kMostInt); }},
     {"launches",
      [](const Field& field, Draft& draft) { draft.common.launches = field.integer(1, limits::kLaunches); }},
     {"protocol_only", [](const Field& field, Draft& draft) { draft.common.protocol_only = field.flag(); }},
+    {"schedules",
+     [](const Field& field, Draft& draft) { draft.common.schedules = field.integer(1, limits::kSchedules); }},
+    {"sample", [](const Field& field, Draft& draft) { draft.common.sample = field.flag(); }},
     {"zeroed_windows", set_windows},
     {"ranks", set_ranks},
     {"stages", set_stages},

@@ -158,7 +158,9 @@ OpenCase open_case(const Case& spec, compare::Rule rule) {
             .protocol_only = spec.protocol_only,
             .optional_goldens = spec.optional_goldens,
             .reference = std::move(lowered.reference),
-            .rule = rule};
+            .rule = rule,
+            .schedules = spec.schedules,
+            .sample = spec.sample};
   plan_stages(spec, *kernel, plan);
   if (plan.launches > limits::kLaunches)
     refuse("{}: the limit is {} launches", spec.source.path, limits::kLaunches);

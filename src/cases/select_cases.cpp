@@ -69,6 +69,8 @@ class Selector {
   void apply_to(Case& spec) {
     if (selection_.seed) spec.seed = *selection_.seed;
     if (selection_.launches > 0) spec.launches = selection_.launches;
+    if (selection_.schedules > 0) spec.schedules = selection_.schedules;
+    spec.sample = spec.sample || selection_.sample;
     spec.protocol_only = spec.protocol_only || selection_.protocol_only;
     spec.optional_goldens = selection_.optional_goldens;
     if (selection_.zeroed_windows) spec.windows = frontend::Windows::kZeroed;

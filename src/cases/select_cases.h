@@ -21,6 +21,8 @@ struct Selection {
   bool protocol_only = false;
   bool optional_goldens = false;
   bool zeroed_windows = false;
+  int64_t schedules = 0;  // 0 if not given
+  bool sample = false;
 };
 
 // The cases that the selection asks for, with its settings applied to them. Each has an `error`, or is

@@ -135,6 +135,10 @@ void add_verify(CLI::App& app, Arguments& arguments) {
   add_number<int64_t>(app, "--seed", options.selection.seed, 0, kMost, "Of the random inputs (0)");
   add_number<int64_t>(app, "--max-steps", options.max_steps, 1, kMost,
                       fmt::format("Statements that a rank may run in a stage ({})", limits::kDefaultSteps));
+  add_number<int64_t>(
+      app, "--schedules", options.selection.schedules, 1, limits::kSchedules,
+      fmt::format("The most to run of a stage whose reads have choices ({})", limits::kDefaultSchedules));
+  app.add_flag("--sample", options.selection.sample, "A stage may pass with only some of its schedules run");
   app.add_flag("--warnings-as-errors", options.warnings_as_errors, "A warning fails its case");
   app.add_option("--waivers", options.selection.waivers, "Known findings that may pass, with reasons")
       ->type_name("FILE");

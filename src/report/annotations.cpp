@@ -6,6 +6,7 @@
 
 #include "report/digest.h"
 #include "report/escape.h"
+#include "report/schedules.h"
 #include "report/skipped_stages.h"
 #include "report/writers.h"
 
@@ -68,6 +69,19 @@ class Annotator {
       add("error", kernel, title, why_case_is_unchecked(case_));
   }
 
+  void add_samples() {
+    std::map<int64_t, std::vector<int>> stages_by_count;
+    for (int stage = 0; stage < case_.stages.size(); ++stage) {
+      const results::Schedules& schedules = schedules_of(case_, case_.stages[stage]);
+      if (schedules.sampled) stages_by_count[schedules.explored].push_back(stage);
+    }
+    for (const auto& [count, stages] : stages_by_count) {
+      const std::string where = case_.stages.size() > 1 ? '\n' + describe_stages(case_, stages) : "";
+      add("notice", {}, "sampled: " + case_.name,
+          sampling_note({.explored = count, .sampled = true}) + where);
+    }
+  }
+
   std::string take() { return std::move(lines_); }
 
  private:
@@ -93,6 +107,7 @@ std::string github_annotations(const results::Case& finished, const FindPath& fi
   const bool passed = finished.verdict == results::Verdict::kPass;
   for (const std::string& note : finished.notes)
     lines.add(passed ? "notice" : "warning", {}, finished.name, note);
+  lines.add_samples();
   if (passed) return lines.take();
   lines.add_unchecked();
   if (finished.blame && !finished.blame->operation.empty()) {

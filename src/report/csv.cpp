@@ -14,6 +14,7 @@
 #include "report/csv_sheet.h"
 #include "report/escape.h"
 #include "report/output.h"
+#include "report/schedules.h"
 #include "report/terminal.h"
 #include "results/file_layout.h"
 
@@ -105,6 +106,7 @@ class RankFolder {
       if (row.rank == rank_) add_comparison(stage.name, ran, row);
     }
     add_other_outcome(stage, ran);
+    add_sample(stage);
   }
 
   void write_to(const std::filesystem::path& folder) {
@@ -160,6 +162,16 @@ class RankFolder {
     brief_.end_row();
     if (!faults.empty())
       log_ += fmt::format("[VERIFY:EXCEPTION:PATH] {}, , \n{}", printable(stage.name), faults);
+  }
+
+  // The rows that say PASS are of one run, so a reader must learn that other schedules were left out.
+  void add_sample(const results::Stage& stage) {
+    const results::Schedules& schedules = schedules_of(case_, stage);
+    if (!schedules.sampled) return;
+    brief_.set("B>PHASE_NAME", stage.name);
+    brief_.set("LOOP_INFO", describe_schedules(schedules));
+    brief_.set("AB>RESULT", "SAMPLED");
+    brief_.end_row();
   }
 
   const results::Case& case_;

@@ -3,6 +3,7 @@
 #include "report/assets.h"
 #include "report/escape.h"
 #include "report/page_data.h"
+#include "report/schedules.h"
 #include "report/terminal.h"
 #include "report/writers.h"
 
@@ -41,11 +42,13 @@ std::string html_report(const results::Results& results, const CostModel& model)
     plain += case_text(each, Colour::kOff);
     if (!each.input_error.empty()) plain += input_error_text(each, Colour::kOff);
   }
-  return fmt::format(fmt::runtime(kPage), fmt::arg("verdict", name_of(results.verdict)),
-                     fmt::arg("style", assets::kPageStyle),
-                     fmt::arg("plain", markup_text(shortened(plain, kMostPlainBytes))),
-                     fmt::arg("data", page_data(results, model, kMostDataBytes)),
-                     fmt::arg("script", assets::kPageScript));
+  return fmt::format(
+      fmt::runtime(kPage),
+      fmt::arg("verdict", std::string(name_of(results.verdict)) +
+                              (results.verdict == results::Verdict::kPass ? sampled_passes(results) : "")),
+      fmt::arg("style", assets::kPageStyle),
+      fmt::arg("plain", markup_text(shortened(plain, kMostPlainBytes))),
+      fmt::arg("data", page_data(results, model, kMostDataBytes)), fmt::arg("script", assets::kPageScript));
 }
 
 }  // namespace flowverify::report

@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "report/digest.h"
 #include "report/skipped_stages.h"
 #include "report/writers.h"
@@ -38,8 +40,11 @@ Ordered stage_json(const results::Case& owner, const results::Stage& stage) {
     rms[error.tensor] = error.rms;
   Ordered findings = Ordered::array();
   for (const results::Judged& judged : stage.findings) findings.push_back(finding_json(judged));
+  const results::Schedules& schedules = schedules_of(owner, stage);
   return {{"name", stage.name},
           {"verdict", name_of(stage.verdict)},
+          {"sampled", schedules.sampled},
+          {"schedules", {{"explored", schedules.explored}, {"complete", schedules.complete}}},
           {"findings", std::move(findings)},
           {"why_unchecked", text_or_null(stage.why_unchecked)},
           {"rms", std::move(rms)},
@@ -69,6 +74,7 @@ Ordered case_json(const results::Case& each) {
   return {{"name", each.name},
           {"ranks", each.ranks},
           {"verdict", name_of(each.verdict)},
+          {"sampled", is_sampled(each)},
           {"first_bad_stage", text_or_null(each.first_bad_stage)},
           {"suspect_passes", suspect_passes_of(each).names},
           {"blame", each.blame ? blame_json(*each.blame) : Ordered()},
@@ -91,9 +97,13 @@ std::string json_report(const results::Results& results) {
   Ordered skipped = Ordered::array();
   for (const results::Skipped& each : results.skipped)
     skipped.push_back({{"name", each.name}, {"reason", each.reason}});
-  const Ordered report{{"verdict", name_of(results.verdict)}, {"seconds", results.seconds},
-                       {"settings", std::move(settings)},     {"cases", std::move(cases)},
-                       {"skipped", std::move(skipped)},       {"warnings", results.warnings}};
+  const Ordered report{{"verdict", name_of(results.verdict)},
+                       {"sampled", std::ranges::any_of(results.cases, results::is_sampled)},
+                       {"seconds", results.seconds},
+                       {"settings", std::move(settings)},
+                       {"cases", std::move(cases)},
+                       {"skipped", std::move(skipped)},
+                       {"warnings", results.warnings}};
   return report.dump(2, ' ', /*ensure_ascii=*/false, Ordered::error_handler_t::replace) + '\n';
 }
 

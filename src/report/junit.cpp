@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/escape.h"
+#include "report/schedules.h"
 #include "report/skipped_stages.h"
 #include "report/terminal.h"
 #include "report/writers.h"
@@ -26,6 +27,8 @@ std::string attribute(std::string_view text) {
 
 TestCase test_of_stage(const results::Case& owner, const results::Stage& stage, const Sources& sources) {
   TestCase test{stage.name, stage.seconds};
+  if (const std::string note = sampling_note(schedules_of(owner, stage)); !note.empty())
+    test.details = note + '\n';
   for (const results::Judged& judged : stage.findings) test.details += finding_text(judged, sources);
   if (!stage.why_unchecked.empty()) test.details += fmt::format("unchecked: {}\n", stage.why_unchecked);
   if (owner.verdict == results::Verdict::kPass || stage.verdict == results::Verdict::kPass) return test;

@@ -12,6 +12,7 @@
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/estimate.h"
+#include "report/schedules.h"
 #include "report/skipped_stages.h"
 
 namespace flowverify::report {
@@ -304,6 +305,8 @@ class CasePage {
             {"verdict", case_.input_error.empty() ? name_of(case_.verdict) : "refused"},
             {"seconds", case_.seconds},
             {"stageCount", describe_stage_count(case_)},
+            {"sampled", is_sampled(case_)},
+            {"schedules", describe_schedules(case_)},
             {"skippedStages", shown(describe_skipped_stages(case_), 4000)},
             {"suspects", texts_data(suspect_passes_of(case_).notes())},
             {"inputError", printable_lines(shortened(case_.input_error, 4000))},
@@ -330,6 +333,8 @@ class CasePage {
     Json data{
         {"name", shown(stage.name)},         {"verdict", name_of(stage.verdict)}, {"ranks", ranks},
         {"why", shown(stage.why_unchecked)}, {"idle", stage.changed_nothing},     {"ran", position_of(&ran)}};
+    if (const std::string schedules = describe_schedules(schedules_of(case_, stage)); !schedules.empty())
+      data["schedules"] = schedules;
     if (&ran != &stage || rows == 0) return data;
 
     Json matrix = traffic_data(stage, case_.ranks, static_cast<int>(std::sqrt(rows)));

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "report/escape.h"
+#include "report/schedules.h"
 #include "report/skipped_stages.h"
 
 namespace flowverify::report {
@@ -160,8 +161,11 @@ void show_heading(Screen& screen, const results::Case& finished) {
   }
   constexpr std::array<std::string_view, 3> kWords{"PASS", "UNCHECKED", "FAIL"};
   screen.add(kWords[static_cast<size_t>(finished.verdict)], ink_of(finished.verdict));
-  screen.add(fmt::format("  {}  ({}, {}, {:.2f} s)", finished.name, counted(finished.ranks, "rank"),
-                         describe_stage_count(finished), finished.seconds));
+  if (finished.verdict == Verdict::kPass && is_sampled(finished)) screen.add(" (sampled)", Ink::kYellow);
+  const std::string schedules = describe_schedules(finished);
+  screen.add(fmt::format("  {}  ({}, {}, {}{:.2f} s)", finished.name, counted(finished.ranks, "rank"),
+                         describe_stage_count(finished), schedules.empty() ? "" : schedules + ", ",
+                         finished.seconds));
   if (finished.verdict != Verdict::kFail) screen.add(overall_errors_text(finished));
   screen.end_line();
   if (!finished.skipped_stages.empty()) screen.note(describe_skipped_stages(finished));
@@ -216,6 +220,7 @@ std::string summary_text(const results::Results& results, Colour colour) {
     if (counts[outcome] > 0)
       tally += fmt::format("{}{} {}", tally.empty() ? "" : ", ", counts[outcome], kOutcomes[outcome]);
   }
+  tally += sampled_passes(results);  // The passes come last.
   if (!results.skipped.empty()) tally += fmt::format(", {} skipped", results.skipped.size());
   Screen screen(colour);
   for (const results::Skipped& skipped : results.skipped)

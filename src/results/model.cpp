@@ -20,6 +20,14 @@ const Stage& stage_that_ran(const Case& owner, const Stage& stage) {
   return earlier != nullptr ? *earlier : stage;
 }
 
+const Schedules& schedules_of(const Case& owner, const Stage& stage) {
+  return stage.schedules.explored > 0 ? stage.schedules : stage_that_ran(owner, stage).schedules;
+}
+
+bool is_sampled(const Case& owner) {
+  return std::ranges::any_of(owner.stages, [](const Stage& stage) { return stage.schedules.sampled; });
+}
+
 std::vector<OverallError> overall_errors(const Stage& stage) {
   std::vector<OverallError> errors;
   for (const Comparison& row : stage.comparisons) {

@@ -314,6 +314,10 @@ const Stage* stage_named(const Case& owner, std::string_view name);  // or null
 // The stage that holds this one's comparisons, times and traffic: itself, or its `same_as`.
 const Stage& stage_that_ran(const Case& owner, const Stage& stage);
 
+// The search behind a stage's verdict: its own, or else that of its `same_as`.
+const Schedules& schedules_of(const Case& owner, const Stage& stage);
+bool is_sampled(const Case& owner);  // some stage of it is
+
 // The overall error of each float output against its golden: the worst of all ranks and launches.
 struct OverallError {
   std::string tensor;

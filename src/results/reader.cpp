@@ -67,6 +67,18 @@ void check_case(const Case& stored) {
   }
 }
 
+// Before schedules were stored, no program had a choice, so one run stood for all of them. Only a stage with
+// something unsupported could go without a run.
+void assume_one_schedule(Case& stored) {
+  const auto is_unsupported = [](const Judged& judged) {
+    return judged.finding.kind == FindingKind::kUnsupported;
+  };
+  for (Stage& stage : stored.stages) {
+    if (!stage_that_ran(stored, stage).times.empty() || std::ranges::none_of(stage.findings, is_unsupported))
+      stage.schedules = {.explored = 1, .complete = true};
+  }
+}
+
 bool is_hdf5(const std::string& path) { return start_of_file(path, 8) == "\x89HDF\r\n\x1a\n"; }
 
 h5::Handle open_to_read(const std::string& path) {
@@ -128,6 +140,8 @@ Results Reader::results() const {
   return impl_->guarded([&] {
     Results results = read_tables(impl_->file);
     std::ranges::for_each(results.cases, check_case);
+    if (!has_column(impl_->file, "stages", "schedules_explored"))
+      std::ranges::for_each(results.cases, assume_one_schedule);
     return results;
   });
 }

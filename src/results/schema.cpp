@@ -324,6 +324,12 @@ void describe(Describer& to, const Timeline& row) {
   to.table("agents", row.agents);
 }
 
+void describe(Describer& to, const Schedules& row) {
+  to.column("explored", row.explored);
+  to.column("complete", row.complete);
+  to.column("sampled", row.sampled);
+}
+
 void describe(Describer& to, const Stage& row) {
   to.column("name", row.name);
   to.column("verdict", row.verdict);
@@ -333,6 +339,7 @@ void describe(Describer& to, const Stage& row) {
   to.column("listing", row.listing);
   to.column("changed_nothing", row.changed_nothing);
   to.column("probes_same_as", row.probes_same_as);
+  to.part("schedules_", row.schedules);
   to.table("rank_verdicts", row.rank_verdicts);
   to.table("findings", row.findings, "finding");
   to.table("comparisons", row.comparisons);

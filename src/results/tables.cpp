@@ -304,6 +304,11 @@ void write_tables(hid_t file, const std::vector<Bytes>& packed) {
   }
 }
 
+bool has_column(hid_t file, std::string_view table, const char* column) {
+  const h5::Handle dataset(H5Dopen2(file, table_path(table).c_str(), H5P_DEFAULT));
+  return H5Tget_member_index(h5::Handle(H5Dget_type(dataset)), column) >= 0;
+}
+
 Results read_tables(hid_t file) { return Unpacker(file).unpack(); }
 
 }  // namespace flowverify::results

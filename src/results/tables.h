@@ -3,6 +3,7 @@
 // The model as the datasets under /tables, and back.
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "base/bytes.h"
@@ -25,5 +26,8 @@ void create_tables(hid_t file, const std::vector<TableSize>& sizes);
 void write_tables(hid_t file, const std::vector<Bytes>& packed);
 
 Results read_tables(hid_t file);  // throws h5::Error
+
+// A file lacks the columns that are newer than it.
+bool has_column(hid_t file, std::string_view table, const char* column);
 
 }  // namespace flowverify::results

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <optional>
 
 #include "base/error.h"
@@ -16,7 +17,9 @@ Verdict public_verdict(results::Verdict verdict) {
 
 Case public_case(const results::Case& result) {
   Case shown{result.name, public_verdict(result.verdict), result.first_bad_stage, result.input_error};
+  shown.sampled = is_sampled(result);
   for (const results::Stage& stage : result.stages) {
+    shown.schedules = std::max(shown.schedules, stage.schedules.explored);
     for (const results::Judged& judged : stage.findings) {
       Finding finding{stage.name, std::string(name_of(judged.finding.kind)), judged.finding.message};
       for (const auto& site : judged.finding.sites)
@@ -31,15 +34,20 @@ Case public_case(const results::Case& result) {
 results::Results outline_of(results::Results results) {
   for (results::Case& result : results.cases) {
     result.files.clear();
-    for (results::Stage& stage : result.stages) stage = {.name = stage.name, .findings = stage.findings};
+    for (results::Stage& stage : result.stages)
+      stage = {.name = stage.name, .findings = stage.findings, .schedules = stage.schedules};
   }
   return results;
 }
 
 Report verify_on(fabric::Fabric& job, const Request& request) {
   if (request.cases.empty()) refuse("the request names no case");
-  flowverify::verify::Options options{
-      .selection = {.paths = request.cases, .protocol_only = request.protocol_only}};
+  if (request.schedules < 0 || request.schedules > limits::kSchedules)
+    refuse("the request may ask for 1 to {} schedules, not {}", limits::kSchedules, request.schedules);
+  flowverify::verify::Options options{.selection = {.paths = request.cases,
+                                                    .protocol_only = request.protocol_only,
+                                                    .schedules = request.schedules,
+                                                    .sample = request.sample}};
   if (!request.stages.empty()) options.selection.stages = request.stages;
   std::optional<results::Writer> writer;
   if (request.results_file.empty()) {

@@ -77,6 +77,8 @@ std::string command_for(const cases::Case& spec, const Options& options) {
   if (!options.selection.waivers.empty()) add("--waivers", options.selection.waivers);
   if (options.rule == compare::Rule::kPypto) add("--compare", "pypto");
   if (options.max_steps != limits::kDefaultSteps) add("--max-steps", std::to_string(options.max_steps));
+  if (options.selection.schedules > 0) add("--schedules", std::to_string(options.selection.schedules));
+  if (options.selection.sample) command += " --sample";
   if (options.selection.protocol_only) command += " --protocol-only";
   if (options.selection.optional_goldens) command += " --optional-goldens";
   if (options.selection.zeroed_windows) command += " --zeroed-windows";

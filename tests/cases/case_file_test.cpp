@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cases/fixtures.h"
+#include "cases/plan.h"
 #include "cases/select_cases.h"
 
 namespace flowverify::cases {
@@ -45,6 +46,28 @@ seed = 9)"));
   EXPECT_THAT((std::vector{cases[0].seed, cases[2].seed, cases[3].seed, cases[4].seed}),
               ElementsAre(7, 2, 7, 9));
   EXPECT_EQ(cases[2].source.path, path("more/a.fv"));
+}
+
+TEST_F(CaseFile, APatternPassesOverFilesOfFunctions) {
+  write("parts.fv", "fn f() { quiet }");
+  write("k.fv", "import 'parts.fv'\nkernel k() { f() }");
+  EXPECT_THAT(names_in(select_cases({.paths = {write("s.toml", "include = ['*.fv']")}}, 2)),
+              ElementsAre("k"));
+}
+
+TEST_F(CaseFile, TheCommandLineWinsOnSchedules) {
+  const auto search = [](const Selection& selection) {
+    const Plan plan = open_case(select_cases(selection, 2).at(0), compare::Rule::kEveryElement).plan;
+    return std::pair(plan.schedules, plan.sample);
+  };
+  const std::string program = write("k.fv", kShift);
+  const std::string file = write("k.toml", "program = 'k.fv'\nschedules = 9\nsample = true");
+  EXPECT_THAT(search({.paths = {program}}), testing::Pair(64, false));
+  EXPECT_THAT(search({.paths = {program}, .sample = true}), testing::Pair(64, true));
+  EXPECT_THAT(search({.paths = {file}}), testing::Pair(9, true));
+  EXPECT_THAT(search({.paths = {file}, .schedules = 2}), testing::Pair(2, true));
+  EXPECT_THAT(read_cases(write("k.toml", "program = 'k.fv'\nschedules = 0")).at(0).error,
+              HasSubstr("schedules"));
 }
 
 TEST_F(CaseFile, BadKeysAndValuesAreNamedWithTheirPlace) {

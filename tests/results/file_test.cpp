@@ -147,6 +147,15 @@ TEST_F(ResultsFile, StoresEveryMemberOfTheModel) {
   EXPECT_EQ(files_in_folder(), 1);
 }
 
+TEST_F(ResultsFile, TakesAStageFromBeforeSchedulesForOneCompleteRun) {
+  const Results old = Reader(FLOWVERIFY_SOURCE_DIR "/tests/reports/version_1/results.h5").results();
+  const Schedules& schedules = old.cases.at(0).stages.at(0).schedules;
+  EXPECT_EQ(schedules.explored, 1);
+  EXPECT_TRUE(schedules.complete);
+  write({.cases = {{.stages = {{.name = "not run"}}}}});
+  EXPECT_EQ(Reader(path_).results().cases.at(0).stages.at(0).schedules.explored, 0);
+}
+
 TEST_F(ResultsFile, LinksAStageOnlyIfEveryRankHasTheSameBits) {
   write({}, 3, [](int rank, CaseData& data) {
     if (rank == 2) return;  // the case ran on two of the three

@@ -11,5 +11,10 @@ TEST(Command, QuotesWhatAShellWouldRead) {
             R"(flowverify-dist -n 2 'it'\''s $(here).toml' --case='-a b' --seed 5)");
 }
 
+TEST(Command, CarriesTheSearchOfSchedules) {
+  EXPECT_EQ(command_for({.origin = "lock.fv"}, {.selection = {.schedules = 500, .sample = true}}),
+            "flowverify-dist lock.fv --schedules 500 --sample");
+}
+
 }  // namespace
 }  // namespace flowverify::verify

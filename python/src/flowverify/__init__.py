@@ -4,8 +4,21 @@ from ._error import Error
 from ._gather import Unwritten
 from ._load import load
 from ._record import record
-from ._results import Case, Finding, Results, Site, Stage
+from ._results import Case, Finding, Results, Schedules, Site, Stage
 from ._stored import Capture
 from ._verify import verify
 
-__all__ = ["Capture", "Case", "Error", "Finding", "Results", "Site", "Stage", "Unwritten", "load", "record", "verify"]
+__all__ = [
+    "Capture",
+    "Case",
+    "Error",
+    "Finding",
+    "Results",
+    "Schedules",
+    "Site",
+    "Stage",
+    "Unwritten",
+    "load",
+    "record",
+    "verify",
+]

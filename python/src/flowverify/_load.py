@@ -6,11 +6,12 @@ from pathlib import Path
 import h5py
 
 from ._error import Error
-from ._results import Case, Finding, Results, Site, Stage
+from ._results import Case, Finding, Results, Schedules, Site, Stage
 from ._stored import StoredTensors, member_names
-from ._tables import Tables
+from ._tables import Row, Tables
 
 _FORMAT_VERSION = 1
+_SCHEDULE_COLUMNS = ("schedules_explored", "schedules_complete", "schedules_sampled")
 
 
 def load(path: str | os.PathLike[str]) -> Results:
@@ -44,7 +45,9 @@ class _Reader:
     def __init__(self, file: h5py.File) -> None:
         self._file = file
         self._tables = tables = Tables(file)
-        self._stages = tables.by_owner("stages", "case", "name", "verdict", "why_unchecked", "changed_nothing")
+        self._stages = tables.by_owner(
+            "stages", "case", "name", "verdict", "why_unchecked", "changed_nothing", "same_as", *_SCHEDULE_COLUMNS
+        )
         self._findings = tables.by_owner("findings", "stage", "kind", "severity", "standing", "message")
         self._sites = tables.by_owner("sites", "finding", "rank", "file", "line", "context", "agent")
         self._notes = tables.by_owner("finding_notes", "finding", "text")
@@ -80,10 +83,21 @@ class _Reader:
                 why_unchecked=row["why_unchecked"] or None,
                 findings=self._findings_of(stage),
                 changed_nothing=row["changed_nothing"],
+                schedules=self._schedules_of(case, stage, row),
                 _stored=StoredTensors(self._file, f"{group}/{member}", case, stage),
             )
             for (stage, row), member in zip(self._stages[case], members, strict=True)
         )
+
+    def _schedules_of(self, case: int, stage: int, row: Row) -> Schedules:
+        if row["same_as"] and not row["schedules_explored"]:
+            stage, row = next((each for each in self._stages[case] if each[1]["name"] == row["same_as"]), (stage, row))
+        if row["schedules_explored"] is not None:
+            return Schedules(*(row[column] for column in _SCHEDULE_COLUMNS))
+        # Before these columns no program had a choice. Only a stage with something unsupported could go without a run.
+        is_supported = all(finding["kind"] != "unsupported" for _, finding in self._findings[stage])
+        has_run = is_supported or stage in self._tables.by_owner("times", "stage")
+        return Schedules(1, complete=True) if has_run else Schedules()
 
     def _findings_of(self, stage: int) -> tuple[Finding, ...]:
         return tuple(

@@ -36,6 +36,18 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Schedules:
+    """How far the search of a stage's choices went."""
+
+    explored: int = 0
+    """How many were run. It is 1 if no read had a choice, and 0 if the stage did not run."""
+    complete: bool = False
+    """Whether they cover every way in which the choices can go."""
+    sampled: bool = False
+    """Whether the stage was accepted although they do not, as `sample=True` allows."""
+
+
+@dataclass(frozen=True)
 class Stage:
     """A kernel as written, or after one compiler pass."""
 
@@ -47,6 +59,7 @@ class Stage:
     _stored: StoredTensors = field(repr=False, compare=False)
     changed_nothing: bool = False
     """Whether its pass left the kernel as it was, so that this kernel does not test it."""
+    schedules: Schedules = Schedules()
 
     def output(self, argument: str, rank: int | None = None) -> Array:
         """A captured output: one rank's, or all ranks' shaped `[ranks, ...]`."""
@@ -76,6 +89,11 @@ class Case:
     """The names of the others, which were not recorded or not asked for."""
     _prints: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
+    @property
+    def sampled(self) -> bool:
+        """Whether some stage was accepted although not all of its schedules were run."""
+        return any(stage.schedules.sampled for stage in self.stages)
+
     def stage(self, name: str | None = None) -> Stage:
         """The stage of that name, or the first."""
         if name in self.skipped_stages:
@@ -94,6 +112,11 @@ class Results:
     def passed(self) -> bool:
         """False also when no error was found but something was left unchecked."""
         return self.verdict == "pass"
+
+    @property
+    def sampled(self) -> bool:
+        """Whether that holds for any case. A pass is then no proof for the schedules that were left out."""
+        return any(case.sampled for case in self.cases)
 
     @property
     def findings(self) -> list[Finding]:
@@ -115,6 +138,9 @@ class Results:
             cases = [case for case in self.cases if case.verdict == "unchecked"]
             reasons += [stage.why_unchecked for case in cases for stage in case.stages if stage.why_unchecked]
             reasons += [case.input_error for case in cases if case.input_error]
+        if self.passed and self.sampled:
+            runs = min(s.schedules.explored for case in self.cases for s in case.stages if s.schedules.sampled)
+            reasons = [f"{runs} schedule{'s' * (runs != 1)} sampled"]
         return " ".join(f"<Results {': '.join([self.verdict, *reasons[:1]])}>".splitlines())
 
     def __str__(self) -> str:

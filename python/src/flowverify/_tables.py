@@ -9,7 +9,13 @@ import numpy as np
 Row = dict[str, Any]
 
 # What a column holds in a file that was written before it was added.
-_ADDED_COLUMNS = {"agent": "", "changed_nothing": False}
+_ADDED_COLUMNS = {
+    "agent": "",
+    "changed_nothing": False,
+    "schedules_explored": None,
+    "schedules_complete": None,
+    "schedules_sampled": None,
+}
 
 
 class Tables:

@@ -38,6 +38,8 @@ def verify(
     chip: str | int | None = None,
     zeroed_windows: bool = False,
     stages: Stages | None = None,
+    schedules: int | None = None,
+    sample: bool = False,
     capture: Literal["none", "failures", "outputs", "all"] | None = None,
     options: Sequence[str] = (),
     folder: str | os.PathLike[str] | None = None,
@@ -56,6 +58,9 @@ def verify(
             start unwritten.
         stages: The stages to check, as in `record`. If one of a function's "quick" stages fails, more are recorded
             until the pass that broke it is known. For a path the default is every stage that it has.
+        schedules: The most that are run of a stage whose reads have choices; 64 by default.
+        sample: Whether such a stage may pass although it has more schedules than were run. `Results.sampled` tells
+            whether one did.
         capture: The tensors to keep in the results; "outputs" by default.
         options: More arguments for the program, such as `["--protocol-only", "--html", "report.html"]`.
         folder: Where to keep the case and `results.h5`. By default they go to a new temporary folder, which
@@ -68,7 +73,8 @@ def verify(
     program = _program.find()  # Before a compilation that may take minutes.
     if isinstance(options, str):
         raise Error(f"options must be a list of arguments, not the string {options!r}")
-    arguments = _options({"--capture": capture, "-n": ranks}) + ["--zeroed-windows"] * zeroed_windows + list(options)
+    flags = ["--zeroed-windows"] * zeroed_windows + ["--sample"] * sample
+    arguments = _options({"--capture": capture, "-n": ranks, "--schedules": schedules}) + flags + list(options)
     bounds = _tolerance.given(rtol, atol, rms, tolerance)
     asked = _Asked(inputs, golden, ranks, params, groups, bounds, launches, seed, chip, stages)
 

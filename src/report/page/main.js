@@ -8,6 +8,8 @@ const VERDICTS = {
 }; // from worst to best
 const RANK_VERDICTS = { p: { kind: "pass" }, u: { kind: "unchecked", mark: "?" }, f: { kind: "fail", mark: "✕" } };
 
+const verdictText = ({ verdict, sampled }) => (verdict === "pass" && sampled ? "pass (sampled)" : verdict);
+
 function verdictGrid({ stages, ranks }, choose) {
   const stageNames = stages.map((stage) => stage.name);
   const cell = (stage, rank) => {
@@ -29,7 +31,8 @@ function verdictGrid({ stages, ranks }, choose) {
 
 function stagesView(found) {
   const content = html("div", {});
-  const options = found.stages.map(({ name, verdict, idle }) => html("option", {}, `${name} (${verdict}${idle ? ", changed nothing" : ""})`));
+  const factsOf = ({ verdict, schedules, idle }) => [verdict, schedules, idle && "changed nothing"].filter(Boolean).join(", ");
+  const options = found.stages.map((stage) => html("option", {}, `${stage.name} (${factsOf(stage)})`));
   const menu = html("select", { "aria-label": "stage", change: () => show(menu.selectedIndex) }, options);
   const heading = html("h2", {}, "Stage", menu);
   const show = (position) => {
@@ -50,13 +53,13 @@ function stagesView(found) {
 
 function caseView(found, report) {
   const { stages } = found;
-  const facts = [counted(found.ranks, "rank"), found.stageCount, `${found.seconds.toFixed(2)} s`];
+  const facts = [counted(found.ranks, "rank"), found.stageCount, found.schedules, `${found.seconds.toFixed(2)} s`].filter(Boolean);
   if (found.firstBad >= 0 && stages.length > 1) facts.push(`first bad stage: ${stages[found.firstBad].name}`);
   const { grid, details } = stages.length > 0 ? stagesView(found) : {};
   return html(
     "div",
     {},
-    html("h2", {}, badge(found.verdict), found.name, html("small", {}, facts.join(" · "))),
+    html("h2", {}, badge(found.verdict, verdictText(found)), found.name, html("small", {}, facts.join(" · "))),
     found.inputError && html("pre", { class: "panel finding error" }, found.inputError),
     noteList(found.notes),
     grid,
@@ -76,7 +79,7 @@ function showReport(report) {
   const main = html("div", {});
   const linkTo = (found) => `#${encodeURIComponent(found.name)}`;
   const link = (found) =>
-    html("a", { href: linkTo(found) }, html("i", { class: `swatch ${found.verdict}`, title: found.verdict }), found.name);
+    html("a", { href: linkTo(found) }, html("i", { class: `swatch ${found.verdict}`, title: verdictText(found) }), found.name);
   const links = cases.map(link);
   const open = () => {
     const position = Math.max(0, cases.map(linkTo).indexOf(location.hash));
@@ -87,7 +90,8 @@ function showReport(report) {
   addEventListener("hashchange", open);
 
   const worst = present[0] ?? "pass";
-  const summary = `${counted(cases.length, "case")}: ${tally} in ${report.seconds.toFixed(2)} s`;
+  const sampled = withVerdict("pass").filter((found) => found.sampled).length;
+  const summary = `${counted(cases.length, "case")}: ${tally}${sampled > 0 ? ` (${sampled} sampled)` : ""} in ${report.seconds.toFixed(2)} s`;
   const settings = () => table(["setting", "value"], report.settings.map((cells) => ({ cells })));
   document.getElementById("plain").replaceWith(
     arrowHeads(),
