@@ -20,10 +20,10 @@ namespace {
 
 // Findings are listed in this order, since each kind can cause those after it.
 constexpr std::array kCausesFirst{
-    FindingKind::kPlacement,   FindingKind::kAmbiguousWait,     FindingKind::kRace,
-    FindingKind::kUndefined,   FindingKind::kBadScalar,         FindingKind::kOutOfBounds,
-    FindingKind::kDeadlock,    FindingKind::kUninitializedRead, FindingKind::kMismatch,
-    FindingKind::kUnsupported, FindingKind::kLeftoverSignal,
+    FindingKind::kPlacement, FindingKind::kAmbiguousWait, FindingKind::kRace,
+    FindingKind::kUndefined, FindingKind::kBadScalar,     FindingKind::kOutOfBounds,
+    FindingKind::kAssertion, FindingKind::kDeadlock,      FindingKind::kUninitializedRead,
+    FindingKind::kMismatch,  FindingKind::kUnsupported,   FindingKind::kLeftoverSignal,
 };
 
 int64_t precedence(FindingKind kind) {
@@ -159,6 +159,15 @@ std::vector<Finding> merge(std::span<const Partial> partials) {
 std::vector<Finding> analyse(const ir::Program& program, std::span<const trace::Trace> traces) {
   const Partial whole = analyse(program, traces, Share{}).causes;
   return merge({&whole, 1});
+}
+
+void note_choices(const Choices& choices, std::span<Finding> findings) {
+  for (Finding& finding : findings) {
+    if (severity_of(finding.kind) != Severity::kError) continue;
+    const auto help = std::ranges::find_if(finding.notes,
+                                           [](const std::string& note) { return note.starts_with("help:"); });
+    finding.notes.insert(help, choices.story.begin(), choices.story.end());
+  }
 }
 
 void note_consequences(std::span<Finding> findings) {

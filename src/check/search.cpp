@@ -84,6 +84,11 @@ void ScheduleSearch::start_again() {
   must_start_again_ = false;
 }
 
+std::nullopt_t ScheduleSearch::stop() {
+  if (runs_.size() > 1 || !runs_.front().choices.alternatives.empty()) give_up(kOverBudget);
+  return std::nullopt;
+}
+
 void ScheduleSearch::give_up(std::string why) {
   if (why_incomplete_.empty()) why_incomplete_ = std::move(why);
 }

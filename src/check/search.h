@@ -28,12 +28,15 @@ class ScheduleSearch {
   void add(Choices choices);
   // How to steer the next run, or nothing if the search is over.
   std::optional<trace::Steering> next();
+  // Ends the search early, as after a fault.
+  std::nullopt_t stop();
   // The counters that the analysis of the next run must treat as contended.
   std::vector<trace::CounterId> contended() const { return {contended_.begin(), contended_.end()}; }
 
   int64_t explored() const { return explored_; }  // how many unlike schedules have been run
   // Once the search is over, why there may be other schedules. It is empty if there are none.
   const std::string& why_incomplete() const { return why_incomplete_; }
+  bool is_over_budget() const { return explored_ >= budget_; }
 
  private:
   using Turns = std::vector<int32_t>;  // each by its number in `numbers_`, in rising order

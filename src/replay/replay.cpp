@@ -118,15 +118,16 @@ Replayed replay_rank(const results::Reader& reader, const results::Results& resu
   fabric::run_in_process(program->ranks, [&](fabric::Fabric& live) {
     if (live.rank() == rank) tape.record_from(&live);
     verify::Executor{live.rank() == rank ? tape : live, stored.inputs[live.rank()], stored.max_steps}.run(
-        program, {});
+        program, {}, stored.steering);
   });
   tape.record_from(nullptr);
 
   Tally tally(reader, case_index, rank);
   CaptureChecker checker(*program, ran, rank, tally);
   flowverify_replay_rank([&] {
-    check_outputs(verify::Executor{tape, stored.inputs[rank], stored.max_steps}.run(program, {&checker}), ran,
-                  tally);
+    check_outputs(verify::Executor{tape, stored.inputs[rank], stored.max_steps}.run(program, {&checker},
+                                                                                    stored.steering),
+                  ran, tally);
   });
   checker.finish();
   return tally.take();

@@ -34,6 +34,15 @@ const std::string& stored_file(const results::Case& stored, const std::string& n
   refuse("case {} is damaged: it lacks the file {}", stored.name, name);
 }
 
+trace::Steering restore_steering(const results::Case& stored, const std::string& stage) {
+  const auto setting =
+      std::ranges::find(stored.settings, verify::kSteeringSetting + stage, &results::Setting::name);
+  if (setting == stored.settings.end()) return {};
+  const std::optional<trace::Steering> steering = trace::parse_steering(setting->value);
+  if (!steering) refuse("case {} is damaged: its setting '{}' makes no sense", stored.name, setting->name);
+  return *steering;
+}
+
 std::vector<cases::Launches> restore_inputs(const results::Reader& reader, const results::Case& stored,
                                             int case_index) {
   const int64_t launches = count_named(stored, verify::kLaunchesSetting);
@@ -108,7 +117,8 @@ StoredStage restore_stage(const results::Reader& reader, const results::Results&
            stored.name, stored.command);
   }
   StoredStage restored{.inputs = restore_inputs(reader, stored, case_index),
-                       .max_steps = count_named(stored, verify::kMaxStepsSetting)};
+                       .max_steps = count_named(stored, verify::kMaxStepsSetting),
+                       .steering = restore_steering(stored, stage.name)};
   restored.program = restore_program(stored, stage.name, restored.inputs);
   if (!restored.program.unsupported.empty()) {
     refuse("stage {} cannot be run: {}", stage.name, restored.program.unsupported.front().what);

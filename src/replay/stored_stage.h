@@ -9,6 +9,7 @@
 #include "ir/program.h"
 #include "results/model.h"
 #include "results/reader.h"
+#include "trace/steering.h"
 
 namespace flowverify::replay {
 
@@ -16,6 +17,7 @@ struct StoredStage {
   ir::Program program;
   std::vector<cases::Launches> inputs;  // by rank
   int64_t max_steps = 0;
+  trace::Steering steering;
 };
 
 // `stage` is one that ran. Throws InputError, which says how to store what is missing.

@@ -8,6 +8,8 @@
 #include <tuple>
 #include <utility>
 
+#include "trace/trace.h"
+
 namespace flowverify::report {
 namespace {
 
@@ -44,6 +46,7 @@ class Scheduler {
     int32_t unmet = 0;  // how many of its dependencies have yet to finish
     std::vector<int32_t> dependents;
     const CounterUse* use = nullptr;
+    const CounterUse* change = nullptr;  // an atomic may first wait for its counter, and then change it
   };
   using Pipe = std::queue<EventRef>;  // the event that holds it, and then those that are ready for it
   struct Link {
@@ -84,8 +87,10 @@ class Scheduler {
       if (nodes[id].unmet == 0) agenda_.emplace(0, Phase::kReady, EventRef{rank, id});
     }
     for (const CounterUse& use : timeline.counter_uses) {
-      nodes[use.event].use = &use;
-      if (is_wait(use) && use.owner != rank) counter_of(use).is_barrier = true;
+      Node& node = nodes[use.event];
+      if (node.use == nullptr) node.use = &use;
+      if (!is_wait(use)) node.change = &use;
+      if (use.buffer == trace::kBarrierBuffer) counter_of(use).is_barrier = true;
     }
   }
 
@@ -182,7 +187,7 @@ class Scheduler {
   void finish(EventRef at, double now) {
     slot_of(at).finish = now;
     const Node& node = node_of(at);
-    if (node.use != nullptr && !is_wait(*node.use)) change_counter(at, *node.use, now);
+    if (node.change != nullptr) change_counter(at, *node.change, now);
     for (const int32_t id : node.dependents) {
       const EventRef dependent{at.rank, id};
       if (--node_of(dependent).unmet > 0) continue;

@@ -40,7 +40,9 @@ std::optional<Steering> parse_steering(std::string_view text) {
   for_each_number_of_turn(steering.departure.emplace(), read);
   while (in && steering.counters.size() < counters) for_each_number(steering.counters.emplace_back(), read);
   while (in && steering.turns.size() < turns) for_each_number_of_turn(steering.turns.emplace_back(), read);
-  if (!in || !std::ranges::is_sorted(steering.counters) || !std::ranges::is_sorted(steering.turns))
+  const auto is_bad = [](const Turn& turn) { return turn.version < ir::kNone; };
+  if (!in || is_bad(*steering.departure) || std::ranges::any_of(steering.turns, is_bad) ||
+      !std::ranges::is_sorted(steering.counters) || !std::ranges::is_sorted(steering.turns))
     return std::nullopt;
   return steering;
 }

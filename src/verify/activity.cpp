@@ -28,6 +28,8 @@ struct WorkOf {
   std::optional<Work> operator()(const ir::Clear&) const { return Work{"clear", ir::Pipe::kVector}; }
   std::optional<Work> operator()(const ir::Signal&) const { return Work{"signal", ir::Pipe::kScalar}; }
   std::optional<Work> operator()(const ir::Wait&) const { return Work{"wait", ir::Pipe::kScalar}; }
+  std::optional<Work> operator()(const ir::Atomic&) const { return Work{"atomic", ir::Pipe::kScalar}; }
+  std::optional<Work> operator()(const ir::Poll&) const { return Work{"poll", ir::Pipe::kVector}; }
   std::optional<Work> operator()(const ir::Barrier&) const { return Work{"barrier", ir::Pipe::kScalar}; }
   std::optional<Work> operator()(const ir::Sync&) const { return Work{"sync", ir::Pipe::kScalar}; }
   std::optional<Work> operator()(const auto&) const { return std::nullopt; }
@@ -84,7 +86,8 @@ std::vector<results::Traffic> traffic_of(const trace::Trace& trace) {
     if (!event.finished || event.peer == ir::kNone || of_barrier[id]) continue;
     if (event.kind == Kind::kPut) add_traffic(links, {trace.rank, event.peer, event.bytes, 1, 0});
     if (event.kind == Kind::kGet) add_traffic(links, {event.peer, trace.rank, event.bytes, 1, 0});
-    if (event.kind == Kind::kSignal) add_traffic(links, {trace.rank, event.peer, 0, 0, 1});
+    if (event.kind == Kind::kSignal || (event.kind == Kind::kAtomic && event.lands))
+      add_traffic(links, {trace.rank, event.peer, 0, 0, 1});
   }
   return mapped_values(std::move(links));
 }
@@ -94,7 +97,9 @@ Timeline::Event::Kind timeline_kind(const trace::Event& event) {
   using To = Timeline::Event::Kind;
   const bool has_peer = event.peer != ir::kNone;  // a transfer to a peer that does not exist moves nothing
   switch (event.kind) {
-    case From::kLocal: return To::kLocal;
+    case From::kLocal:
+    case From::kPoll: return To::kLocal;
+    case From::kAtomic: return event.lands ? To::kSignal : To::kWait;
     case From::kWait: return To::kWait;
     case From::kPut: return has_peer ? To::kPut : To::kJoin;
     case From::kGet: return has_peer ? To::kGet : To::kJoin;
@@ -108,6 +113,30 @@ Timeline::CounterUse::Kind timeline_kind(const trace::CounterUse& use) {
   if (use.kind == trace::CounterUse::Kind::kAdd) return To::kAdd;
   if (use.kind == trace::CounterUse::Kind::kSet) return To::kSet;
   return use.reset ? To::kWaitAndReset : To::kWait;
+}
+
+// Whether signals that count up and waits for `>=` or `==` are all that the program does with counters.
+bool only_counts(const ir::Program& program) {
+  return std::ranges::none_of(program.statements, [&](const ir::Statement& statement) {
+    const auto* signal = std::get_if<ir::Signal>(&statement.action);
+    const auto* wait = std::get_if<ir::Wait>(&statement.action);
+    return std::holds_alternative<ir::Atomic>(statement.action) ||
+           (signal != nullptr && !signal->set &&
+            program.exprs.constant_value(signal->value).value_or(0) < 0) ||
+           (wait != nullptr && (wait->take || wait->any || wait->comparison > ir::Comparison::kEqual));
+  });
+}
+
+// A timeline knows only those. So in any other program it counts the changes of each counter, and a read
+// waits for as many as came before it in the run.
+void add_use(const trace::CounterUse& use, bool by_version, Timeline& timeline) {
+  const auto add = [&](Timeline::CounterUse::Kind kind, int64_t value) {
+    timeline.counter_uses.push_back(
+        {use.event, kind, use.memory.owner, use.memory.buffer, use.memory.instance, use.index, value});
+  };
+  if (!by_version || use.memory.buffer == trace::kBarrierBuffer) return add(timeline_kind(use), use.value);
+  if (use.reads()) add(Timeline::CounterUse::Kind::kWait, use.version);
+  if (use.leaves(use.seen)) add(Timeline::CounterUse::Kind::kAdd, 1);
 }
 
 // Lists the names of a trace's agents, in the order in which they started, and gives each agent's position in
@@ -136,10 +165,8 @@ Timeline timeline_of(const ir::Program& program, const trace::Trace& trace) {
                                agents.at(event.agent)});
   }
   timeline.counter_uses.reserve(trace.counter_uses.size());
-  for (const trace::CounterUse& use : trace.counter_uses) {
-    timeline.counter_uses.push_back({use.event, timeline_kind(use), use.memory.owner, use.memory.buffer,
-                                     use.memory.instance, use.index, use.value});
-  }
+  const bool by_version = !only_counts(program);
+  for (const trace::CounterUse& use : trace.counter_uses) add_use(use, by_version, timeline);
   return timeline;
 }
 

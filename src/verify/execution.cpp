@@ -26,13 +26,13 @@ class ObserverList final : public interp::Observer {
 
 }  // namespace
 
-Execution Executor::run(std::shared_ptr<const ir::Program> program,
-                        std::vector<interp::Observer*> observers) const {
+Execution Executor::run(std::shared_ptr<const ir::Program> program, std::vector<interp::Observer*> observers,
+                        trace::Steering steering) const {
   ObserverList list(std::move(observers));
-  Execution execution{.program = std::move(program)};
+  Execution execution{.program = std::move(program), .steering = std::move(steering)};
   execution.arguments = cases::arguments_for(*execution.program, inputs);
-  execution.outcome =
-      interp::run(*execution.program, execution.arguments, fabric, {max_steps, &list, golden_elements});
+  execution.outcome = interp::run(*execution.program, execution.arguments, fabric,
+                                  {max_steps, &list, golden_elements, execution.steering});
   return execution;
 }
 

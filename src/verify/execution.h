@@ -15,6 +15,7 @@ namespace flowverify::verify {
 // One run of a stage on this rank.
 struct Execution {
   std::shared_ptr<const ir::Program> program;
+  trace::Steering steering;
   cases::Launches arguments;  // as the run left them
   interp::Outcome outcome;
 
@@ -22,8 +23,8 @@ struct Execution {
   bool finished() const { return trace().ending == trace::Ending::kFinished; }
 };
 
-// Runs programs on a case's inputs. A program gives the same events each time, so a second run with an
-// observer can look more closely at what went wrong in the first.
+// Runs programs on a case's inputs. With one steering a program gives the same events each time, so a second
+// run with an observer can look more closely at what went wrong in the first.
 struct Executor {
   fabric::Fabric& fabric;
   const cases::Launches& inputs;
@@ -31,7 +32,8 @@ struct Executor {
   std::span<const std::vector<int64_t>> golden_elements;  // see interp::Options
 
   // Collective.
-  Execution run(std::shared_ptr<const ir::Program> program, std::vector<interp::Observer*> observers) const;
+  Execution run(std::shared_ptr<const ir::Program> program, std::vector<interp::Observer*> observers,
+                trace::Steering steering = {}) const;
 };
 
 }  // namespace flowverify::verify

@@ -15,9 +15,9 @@ namespace {
 struct Candidate {
   enum class Kind : uint8_t { kOutput, kPut, kWindowRead, kDifference, kSiteOfFinding };  // best first
   Kind kind = Kind::kOutput;
-  int32_t round = 0;
+  int32_t time = 0;
   results::Blame blame;
-  FLOWVERIFY_FIELDS(kind, round, blame)
+  FLOWVERIFY_FIELDS(kind, time, blame)
 };
 
 Candidate candidate_at(const Execution& run, Candidate::Kind kind, const compare::StatementRun& step,
@@ -25,7 +25,7 @@ Candidate candidate_at(const Execution& run, Candidate::Kind kind, const compare
   const ir::Program& program = *run.program;
   const trace::Trace& trace = run.trace();
   Candidate candidate{kind,
-                      step.event < std::ssize(trace.events) ? trace.events[step.event].round : 0,
+                      step.event < std::ssize(trace.events) ? trace.events[step.event].time : 0,
                       {.statement = step.statement,
                        .site = site_of(program, trace, step.statement, step.scope),
                        .detail = detail}};
@@ -108,7 +108,7 @@ results::Blame choose(const std::vector<std::vector<Candidate>>& by_rank, const 
   }
   const auto best =
       std::min_element(candidates.begin(), candidates.end(), [](const Candidate& a, const Candidate& b) {
-        return std::pair(a.kind, a.round) < std::pair(b.kind, b.round);
+        return std::pair(a.kind, a.time) < std::pair(b.kind, b.time);
       });
   if (best == candidates.end()) return {.site = site_of_finding};
   results::Blame blame = best->blame;
@@ -136,9 +136,9 @@ results::Blame find_blame(const Executor& executor, const cases::Plan& plan,
   const auto earlier = with_provenance(fabric, *good);
   const auto later = with_provenance(fabric, *bad.run.program);
   compare::Counterparts counterparts(plan.tolerances(), *earlier, *later);
-  executor.run(earlier, {&counterparts});
+  executor.run(earlier, {&counterparts}, bad.run.steering);
   compare::SuspectFinder finder(*later, counterparts, writer_of_wrong_element(bad.mismatches));
-  executor.run(later, {&finder});
+  executor.run(later, {&finder}, bad.run.steering);
 
   const Site site = fabric::from_root(fabric, [&] {
     const std::vector<Site>& sites = first_error(bad.result).sites;

@@ -45,6 +45,7 @@ class OutputChecker {
   bool matches_goldens(const Execution& run) const;
 
   bool has_baseline() const { return baseline_program_ != nullptr; }
+  bool is_baseline(const std::string& stage) const { return has_baseline() && stage == baseline_stage_; }
   // The next stage to be checked becomes the baseline.
   void drop_baseline();
 

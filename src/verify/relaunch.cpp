@@ -94,18 +94,18 @@ LaterLaunches::LaterLaunches(const cases::Case& spec, const cases::Plan& plan, c
 
 LaterLaunches::~LaterLaunches() = default;
 
-std::optional<Finding> LaterLaunches::check(const std::string& stage,
+LaterLaunches::Outcome LaterLaunches::check(const std::string& stage,
                                             const std::shared_ptr<const ir::Program>& program) {
   const auto outlives_launch = [](const ir::Buffer& buffer) {
     return buffer.kind != ir::Buffer::Kind::kLocal;
   };
-  if (std::ranges::none_of(program->buffers, outlives_launch)) return std::nullopt;
+  if (std::ranges::none_of(program->buffers, outlives_launch)) return {};
   const int launches = trial_ ? trial_->plan.launches : launches_to_try(*program);
   try {
     if (!trial_) trial_ = std::make_unique<Trial>(spec_, plan_, options_, launches, fabric_);
   } catch (const InputError& error) {
-    return relaunch_warning({.message = fmt::format("later launches could not be tried: {}", error.what())},
-                            launches);
+    return {relaunch_warning({.message = fmt::format("later launches could not be tried: {}", error.what())},
+                             launches)};
   }
   CheckedStage checked = trial_->checker.check(stage, program);
   // Findings come with causes before their consequences.
@@ -115,9 +115,17 @@ std::optional<Finding> LaterLaunches::check(const std::string& stage,
     Finding& finding = judged.finding;
     finding.message = fmt::format("a later launch on the same windows fails ({}): {}", name_of(finding.kind),
                                   finding.message);
-    return relaunch_warning(std::move(finding), launches);
+    return {relaunch_warning(std::move(finding), launches)};
   }
-  return std::nullopt;
+  const results::Schedules& schedules = checked.result.schedules;
+  const auto is_leftover = [](const results::Judged& judged) {
+    return judged.finding.kind == FindingKind::kLeftoverSignal;
+  };
+  return {.leave_no_signals = std::ranges::none_of(checked.result.findings, is_leftover),
+          .note = schedules.complete ? ""
+                                     : fmt::format("later launches were tried on only {} of their schedules; "
+                                                   "`launches {}` asks for them all",
+                                                   schedules.explored, launches)};
 }
 
 }  // namespace flowverify::verify

@@ -23,8 +23,14 @@ class LaterLaunches {
                 fabric::Fabric& fabric);
   ~LaterLaunches();
 
-  // Collective, for a stage whose first launch is right. Gives rank 0 the warning, if a later one is not.
-  std::optional<Finding> check(const std::string& stage, const std::shared_ptr<const ir::Program>& program);
+  struct Outcome {
+    std::optional<Finding> warning;  // if one of them is not right
+    bool leave_no_signals = false;   // they are right, and use or wipe any signals that an earlier one left
+    std::string note;                // if they have more schedules than were run
+  };
+
+  // Collective, for a stage whose first launch is right. Only rank 0 gets the outcome.
+  Outcome check(const std::string& stage, const std::shared_ptr<const ir::Program>& program);
 
  private:
   struct Trial;

@@ -21,6 +21,9 @@ inline constexpr const char* kProgramsSetting = "programs";
 inline constexpr const char* kLaunchesSetting = "launches";
 inline constexpr const char* kMaxStepsSetting = "max_steps";
 inline constexpr const char* kReplayableSetting = "replayable";
+// With a stage's name after it, how to steer that stage to the schedule that was reported, unless it is the
+// first.
+inline constexpr const char* kSteeringSetting = "steering of ";
 
 class ReplayData {
  public:

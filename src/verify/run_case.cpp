@@ -150,6 +150,7 @@ class CaseRun {
     results::Stage stage{.name = name,
                          .rank_verdicts = earlier.rank_verdicts,
                          .findings = findings_of_run_[original],
+                         .schedules = earlier.schedules,
                          .same_as = earlier.name};
     // A repeat of a stage that lacked goldens is still checked: later stages are compared with the first, and
     // this one equals it.
@@ -162,10 +163,11 @@ class CaseRun {
   void run_stage(int index, const std::shared_ptr<const ir::Program>& program) {
     last_run_.reset();
     CheckedStage stage = checker_.check(plan_.stages[index].name, program);
+    if (stage.run.steering.departure)
+      result_.settings.push_back({kSteeringSetting + stage.result.name, to_text(stage.run.steering)});
     if (stage.lacks_goldens) lacks_goldens_ = index;
     if (moves_data_between_ranks(stage.result)) add_warning(same_inputs_, stage.result);
-    if (plan_.tries_later_launches && stage.run.finished() && !has_failed(stage))
-      add_warning(later_launches_.check(stage.result.name, program), stage.result);
+    if (plan_.tries_later_launches && stage.run.finished()) try_later_launches(stage);
     const bool fails = has_failed(stage);
     if (options_.capture >= Capture::kOutputs || (fails && options_.capture == Capture::kFailures)) {
       kept_.add_outputs(stage.result.name, checker_.outputs_of(stage.run));
@@ -199,6 +201,25 @@ class CaseRun {
     const std::vector<Site>& sites = first_error(own).sites;
     result_.blame = {.last_good_stage = result_.stages[index - 1].name,
                      .site = sites.empty() ? Site{} : sites.front()};
+  }
+
+  // Collective. A surplus of signals is no reason not to try them, since they show whether it is only credit.
+  void try_later_launches(CheckedStage& stage) {
+    std::vector<results::Judged>& findings = stage.result.findings;
+    const auto is_leftover = [](const results::Judged& judged) {
+      return judged.finding.kind == FindingKind::kLeftoverSignal;
+    };
+    results::Stage rest{.findings = findings};
+    std::erase_if(rest.findings, is_leftover);
+    if (fabric::any(fabric_, stage_verdict(rest) == Verdict::kFail ? 1 : 0) != 0) return;
+    const LaterLaunches::Outcome later = later_launches_.check(stage.result.name, stage.run.program);
+    if (later.leave_no_signals) {
+      findings = std::move(rest.findings);
+      stage.result.verdict = stage_verdict(stage.result);
+      stage.result.rank_verdicts.clear();
+    }
+    add_warning(later.warning, stage.result);
+    if (!later.note.empty() && stage.result.schedules.complete) result_.notes.push_back(later.note);
   }
 
   // Collective.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "check/analysis.h"
+#include "check/search.h"
 #include "compare/writer_finder.h"
 #include "fabric/lockstep.h"
 #include "verify/activity.h"
@@ -17,11 +18,11 @@
 namespace flowverify::verify {
 
 struct StageChecker::RankReport {
-  check::Partial causes;
+  check::Analysis analysis;
   Compared compared;
   std::vector<results::Capture> captures;
   Activity activity;
-  FLOWVERIFY_FIELDS(causes, compared, captures, activity)
+  FLOWVERIFY_FIELDS(analysis, compared, captures, activity)
 };
 
 namespace {
@@ -38,7 +39,8 @@ void find_writers(const Executor& executor, const Execution& first_run,
                   std::vector<compare::Mismatch>& mismatches) {
   const cases::Launches arguments = cases::arguments_for(*first_run.program, executor.inputs);
   compare::WriterFinder finder(arguments, mismatches);
-  interp::run(*first_run.program, arguments, executor.fabric, {executor.max_steps, &finder});
+  interp::run(*first_run.program, arguments, executor.fabric,
+              {.max_steps = executor.max_steps, .observer = &finder, .steering = first_run.steering});
   for (compare::Mismatch& mismatch : mismatches) {
     if (mismatch.argument != ir::kNone) finder.name_writers(*first_run.program, first_run.trace(), mismatch);
   }
@@ -72,6 +74,19 @@ std::vector<Verdict> verdicts_by_rank(const CheckedStage& stage, const std::vect
   return verdicts;
 }
 
+// Where the search ended without a fault, says how far it went.
+void conclude_search(const check::ScheduleSearch& search, bool may_sample, results::Stage& stage) {
+  stage.schedules = {.explored = search.explored(), .complete = search.why_incomplete().empty()};
+  if (stage.schedules.complete || stage.verdict != Verdict::kPass) return;
+  stage.schedules.sampled = may_sample;
+  if (may_sample) return;
+  stage.why_unchecked =
+      fmt::format("no fault in {} schedule{}, but {}; {}accept a sample with --sample", search.explored(),
+                  search.explored() == 1 ? "" : "s", search.why_incomplete(),
+                  search.is_over_budget() ? "raise --schedules, or " : "");
+  stage.verdict = Verdict::kUnchecked;
+}
+
 }  // namespace
 
 StageChecker::StageChecker(const cases::Case& spec, const cases::Plan& plan, const Options& options,
@@ -86,12 +101,60 @@ StageChecker::StageChecker(const cases::Case& spec, const cases::Plan& plan, con
 
 CheckedStage StageChecker::check(const std::string& name, const std::shared_ptr<const ir::Program>& program) {
   fabric::Fabric& fabric = executor_.fabric;
+  CheckedStage stage = check_schedule(name, program, {});
+  const bool is_baseline = outputs_.is_baseline(name);
+
+  // Only rank 0 searches. It tells the others which schedule to run next, and in the end which one to report.
+  check::ScheduleSearch search(plan_.schedules);
+  Verdict worst = stage.result.verdict;
+  std::optional<Schedule> worst_schedule;
+  check::Choices choices = std::move(stage.choices);
+  const auto next_schedule = [&]() -> std::optional<Schedule> {
+    search.add(std::move(choices));
+    if (worst == Verdict::kFail || !stage.run.finished()) return search.stop();
+    std::optional<trace::Steering> steering = search.next();
+    return steering ? std::optional(Schedule{std::move(*steering), search.contended()}) : std::nullopt;
+  };
+  while (const std::optional<Schedule> schedule = fabric::from_root(fabric, next_schedule)) {
+    const Verdict verdict = try_schedule(stage, *schedule, is_baseline, choices).verdict;
+    if (verdict == Verdict::kFail || (verdict == Verdict::kUnchecked && worst == Verdict::kPass)) {
+      worst = verdict;
+      worst_schedule = schedule;
+    }
+  }
+  if (const std::optional<Schedule> schedule = fabric::from_root(fabric, [&] { return worst_schedule; })) {
+    if (is_baseline) outputs_.drop_baseline();
+    stage = check_schedule(name, program, *schedule);
+  }
+  conclude_search(search, plan_.sample, stage.result);
+  return stage;
+}
+
+// Collective. Another schedule may rightly give other outputs than the first, so one of the baseline is
+// compared with the goldens alone.
+results::Stage StageChecker::try_schedule(const CheckedStage& first, const Schedule& schedule,
+                                          bool is_baseline, check::Choices& choices) {
+  Options options = options_;
+  options.capture = Capture::kNone;
+  results::CaseData unkept;
+  StageChecker afresh(spec_, plan_, options, data_, executor_, unkept);
+  CheckedStage tried =
+      (is_baseline ? afresh : *this).check_schedule(first.result.name, first.run.program, schedule);
+  choices = std::move(tried.choices);
+  return std::move(tried.result);
+}
+
+CheckedStage StageChecker::check_schedule(const std::string& name,
+                                          const std::shared_ptr<const ir::Program>& program,
+                                          const Schedule& schedule) {
+  fabric::Fabric& fabric = executor_.fabric;
   compare::CallRecorder calls(*program);
   Capturer capturer(*program, kept_);
   std::vector<interp::Observer*> observers;
   if (plan_.stages.size() > 1) observers.push_back(&calls);
   if (options_.capture == Capture::kAll) observers.push_back(&capturer);
-  CheckedStage stage{.run = executor_.run(program, std::move(observers)), .result = {.name = name}};
+  CheckedStage stage{.run = executor_.run(program, std::move(observers), schedule.steering),
+                     .result = {.name = name}};
 
   RankReport report{.captures = capturer.take(), .activity = activity_of(stage.run.outcome, *program, false)};
   if (baseline_is_wrong_ && fabric::any(fabric, outputs_.matches_goldens(stage.run) ? 0 : 1) == 0) {
@@ -113,7 +176,7 @@ CheckedStage StageChecker::check(const std::string& name, const std::shared_ptr<
   if (is_baseline) baseline_is_wrong_ = is_wrong;
   if (fabric.rank() < plan_.analysts) {
     const auto decoded = fabric::decode_each<trace::Trace>(std::exchange(traces, {}));
-    report.causes = check::analyse(*program, decoded, {fabric.rank(), plan_.analysts});
+    report.analysis = check::analyse(*program, decoded, {fabric.rank(), plan_.analysts}, schedule.contended);
   }
 
   stage.mismatches = mismatches;
@@ -130,7 +193,7 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
   std::set<int32_t> without_golden;
   std::vector<compare::Evidence> evidence;
   for (RankReport& report : reports) {
-    partials.push_back(std::move(report.causes));
+    partials.push_back(std::move(report.analysis.causes));
     activities.push_back(std::move(report.activity));
     move_to_end(report.compared.mismatches, mismatches);
     move_to_end(report.compared.rows, result.comparisons);
@@ -147,6 +210,8 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
   std::vector<Finding> wrong_tensors = compare::merge_mismatches(mismatches);
   move_to_end(wrong_tensors, findings);
   check::note_consequences(findings);
+  stage.choices = std::move(reports.front().analysis.choices);
+  check::note_choices(stage.choices, findings);
   result.findings = judge_findings(std::move(findings), spec_, options_);
 
   const bool needs_goldens = !plan_.protocol_only && !plan_.optional_goldens;

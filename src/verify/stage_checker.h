@@ -1,6 +1,6 @@
 #pragma once
 
-// One program, from its run on every rank to its findings on rank 0.
+// One program, from its runs on every rank to its findings on rank 0.
 
 #include <memory>
 #include <set>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cases/case.h"
+#include "check/choices.h"
 #include "compare/mismatch.h"
 #include "results/case_data.h"
 #include "results/model.h"
@@ -22,6 +23,14 @@ struct CheckedStage {
   std::vector<compare::Mismatch> mismatches;  // this rank's
   results::Stage result;                      // whole on rank 0 alone
   bool lacks_goldens = false;                 // on rank 0: that is why it is unchecked
+  check::Choices choices;                     // on rank 0
+};
+
+// One run of a stage, among those of its search.
+struct Schedule {
+  trace::Steering steering;
+  std::vector<trace::CounterId> contended;  // as `check::analyse` takes them
+  FLOWVERIFY_FIELDS(steering, contended)
 };
 
 class StageChecker {
@@ -30,7 +39,8 @@ class StageChecker {
   StageChecker(const cases::Case& spec, const cases::Plan& plan, const Options& options,
                const cases::RankData& data, const Executor& executor, results::CaseData& kept);
 
-  // Collective. The program must have nothing unsupported.
+  // Collective. The program must have nothing unsupported. If it has choices, the result is that of the first
+  // schedule which fails, or else of the first that is unchecked, or else of the first of all.
   CheckedStage check(const std::string& name, const std::shared_ptr<const ir::Program>& program);
 
   // The tensors that the results file shows for a run.
@@ -38,6 +48,10 @@ class StageChecker {
 
  private:
   struct RankReport;
+  CheckedStage check_schedule(const std::string& name, const std::shared_ptr<const ir::Program>& program,
+                              const Schedule& schedule);
+  results::Stage try_schedule(const CheckedStage& first, const Schedule& schedule, bool is_baseline,
+                              check::Choices& choices);
   void assemble(std::vector<RankReport> reports, CheckedStage& stage);
   std::string why_no_golden(const std::set<int32_t>& outputs) const;
 

@@ -31,13 +31,13 @@ TEST(Boxes, IntersectAsTheirElementsDo) {
     std::erase_if(both,
                   [&](int64_t element) { return !std::binary_search(in_b.begin(), in_b.end(), element); });
     ASSERT_EQ(elements_of(intersection(a, b).value_or(Interval{})), both);
-    ASSERT_EQ(covers({&a, 1}, {&b, 1}), both == in_b);
+    ASSERT_EQ(trace::covers({&a, 1}, {&b, 1}), both == in_b);
   }
 }
 
 TEST(Boxes, HugeStepsDoNotOverflow) {
   const int64_t step = (int64_t{1} << 33) + 1;
-  const Interval shared = intersection({2, 2, step}, {0, 2, step + 2}).value_or(Interval{});
+  const Interval shared = trace::intersection({2, 2, step}, {0, 2, step + 2}).value_or(Interval{});
   EXPECT_EQ(elements_of(shared), std::vector<int64_t>{step + 2});
 }
 

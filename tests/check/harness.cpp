@@ -5,32 +5,74 @@
 #include <algorithm>
 
 #include "check/analysis.h"
+#include "check/search.h"
 #include "frontend/fv/compile.h"
 
 namespace flowverify::check {
 
+namespace {
+
+std::vector<trace::Trace> traces_of(const ir::Program& program, int launch_count,
+                                    const trace::Steering& steering) {
+  std::vector<trace::Trace> traces(program.ranks);
+  fabric::run_in_process(program.ranks, [&](fabric::Fabric& fabric) {
+    std::vector<interp::Arguments> launches(launch_count);
+    for (interp::Arguments& arguments : launches) {
+      for (const ir::Argument& argument : program.arguments)
+        arguments.push_back(zero_tensor(program.buffers[argument.buffer].type, Dims(argument.shape)));
+    }
+    traces[fabric.rank()] = interp::run(program, launches, fabric, {.steering = steering}).trace;
+  });
+  return traces;
+}
+
+std::vector<trace::Trace> condensed(std::span<const trace::Trace> traces) {
+  std::vector<trace::Trace> all;
+  for (const trace::Trace& trace : traces) all.push_back(condense(trace));
+  return all;
+}
+
+}  // namespace
+
 Traced run_text(std::string_view text, int ranks) {
   fv::Compiled compiled = fv::compile(text, "test.fv", {.ranks = ranks});
-  Traced run{std::move(compiled.kernel), std::vector<trace::Trace>(ranks)};
-  fabric::run_in_process(ranks, [&](fabric::Fabric& fabric) {
-    std::vector<interp::Arguments> launches(compiled.launches);
-    for (interp::Arguments& arguments : launches) {
-      for (const ir::Argument& argument : run.program.arguments)
-        arguments.push_back(zero_tensor(run.program.buffers[argument.buffer].type, Dims(argument.shape)));
-    }
-    run.traces[fabric.rank()] = interp::run(run.program, launches, fabric).trace;
-  });
-  return run;
+  std::vector<trace::Trace> traces = traces_of(compiled.kernel, compiled.launches, {});
+  return {std::move(compiled.kernel), std::move(traces)};
+}
+
+Searched search_text(std::string_view text, int ranks, int64_t budget) {
+  const fv::Compiled compiled = fv::compile(text, "test.fv", {.ranks = ranks});
+  ScheduleSearch search(budget);
+  Searched searched;
+  for (std::optional<trace::Steering> steering = trace::Steering(); steering;) {
+    const auto traces = condensed(traces_of(compiled.kernel, compiled.launches, *steering));
+    Analysis analysis = analyse(compiled.kernel, traces, {}, search.contended());
+    std::vector<Finding> findings = merge({&analysis.causes, 1});
+    note_choices(analysis.choices, findings);
+    if (has_error(findings) || has(findings, FindingKind::kUnsupported) || searched.findings.empty())
+      searched.findings = std::move(findings);
+    search.add(std::move(analysis.choices));
+    steering = has_error(searched.findings) ? search.stop() : search.next();
+  }
+  searched.explored = search.explored();
+  searched.why_incomplete = search.why_incomplete();
+  searched.complete = searched.why_incomplete.empty();
+  return searched;
 }
 
 std::vector<Finding> findings_of(const ir::Program& program, std::span<const trace::Trace> traces,
                                  int shares) {
-  std::vector<trace::Trace> condensed;
-  for (const trace::Trace& trace : traces) condensed.push_back(condense(trace));
+  const std::vector<trace::Trace> all = condensed(traces);
   std::vector<Partial> partials;
-  for (int share = shares - 1; share >= 0; --share)
-    partials.push_back(analyse(program, condensed, {share, shares}));
-  return merge(partials);
+  bool has_choices = false;
+  for (int share = shares - 1; share >= 0; --share) {
+    Analysis analysis = analyse(program, all, {share, shares});
+    partials.push_back(std::move(analysis.causes));
+    has_choices |= !analysis.choices.alternatives.empty() || !analysis.choices.why_more.empty();
+  }
+  std::vector<Finding> findings = merge(partials);
+  if (has_choices) findings.push_back({FindingKind::kUnsupported, "the run has choices"});
+  return findings;
 }
 
 std::vector<Finding> findings_of(std::string_view text, int ranks) {

@@ -21,6 +21,16 @@ struct Traced {
 // The kernel's arguments start as zeros.
 Traced run_text(std::string_view text, int ranks);
 
+// The findings of the first schedule that has an error, or else of the first that has any.
+struct Searched {
+  std::vector<Finding> findings;
+  int64_t explored = 0;
+  bool complete = false;
+  std::string why_incomplete;
+};
+Searched search_text(std::string_view text, int ranks, int64_t budget = limits::kDefaultSchedules);
+
+// These two are for one run, and add a kUnsupported finding if that has choices.
 std::vector<Finding> findings_of(const ir::Program& program, std::span<const trace::Trace> traces,
                                  int shares = 1);
 std::vector<Finding> findings_of(std::string_view text, int ranks);

@@ -29,13 +29,10 @@ struct Job {
   int counter = 0;
 
   bool obeys_fences() const { return kind == Event::Kind::kPut || kind == Event::Kind::kSignal; }
-  bool waits() const {
-    return use != nullptr &&
-           (use->kind == CounterUse::Kind::kWaitAtLeast || use->kind == CounterUse::Kind::kWaitEqual);
-  }
+  bool waits() const { return use != nullptr && use->kind == CounterUse::Kind::kWait; }
   bool can_finish(int64_t level) const {
     return !waits() || level == use->value ||
-           (level > use->value && use->kind == CounterUse::Kind::kWaitAtLeast);
+           (level > use->value && use->comparison == ir::Comparison::kAtLeast);
   }
   int64_t applied_to(int64_t level) const {
     if (waits()) return use->reset ? 0 : level;

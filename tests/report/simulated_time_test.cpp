@@ -1,4 +1,5 @@
 #include "report/simulated_time.h"
+#include "trace/trace.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -43,8 +44,9 @@ class Schedules : public testing::Test {
   int32_t barrier(int rank, const std::vector<int32_t>& after = {}) {
     const int32_t enter = add(rank, {EventKind::kSignal, kSignal, 0}, after);
     const int32_t leave = add(rank, {EventKind::kWait}, after);
-    stage_.timelines[rank].counter_uses = {{.event = enter, .value = 1},
-                                           {.event = leave, .kind = UseKind::kWait, .value = 2}};
+    stage_.timelines[rank].counter_uses = {
+        {.event = enter, .buffer = trace::kBarrierBuffer, .value = 1},
+        {.event = leave, .kind = UseKind::kWait, .buffer = trace::kBarrierBuffer, .value = 2}};
     return leave;
   }
   Schedule schedule() const { return schedule_stage(stage_, kModel); }

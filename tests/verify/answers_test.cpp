@@ -1,6 +1,7 @@
-// Runs each line such as `# case: ranks=4 FAULT=1 expect=race|deadlock` of the .fv files under tests/, whose
-// home is tests/answers. It gives the ranks, any parameters, and the right answers: a verdict, `refused`, or
-// a kind of finding.
+// Runs each line such as `# case: ranks=4 FAULT=1 expect=race|deadlock` of the .fv files under tests/ and
+// configs/, whose home is tests/answers. It gives the ranks, any parameters, and the right answers: a
+// verdict, `refused`, or a kind of finding. It may give `schedules=N` and `sample=1` for the search, and then
+// `explored=N` for how many were run. A last word `proved` says that one run must be enough.
 
 #include <gmock/gmock.h>
 
@@ -12,7 +13,7 @@
 namespace flowverify::verify {
 namespace {
 
-const std::string kTests = FLOWVERIFY_SOURCE_DIR "/tests/";
+const std::string kSources = FLOWVERIFY_SOURCE_DIR "/";
 
 struct CaseLine {
   std::string file;
@@ -27,13 +28,18 @@ std::ostream& operator<<(std::ostream& out, const CaseLine& line) {
 std::vector<CaseLine> case_lines() {
   const std::string start = "# case:";
   std::vector<CaseLine> lines;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(kTests)) {
-    if (entry.path().extension() != ".fv") continue;
-    std::ifstream file(entry.path());
+  std::set<std::filesystem::path> paths;
+  for (const char* folder : {"tests", "configs"}) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(kSources + folder)) {
+      if (entry.path().extension() == ".fv") paths.insert(entry.path());
+    }
+  }
+  for (const std::filesystem::path& path : paths) {
+    std::ifstream file(path);
     int number = 1;
     for (std::string line; std::getline(file, line); ++number) {
       if (line.starts_with(start))
-        lines.push_back({entry.path().lexically_relative(kTests), number, line.substr(start.size())});
+        lines.push_back({path.lexically_relative(kSources), number, line.substr(start.size())});
     }
   }
   return lines;
@@ -51,13 +57,20 @@ std::set<std::string> answers_of(const results::Case& result) {
 class StatedCase : public ::testing::TestWithParam<CaseLine> {};
 
 TEST_P(StatedCase, GetsItsAnswer) {
-  Options options{.selection = {.paths = {kTests + GetParam().file}}};
+  Options options{.selection = {.paths = {kSources + GetParam().file}}};
   int ranks = 0;
+  int64_t explored = GetParam().settings.ends_with(" proved") ? 1 : 0;
   std::vector<std::string> right;
   std::istringstream words(GetParam().settings);
   for (std::string name, value; std::getline(words >> std::ws, name, '=') && words >> value;) {
     if (name == "ranks") {
       ranks = std::stoi(value);
+    } else if (name == "explored") {
+      explored = std::stoll(value);
+    } else if (name == "schedules") {
+      options.selection.schedules = std::stoll(value);
+    } else if (name == "sample") {
+      options.selection.sample = value == "1";
     } else if (name == "expect") {
       std::istringstream choices(value);
       for (std::string choice; std::getline(choices, choice, '|');) right.push_back(choice);
@@ -69,10 +82,15 @@ TEST_P(StatedCase, GetsItsAnswer) {
   }
   const results::Case result = run_on(ranks, options).cases.at(0);
   EXPECT_THAT(answers_of(result), ::testing::Contains(::testing::AnyOfArray(right))) << result.input_error;
+  if (explored > 0) {
+    EXPECT_EQ(result.stages.at(0).schedules.explored, explored);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, StatedCase, ::testing::ValuesIn(case_lines()), [](const auto& line) {
-  return std::filesystem::path(line.param.file).stem().string() + "_" + std::to_string(line.param.number);
+  const std::filesystem::path path(line.param.file);
+  return path.parent_path().filename().string() + "_" + path.stem().string() + "_" +
+         std::to_string(line.param.number);
 });
 
 }  // namespace

@@ -43,6 +43,9 @@ void tell_arrivals(const Describer& describer, const Counter& counter, std::vect
     const std::string agent = describer.who(change->ref());
     if (agents.empty() || agents.back() != agent) agents.push_back(agent);
   }
+  if (agents.size() == 1 && !counter.unfinished.empty())
+    story.push_back(fmt::format("on this schedule {} is the first to change {}", agents.front(),
+                                full_name_of(describer, counter)));
   if (agents.size() < 2) return;
   story.push_back(fmt::format("on this schedule {} is changed by {}", full_name_of(describer, counter),
                               in_turn(std::move(agents))));

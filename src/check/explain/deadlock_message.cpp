@@ -184,6 +184,12 @@ class DeadlockMessage {
       const EventRef last = changes.back()->ref();
       cite(describer_.site(last));
       note(fmt::format("{} changed it last", describer_.whose(last)));
+      const auto would_do = [&](const Use* change) { return stall.wait->satisfied_by(change->level); };
+      const auto passed = std::find_if(changes.rbegin(), changes.rend(), would_do);
+      if (passed != changes.rend() && !stall.wait->source->leaves((*passed)->level)) {
+        note(fmt::format("the {} that {} left would have done, but the {} can miss it", (*passed)->level,
+                         describer_.whose((*passed)->ref()), describer_.noun(stall.wait->ref())));
+      }
       picture_.step(last);
       return;
     }

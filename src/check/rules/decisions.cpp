@@ -43,8 +43,8 @@ class ChoiceFinder {
       made_[at].is_pick ? add_other_picks(at) : add_places(at, source.counter());
     }
     report_clashes(causes);
-    if (choices_.alternatives.empty()) return std::move(choices_);
     tell_story();
+    if (choices_.alternatives.empty()) return std::move(choices_);
     find_contenders();
     if (made_.size() > kMostDecisions || choices_.alternatives.size() > kMostAlternatives) {
       choices_.why_more = "it has too many choices to list";
@@ -133,8 +133,10 @@ class ChoiceFinder {
       if (made.is_pick) picks.push_back(made.use);
     }
     std::vector<const Counter*> counters;
-    for (const trace::CounterId& id : with_choices_) {
-      if (histories_.contains(id)) counters.push_back(orders_.counters().find(id));
+    for (const Counter& counter : orders_.counters()) {
+      // The agents that lost a contest may be stuck, and then no alternative shows that there was one.
+      if (counter.is_contended && (with_choices_.contains(counter.id()) || !counter.unfinished.empty()))
+        counters.push_back(&counter);
     }
     choices_.story = explain_choices(describer_, picks, counters);
   }

@@ -138,6 +138,8 @@ TEST(WordJudge, AgreesWithTheExplorerOfAllSchedules) {
     const Generated generated = generate(seed);
     const Trial trial = try_program(generated.program, programs == 1);
     all.count(trial);
+    if (trial.is_unchecked() && std::getenv("WHY"))
+      fmt::print("WHY {} {} {}\n", seed, trial.searched.explored, trial.searched.why_incomplete);
     for (const std::string_view idiom : generated.idioms) by_idiom[idiom].count(trial);
     const std::string kind = trial.disagreement();
     if (!kind.empty() && ++disagreements[kind] <= kMostShownOfAKind)
