@@ -81,14 +81,14 @@ Progress finish_errand(Rank& rank) {
     events.push_back(use_at(rank, position).event);
     note_use(rank, position);
   }
-  expect_others_gets(rank);
+  note_release(rank);
   return rank.recorder.join(events.empty() ? errand->after : events);
 }
 
 Progress perform(Rank& rank, Work& work, const ir::Atomic& atomic) {
   if (rank.thread->errand == nullptr) {
     const auto peer = rank.evaluator.peer(rank.program.buffers[atomic.counter.buffer].group, atomic.peer);
-    if (peer && atomic.kind != ir::Atomic::Kind::kLoad && rank.errands.holds_back(*peer, ir::kNone))
+    if (peer && atomic.kind != ir::Atomic::Kind::kLoad && rank.errands.holds_back(*rank.past, *peer, ir::kNone))
       return kBlocked;
     require_one_counter(rank, atomic.counter);
     start_errand(rank, work, Event::Kind::kAtomic,

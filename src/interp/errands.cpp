@@ -59,19 +59,20 @@ void Errands::describe_unfinished(const Errand& errand) {
   }
 }
 
-void Errands::send_signal(int32_t queue) {
+void Errands::send_signal(int32_t queue, Past& past) {
   const Bulk<CounterUse>& uses = recorder_.trace().counter_uses;
   const int32_t peer = uses.back().memory.owner;
   signals_[tickets_] = {static_cast<int32_t>(uses.size()) - 1, peer, queue};
   outbox_.send(peer, Request{.ticket = tickets_++, .use = uses.back()});
+  past.tickets_heard = tickets_;
 }
 
-void Errands::fence() {
-  for (auto& [ticket, signal] : signals_) signal.fenced = true;
+void Errands::fence(const Past& past) {
+  for (auto& [ticket, signal] : signals_) signal.fenced |= ticket < past.tickets_heard;
 }
 
-bool Errands::holds_back(int32_t peer, int32_t queue) const {
-  return std::ranges::any_of(signals_, [&](const auto& entry) {
+bool Errands::holds_back(const Past& past, int32_t peer, int32_t queue) const {
+  return std::any_of(signals_.begin(), signals_.lower_bound(past.tickets_heard), [&](const auto& entry) {
     const OpenSignal& signal = entry.second;
     return signal.peer == peer && (signal.fenced || (queue != ir::kNone && signal.queue == queue));
   });

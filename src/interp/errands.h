@@ -9,6 +9,7 @@
 
 #include "interp/messages.h"
 #include "interp/outbox.h"
+#include "interp/past.h"
 #include "interp/recorder.h"
 #include "interp/sleepers.h"
 
@@ -40,12 +41,14 @@ class Errands {
   void describe_unfinished(const Errand& errand);
 
   // A signal to a steered counter may be held back for long, unlike any other. So the interpreter must really
-  // wait for it wherever the program does. These are for such signals: the last use in the trace is one, a
-  // fence has passed, and whether something that lands behind them or a quiet can go ahead.
-  void send_signal(int32_t queue);
-  void fence();
-  bool holds_back(int32_t peer, int32_t queue) const;
-  bool has_signals_in_flight() const { return !signals_.empty(); }
+  // wait for it wherever the program does. This sends the last use in the trace as such a signal.
+  void send_signal(int32_t queue, Past& past);
+  // These three are for an agent with this past: it passes a fence, it would send something, or it would quiet.
+  void fence(const Past& past);
+  bool holds_back(const Past& past, int32_t peer, int32_t queue) const;
+  bool holds_back_quiet(const Past& past) const { return !signals_.empty() && signals_.begin()->first < past.tickets_heard; }
+
+  int64_t tickets() const { return tickets_; }
 
  private:
   struct Open {

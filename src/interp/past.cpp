@@ -76,6 +76,7 @@ void Past::include(const Past& other) {
   append_events(after, other.after);
   in_flight.include(other.in_flight);
   lands_by = std::max(lands_by, other.lands_by);
+  tickets_heard = std::max(tickets_heard, other.tickets_heard);
 }
 
 void Past::condense(Recorder& recorder) {

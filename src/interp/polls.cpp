@@ -104,7 +104,7 @@ Progress perform(Rank& rank, Work& work, const ir::Poll& poll) {
   const EventId polled = record_poll(rank, work);
   const EventId kept = rank.recorder.add({.kind = Event::Kind::kLocal}, std::array{polled});
   keep_elements(rank, work, work.polling->place, poll.output, kept);
-  expect_others_gets(rank);
+  note_release(rank);
   return kept;
 }
 

@@ -17,12 +17,14 @@ EventId mark(Rank& rank, Event::Kind kind, std::span<const EventId> after) {
 
 Progress perform(Rank& rank, Work& work, const ir::Fence& /*fence*/) {
   rank.past->in_flight.fence(rank.recorder);
-  rank.errands.fence();
+  rank.errands.fence(*rank.past);
   return mark(rank, Event::Kind::kFence, work.after);
 }
 
 Progress perform(Rank& rank, Work& work, const ir::Quiet& /*quiet*/) {
-  if (rank.errands.has_signals_in_flight()) return kBlocked;
+  if (rank.errands.holds_back_quiet(*rank.past)) return kBlocked;
+  // It is a fence on both sides: it covers what it has acquired, and releases what it has covered.
+  if (rank.facts.has_relaxed) work.after = {system_fence(rank, work.after)};
   const EventId landed = rank.past->in_flight.quiet(work.after, rank.recorder);
   return system_fence(rank, std::array{mark(rank, Event::Kind::kQuiet, std::array{landed})});
 }
@@ -85,8 +87,9 @@ bool has_operands(Rank& rank, ir::StatementId statement) {
   });
 }
 
-void expect_others_gets(Rank& rank) {
+void note_release(Rank& rank) {
   rank.past->lands_by = std::max(rank.past->lands_by, rank.recorder.round() + 1);
+  rank.past->tickets_heard = rank.errands.tickets();
 }
 
 EventId system_fence(Rank& rank, std::span<const EventId> after) {

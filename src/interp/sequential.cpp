@@ -30,7 +30,7 @@ class Sequential final : public Scheduler {
   void rebind(const ir::Statement& /*statement*/) override {}
 
   bool settle() override {
-    if (rank_.errands.has_signals_in_flight()) return false;
+    if (rank_.errands.holds_back_quiet(*rank_.past)) return false;
     Past& past = *rank_.past;
     past.after = {past.in_flight.quiet(past.after, rank_.recorder)};
     return true;

@@ -35,7 +35,7 @@ EventId send_signal(Rank& rank, const Storage& counters, CounterUse use, int32_t
   use.memory = {counters.id.buffer, counters.id.instance, peer};
   rank.recorder.use(use);
   if (use.leaves(0) && rank.server.is_steered(use.counter())) {
-    rank.errands.send_signal(queue);
+    rank.errands.send_signal(queue, *rank.past);
   } else {
     rank.outbox.signal(peer, counters, use.index, use.value, use.kind == CounterUse::Kind::kSet);
   }
@@ -94,7 +94,7 @@ Progress keep_waiting(Rank& rank, Work& work) {
     return true;
   });
   if (!waiting.indices.empty()) return kBlocked;
-  expect_others_gets(rank);
+  note_release(rank);
   return end_of_waiting(rank, work);
 }
 
@@ -127,7 +127,7 @@ Progress perform(Rank& rank, Work& work, const ir::Signal& signal) {
   }
 
   const int32_t queue = queue_of(rank, signal.queue);
-  if (std::ranges::any_of(peers, [&](int32_t peer) { return rank.errands.holds_back(peer, queue); }))
+  if (std::ranges::any_of(peers, [&](int32_t peer) { return rank.errands.holds_back(*rank.past, peer, queue); }))
     return kBlocked;
 
   use.name = rank.thread->take_name();
@@ -178,7 +178,7 @@ Progress perform(Rank& rank, Work& work, const ir::Barrier& barrier) {
   Storage& counters = rank.variables.window(trace::kBarrierBuffer, barrier.group);
   int64_t& index = rank.barriers[barrier.group];
   if (!work.waiting) {
-    if (rank.errands.has_signals_in_flight()) return kBlocked;
+    if (rank.errands.holds_back_quiet(*rank.past)) return kBlocked;
     work.after = {system_fence(rank, std::array{rank.past->in_flight.quiet(work.after, rank.recorder)})};
     send_signal(rank, counters, {.index = index, .value = 1}, part.front(), ir::kNone, work.after[0]);
     work.waiting = Work::Waiting{.counters = &counters,

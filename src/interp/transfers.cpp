@@ -38,7 +38,7 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   const Place target = rank.evaluator.place(transfer.remote);
   if (peer == rank.number && !has_landed(rank, target.storage->gets_land_by)) return kBlocked;
   const int32_t queue = queue_of(rank, transfer.queue);
-  if (rank.errands.holds_back(peer, queue)) return kBlocked;
+  if (rank.errands.holds_back(*rank.past, peer, queue)) return kBlocked;
   const Place behind = transfer.viewed && !source.empty ? rank.evaluator.place(*transfer.viewed) : source;
   Value value = read(source, rank.evaluator);
   fit(rank, value, target);

@@ -171,6 +171,11 @@ void Counters::add(const EventGraph& graph, std::span<const Use> recorded, const
   counter.uses = uses.first(finished);
   counter.unfinished = uses.subspan(finished);
   counter.is_plain = std::ranges::all_of(uses, is_plain);
+  for (Use use : recorded) {
+    use.kind = Use::Kind::kLoad;
+    if (use.node != ir::kNone && !use.source->reads() && !use.source->leaves(0)) uses_.push_back(use);
+  }
+  counter.idle = std::span(uses_).subspan(first + uses.size());
   cut_into_epochs(graph, uses.first(finished), counter);
 }
 

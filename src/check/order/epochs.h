@@ -73,6 +73,7 @@ struct Counter {
   std::span<const Use> uses;
   std::span<const Use> unfinished;  // in a stuck run
   std::span<const Epoch> epochs;    // the first holds the counter at 0, and may have no change
+  std::span<const Use> idle;  // the signals that add 0, as loads. Only their scope can matter
   // No add lowers it, each wait is for `>=` or `==`, and no value that is read from it matters.
   bool is_plain = true;
   bool is_contended = false;

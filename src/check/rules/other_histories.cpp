@@ -72,7 +72,7 @@ int32_t OtherHistories::oldest_version(const Use& use, int32_t weakly_behind, bo
 
 // For a use that can change the counter in place of the change which followed `version`.
 void OtherHistories::test_change(const Use& use, int32_t version) {
-  if (clash_ || version == std::ssize(changes_) || changes_[version]->node == use.node) return;
+  if (clash_ || version == std::ssize(changes_) || orders_.weak().happens_before(use.node, changes_[version]->node)) return;
   const Use& other = *changes_[version];
   const Use& own = change_of(use);
   const bool is_strict = own.changes() && own.is_strict;

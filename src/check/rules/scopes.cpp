@@ -17,18 +17,21 @@ bool are_ordered(Orders& orders, const Use& a, const Use& b) {
 }
 
 void check_scopes_of(const Describer& describer, Orders& orders, const Counter& counter, Causes& causes) {
-  const auto is_elsewhere = [&](const Use& use) { return use.rank != counter.uses.front().rank; };
-  if (std::ranges::none_of(counter.uses, is_elsewhere)) return;
+  const auto is_narrow = [](const Use& use) { return !use.source->ordering.system; };
+  if (std::ranges::none_of(counter.uses, is_narrow) && std::ranges::none_of(counter.idle, is_narrow)) return;
+  std::vector<Use> uses(counter.uses.begin(), counter.uses.end());
+  uses.insert(uses.end(), counter.idle.begin(), counter.idle.end());
+  if (std::ranges::all_of(uses, [&](const Use& use) { return use.rank == uses.front().rank; })) return;
   std::set<int64_t> reported;  // the lines of device scope
-  for (const Use& narrow : counter.uses) {
-    if (narrow.source->ordering.system) continue;
+  for (const Use& narrow : uses) {
+    if (!is_narrow(narrow)) continue;
     const int64_t line = line_key(describer.where(narrow.ref()));
     if (reported.contains(line)) continue;
-    const auto other = std::ranges::find_if(counter.uses, [&](const Use& use) {
+    const auto other = std::ranges::find_if(uses, [&](const Use& use) {
       return use.rank != narrow.rank && (use.changes() || narrow.changes()) &&
              !are_ordered(orders, narrow, use);
     });
-    if (other == counter.uses.end()) continue;
+    if (other == uses.end()) continue;
     reported.insert(line);
     const auto [low, high] = std::minmax({line, line_key(describer.where(other->ref()))});
     causes.add(FindingKind::kRace, {low, high, ir::kNone}, counter.memory.owner, {narrow.rank, other->rank},

@@ -57,7 +57,7 @@ struct Code {
   int agents = 0;
 
   std::bitset<kLocations> polled;  // the cells that a poll may read
-  Mask stored = 0;                 // the words that a store or a clear may write
+  Mask stored = 0;                 // the words that a store, a clear or a signal may set
   Mask scoped = 0;                 // the words that may be used at device scope, and by two ranks
   int first_polled_value = 0;
   bool atomic_pairs = false;

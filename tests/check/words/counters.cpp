@@ -30,23 +30,29 @@ Hold hold_of_write(Device& device, const State& state, const Agent& agent) {
   return kind == Kind::kStore || is_update(kind) ? hold_by_fences_and_queue(device, state, agent) : Hold();
 }
 
-void list_stores(const Device& device, const State& state, const Agent& agent, int word,
+// Whether a write can go just after the one at `position`. It can go before later stores that it does not know of,
+// but never between an update and what that has read.
+bool has_room_after(std::span<const Write> history, int position, const Facts& known) {
+  const std::span<const Write> later = history.subspan(position + 1);
+  const auto is_known = [&](const Write& write) { return known[write.written] || known[write.observed]; };
+  return later.empty() || (!reads_its_predecessor(later.front().effect) && std::ranges::none_of(later, is_known));
+}
+
+void list_stores(const Device& device, const State& state, const Agent& agent, int word, const Facts& known,
                  std::vector<Move>& moves) {
   const Instruction& store = device.at(agent.next);
   const std::span<const Write> history = state.history_of(word);
   const int last = static_cast<int>(history.size()) - 1;
   const int value = store.op.kind == Kind::kClear ? 0 : state.evaluate(store.op.value, store);
-  for (int position = last;; --position) {
-    const Write& below = history[position];
-    if (position == last || !reads_its_predecessor(history[position + 1].effect))
-      moves.push_back({agent.next, word, position, position == last, Effect::kSet, below.value, value});
-    if (agent.knowledge.known[below.written] || agent.knowledge.known[below.observed]) return;
+  for (int position = last; position >= 0; --position) {
+    if (has_room_after(history, position, known))
+      moves.push_back({agent.next, word, position, position == last, Effect::kSet, history[position].value, value});
   }
 }
 
 // An attempt that fails and changes nothing is no move.
 void list_reads(const Device& device, const State& state, const Agent& agent, int word, bool may_write,
-                std::vector<Move>& moves) {
+ const Facts& known, std::vector<Move>& moves) {
   const Instruction& reading = device.at(agent.next);
   const bool adds = reading.op.kind == Kind::kFetchAdd || reading.op.finish == Finish::kTake;
   const std::span<const Write> history = state.history_of(word);
@@ -59,8 +65,8 @@ void list_reads(const Device& device, const State& state, const Agent& agent, in
     if (value == old) {
       if (goes_on)
         moves.push_back({agent.next, word, position, position == last, Effect::kNothing, old, old});
-    } else if (position == last && may_write && (goes_on || !is_wait(reading.op.kind))) {
-      moves.push_back({agent.next, word, position, true, adds ? Effect::kAdd : Effect::kReplace, old, value});
+    } else if (has_room_after(history, position, known) && may_write && (goes_on || !is_wait(reading.op.kind))) {
+      moves.push_back({agent.next, word, position, position == last, adds ? Effect::kAdd : Effect::kReplace, old, value});
     }
   }
 }
@@ -68,13 +74,14 @@ void list_reads(const Device& device, const State& state, const Agent& agent, in
 void list_moves_of_agent(Device& device, const State& state, const Agent& agent, std::vector<Move>& moves) {
   const Instruction& instruction = device.at(agent.next);
   const int first = state.locate(instruction.op.target, instruction);
-  const bool may_write =
-      state.under_way == 0 || (hold_of_write(device, state, agent).behind & state.under_way) == 0;
+  const Hold hold = hold_of_write(device, state, agent);
+  const bool may_write = (hold.behind & state.under_way) == 0;
+  const Facts known = agent.knowledge.known | hold.finished;
   for (int word = first; word < first + instruction.op.target.count; ++word) {
     if (!is_plain_store(instruction.op.kind)) {
-      list_reads(device, state, agent, word, may_write, moves);
+      list_reads(device, state, agent, word, may_write, known, moves);
     } else if (may_write) {
-      list_stores(device, state, agent, word, moves);
+      list_stores(device, state, agent, word, known, moves);
     }
   }
 }
@@ -84,17 +91,18 @@ Effect effect_of_signal(const Instruction& signal, const Parcel& parcel) {
   return parcel.values[0] == 0 ? Effect::kNothing : Effect::kAdd;
 }
 
-Move landing_of(const Device& device, const State& state, int flight) {
+void list_landings(const Device& device, const State& state, int flight, std::vector<Move>& moves) {
   const int instruction = device.code.flights[flight];
   const Parcel& parcel = state.flights[flight].parcel;
   const std::span<const Write> history = state.history_of(parcel.location);
   const Effect effect = effect_of_signal(device.at(instruction), parcel);
-  return {.instruction = instruction,
-          .word = parcel.location,
-          .position = static_cast<int>(history.size()) - 1,
-          .effect = effect,
-          .old = history.back().value,
-          .value = parcel.values[0] + (effect == Effect::kSet ? 0 : history.back().value)};
+  const int last = static_cast<int>(history.size()) - 1;
+  for (int position = last; position >= (effect == Effect::kNothing ? last : 0); --position) {
+    if (!has_room_after(history, position, state.flights[flight].known)) continue;
+    const int old = history[position].value;
+    moves.push_back({instruction, parcel.location, position, position == last, effect, old,
+                     parcel.values[0] + (effect == Effect::kSet ? 0 : old)});
+  }
 }
 
 Fact fact_of_use(Device& device, int instruction, int word, bool changes) {
@@ -203,7 +211,7 @@ void list_moves(Device& device, const State& state, std::vector<Move>& moves) {
       list_moves_of_agent(device, state, agent, moves);
   }
   for (int flight = 0; flight < std::ssize(state.flights); ++flight) {
-    if (can_land(state, flight)) moves.push_back(landing_of(device, state, flight));
+    if (can_land(state, flight)) list_landings(device, state, flight, moves);
   }
 }
 

@@ -39,7 +39,7 @@ void check_lost_value(Device& device, const State& state, const Move& move, cons
 void check_overtaken_writes(Device& device, const State& state, const Move& move) {
   const std::span<const Write> later = state.history_of(move.word).subspan(move.position + 1);
   check_lost_value(device, state, move, later.front());
-  for (const Write& write : later) check_changes(device, move, write);
+  check_changes(device, move, later.front());
 }
 
 void check_other_moves(Device& device, const State& state, const Move& move, std::span<const Move> moves) {
