@@ -152,6 +152,22 @@ def agents(build: Path) -> Iterator[Row]:
         yield Row(f"128 agents on 8 ranks, {pattern}", as_agents.seconds, as_loops.seconds, "s", 2)
 
 
+def protocols(build: Path) -> Iterator[Row]:
+    program = build / "flowverify-dist"
+    shape = ["TOKENS=128", "HIDDEN=7168", "LOCAL_EXPERTS=32", "TOP_K=8", "SCALED_TOGETHER=128", "BLOCKS=128"]
+    as_deepseek = [word for setting in shape for word in ("--param", setting)]
+    plain, real = costs(
+        Job(8, [program, DEEPSEEK, *ONE_LAUNCH]),
+        Job(8, [program, ROOT / "configs/protocols/deepep_low_latency.fv", *ONE_LAUNCH, *as_deepseek]),
+    )
+    yield Row("DeepEP's low-latency pair beside DeepSeek-V3 MoE", real.seconds, plain.seconds, "s", 3)
+
+    command = [program, ROOT / "bench/programs/poll.fv"]
+    usual, tenfold = costs(*(Job(2, [*command, "--param", f"N={count}"]) for count in (4_000_000, 40_000_000)))
+    yield Row("ten times the polled elements, time", tenfold.seconds, usual.seconds, "s", 12)
+    yield Row("ten times the polled elements, memory", tenfold.megabytes, usual.megabytes, "MB", 12)
+
+
 def barriers(build: Path) -> Iterator[Row]:
     command = [build / "flowverify-dist", ROOT / "bench/programs/barriers.fv"]
     fewer, more = costs(Job(64, command), Job(128, command))

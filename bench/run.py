@@ -29,6 +29,7 @@ GROUPS: dict[str, Callable[[Path], None]] = {
     "moe": lambda build: show_jobs(jobs.moe(build)),
     "growth": lambda build: show_jobs(jobs.growth(build)),
     "agents": lambda build: show_jobs(jobs.agents(build)),
+    "protocols": lambda build: show_jobs(jobs.protocols(build)),
     "barriers": lambda build: show_jobs(jobs.barriers(build)),
     "analysis": lambda build: show_jobs(jobs.analysis(build)),
     "kernels": show_kernels,
