@@ -102,22 +102,33 @@ bool has_error(const Partial& causes) {
       causes, [](const Cause& cause) { return severity_of(cause.example.kind) == Severity::kError; });
 }
 
-// Each counter that turns out to be contended changes the orders, on which the tests of the others rest.
-Analysis analyse_with_choices(const Describer& describer, CounterSet contended) {
+// Gives some of the counters another treatment. One that is cut in the wrong way can make others look
+// unsettled, so that is mended first.
+void treat_anew(const Counters& counters, CounterSet unsettled, Treatments& treatments) {
+  const size_t recut = treatments.recut.size();
+  std::ranges::copy_if(unsettled, std::inserter(treatments.recut, treatments.recut.end()),
+                       [&](const trace::CounterId& id) { return counters.find(id)->can_be_recut; });
+  if (treatments.recut.size() == recut) treatments.contended.merge(unsettled);
+}
+
+// A new treatment of one counter changes the orders, on which the tests of the others rest.
+Analysis analyse_with_choices(const Describer& describer, Treatments treatments) {
   while (true) {
-    Orders orders(describer.program(), describer.graph(), contended);
-    CounterSet more = unsettled_counters(orders);
-    if (more.empty()) {
-      Analysis analysis = apply_rules(describer, orders, Share{});
-      if (!orders.is_in_doubt()) return analysis;
-      for (const Counter& counter : orders.counters()) {
-        if (!counter.is_contended && counter.memory.buffer != trace::kBarrierBuffer)
-          more.insert(counter.id());
-      }
-      if (has_error(analysis.causes)) analysis.choices.why_more = "the order that its reads give is in doubt";
-      if (has_error(analysis.causes) || more.empty()) return analysis;
+    Orders orders(describer.program(), describer.graph(), treatments);
+    if (CounterSet unsettled = unsettled_counters(orders); !unsettled.empty()) {
+      treat_anew(orders.counters(), std::move(unsettled), treatments);
+      continue;
     }
-    contended.merge(more);
+    Analysis analysis = apply_rules(describer, orders, Share{});
+    if (!orders.is_in_doubt()) return analysis;
+    const size_t contended = treatments.contended.size();
+    for (const Counter& counter : orders.counters()) {
+      if (counter.memory.buffer != trace::kBarrierBuffer) treatments.contended.insert(counter.id());
+    }
+    if (has_error(analysis.causes) || treatments.contended.size() == contended) {
+      analysis.choices.why_more = "some order rests on reads that could have gone another way";
+      return analysis;
+    }
   }
 }
 
@@ -132,8 +143,9 @@ Analysis analyse(const ir::Program& program, std::span<const trace::Trace> trace
     Orders orders(program, graph, {});
     return apply_rules(describer, orders, share);
   }
-  return share.index == 0 ? analyse_with_choices(describer, {contended.begin(), contended.end()})
-                          : Analysis();
+  return share.index == 0
+             ? analyse_with_choices(describer, {.contended = {contended.begin(), contended.end()}})
+             : Analysis();
 }
 
 std::vector<Finding> merge(std::span<const Partial> partials) {
@@ -161,12 +173,23 @@ std::vector<Finding> analyse(const ir::Program& program, std::span<const trace::
   return merge({&whole, 1});
 }
 
-void note_choices(const Choices& choices, std::span<Finding> findings) {
+void note_choices(const Choices& choices, const trace::Steering& steering, std::span<Finding> findings) {
+  constexpr size_t kMostSentences = 3;
+  // Beside an ambiguous wait on the first schedule, the choices most likely only follow from that.
+  if (!steering.departure && std::ranges::count(findings, FindingKind::kAmbiguousWait, &Finding::kind) > 0)
+    return;
+  std::vector<Telling> story = choices.story;
+  std::ranges::stable_partition(story, [&](const Telling& telling) {
+    return steering.departure && telling.counter == steering.departure->counter;
+  });
+  std::vector<std::string> notes;
+  for (const Telling& telling : std::span(story).first(std::min(story.size(), kMostSentences)))
+    notes.push_back(fmt::format("{} {}", notes.empty() ? "on this schedule" : "and", telling.text));
+  if (story.size() > kMostSentences) notes.emplace_back("and it makes more choices than these");
+  const auto is_help = [](const std::string& note) { return note.starts_with("help:"); };
   for (Finding& finding : findings) {
-    if (severity_of(finding.kind) != Severity::kError) continue;
-    const auto help = std::ranges::find_if(finding.notes,
-                                           [](const std::string& note) { return note.starts_with("help:"); });
-    finding.notes.insert(help, choices.story.begin(), choices.story.end());
+    if (severity_of(finding.kind) == Severity::kError)
+      finding.notes.insert(std::ranges::find_if(finding.notes, is_help), notes.begin(), notes.end());
   }
 }
 

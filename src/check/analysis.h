@@ -65,7 +65,7 @@ std::vector<Finding> analyse(const ir::Program& program, std::span<const trace::
 // follow from it. `merge` has done so; call it again after adding mismatches. It adds no note twice.
 void note_consequences(std::span<Finding> findings);
 
-// Adds to each error the choices that led to it, if the run made any.
-void note_choices(const Choices& choices, std::span<Finding> findings);
+// Adds to each error the choices that led to it, if the run made any. The one that was steered comes first.
+void note_choices(const Choices& choices, const trace::Steering& steering, std::span<Finding> findings);
 
 }  // namespace flowverify::check

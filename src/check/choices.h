@@ -40,14 +40,21 @@ struct Contender {
   bool came_last = false;
 };
 
+// How the choices on one counter went, as a clause for a finding.
+struct Telling {
+  trace::CounterId counter;
+  std::string text;
+  FLOWVERIFY_FIELDS(counter, text)
+};
+
 struct Choices {
   std::vector<trace::CounterId> contended;  // in rising order
   std::vector<Decision> decisions;          // in the run's order
   // Those that put a use as early as it can go come first. There are none if the decisions have no `needs`.
   std::vector<Alternative> alternatives;
   std::vector<Contender> contenders;
-  std::string why_more;            // if there are other ways than `alternatives`, the reason
-  std::vector<std::string> story;  // how the choices went, in sentences for a finding
+  std::string why_more;  // if there are other ways than `alternatives`, the reason
+  std::vector<Telling> story;
   FLOWVERIFY_FIELDS(contended, decisions, alternatives, contenders, why_more, story)
 };
 

@@ -11,7 +11,10 @@ using trace::Trace;
 std::vector<bool> events_with_effects(const Trace& trace) {
   std::vector<bool> marked(trace.events.size());
   for (const trace::Access& access : trace.accesses) marked[access.event] = true;
-  for (const trace::CounterUse& use : trace.counter_uses) marked[use.event] = true;
+  for (const trace::CounterUse& use : trace.counter_uses) {
+    marked[use.event] = true;
+    if (use.fence != ir::kNone) marked[use.fence] = true;
+  }
   for (size_t event = 0; event < marked.size(); ++event) {
     using enum trace::Event::Kind;
     const trace::Event::Kind kind = trace.events[event].kind;
@@ -82,7 +85,10 @@ Trace condense(const Trace& trace) {
     if (!has_effect[event]) kept.kind = trace::Event::Kind::kJoin;
   }
   for (trace::Access& access : result.accesses) access.event = stand_in[access.event];
-  for (trace::CounterUse& use : result.counter_uses) use.event = stand_in[use.event];
+  for (trace::CounterUse& use : result.counter_uses) {
+    use.event = stand_in[use.event];
+    if (use.fence != ir::kNone) use.fence = stand_in[use.fence];
+  }
   return result;
 }
 

@@ -88,7 +88,8 @@ Progress finish_errand(Rank& rank) {
 Progress perform(Rank& rank, Work& work, const ir::Atomic& atomic) {
   if (rank.thread->errand == nullptr) {
     const auto peer = rank.evaluator.peer(rank.program.buffers[atomic.counter.buffer].group, atomic.peer);
-    if (peer && atomic.kind != ir::Atomic::Kind::kLoad && rank.errands.holds_back(*rank.past, *peer, ir::kNone))
+    if (peer && atomic.kind != ir::Atomic::Kind::kLoad &&
+        rank.errands.holds_back(*rank.past, *peer, ir::kNone))
       return kBlocked;
     require_one_counter(rank, atomic.counter);
     start_errand(rank, work, Event::Kind::kAtomic,

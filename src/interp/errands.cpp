@@ -40,6 +40,7 @@ int32_t Errands::record(const Errand& errand, const Request& request, const Coun
   std::vector<EventId> after = errand.after;
   if (lands) after.push_back(errand.fence);
   CounterUse recorded = use;
+  if (!lands && use.kind != CounterUse::Kind::kLoad) recorded.fence = errand.fence;
   recorded.event = recorder_.add_at(
       time, {.kind = errand.kind, .lands = lands, .peer = is_atomic ? use.memory.owner : ir::kNone}, after);
   const int32_t position = recorder_.use(recorded);

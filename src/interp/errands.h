@@ -43,10 +43,13 @@ class Errands {
   // A signal to a steered counter may be held back for long, unlike any other. So the interpreter must really
   // wait for it wherever the program does. This sends the last use in the trace as such a signal.
   void send_signal(int32_t queue, Past& past);
-  // These three are for an agent with this past: it passes a fence, it would send something, or it would quiet.
+  // These three are for an agent with this past: it passes a fence, it would send something, or it would
+  // quiet.
   void fence(const Past& past);
   bool holds_back(const Past& past, int32_t peer, int32_t queue) const;
-  bool holds_back_quiet(const Past& past) const { return !signals_.empty() && signals_.begin()->first < past.tickets_heard; }
+  bool holds_back_quiet(const Past& past) const {
+    return !signals_.empty() && signals_.begin()->first < past.tickets_heard;
+  }
 
   int64_t tickets() const { return tickets_; }
 

@@ -47,7 +47,8 @@ struct Past {
   // The round by which every transfer that the next statement can follow has really landed in this rank's
   // storage. Transfers that land later belong to other agents, and do not hold this one back.
   int32_t lands_by = 0;
-  // The next statement may follow the issue of those signals to steered counters whose tickets are below this.
+  // The next statement may follow the issue of those signals to steered counters whose tickets are below
+  // this.
   int64_t tickets_heard = 0;
 
   // When agents meet at a Sync or at the end of a Parallel, their pasts are merged: call `include` for each,

@@ -120,8 +120,8 @@ bool has_landed(const Rank& rank, int32_t lands_by);
 bool has_operands(Rank& rank, ir::StatementId statement);
 
 // For an agent that another has just released. That one may have started a get in the last round. Its data
-// lands only as this round ends, and this agent must not use the storage before then. It may also have issued a
-// signal that is being held back.
+// lands only as this round ends, and this agent must not use the storage before then. It may also have issued
+// a signal that is being held back.
 void note_release(Rank& rank);
 // The event of a `memory_fence` of system scope, for the statements that are one too.
 EventId system_fence(Rank& rank, std::span<const EventId> after);

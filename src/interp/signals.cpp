@@ -127,7 +127,8 @@ Progress perform(Rank& rank, Work& work, const ir::Signal& signal) {
   }
 
   const int32_t queue = queue_of(rank, signal.queue);
-  if (std::ranges::any_of(peers, [&](int32_t peer) { return rank.errands.holds_back(*rank.past, peer, queue); }))
+  if (std::ranges::any_of(peers,
+                          [&](int32_t peer) { return rank.errands.holds_back(*rank.past, peer, queue); }))
     return kBlocked;
 
   use.name = rank.thread->take_name();

@@ -57,8 +57,9 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   };
   if ((fence != ir::kNone || ahead != ir::kNone || rank.facts.flushes_cross_agents) &&
       source.storage->traced) {
-    fetched = rank.recorder.add({.kind = Event::Kind::kLocal, .async = transfer.async, .peer = peer},
-                                std::array{started});
+    fetched = rank.recorder.add(
+        {.kind = Event::Kind::kLocal, .async = transfer.async, .peer = peer, .queue = queue},
+        std::array{started});
     trace_source(fetched);
   }
   const EventId landed = rank.recorder.add({.kind = Event::Kind::kPut,

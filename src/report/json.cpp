@@ -98,10 +98,10 @@ std::string json_report(const results::Results& results) {
   for (const results::Skipped& each : results.skipped)
     skipped.push_back({{"name", each.name}, {"reason", each.reason}});
   const Ordered report{{"verdict", name_of(results.verdict)},
-                       {"sampled", std::ranges::any_of(results.cases, results::is_sampled)},
                        {"seconds", results.seconds},
                        {"settings", std::move(settings)},
                        {"cases", std::move(cases)},
+                       {"sampled", std::ranges::any_of(results.cases, results::is_sampled)},
                        {"skipped", std::move(skipped)},
                        {"warnings", results.warnings}};
   return report.dump(2, ' ', /*ensure_ascii=*/false, Ordered::error_handler_t::replace) + '\n';

@@ -22,7 +22,9 @@ std::vector<std::string> indices_around(const ir::Program& program, const Trace&
       if (!name.empty()) indices.push_back(fmt::format("{} = {}", name, around.index));
     } else if (const auto* agents = std::get_if<ir::Parallel>(&action)) {
       indices.push_back(fmt::format("{} = {}", program.scalars[agents->index], around.index));
-    } else if (std::holds_alternative<ir::While>(action)) {
+    } else if (const auto* repeat = std::get_if<ir::While>(&action)) {
+      // Most such loops are spins, which run only their last iteration.
+      if (around.index == 0 && program.exprs.constant_value(repeat->condition)) continue;
       indices.push_back(fmt::format("iteration {}", around.index));
     }
   }

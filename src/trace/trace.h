@@ -159,6 +159,8 @@ struct CounterUse {
   // How many changes of the counter came before it. A read may be stale, so this is the only record of which
   // value it got. It is kNone where the order of the events tells.
   int32_t version = ir::kNone;
+  // For an atomic that changed nothing: the event which a fence would have made its change land after.
+  EventId fence = ir::kNone;
   int64_t value = 0;     // that it adds, sets or waits for
   int64_t expected = 0;  // by a kCompareExchange
   int64_t seen = 0;      // what it read

@@ -211,7 +211,7 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
   move_to_end(wrong_tensors, findings);
   check::note_consequences(findings);
   stage.choices = std::move(reports.front().analysis.choices);
-  check::note_choices(stage.choices, findings);
+  check::note_choices(stage.choices, stage.run.steering, findings);
   result.findings = judge_findings(std::move(findings), spec_, options_);
 
   const bool needs_goldens = !plan_.protocol_only && !plan_.optional_goldens;

@@ -194,6 +194,8 @@ std::optional<Explored> explore(const Protocol& protocol, size_t most_states) {
   const Machine machine(std::move(*unrolled));
   Explorer explorer(machine, {});
   std::optional<Explored> explored = explorer.run(most_states);
+  // What a launch leaves may be credit that the next one uses or wipes, and then there is no warning.
+  if (explored && protocol.launches > 1) explored->leftovers.insert(false);
   const auto varies = [](const std::bitset<kMailValues>& values) { return values.count() > 1; };
   if (!explored || std::ranges::none_of(explorer.loaded(), varies)) return explored;
 

@@ -48,7 +48,7 @@ Searched search_text(std::string_view text, int ranks, int64_t budget) {
     const auto traces = condensed(traces_of(compiled.kernel, compiled.launches, *steering));
     Analysis analysis = analyse(compiled.kernel, traces, {}, search.contended());
     std::vector<Finding> findings = merge({&analysis.causes, 1});
-    note_choices(analysis.choices, findings);
+    note_choices(analysis.choices, *steering, findings);
     if (has_error(findings) || has(findings, FindingKind::kUnsupported) || searched.findings.empty())
       searched.findings = std::move(findings);
     search.add(std::move(analysis.choices));

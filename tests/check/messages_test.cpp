@@ -474,21 +474,6 @@ leftover-signal: c on rank 0 ends at 3, but no wait asks for more than 2
 )");
 }
 
-TEST(UnsupportedMessage, NamesTheNegativeAdd) {
-  EXPECT_EQ(report(2, R"(
-    counter c
-    signal(c @ 1 - rank, add 1)
-    wait(c >= 1)
-    signal(c @ rank, add -1))"),
-            R"(
-unsupported: a signal adds -1 to c on rank 0, and negative adds are outside the model
-  line 5, rank 0
-  only this run's order of that counter's signals and waits was checked
-  help: count up in a second counter, or lower this one with a reset
-  the same on 1 more rank
-)");
-}
-
 TEST(Faults, AreOneFindingForAllRanksAndIterations) {
   EXPECT_EQ(report(4, R"(
     window w: f32[4] = 0

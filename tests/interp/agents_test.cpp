@@ -9,7 +9,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-int32_t rounds_of(const Ran& ran) { return ran.traces[0].events.back().round / 2; }
+int32_t rounds_of(const Ran& ran) { return trace::round_at(ran.traces[0].events.back().time); }
 
 TEST(Agents, EachKeepsItsOwnVariablesWhileOthersRun) {
   const Ran ran(R"(kernel k(out y: i32[3, 2]) {

@@ -54,7 +54,7 @@ TEST(SearchedSchedules, AreInTheJsonOfEveryStage) {
   results::Results results = searched({kSample, {}});
   results.cases[0].stages[1].same_as = "s0";
   const std::string text = dense_json(results);
-  EXPECT_THAT(text, testing::StartsWith(R"({"verdict":"pass","sampled":true,)"));
+  EXPECT_THAT(text, testing::HasSubstr(R"(],"sampled":true,"skipped":)"));
   EXPECT_THAT(text, HasSubstr(R"("ranks":2,"verdict":"pass","sampled":true,)"));
   EXPECT_THAT(
       text,

@@ -8,8 +8,7 @@
 namespace flowverify::check {
 namespace {
 
-constexpr size_t kItemsListed = 8;
-constexpr size_t kSentences = 6;
+constexpr size_t kItemsListed = 6;
 
 // "a, then b, then c". A long list keeps its two ends.
 std::string in_turn(std::vector<std::string> items) {
@@ -24,62 +23,66 @@ std::string full_name_of(const Describer& describer, const Counter& counter) {
   return fmt::format("{} on rank {}", describer.counter(counter.memory, counter.index), counter.memory.owner);
 }
 
-void tell_picks(const Describer& describer, std::span<const Use* const> picks,
-                std::vector<std::string>& story) {
+void tell_picks(const Describer& describer, std::span<const Use* const> picks, std::vector<Telling>& story) {
   std::map<std::pair<int32_t, ir::StatementId>, std::vector<const Use*>> by_statement;
   for (const Use* pick : picks)
     by_statement[{pick->rank, describer.graph().event(pick->node).statement}].push_back(pick);
   for (const auto& [statement, own] : by_statement) {
     std::vector<std::string> names;
     for (const Use* pick : own) names.push_back(describer.counter(pick->source->memory, pick->source->index));
-    story.push_back(fmt::format("on this schedule rank {}'s wait_any on {} picks {}", statement.first,
-                                describer.line(own.front()->ref()), in_turn(std::move(names))));
+    story.push_back({own.front()->source->counter(),
+                     fmt::format("rank {}'s wait_any on {} picks {}", statement.first,
+                                 describer.line(own.front()->ref()), in_turn(std::move(names)))});
   }
 }
 
-void tell_arrivals(const Describer& describer, const Counter& counter, std::vector<std::string>& story) {
+// Agents of one rank are told apart by their indices alone, which keeps the list short.
+void tell_arrivals(const Describer& describer, const Counter& counter, std::vector<Telling>& story) {
+  const std::vector<const Use*> changes = counter.changes();
+  const bool is_one_rank =
+      std::ranges::all_of(changes, [&](const Use* change) { return change->rank == changes.front()->rank; });
   std::vector<std::string> agents;
-  for (const Use* change : counter.changes()) {
-    const std::string agent = describer.who(change->ref());
+  for (const Use* change : changes) {
+    const Site site = describer.site(change->ref());
+    std::string agent = is_one_rank && !site.agent.empty() ? "agent " + site.agent : name_of_agent(site);
+    if (const int64_t launch = describer.launch_of(change->ref()); launch > 0)
+      agent += fmt::format(" in launch {}", launch);
     if (agents.empty() || agents.back() != agent) agents.push_back(agent);
   }
-  if (agents.size() == 1 && !counter.unfinished.empty())
-    story.push_back(fmt::format("on this schedule {} is the first to change {}", agents.front(),
-                                full_name_of(describer, counter)));
-  if (agents.size() < 2) return;
-  story.push_back(fmt::format("on this schedule {} is changed by {}", full_name_of(describer, counter),
-                              in_turn(std::move(agents))));
+  const std::string name = full_name_of(describer, counter);
+  if (agents.size() > 1) {
+    story.push_back({counter.id(), fmt::format("{} is changed by {}", name, in_turn(std::move(agents)))});
+  } else if (agents.size() == 1 && !counter.unfinished.empty()) {
+    story.push_back({counter.id(), fmt::format("{} is the first to change {}", agents.front(), name)});
+  }
 }
 
-void tell_reads(const Describer& describer, const Counter& counter, std::vector<std::string>& story) {
+void tell_reads(const Describer& describer, const Counter& counter, std::vector<Telling>& story) {
   const std::vector<const Use*> changes = counter.changes();
+  size_t told = 0;
   for (const Use& read : counter.uses) {
     if (read.changes() || read.source->leaves(read.source->seen) || read.source->any) continue;
-    if (story.size() > kSentences) return;
     const bool is_stale = read.version < std::ssize(changes) && changes[read.version]->node < read.node;
     if (read.is_alike_for_all() && !is_stale) continue;
-    story.push_back(fmt::format(
-        "on this schedule {} reads {} from {}{}", describer.whose(read.ref()), read.level,
-        describer.counter(counter.memory, counter.index),
-        is_stale ? fmt::format(", and does not see {} yet", describer.whose(changes[read.version]->ref()))
-                 : ""));
+    if (++told > kItemsListed) return;
+    story.push_back(
+        {counter.id(), fmt::format("{} reads {} from {}{}", describer.whose(read.ref()), read.level,
+                                   describer.counter(counter.memory, counter.index),
+                                   is_stale ? fmt::format(", and does not see {} yet",
+                                                          describer.whose(changes[read.version]->ref()))
+                                            : "")});
   }
 }
 
 }  // namespace
 
-std::vector<std::string> explain_choices(const Describer& describer, std::span<const Use* const> picks,
-                                         std::span<const Counter* const> counters) {
-  std::vector<std::string> story;
+std::vector<Telling> explain_choices(const Describer& describer, std::span<const Use* const> picks,
+                                     std::span<const Counter* const> counters) {
+  std::vector<Telling> story;
   tell_picks(describer, picks, story);
   for (const Counter* counter : counters) {
-    if (story.size() > kSentences) break;
-    tell_arrivals(describer, *counter, story);
     tell_reads(describer, *counter, story);
-  }
-  if (story.size() > kSentences) {
-    story.resize(kSentences);
-    story.emplace_back("it makes more choices than these");
+    tell_arrivals(describer, *counter, story);
   }
   return story;
 }

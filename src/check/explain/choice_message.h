@@ -6,15 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "check/choices.h"
 #include "check/explain/describer.h"
 #include "check/rules/clashes.h"
 
 namespace flowverify::check {
 
-// A few sentences on which counter each `wait_any` picked, in which order the agents came to each counter,
+// Says which counter each `wait_any` picked, in which order the agents came to each counter,
 // and which of their reads were stale.
-std::vector<std::string> explain_choices(const Describer& describer, std::span<const Use* const> picks,
-                                         std::span<const Counter* const> counters);
+std::vector<Telling> explain_choices(const Describer& describer, std::span<const Use* const> picks,
+                                     std::span<const Counter* const> counters);
 
 // Why a search cannot be complete, for a use that can land before a store which it weakly follows.
 std::string explain_inversion(const Describer& describer, const Counter& counter, const Clash& inversion);

@@ -19,8 +19,8 @@ std::string name_of(const Describer& describer, const Counter& counter) {
 // "the reset on line 12"
 std::string the_use(const Describer& describer, const Use& use) {
   if (!is_reset(use)) return describer.the(use.ref());
-  return fmt::format("the {} on line {}", describer.program().language.reset,
-                     describer.where(use.ref()).line);
+  return fmt::format("the {} on {}", describer.program().language.reset,
+                     describer.line(describer.where(use.ref())));
 }
 
 void tell_mixed_changes(const Describer& describer, const Counter& counter, const Clash& clash,
@@ -30,7 +30,10 @@ void tell_mixed_changes(const Describer& describer, const Counter& counter, cons
                                 name_of(describer, counter));
   finding.notes.push_back(fmt::format("nothing orders {} and {}", describer.whose(clash.first->ref()),
                                       describer.whose(clash.second->ref())));
-  finding.notes.emplace_back("help: order the two; or if either order is right, use atomics for both");
+  const auto wipes = [](const Use* use) { return use->kind == Use::Kind::kSet && use->value == 0; };
+  finding.notes.emplace_back(wipes(clash.first) || wipes(clash.second)
+                                 ? "help: zero the counter only while nothing else can change it"
+                                 : "help: order the two; or if either order is right, use atomics for both");
 }
 
 void tell_lost_signal(const Describer& describer, const Counter& counter, const Clash& clash,

@@ -38,8 +38,8 @@ class DeadlockMessage {
 
  private:
   void note(std::string text) { finding_.notes.push_back(std::move(text)); }
-  int line_of(ir::StatementId statement) const {
-    return describer_.program().statements[statement].where.line;
+  std::string line_of(ir::StatementId statement) const {
+    return describer_.line(describer_.program().statements[statement].where);
   }
   static bool at_barrier(const Stall& stall) { return stall.counter->memory.buffer == trace::kBarrierBuffer; }
   // What the statement that the stall lacks is called.
@@ -96,10 +96,12 @@ class DeadlockMessage {
                        : "the agents of its rank wait for each other";
     }
     if (first.unsent) {
-      return fmt::format("rank {} {} the {} on line {}", first.unsent->rank,
+      return fmt::format("rank {} {} the {} on {}", first.unsent->rank,
                          first.unsent->bypass != nullptr ? "skips" : "never reaches", sends(first),
                          line_of(first.unsent->signal));
     }
+    if (first.missed != nullptr)
+      return fmt::format("the counter goes on to {} before it has looked", first.counter->level());
     if (at_barrier(first))
       return fmt::format("only {} of {} ranks come to it", first.counter->level(), first.wait->value);
     return fmt::format("the counter stays at {}{}", first.counter->level(),
@@ -134,9 +136,11 @@ class DeadlockMessage {
     picture_.link(picture_.step(holder), step, Diagram::Link::kOrder);
     const bool own = describer_.site(holder).agent == signal.agent;
     finding_.notes.back() += fmt::format(
-        "; rank {}'s {} on line {}{} comes only after {}", signal.rank, sends(stall), signal.line,
+        "; rank {}'s {} on {}{} comes only after {}", signal.rank, sends(stall),
+        stall.unsent ? line_of(stall.unsent->signal)
+                     : describer_.line(describer_.where(stall.pending->ref())),
         signal.agent.empty() ? "" : fmt::format(" ({})", signal.agent),
-        own ? fmt::format("its {} on line {}", describer_.noun(holder), describer_.where(holder).line)
+        own ? fmt::format("its {} on {}", describer_.noun(holder), describer_.line(describer_.where(holder)))
             : describer_.whose(holder));
   }
 
@@ -147,8 +151,8 @@ class DeadlockMessage {
     const std::string reason = why_skipped(unsent);
     cite(branch);
     cite(signal);
-    note(fmt::format("rank {} does not reach the {} on line {}, since {}{}", unsent.rank, sends(stall),
-                     signal.line, reason,
+    note(fmt::format("rank {} does not reach the {} on {}, since {}{}", unsent.rank, sends(stall),
+                     line_of(unsent.signal), reason,
                      branch.context.empty() ? "" : fmt::format(" ({})", branch.context)));
     note(fmt::format("help: {} on every path, even with nothing to send",
                      at_barrier(stall) ? "come to the barrier" : "signal"));
@@ -163,11 +167,11 @@ class DeadlockMessage {
     const auto& action = describer_.program().statements[at].action;
     if (const auto* jump = std::get_if<ir::Jump>(&action)) {
       constexpr std::array kJumps{"break", "continue", "return"};
-      return fmt::format("it takes the `{}` on line {}", kJumps[static_cast<size_t>(jump->kind)],
-                         line_of(at));
+      return fmt::format("it takes the `{}` on {}", kJumps[static_cast<size_t>(jump->kind)], line_of(at));
     }
     // A front end may not know where a loop or a branch is.
-    const std::string place = line_of(at) == 0 ? "around it" : fmt::format("at line {}", line_of(at));
+    const std::string place =
+        describer_.program().statements[at].where.line == 0 ? "around it" : "at " + line_of(at);
     if (std::holds_alternative<ir::Parallel>(action))
       return fmt::format("the `parallel` {} has no agent", place);
     if (!std::holds_alternative<ir::If>(action)) return fmt::format("the loop {} runs no iteration", place);
@@ -184,11 +188,9 @@ class DeadlockMessage {
       const EventRef last = changes.back()->ref();
       cite(describer_.site(last));
       note(fmt::format("{} changed it last", describer_.whose(last)));
-      const auto would_do = [&](const Use* change) { return stall.wait->satisfied_by(change->level); };
-      const auto passed = std::find_if(changes.rbegin(), changes.rend(), would_do);
-      if (passed != changes.rend() && !stall.wait->source->leaves((*passed)->level)) {
-        note(fmt::format("the {} that {} left would have done, but the {} can miss it", (*passed)->level,
-                         describer_.whose((*passed)->ref()), describer_.noun(stall.wait->ref())));
+      if (stall.missed != nullptr) {
+        note(fmt::format("the {} that {} left would have done, but the {} can miss it", stall.missed->level,
+                         describer_.whose(stall.missed->ref()), describer_.noun(stall.wait->ref())));
       }
       picture_.step(last);
       return;
@@ -252,7 +254,8 @@ class DeadlockMessage {
       std::vector<int32_t> ranks;
       for (const Stall* stall : std::span(stalls).subspan(listed)) ranks.push_back(stall->wait->rank);
       if (!ranks.empty()) {
-        note(fmt::format("also stuck: {} more waits on line {}, on {}", ranks.size(), site.line,
+        note(fmt::format("also stuck: {} more waits on {}, on {}", ranks.size(),
+                         describer_.line(describer_.where(stalls.front()->wait->ref())),
                          describe_ranks(ranks)));
       }
     }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace flowverify::check {
 
@@ -116,14 +117,19 @@ std::string Describer::the(EventRef event) const {
 
 std::string Describer::line(EventRef event) const {
   const ir::Location at = where(event);
-  return at.repeat == ir::kNone ? fmt::format("line {}", at.line)
-                                : fmt::format("line {} ({})", at.line, program_.repeats[at.repeat]);
+  return at.repeat == ir::kNone ? line(at) : fmt::format("{} ({})", line(at), program_.repeats[at.repeat]);
+}
+
+std::string Describer::line(ir::Location where) const {
+  if (where.file == 0) return fmt::format("line {}", where.line);
+  return fmt::format("line {} of {}", where.line,
+                     std::filesystem::path(program_.files[where.file]).filename().string());
 }
 
 std::string Describer::whose(EventRef event) const {
   const Site at = site(event);
   const std::string context = at.context.empty() ? "" : fmt::format(" ({})", at.context);
-  return fmt::format("rank {}'s {} on line {}{}", at.rank, noun(event), at.line, context);
+  return fmt::format("rank {}'s {} on {}{}", at.rank, noun(event), line(where(event)), context);
 }
 
 std::string Describer::label(EventRef event) const {

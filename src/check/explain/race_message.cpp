@@ -118,7 +118,7 @@ class RaceMessage {
   std::string the(Node node) const {
     return fmt::format("the {} on {}", noun(node), describer_.line(ref(node)));
   }
-  int line(Node node) const { return describer_.where(ref(node)).line; }
+  std::string line(Node node) const { return describer_.line(describer_.where(ref(node))); }
   std::string whose(Node node) const { return describer_.whose(ref(node)); }
   // A statement that computes both reads and writes, and is named for the access that races.
   std::string_view noun(Node node) const {
@@ -134,8 +134,7 @@ class RaceMessage {
   std::string first_party() const {
     if (!in_first_thread(second_.node)) return describer_.who(ref(first_.node));
     if (graph_.event(first_.node).peer != ir::kNone) return fmt::format("its own {}", noun(first_.node));
-    return first_.line == second_.line ? "another run of that line"
-                                       : fmt::format("line {}", line(first_.node));
+    return first_.line == second_.line ? "another run of that line" : line(first_.node);
   }
 
   std::string headline() const {
@@ -161,7 +160,7 @@ class RaceMessage {
     if (first_.line != second_.line) {
       note(fmt::format("{} does not follow {}", the(second_.node), the(first_.node)));
     } else {
-      note(fmt::format("nothing orders these two runs of line {}", line(first_.node)));
+      note(fmt::format("nothing orders these two runs of {}", line(first_.node)));
     }
     const bool repeats_itself = first_.line == second_.line && !graph_.event(first_.node).async;
     note(repeats_itself ? "help: let each use its own elements, or make one follow the other" +
@@ -180,8 +179,13 @@ class RaceMessage {
       tell_unused(*sent);
     } else {
       link(first_.node, second_.node, Link::kMissing);
-      note(fmt::format("{} waits for no signal from {} before {}", describer_.who(ref(second_.node)),
-                       describer_.who(ref(first_.node)), the(second_.node)));
+      if (graph_.has(trace::Event::Kind::kPoll)) {
+        note(fmt::format("nothing that {} waits or polls for before {} follows {}",
+                         describer_.who(ref(second_.node)), the(second_.node), whose(first_.node)));
+      } else {
+        note(fmt::format("{} waits for no signal from {} before {}", describer_.who(ref(second_.node)),
+                         describer_.who(ref(first_.node)), the(second_.node)));
+      }
       note(add_handshake());
     }
   }

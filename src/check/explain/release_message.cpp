@@ -33,9 +33,8 @@ class UnreleasedMessage {
         picture_(describer) {}
 
   Finding tell(const std::string& elements, std::string_view verb) {
-    finding_.message =
-        fmt::format("{} may {} {} before {}'s {} of it is visible", describer_.who(ref(later_)), verb,
-                    elements, describer_.who(ref(write_)), describer_.noun(ref(write_)));
+    finding_.message = fmt::format("{} may {} {} before it can see the {} by {}", describer_.who(ref(later_)),
+                                   verb, elements, describer_.noun(ref(write_)), describer_.who(ref(write_)));
     finding_.sites = {describer_.site(ref(later_)), describer_.site(ref(write_))};
     picture_.blame(picture_.step(ref(write_)));
     picture_.blame(picture_.step(ref(later_)));

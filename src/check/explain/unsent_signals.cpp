@@ -140,6 +140,7 @@ class UnsentSignals::Search {
     const ir::StatementId parent = senders_.nestings_[at].parent;
     const bool guarded = jump != nullptr && parent != ir::kNone &&
                          std::holds_alternative<ir::If>(program_.statements[parent].action);
+    if (guarded && is_in_a_spin(parent)) return;
     unsent_.branch = guarded ? parent : at;
     unsent_.steered_by_data = !is_decided(program_.statements[unsent_.branch]);
     // A branch on an agent's index only divides the work, so some other agent runs the side that was skipped.
@@ -154,6 +155,17 @@ class UnsentSignals::Search {
   }
 
  private:
+  // Leaving a spin skips nothing that was meant to run.
+  bool is_in_a_spin(ir::StatementId id) const {
+    const Nesting& nesting = senders_.nestings_[id];
+    const auto is_atomic = [&](ir::StatementId other) {
+      return std::holds_alternative<ir::Atomic>(program_.statements[other].action);
+    };
+    return nesting.parent != ir::kNone &&
+           std::holds_alternative<ir::While>(program_.statements[nesting.parent].action) &&
+           std::ranges::any_of(std::span(*nesting.block).first(nesting.position), is_atomic);
+  }
+
   bool is_decided(const ir::Statement& statement) {
     if (const auto* branch = std::get_if<ir::If>(&statement.action))
       return value_(branch->condition).has_value();

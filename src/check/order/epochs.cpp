@@ -111,7 +111,7 @@ std::vector<const Use*> Counter::changes() const {
   return found;
 }
 
-Counters::Counters(const EventGraph& graph, const CounterSet& contended) {
+Counters::Counters(const EventGraph& graph, const Treatments& treatments) {
   size_t most = 0;
   for (const trace::Trace& trace : graph.traces()) {
     for (const trace::CounterUse& use : trace.counter_uses)
@@ -126,7 +126,7 @@ Counters::Counters(const EventGraph& graph, const CounterSet& contended) {
       const Filed& filed = uses[i];
       recorded.push_back({.source = filed.use, .node = static_cast<Node>(filed.node), .rank = filed.rank});
       if (i + 1 < uses.size() && uses[i + 1].counter == filed.counter) continue;
-      add(graph, recorded, contended);
+      add(graph, recorded, treatments);
       recorded.clear();
     }
   }
@@ -139,11 +139,11 @@ const Counter* Counters::find(const trace::CounterId& id) const {
   return found != counters_.end() && found->id() == id ? &*found : nullptr;
 }
 
-void Counters::add(const EventGraph& graph, std::span<const Use> recorded, const CounterSet& contended) {
+void Counters::add(const EventGraph& graph, std::span<const Use> recorded, const Treatments& treatments) {
   Counter& counter = counters_.emplace_back();
   counter.memory = recorded.front().source->memory;
   counter.index = recorded.front().source->index;
-  counter.is_contended = contended.contains(counter.id());
+  counter.is_contended = treatments.contended.contains(counter.id());
 
   const size_t first = uses_.size();
   size_t finished = 0;
@@ -176,19 +176,31 @@ void Counters::add(const EventGraph& graph, std::span<const Use> recorded, const
     if (use.node != ir::kNone && !use.source->reads() && !use.source->leaves(0)) uses_.push_back(use);
   }
   counter.idle = std::span(uses_).subspan(first + uses.size());
-  cut_into_epochs(graph, uses.first(finished), counter);
+  const bool is_recut = treatments.recut.contains(counter.id());
+  const auto has_add = [&](int64_t sign) {
+    return std::ranges::any_of(
+        uses, [&](const Use& use) { return use.kind == Use::Kind::kAdd && sign * use.value > 0; });
+  };
+  counter.can_be_recut = !counter.is_plain && !is_recut && has_add(1) && has_add(-1);
+  const auto has_no_direction = [](const Use& use) {
+    return use.waits() && !use.waits_for(ir::Comparison::kAtLeast) && !use.waits_for(ir::Comparison::kAtMost);
+  };
+  cut_into_epochs(graph, uses.first(finished), std::ranges::any_of(uses, has_no_direction) != is_recut,
+                  counter);
 }
 
-void Counters::cut_into_epochs(const EventGraph& graph, std::span<Use> uses, Counter& counter) {
+void Counters::cut_into_epochs(const EventGraph& graph, std::span<Use> uses, bool signs_take_turns,
+                               Counter& counter) {
   const size_t first = epochs_.size();
   epochs_.push_back({.uses = uses.first(0)});
   for (Use& use : uses) {
     const Epoch last = epochs_.back();
     const bool sets = use.kind == Use::Kind::kSet;
     use.level = sets ? use.value : last.top;
+    const bool turns = signs_take_turns && !sets && (use.value > 0) != (last.raised > 0);
     if (use.waits() && !counter.is_contended) {
       find_opening(graph, std::span(epochs_).subspan(first), counter.is_plain, use);
-    } else if (use.changes() && (sets != last.sets || use.level != last.top)) {
+    } else if (use.changes() && (sets != last.sets || use.level != last.top || turns)) {
       const auto here = static_cast<int32_t>(epochs_.size() - first);
       epochs_.push_back({.uses = {&use, 0},
                          .base = last.top,

@@ -68,15 +68,15 @@ struct Epoch {
 struct Counter {
   trace::Memory memory;
   int64_t index = 0;
-  // The finished uses: the changes in the run's order, and each read after the change that it got. Signals
-  // that add 0 are left out.
+  // The finished uses: the changes in the run's order, and each read after the change that it got.
   std::span<const Use> uses;
   std::span<const Use> unfinished;  // in a stuck run
   std::span<const Epoch> epochs;    // the first holds the counter at 0, and may have no change
-  std::span<const Use> idle;  // the signals that add 0, as loads. Only their scope can matter
+  std::span<const Use> idle;        // the signals that add 0, as loads. Only their scope can matter
   // No add lowers it, each wait is for `>=` or `==`, and no value that is read from it matters.
   bool is_plain = true;
   bool is_contended = false;
+  bool can_be_recut = false;  // it has adds of both signs, and is not yet among `Treatments::recut`
 
   trace::CounterId id() const { return {memory, index}; }
   int64_t level() const { return epochs.back().top; }
@@ -85,9 +85,17 @@ struct Counter {
 
 using CounterSet = std::set<trace::CounterId>;
 
+// The counters for which the analysis's first supposition has failed.
+struct Treatments {
+  // Adds of both signs may share an epoch, as a semaphore's do, or take turns, as when a count is put up and
+  // then counted down. The waits suggest one of the two, and these counters get the other.
+  CounterSet recut;
+  CounterSet contended;
+};
+
 class Counters {
  public:
-  explicit Counters(const EventGraph& graph, const CounterSet& contended = {});
+  explicit Counters(const EventGraph& graph, const Treatments& treatments = {});
   Counters(const Counters&) = delete;
   Counters& operator=(const Counters&) = delete;
 
@@ -97,8 +105,8 @@ class Counters {
   const Counter* find(const trace::CounterId& id) const;  // null if it has no use
 
  private:
-  void add(const EventGraph& graph, std::span<const Use> recorded, const CounterSet& contended);
-  void cut_into_epochs(const EventGraph& graph, std::span<Use> uses, Counter& counter);
+  void add(const EventGraph& graph, std::span<const Use> recorded, const Treatments& treatments);
+  void cut_into_epochs(const EventGraph& graph, std::span<Use> uses, bool signs_take_turns, Counter& counter);
 
   // The first two never grow past the capacity reserved at the start, so spans into them stay valid.
   Bulk<Use> uses_;

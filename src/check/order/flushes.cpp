@@ -57,6 +57,24 @@ Node Flushes::issue_of(Node node) const {
   return graph_.node(ref);
 }
 
+// The edges into an atomic that reads do not all lead to its start, so they cannot show that it is behind a
+// flush.
+bool Flushes::lands_without_reading(Node node) const {
+  const EventRef ref = graph_.ref(node);
+  const trace::Event& event = graph_.event(ref);
+  return event.lands && !graph_.is_gate(node) &&
+         (event.kind != EventKind::kAtomic || !graph_.traces()[ref.rank].counter_use(ref.event)->reads());
+}
+
+// Whether the node lands, and cannot even start while `unfinished` are.
+bool Flushes::is_sent_after(Node node, std::span<const Node> unfinished) const {
+  const EventRef ref = graph_.ref(node);
+  return graph_.event(ref).lands && !graph_.is_gate(node) &&
+         std::ranges::any_of(graph_.traces()[ref.rank].after(ref.event), [&](trace::EventId earlier) {
+           return std::ranges::binary_search(unfinished, graph_.node({ref.rank, earlier}));
+         });
+}
+
 // For each node, the lowest node that passes `test` and that it reaches by edges within its rank. That may be
 // the node itself. It is kNoneFollows if there is none.
 template <class Test>
@@ -99,9 +117,9 @@ bool Flushes::covers_before(Node node, Node later, int64_t steps, const Quorums&
     if (other < issue || graph_.rank(other) != graph_.rank(node)) return false;
     const trace::Event& event = graph_.event(other);
     if (event.kind == EventKind::kQuiet) return follows(issue, other);
+    if (!lands_without_reading(other)) return false;
     if (share_a_queue(transfer, event) && follows(issue, other)) return true;
-    if (!event.lands || transfer.kind == EventKind::kGet || event.peer != transfer.peer ||
-        last_fence_[other] < issue)
+    if (transfer.kind == EventKind::kGet || event.peer != transfer.peer || last_fence_[other] < issue)
       return false;
     return follows(issue, last_fence_[other]) ||
            (next_fence_[issue] < other && follows(next_fence_[issue], other));
@@ -129,7 +147,7 @@ std::vector<Node> Flushes::sends_after(Node start, const Adjacency& successors) 
     const Node node = pending.top();
     while (!pending.empty() && pending.top() == node) pending.pop();
     const trace::Event& event = graph_.event(node);
-    if (event.lands && !graph_.is_gate(node)) sends.push_back(node);
+    if (lands_without_reading(node)) sends.push_back(node);
     if (node != start && (is_flush(event) || graph_.is_gate(node))) continue;
     for (const Node next : successors[node]) {
       if (graph_.rank(next) == graph_.rank(start)) pending.push(next);
@@ -196,20 +214,22 @@ std::vector<Node> Flushes::held_with(std::span<const Node> held, Node end, Simul
   std::set<Node> all(held.begin(), held.end());
   for (const auto& [rank, own] : unissued) {
     std::set<Node> fences;
-    for (const Node node : simulation.unfinished(std::vector(own.begin(), own.end()), end)) {
+    const std::vector<Node> after_issue = simulation.unfinished(std::vector(own.begin(), own.end()), end);
+    for (const Node node : after_issue) {
       if (graph_.rank(node) != rank) continue;
-      const auto is_ahead = [&](Node other) {
-        return share_a_queue(graph_.event(other), graph_.event(node));
-      };
-      if (graph_.event(node).kind == EventKind::kQuiet || std::ranges::any_of(own, is_ahead))
+      const trace::Event& event = graph_.event(node);
+      const auto is_ahead = [&](Node other) { return share_a_queue(graph_.event(other), event); };
+      if (event.kind == EventKind::kQuiet ||
+          (std::ranges::any_of(own, is_ahead) && is_sent_after(node, after_issue)))
         all.insert(node);
-      if (graph_.event(node).kind == EventKind::kFence) fences.insert(node);
+      if (event.kind == EventKind::kFence) fences.insert(node);
     }
     if (fences.empty() || peer == ir::kNone) continue;
     fences.insert(all.begin(), all.end());
-    for (const Node node : simulation.unfinished(std::vector(fences.begin(), fences.end()), end)) {
-      const trace::Event& event = graph_.event(node);
-      if (graph_.rank(node) == rank && event.lands && event.peer == peer && !graph_.is_gate(node))
+    const std::vector<Node> after_fence =
+        simulation.unfinished(std::vector(fences.begin(), fences.end()), end);
+    for (const Node node : after_fence) {
+      if (graph_.rank(node) == rank && graph_.event(node).peer == peer && is_sent_after(node, after_fence))
         all.insert(node);
     }
   }

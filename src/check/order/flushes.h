@@ -41,6 +41,8 @@ class Flushes {
 
  private:
   Node issue_of(Node node) const;
+  bool lands_without_reading(Node node) const;
+  bool is_sent_after(Node node, std::span<const Node> unfinished) const;
   template <class Test>
   Bulk<Node> first_following(const Adjacency& successors, const Test& test) const;
   std::vector<Node> sends_after(Node start, const Adjacency& successors) const;

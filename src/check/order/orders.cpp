@@ -6,10 +6,10 @@
 
 namespace flowverify::check {
 
-Orders::Orders(const ir::Program& program, const EventGraph& graph, const CounterSet& contended)
+Orders::Orders(const ir::Program& program, const EventGraph& graph, const Treatments& treatments)
     : program_(program),
       graph_(graph),
-      counters_(graph, contended),
+      counters_(graph, treatments),
       sightings_(graph),
       weak_(program, graph, &counters_, sightings_.edges()) {
   const auto is_relaxed = [](const Use& use) {

@@ -17,7 +17,7 @@ namespace flowverify::check {
 
 class Orders {
  public:
-  Orders(const ir::Program& program, const EventGraph& graph, const CounterSet& contended);
+  Orders(const ir::Program& program, const EventGraph& graph, const Treatments& treatments);
 
   const EventGraph& graph() const { return graph_; }
   const Counters& counters() const { return counters_; }

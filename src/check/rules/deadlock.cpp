@@ -29,6 +29,22 @@ std::optional<UnsentSignal> likeliest(const Counter& counter, std::span<const Un
   return best == nullptr ? std::nullopt : std::optional(*best);
 }
 
+// The change that left a value which would have ended the wait, if the wait could have started before that
+// was gone.
+const Use* value_missed(Order& order, const Stall& stall) {
+  const Use& wait = *stall.wait;
+  const EventGraph& graph = order.graph();
+  const std::vector<const Use*> changes = stall.counter->changes();
+  const auto would_do = [&](const Use* change) { return wait.satisfied_by(change->level); };
+  const auto last = std::find_if(changes.rbegin(), changes.rend(), would_do);
+  if (last == changes.rend() || wait.source->leaves((*last)->level)) return nullptr;
+  const auto is_after_its_end = [&](trace::EventId earlier) {
+    return order.happens_before(last[-1]->node, graph.node({wait.rank, earlier}));
+  };
+  return std::ranges::any_of(graph.traces()[wait.rank].after(wait.source->event), is_after_its_end) ? nullptr
+                                                                                                    : *last;
+}
+
 class Stalls {
  public:
   Stalls(const Describer& describer, Order& order, const Counters& counters) : graph_(order.graph()) {
@@ -50,6 +66,7 @@ class Stalls {
     for (Stall& stall : all) {
       const auto [known, fresh] = clues.try_emplace(stall.counter);
       if (fresh) known->second = clues_for(*stall.counter, order, senders);
+      stall.missed = value_missed(order, stall);
       find_reason(stall, known->second);
     }
   }
@@ -145,6 +162,8 @@ class Stalls {
     const auto& [ambiguous, pending, level, skipped, ahead] = clues;
     if (ambiguous) {
       stall.is_a_consequence = true;
+    } else if (stall.missed != nullptr) {
+      return;  // it is a root, whatever is still to come
     } else if (pending != nullptr &&
                (stall.counter->is_plain ? level >= stall.wait->value : stall.wait->satisfied_by(level))) {
       stall.pending = pending;

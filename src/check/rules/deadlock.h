@@ -18,6 +18,7 @@ struct Stall {
   const Use* wait = nullptr;
   bool is_a_consequence = false;  // of an ambiguous wait or a missed sync, which are reported instead
   int32_t behind = ir::kNone;     // the stall that holds back the signal that this one needs
+  const Use* missed = nullptr;    // a change whose value would have done, but did not last
   const Use* pending = nullptr;   // that signal, if it has an event
   // That signal, if it has no event. If a branch skipped it, no stall holds it back and `behind` is kNone.
   std::optional<UnsentSignal> unsent;

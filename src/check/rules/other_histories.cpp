@@ -32,9 +32,12 @@ std::vector<OtherPlace> OtherHistories::places_for(const Use& use) {
   const int32_t newest =
       count_while([&](const Use* change) { return !orders_.weak().happens_before(use.node, change->node); });
   const int32_t oldest = use.source->reads() ? oldest_version(use, behind, false) : behind;
+  const int32_t fenced = use.source->fence == ir::kNone ? 0 : count_while([&](const Use* change) {
+    return orders_.weak().happens_before(change->node, orders_.graph().node({use.rank, use.source->fence}));
+  });
   const bool is_own = use.source->counter() == counter_.id();
 
-  if (can_change(*use.source) && oldest_version(use, behind, true) < behind) {
+  if (can_change(*use.source) && fenced < behind && oldest_version(use, behind, true) < behind) {
     if (use.satisfied_by(level_at(behind - 1)) && use.source->leaves(level_at(behind - 1)))
       test_change(use, behind - 1);
     if (!inversion_) inversion_ = Clash{Clash::Kind::kSignals, changes_[behind - 1], &use};
@@ -47,7 +50,7 @@ std::vector<OtherPlace> OtherHistories::places_for(const Use& use) {
     const bool changes = use.source->leaves(level_at(version)).has_value();
     if (!use.satisfied_by(level_at(version))) {
       if (is_own && version == newest) places.push_back({.version = version, .misses = true});
-    } else if (!changes || version >= behind) {
+    } else if (!changes || version >= std::max(behind, fenced)) {
       places.push_back({version, changes});
       if (changes) test_change(use, version);
     }
@@ -72,7 +75,9 @@ int32_t OtherHistories::oldest_version(const Use& use, int32_t weakly_behind, bo
 
 // For a use that can change the counter in place of the change which followed `version`.
 void OtherHistories::test_change(const Use& use, int32_t version) {
-  if (clash_ || version == std::ssize(changes_) || orders_.weak().happens_before(use.node, changes_[version]->node)) return;
+  if (clash_ || version == std::ssize(changes_) ||
+      orders_.weak().happens_before(use.node, changes_[version]->node))
+    return;
   const Use& other = *changes_[version];
   const Use& own = change_of(use);
   const bool is_strict = own.changes() && own.is_strict;

@@ -70,14 +70,15 @@ class Coverage {
   }
 
   // False is quick, and saves asking whether the poll is early enough.
-  bool may_gain_from(const Seen& seen) const { return unit_ > 1 || overlap(seen.poll.box, wanted_); }
+  bool may_gain_from(const Seen& seen) const {
+    return overlap(seen.write.box, wanted_) && (unit_ > 1 || overlap(seen.poll.box, wanted_));
+  }
 
-  // `is_of_this_write` says that `wanted` lies within the write, so that units count. Returns true if the
-  // sighting alone is plainly enough.
-  bool add(const Seen& seen, bool is_of_this_write) {
+  // Returns true if the sighting alone is plainly enough.
+  bool add(const Seen& seen) {
     const std::vector<Interval> shared = trace::intersection(seen.write.box, seen.poll.box);
     if (covers(shared, wanted_)) return true;
-    const bool lands_together = is_of_this_write && !seen.is_partial;
+    const bool lands_together = !seen.is_partial && covers(seen.write.box, wanted_);
     seen_.add(shared, lands_together ? unit_ : 1);
     return false;
   }
@@ -111,7 +112,7 @@ bool is_out_of_sight(const Describer& describer, Orders& orders, const WindowAcc
     if (seen.turn < old.replacement.turn || !coverage.may_gain_from(seen)) continue;
     const bool is_visible =
         orders.is_visible(seen.poll.node, start) || orders.is_visible(seen.write.node, start);
-    if (is_visible && coverage.add(seen, seen.turn == old.replacement.turn)) return true;
+    if (is_visible && coverage.add(seen)) return true;
   }
   return coverage.is_whole() || orders.is_visible(replacement.node, start);
 }
@@ -153,30 +154,36 @@ bool check_polls(const Describer& describer, Orders& orders, Causes& causes) {
   return any_is_stuck;
 }
 
-bool is_ordered_by_polls(const Describer& describer, Orders& orders, const trace::Memory& memory,
-                         const Touch& earlier, const Touch& later) {
+bool is_seen_by_polls(const Describer& describer, Orders& orders, const trace::Memory& window,
+                      const Touch& write, const Touch& later, bool or_replaced) {
+  const std::span<const Seen* const> own = orders.sightings().of_write(write.node);
+  if (or_replaced ? orders.sightings().in(window).empty() : own.empty()) return false;
+  const std::vector<Interval> shared = trace::intersection(write.box, later.box);
+  Coverage coverage(describer, window, shared);
+  const auto is_enough = [&](const Seen& seen) {
+    if (seen.write.memory != window || seen.write.node < write.node || !coverage.may_gain_from(seen))
+      return false;
+    const bool is_before = later.reads() ? orders.is_visible(seen.poll.node, later.node)
+                                         : orders.weak().happens_before(seen.poll.node, later.node);
+    return is_before && coverage.add(seen);
+  };
+  return (or_replaced ? std::ranges::any_of(orders.sightings().in(window), is_enough)
+                      : std::ranges::any_of(own, [&](const Seen* seen) { return is_enough(*seen); })) ||
+         coverage.is_whole();
+}
+
+bool is_source_freed_by_polls(const Describer& describer, Orders& orders, Node read, Node later) {
   const EventGraph& graph = orders.graph();
-  EventRef write = graph.ref(earlier.node);
+  EventRef write = graph.ref(read);
   if (reads_for_put(graph.event(write))) ++write.event;
   const std::span<const Seen* const> sightings = orders.sightings().of_write(graph.node(write));
-  if (sightings.empty()) return false;
-  const WindowAccess& written = sightings.front()->write;
-  if (!earlier.reads() && written.memory != memory) return false;
   // An operation with indices writes several boxes, and polls may have seen only some.
-  if (earlier.reads() && graph.event(write).kind != trace::Event::Kind::kPut &&
-      describer.writes_of(write) > 1)
-    return false;
-
-  const std::vector<Interval> shared = trace::intersection(earlier.box, later.box);
-  Coverage coverage(describer, written.memory, earlier.reads() ? written.box : shared);
-  for (const Seen* seen : sightings) {
-    if (!coverage.may_gain_from(*seen)) continue;
-    const bool is_before = later.reads() ? orders.is_visible(seen->poll.node, later.node)
-                                         : orders.weak().happens_before(seen->poll.node, later.node);
-    const bool is_same_box = earlier.reads() || std::ranges::equal(seen->write.box, earlier.box);
-    if (is_before && coverage.add(*seen, is_same_box)) return true;
-  }
-  return coverage.is_whole();
+  if (sightings.empty() || describer.writes_of(write) > 1) return false;
+  Coverage coverage(describer, sightings.front()->write.memory, sightings.front()->write.box);
+  const auto is_enough = [&](const Seen* seen) {
+    return orders.weak().happens_before(seen->poll.node, later) && coverage.add(*seen);
+  };
+  return std::ranges::any_of(sightings, is_enough) || coverage.is_whole();
 }
 
 // A poll sees no write of its own round.

@@ -12,11 +12,13 @@ namespace flowverify::check {
 // Finds the polls that can finish on an old value, and those that are stuck. Returns whether any is stuck.
 bool check_polls(const Describer& describer, Orders& orders, Causes& causes);
 
-// Whether polls order two accesses of `memory`. That is so if they have seen what the earlier one wrote in
-// all the elements that the two share. It is also so if the earlier one reads the source of a write which
-// they have seen all of.
-bool is_ordered_by_polls(const Describer& describer, Orders& orders, const trace::Memory& memory,
-                         const Touch& earlier, const Touch& later);
+// Whether polls before `later` have seen `write` in all the elements that the two share. With `or_replaced`
+// they may have seen later writes of those elements instead, which takes longer to find out.
+bool is_seen_by_polls(const Describer& describer, Orders& orders, const trace::Memory& window,
+                      const Touch& write, const Touch& later, bool or_replaced);
+
+// Whether `read` is of the source of a write, all of which polls have seen before `later`.
+bool is_source_freed_by_polls(const Describer& describer, Orders& orders, Node read, Node later);
 
 // Whether the write had landed when the poll finished in the run.
 bool landed_before(const EventGraph& graph, const Touch& write, const Touch& poll);

@@ -73,10 +73,13 @@ class RacesOfOwner final : public RaceJudge {
     if (is_polled_write(earlier, later)) return landed_before(orders_.graph(), earlier, later);
     if (earlier.reads()) {
       return orders_.weak().happens_before(earlier.node, later.node) ||
-             is_ordered_by_polls(describer_, orders_, memory, earlier, later);
+             is_source_freed_by_polls(describer_, orders_, earlier.node, later.node);
     }
-    return (earlier.mode == trace::Access::Mode::kWrite &&
-            is_ordered_by_polls(describer_, orders_, memory, earlier, later)) ||
+    const auto is_seen = [&](bool or_replaced) {
+      return earlier.mode == trace::Access::Mode::kWrite &&
+             is_seen_by_polls(describer_, orders_, memory, earlier, later, or_replaced);
+    };
+    return is_seen(false) || orders_.strong().happens_before(earlier.node, later.node) || is_seen(true) ||
            orders_.is_visible(earlier.node, later.node);
   }
 

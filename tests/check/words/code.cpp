@@ -70,7 +70,8 @@ void classify_locations(Code& code) {
   for (const Instruction& instruction : code.instructions) {
     const Op& op = instruction.op;
     const Mask words = possible_words(instruction);
-    if (op.kind == Kind::kStore || op.kind == Kind::kClear || op.kind == Kind::kSignalSet) code.stored |= words;
+    if (op.kind == Kind::kStore || op.kind == Kind::kClear || op.kind == Kind::kSignalSet)
+      code.stored |= words;
     if (op.scope == Scope::kDevice) code.scoped |= words;
     for (int rank = 0; rank < instruction.rank; ++rank) shared |= words & of_rank[rank];
     of_rank[instruction.rank] |= words;

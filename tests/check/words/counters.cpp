@@ -30,12 +30,13 @@ Hold hold_of_write(Device& device, const State& state, const Agent& agent) {
   return kind == Kind::kStore || is_update(kind) ? hold_by_fences_and_queue(device, state, agent) : Hold();
 }
 
-// Whether a write can go just after the one at `position`. It can go before later stores that it does not know of,
-// but never between an update and what that has read.
+// Whether a write can go just after the one at `position`. It can go before later stores that it does not
+// know of, but never between an update and what that has read.
 bool has_room_after(std::span<const Write> history, int position, const Facts& known) {
   const std::span<const Write> later = history.subspan(position + 1);
   const auto is_known = [&](const Write& write) { return known[write.written] || known[write.observed]; };
-  return later.empty() || (!reads_its_predecessor(later.front().effect) && std::ranges::none_of(later, is_known));
+  return later.empty() ||
+         (!reads_its_predecessor(later.front().effect) && std::ranges::none_of(later, is_known));
 }
 
 void list_stores(const Device& device, const State& state, const Agent& agent, int word, const Facts& known,
@@ -46,13 +47,14 @@ void list_stores(const Device& device, const State& state, const Agent& agent, i
   const int value = store.op.kind == Kind::kClear ? 0 : state.evaluate(store.op.value, store);
   for (int position = last; position >= 0; --position) {
     if (has_room_after(history, position, known))
-      moves.push_back({agent.next, word, position, position == last, Effect::kSet, history[position].value, value});
+      moves.push_back(
+          {agent.next, word, position, position == last, Effect::kSet, history[position].value, value});
   }
 }
 
 // An attempt that fails and changes nothing is no move.
 void list_reads(const Device& device, const State& state, const Agent& agent, int word, bool may_write,
- const Facts& known, std::vector<Move>& moves) {
+                const Facts& known, std::vector<Move>& moves) {
   const Instruction& reading = device.at(agent.next);
   const bool adds = reading.op.kind == Kind::kFetchAdd || reading.op.finish == Finish::kTake;
   const std::span<const Write> history = state.history_of(word);
@@ -65,8 +67,10 @@ void list_reads(const Device& device, const State& state, const Agent& agent, in
     if (value == old) {
       if (goes_on)
         moves.push_back({agent.next, word, position, position == last, Effect::kNothing, old, old});
-    } else if (has_room_after(history, position, known) && may_write && (goes_on || !is_wait(reading.op.kind))) {
-      moves.push_back({agent.next, word, position, position == last, adds ? Effect::kAdd : Effect::kReplace, old, value});
+    } else if (has_room_after(history, position, known) && may_write &&
+               (goes_on || !is_wait(reading.op.kind))) {
+      moves.push_back(
+          {agent.next, word, position, position == last, adds ? Effect::kAdd : Effect::kReplace, old, value});
     }
   }
 }

@@ -120,7 +120,7 @@ TEST(WordExplorer, StoreBufferingLetsBothIn) {
   };
   EXPECT_EQ(outcome_of({enter(0, kFlag, load(kOther)), enter(1, kOther, load(kFlag))}), "race");
   EXPECT_EQ(outcome_of({enter(0, kFlag, fetch_add(kOther, 2)), enter(1, kOther, fetch_add(kFlag, 2))}),
-            "sound");
+            "race");
 }
 
 TEST(WordExplorer, AStoreCanComeUnderOneThatItDoesNotFollow) {
