@@ -42,6 +42,8 @@ class Orders {
   bool is_weakly_before_start(Node earlier, Node later);
 
  private:
+  bool may_be_overtaken(Node write) const;
+
   const ir::Program& program_;
   const EventGraph& graph_;
   Counters counters_;

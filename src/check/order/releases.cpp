@@ -31,11 +31,7 @@ class CounterLinker {
   // The reads must come by rising version.
   void link(const Use& read, int32_t version, bool as_run) {
     if (version == 0 || acquired_at(fences_, read, Reach::kDevice).empty()) return;
-    const auto sequence = [&] {
-      Counter taken = counter_;
-      taken.is_contended |= as_run;
-      return release_sequence(taken, changes_, version);
-    };
+    const auto sequence = [&] { return release_sequence(changes_, version, as_run || counter_.is_contended); };
     const Node gate = gate_of(read.node);
     const auto fresh = std::span(changes_).subspan(hub_version_, version - hub_version_);
     const bool continues = hub_ != ir::kNone && hub_ < gate && std::ranges::none_of(fresh, &Use::is_store);
@@ -131,15 +127,17 @@ std::vector<int32_t> versions_acquired(const Order& weak, const Counter& counter
   return versions;
 }
 
-std::vector<const Use*> release_sequence(const Counter& counter, std::span<const Use* const> changes,
-                                         int32_t version) {
+bool repeats_a_set(std::span<const Use* const> changes, int32_t version) {
+  if (!changes[version]->is_store()) return false;
+  if (version == 0) return changes[version]->level == 0;
+  return changes[version - 1]->kind == Use::Kind::kSet && changes[version - 1]->level == changes[version]->level;
+}
+
+std::vector<const Use*> release_sequence(std::span<const Use* const> changes, int32_t version, bool as_run) {
   std::vector<const Use*> sequence;
   for (; version > 0; --version) {
     const Use* change = changes[version - 1];
-    const int64_t level_before = version > 1 ? changes[version - 2]->level : 0;
-    const bool repeats = change->is_store() && change->level == level_before &&
-                         (version == 1 || changes[version - 2]->kind == Use::Kind::kSet);
-    if (repeats && !counter.is_contended) continue;
+    if (!as_run && repeats_a_set(changes, version - 1)) continue;
     sequence.push_back(change);
     if (change->is_store()) break;
   }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "check/order/orders.h"
@@ -29,10 +30,15 @@ class ReachableValues {
  public:
   ReachableValues(Orders& orders, const Counter& counter);
 
-  // `read` need not be a use of this counter, but its `version` must be one of this counter's. No more than
-  // `known` changes are taken to be behind it without a test. The adds of sign `ignored` are not tested
-  // either, which is quicker, and only widens the bounds.
-  std::vector<ReachableEpoch> of(const Use& read, int32_t known, int ignored);
+  // Ways to save tests of order. Each only widens the bounds.
+  struct Savings {
+    int ignored_sign = 0;   // adds of this sign are not tested
+    bool gives_up = false;  // order that is slow to prove is taken to be missing
+  };
+
+  // `read` need not be a use of this counter, but its `version` must be one of this counter's. The first `known`
+  // changes are known to be behind it.
+  std::vector<ReachableEpoch> of(const Use& read, int32_t known, Savings savings);
 
  private:
   // The changes of one epoch that have one sign, or its sets. They are cut into batches, of which each lands
@@ -49,8 +55,8 @@ class ReachableValues {
   };
 
   void cut_into_batches(Side& side);
-  Bounds bounds_of(const Side& side, const Use& read, int32_t known, bool is_tested);
-  bool is_earlier(const Use& change, const Use& read);
+  Bounds bounds_of(const Side& side, const Use& read, int32_t known, bool is_tested, bool gives_up);
+  bool is_earlier(const Use& change, const Use& read, std::optional<int64_t> steps);
 
   Orders& orders_;
   const Counter& counter_;

@@ -37,6 +37,7 @@ class SettledTest {
  public:
   SettledTest(Orders& orders, const Counter& counter)
       : orders_(orders), counter_(counter), changes_(counter.changes()), values_(orders, counter) {
+    std::ranges::copy_if(changes_, std::back_inserter(stores_), &Use::is_store);
     if (!orders.are_one()) acquired_ = versions_acquired(orders.weak(), counter);
   }
 
@@ -71,10 +72,8 @@ class SettledTest {
 
   // A store can land after a change that only weakly follows it, unless a read of it lies between them.
   bool lands_before(const Use& change, const Epoch& epoch, const Use& later) {
-    if (!orders_.weak().happens_before(change.node, later.node)) return false;
-    if (!change.is_store() || orders_.are_one() ||
-        orders_.is_surely_visible_at_start(change.node, later.node))
-      return true;
+    if (!change.is_store() || orders_.are_one()) return orders_.weak().happens_before(change.node, later.node);
+    if (orders_.is_surely_visible_at_start(change.node, later.node)) return true;
     return std::ranges::any_of(epoch.uses, [&](const Use& wait) {
       return wait.waits() && changes_behind(orders_.weak(), counter_, wait).landed > change.version &&
              orders_.weak().happens_before(wait.node, later.node);
@@ -88,16 +87,20 @@ class SettledTest {
     const bool takes_any_value = !read.waits() && read.is_alike_for_all();
     if (takes_any_value && !acquires) return true;
 
+    // An update can get no store that comes after it in the run.
+    if (takes_any_value && read.source->leaves(read.level)) return acquires_as_supposed(read, acquired, &read);
+
     const int helping = helping_sign(read);
     const int32_t known = known_to(read);
-    // The adds do not matter to a read that takes any value, so either sign will do as the one to ignore.
-    const std::vector<ReachableEpoch> epochs = values_.of(read, known, takes_any_value ? 1 : helping);
     if (read.waits()) remember(read);
-    return std::ranges::all_of(epochs,
-                               [&](const ReachableEpoch& reach) {
-                                 return takes_any_value || goes_as_supposed(read, reach, helping != 0);
-                               }) &&
-           (!acquires || acquires_as_supposed(read, acquired, epochs));
+    return std::ranges::any_of(std::array{true, false}, [&](bool gives_up) {
+      // The adds do not matter to a read that takes any value, so either sign will do as the one to ignore.
+      const std::vector<ReachableEpoch> epochs = values_.of(read, known, {takes_any_value ? 1 : helping, gives_up});
+      const auto is_as_supposed = [&](const ReachableEpoch& reach) { return goes_as_supposed(read, reach, helping != 0); };
+      const std::span<const Use> last = counter_.epochs[std::ranges::max(epochs, {}, &ReachableEpoch::epoch).epoch].uses;
+      return (takes_any_value || std::ranges::all_of(epochs, is_as_supposed)) &&
+             (!acquires || acquires_as_supposed(read, acquired, last.data() + last.size()));
+    });
   }
 
   // How many changes the read cannot be older than, by what the last few waits of its rank have seen.
@@ -131,15 +134,18 @@ class SettledTest {
     });
   }
 
-  // Each store that the read can get in place of the supposed release sequence must release all that that
-  // does.
-  bool acquires_as_supposed(const Use& read, int32_t version, std::span<const ReachableEpoch> epochs) {
-    if (std::ranges::none_of(changes_, &Use::is_store)) return true;
-    const std::vector<const Use*> sequence = release_sequence(counter_, changes_, version);
-    const int32_t last = std::ranges::max(epochs, {}, &ReachableEpoch::epoch).epoch;
-    const Use* const end = counter_.epochs[last].uses.data() + counter_.epochs[last].uses.size();
-    for (const Use* store = sequence.empty() ? end : sequence.front() + 1; store < end; ++store) {
-      if (!store->is_store() || orders_.weak().happens_before(read.node, store->node)) continue;
+  // Each store that the read can get in place of the supposed release sequence must release all that that does.
+  // It can get none from `end` on.
+  bool acquires_as_supposed(const Use& read, int32_t version, const Use* end) {
+    const auto first = std::ranges::lower_bound(stores_, version, {}, &Use::version);
+    // Only a store that repeats the value of the one before can lie within the sequence.
+    const bool has_repeat = first != stores_.begin() && repeats_a_set(changes_, first[-1]->version);
+    if (!has_repeat && (first == stores_.end() || *first >= end)) return true;
+    const std::vector<const Use*> sequence = release_sequence(changes_, version, false);
+    if (sequence.empty()) return true;
+    for (auto at = has_repeat ? std::ranges::upper_bound(stores_, sequence.front()) : first; at != stores_.end() && *at < end; ++at) {
+      const Use* store = *at;
+      if (orders_.weak().happens_before(read.node, store->node)) continue;
       for (const Use* change : sequence) {
         if (change < store && !releases_as_much(*store, *change, read.rank)) return false;
       }
@@ -169,6 +175,7 @@ class SettledTest {
   Orders& orders_;
   const Counter& counter_;
   std::vector<const Use*> changes_;
+  std::vector<const Use*> stores_;
   ReachableValues values_;
   std::vector<int32_t> acquired_;                           // by use; empty if the orders are one
   std::map<int32_t, std::deque<const Use*>> recent_waits_;  // by rank, the latest first
@@ -190,7 +197,7 @@ bool may_pass_by(Orders& orders, const Use& wait, const Counter& other) {
   read.version = static_cast<int32_t>(std::ranges::count_if(
       other.uses, [&](const Use& use) { return use.changes() && use.node < wait.node; }));
   const auto fails = [&](int64_t value) { return !wait.satisfied_by(value); };
-  return std::ranges::any_of(ReachableValues(orders, other).of(read, 0, 0), [&](const ReachableEpoch& reach) {
+  return std::ranges::any_of(ReachableValues(orders, other).of(read, 0, {}), [&](const ReachableEpoch& reach) {
     return !holds_throughout(other.epochs[reach.epoch], reach, false, fails);
   });
 }

@@ -134,12 +134,12 @@ TEST(WordJudge, AgreesWithTheExplorerOfAllSchedules) {
   Tally all;
   std::map<std::string_view, Tally> by_idiom;
   std::map<std::string, int> disagreements;
+  std::map<std::string, int> unchecked;  // by the end of the reason, which names no line
   for (uint32_t seed = first_seed; seed < first_seed + programs; ++seed) {
     const Generated generated = generate(seed);
     const Trial trial = try_program(generated.program, programs == 1);
     all.count(trial);
-    if (trial.is_unchecked() && std::getenv("WHY"))
-      fmt::print("WHY {} {} {}\n", seed, trial.searched.explored, trial.searched.why_incomplete);
+    if (trial.is_unchecked()) ++unchecked[trial.searched.why_incomplete.substr(trial.searched.why_incomplete.rfind(',') + 1)];
     for (const std::string_view idiom : generated.idioms) by_idiom[idiom].count(trial);
     const std::string kind = trial.disagreement();
     if (!kind.empty() && ++disagreements[kind] <= kMostShownOfAKind)
@@ -150,6 +150,7 @@ TEST(WordJudge, AgreesWithTheExplorerOfAllSchedules) {
   Tally::print_heading();
   all.print("all");
   for (const auto& [idiom, tally] : by_idiom) tally.print(idiom);
+  for (const auto& [why, count] : unchecked) fmt::print("unchecked {}: {}\n", count, why);
   EXPECT_LE(all["unchecked"], (programs + 19) / 20);
   EXPECT_LE(all["too large"], (programs + 99) / 100);
 }
