@@ -35,7 +35,8 @@ struct Alternative {
 
 // A use that is one agent's first part in a contest, such as its ticket or its turn at a lock.
 struct Contender {
-  trace::Turn turn;  // with no version
+  trace::Turn turn;      // with no version
+  int32_t earliest = 0;  // the version at which it comes first
   bool came_first = false;
   bool came_last = false;
 };
@@ -50,12 +51,14 @@ struct Telling {
 struct Choices {
   std::vector<trace::CounterId> contended;  // in rising order
   std::vector<Decision> decisions;          // in the run's order
-  // Those that put a use as early as it can go come first. There are none if the decisions have no `needs`.
+  // Those that put a use as early as it can go come first.
   std::vector<Alternative> alternatives;
+  bool has_needs = true;  // false if the decisions are too many to work out their `needs`
   std::vector<Contender> contenders;
+  std::string first;     // the first read or change that has an alternative, in words
   std::string why_more;  // if there are other ways than `alternatives`, the reason
   std::vector<Telling> story;
-  FLOWVERIFY_FIELDS(contended, decisions, alternatives, contenders, why_more, story)
+  FLOWVERIFY_FIELDS(contended, decisions, alternatives, has_needs, contenders, first, why_more, story)
 };
 
 }  // namespace flowverify::check

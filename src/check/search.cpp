@@ -31,7 +31,7 @@ std::vector<bool> undone_by(const Choices& choices, const Alternative& alternati
                           choices.decisions[held - 1].turn.version == ir::kNone;
     if (has_pick) undone[held - 1] = true;
     for (size_t later = held + 1; later < undone.size(); ++later) {
-      if (choices.decisions[later].needs[held] != Need::kNothing) undone[later] = true;
+      if (!choices.has_needs || choices.decisions[later].needs[held] != Need::kNothing) undone[later] = true;
     }
   }
   return undone;
@@ -93,17 +93,13 @@ void ScheduleSearch::give_up(std::string why) {
   if (why_incomplete_.empty()) why_incomplete_ = std::move(why);
 }
 
-// Who comes first and who comes last are varied before anything else, and in turn. The first run's first
-// alternatives are those that put each contender first.
+// Who comes first and who comes last are varied before anything else.
 std::optional<trace::Steering> ScheduleSearch::next() {
   const auto has_room = [&] { return explored_ < budget_ && repeated_ < budget_; };
   if (must_start_again_) start_again();
-  const bool only_contenders = runs_.front().choices.alternatives.empty();
-  contender_is_next_ = !contender_is_next_;
-  if (has_room() && (contender_is_next_ || only_contenders)) {
-    std::optional<trace::Steering> steering = take_contender(only_contenders && !contender_is_next_);
-    if (!steering && only_contenders) steering = take_contender(contender_is_next_);
-    if (steering) return steering;
+  // Half of the runs that may be wasted are kept for the branches.
+  if (explored_ < budget_ && 2 * repeated_ < budget_) {
+    if (std::optional<trace::Steering> steering = take_contenders()) return steering;
   }
   while (open_ < branches_.size() && std::ssize(branches_) / kBranchesForRun <= budget_) {
     if (branches_[open_].next_alternative == runs_[branches_[open_].run].choices.alternatives.size()) {
@@ -117,17 +113,26 @@ std::optional<trace::Steering> ScheduleSearch::next() {
   return std::nullopt;
 }
 
-std::optional<trace::Steering> ScheduleSearch::take_contender(bool to_come_first) {
-  // With two contenders, one is last whenever the other is first.
+// One run puts one contender last, and another of the same counter first.
+std::optional<trace::Steering> ScheduleSearch::take_contenders() {
   const std::vector<Contender>& contenders = runs_.front().choices.contenders;
-  if (contenders.size() <= 2 && !runs_.front().choices.alternatives.empty()) return std::nullopt;
-  for (size_t i = 0; i < contenders.size(); ++i) {
-    const trace::Turn& turn = contenders[to_come_first ? contenders.size() - 1 - i : i].turn;
-    if (!(to_come_first ? came_first_ : came_last_).insert(turn).second) continue;
-    if (to_come_first) return trace::Steering{.counters = {turn.counter}, .departure = turn};
-    return trace::Steering{.departure = turn, .holds_others = false};
+  // With two contenders, the only branch has the other one first and the other one last.
+  if (contenders.size() <= 2) return std::nullopt;
+  const auto last =
+      std::ranges::find_if(contenders, [&](const Contender& one) { return !came_last_.contains(one.turn); });
+  const auto first = std::find_if(contenders.rbegin(), contenders.rend(), [&](const Contender& one) {
+    return !came_first_.contains(one.turn) && one.earliest != ir::kNone &&
+           (last == contenders.end() || (one.turn.counter == last->turn.counter && one.turn != last->turn));
+  });
+  if (first != contenders.rend()) came_first_.insert(first->turn);
+  if (last == contenders.end()) {
+    if (first == contenders.rend()) return std::nullopt;
+    return trace::Steering{.counters = {first->turn.counter}, .departure = first->turn};
   }
-  return std::nullopt;
+  came_last_.insert(last->turn);
+  trace::Steering steering{.departure = last->turn, .holds_others = false};
+  if (first != contenders.rend()) steering.turns = {{first->turn.counter, first->turn.name, first->earliest}};
+  return steering;
 }
 
 // Takes the branch's next alternative, and gives a steering if that needs a new run.
@@ -139,6 +144,9 @@ std::optional<trace::Steering> ScheduleSearch::take_alternative(int32_t at) {
     return decision != ir::kNone && std::ranges::binary_search(branch.fixed, run.numbers[decision]);
   };
   if (is_fixed(alternative.decision) || is_fixed(alternative.displaced)) return std::nullopt;
+  // With no needs there are no branches, and the alternative is only a sample.
+  if (!run.choices.has_needs)
+    return steering_for(run.choices, alternative, undone_by(run.choices, alternative));
   const std::optional<Turns> goal = goal_of(run, alternative);
   if (!goal) return std::nullopt;
 

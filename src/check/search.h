@@ -36,6 +36,7 @@ class ScheduleSearch {
   int64_t explored() const { return explored_; }  // how many unlike schedules have been run
   // Once the search is over, why there may be other schedules. It is empty if there are none.
   const std::string& why_incomplete() const { return why_incomplete_; }
+  const std::string& first_choice() const { return runs_.front().choices.first; }  // empty if there is none
   bool is_over_budget() const { return explored_ >= budget_; }
 
  private:
@@ -60,7 +61,7 @@ class ScheduleSearch {
     return numbers_.try_emplace(turn, numbers_.size()).first->second;
   }
   std::optional<trace::Steering> take_alternative(int32_t branch);
-  std::optional<trace::Steering> take_contender(bool to_come_first);
+  std::optional<trace::Steering> take_contenders();
   std::optional<Turns> goal_of(const Run& run, const Alternative& alternative);
   bool is_left_out(const Turns& fixed, int32_t branch) const;
   int32_t run_that_fits(const Turns& fixed) const;
@@ -80,7 +81,6 @@ class ScheduleSearch {
   size_t open_ = 0;                // the branches before this one have no alternative left
   std::optional<Branch> awaited_;  // the branch that the current run is meant to fit
   bool must_start_again_ = false;
-  bool contender_is_next_ = false;
   std::set<trace::Turn> came_first_;  // the contenders that have, or have been steered to
   std::set<trace::Turn> came_last_;
 };

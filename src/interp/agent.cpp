@@ -115,6 +115,20 @@ void Agent::read_outputs() {
     rank_.recorder.access(past_.after.front(), get.memory, Access::Mode::kRead, get.box);
 }
 
+// Tells the Thread if the statement changes anything that outlives an iteration. A wait tells it by itself,
+// except that a `wait_any` may pick another counter next time, although none has changed.
+void Agent::note_effect(ir::StatementId id) {
+  if (!rank_.facts.can_spin) return;
+  const ir::Action& action = statement(id).action;
+  const auto* wait = std::get_if<ir::Wait>(&action);
+  const auto is_temporary = [&](ir::BufferId buffer) { return rank_.facts.temporary[buffer]; };
+  const bool computes =
+      std::holds_alternative<ir::Compute>(action) || std::holds_alternative<ir::Declare>(action);
+  const bool is_idle = only_orders(action) || (wait != nullptr && !wait->any) ||
+                       (computes && std::ranges::all_of(rank_.facts.uses[id].written, is_temporary));
+  if (!is_idle) thread_.had_effect();
+}
+
 // Prepares to evaluate the expressions of a statement that steers control, such as a loop's bounds. Returns
 // false if the tensors that they read are not ready.
 bool Agent::begin_steering(Moment moment) {
@@ -204,7 +218,7 @@ bool Agent::take(Moment moment, const ir::Declare& declare) {
   if (sized_by_data && rank_.program.order == ir::Order::kSequential &&
       !has_operands(rank_, moment.statement))
     return false;
-  thread_.had_effect();
+  note_effect(moment.statement);
   rank_.variables.declare(declare.buffer);
   if (rank_.program.buffers[declare.buffer].ring_bytes > 0)
     rank_.recorder.bind({moment.statement, moment.scope});
@@ -311,13 +325,21 @@ bool Agent::take(Moment /*moment*/, const ir::Fail& fail) {
   return true;
 }
 
-bool Agent::take(Moment moment, const ir::Atomic& /*atomic*/) {
-  if (thread_.errand == nullptr && rank_.facts.can_spin) {
+// Most loops are no spins, so the first test for one leaves nothing in the trace. If the iterations that a
+// spin skips would read shared memory, one such read is made for them all, after a load that takes any value.
+bool Agent::take(Moment moment, const ir::Atomic& atomic) {
+  const auto find_spin = [&](bool quietly) {
     if (!begin_steering(moment)) return false;
-    std::optional<trace::Formula> test = spin_test(rank_, moment.statement, frames_);
+    const bool was_muted = rank_.recorder.mute(quietly);
+    std::optional<SpinTest> test = spin_test(rank_, moment.statement, frames_);
+    rank_.recorder.mute(was_muted);
     if (!test) return false;
-    thread_.spin = std::move(*test);
-  }
+    thread_.spin = std::move(test->formula);
+    looks_first_ = quietly && test->reads_shared_tensor;
+    return true;
+  };
+  if (rank_.facts.can_spin && thread_.errand == nullptr && !find_spin(true)) return false;
+  if (looks_first_ && !(look_at_counter(rank_, moment, atomic) && find_spin(false))) return false;
   return scheduler_->issue(moment);
 }
 

@@ -72,10 +72,10 @@ class Agent {
   bool take(Moment moment, const ir::Atomic& atomic);
   template <class DoesWork>
   bool take(Moment moment, const DoesWork& /*action*/) {
-    if constexpr (!std::is_same_v<DoesWork, ir::Wait> && !std::is_same_v<DoesWork, ir::MemoryFence>)
-      thread_.had_effect();
+    note_effect(moment.statement);
     return scheduler_->issue(moment);
   }
+  void note_effect(ir::StatementId id);
   bool begin_steering(Moment moment);
 
   void begin_launch();
@@ -92,6 +92,7 @@ class Agent {
   Past past_;
   Thread thread_;
   Iterations iterations_;
+  bool looks_first_ = false;       // at the counter of the spin that it stands at
   Variables::Snapshot variables_;  // its own variables, kept here while it is not running
   std::unique_ptr<Scheduler> scheduler_;
   std::span<const Arguments> launches_;

@@ -101,6 +101,16 @@ Progress perform(Rank& rank, Work& work, const ir::Atomic& atomic) {
   return progress;
 }
 
+bool look_at_counter(Rank& rank, Moment moment, const ir::Atomic& atomic) {
+  Work work{.moment = moment, .after = rank.past->after};
+  rank.thread->spin.clear();
+  rank.evaluator.begin(work.after);
+  const Progress progress = perform(
+      rank, work, ir::Atomic{.counter = atomic.counter, .peer = atomic.peer, .ordering = atomic.ordering});
+  if (progress) rank.past->after = {*progress};
+  return progress.has_value();
+}
+
 Progress wait_by_errand(Rank& rank, Work& work, const ir::Wait& wait) {
   if (rank.thread->errand == nullptr) {
     Work::Waiting waiting = std::move(*std::exchange(work.waiting, std::nullopt));

@@ -102,9 +102,13 @@ std::optional<int32_t> CounterServer::version_for(const Request& request, const 
       request.use.name == departure.name && (counter == departure.counter || request.use.any);
   if (part_ == Part::kDeparting) return departs ? std::optional(of_turn(departure)) : std::nullopt;
   if (departs) return std::nullopt;
-  if (!steering_.holds_others ||
-      !(request.use.any || std::ranges::binary_search(steering_.counters, counter)))
-    return latest;
+  if (!steering_.holds_others) {
+    const auto is_anothers = [&](const trace::Turn& turn) {
+      return turn.counter == counter && turn.version == latest && turn.name != request.use.name;
+    };
+    return std::ranges::any_of(steering_.turns, is_anothers) ? std::nullopt : std::optional(latest);
+  }
+  if (!(request.use.any || std::ranges::binary_search(steering_.counters, counter))) return latest;
   // A `wait_any` may have two turns, and the one with a version sorts last.
   const auto next =
       std::ranges::upper_bound(steering_.turns, trace::Turn{counter, request.use.name, INT32_MAX});

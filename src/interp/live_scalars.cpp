@@ -1,5 +1,6 @@
 #include "interp/live_scalars.h"
 
+#include <algorithm>
 #include <map>
 #include <ranges>
 #include <set>
@@ -40,6 +41,7 @@ class LivenessPass {
   Live before(const ir::Block& block, Live live, const Targets& targets) {
     for (const ir::StatementId id : std::views::reverse(block)) {
       const ir::Action& action = program_.statements[id].action;
+      if (is_inert(id, live)) continue;
       live = inside(id, std::move(live), targets);
       live.erase(assigned_by(action));
       Uses& uses = facts_.uses[id];
@@ -49,6 +51,19 @@ class LivenessPass {
       uses.live.assign(live.begin(), live.end());
     }
     return live;
+  }
+
+  // Whether the statement only feeds scalars that never matter, such as a count of tries or a time to sleep.
+  // Then what it reads does not matter either.
+  bool is_inert(ir::StatementId id, const Live& after) const {
+    const ir::Action& action = program_.statements[id].action;
+    if (facts_.uses[id].reads_tensors) return false;
+    if (const auto* assign = std::get_if<ir::Assign>(&action)) return !after.contains(assign->scalar);
+    const auto* branch = std::get_if<ir::If>(&action);
+    const auto all_inert = [&](const ir::Block& block) {
+      return std::ranges::all_of(block, [&](ir::StatementId inner) { return is_inert(inner, after); });
+    };
+    return branch != nullptr && all_inert(branch->then) && all_inert(branch->otherwise);
   }
 
   // What is live once the statement has evaluated its own expressions.

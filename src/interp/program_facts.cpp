@@ -100,6 +100,8 @@ void find_last_uses(const ir::Program& program, ProgramFacts& facts) {
   for (const ir::Argument& argument : program.arguments) lives[argument.buffer].confined = false;
   for (ir::BufferId buffer = 0; buffer < std::ssize(lives); ++buffer) {
     if (lives[buffer].confined) facts.uses[lives[buffer].last].last_used.push_back(buffer);
+    facts.temporary.push_back(lives[buffer].confined &&
+                              program.buffers[buffer].kind == ir::Buffer::Kind::kLocal);
   }
 }
 
@@ -139,6 +141,7 @@ void find_weak_forms(const ir::Program& program, ProgramFacts& facts) {
   bool loops = false;
   bool keeps_values = false;
   std::vector<bool> polled_families(program.buffers.size());
+  std::vector<bool> used_families(program.buffers.size());  // by anything but a load
   for (const ir::Statement& statement : program.statements) {
     const ir::Action& action = statement.action;
     const auto* wait = std::get_if<ir::Wait>(&action);
@@ -146,10 +149,19 @@ void find_weak_forms(const ir::Program& program, ProgramFacts& facts) {
     keeps_values |=
         std::holds_alternative<ir::Atomic>(action) || (wait != nullptr && wait->result != ir::kNone);
     facts.has_relaxed |= is_relaxed(action);
+    const auto* atomic = std::get_if<ir::Atomic>(&action);
+    if (atomic == nullptr || atomic->kind != ir::Atomic::Kind::kLoad) {
+      ir::for_each_region(action, [&](const ir::Region& region, ir::RegionRole /*role*/) {
+        used_families[facts.families[region.buffer]] = true;
+      });
+    }
     if (const auto* poll = std::get_if<ir::Poll>(&action))
       facts.has_relaxed = facts.polls = polled_families[facts.families[poll->window.buffer]] = true;
   }
-  for (const ir::BufferId family : facts.families) facts.polled.push_back(polled_families[family]);
+  for (const ir::BufferId family : facts.families) {
+    facts.polled.push_back(polled_families[family]);
+    facts.always_zero.push_back(!used_families[family]);
+  }
   facts.can_spin = loops && keeps_values;
 }
 

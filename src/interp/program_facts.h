@@ -40,6 +40,10 @@ struct ProgramFacts {
   // Whether an agent could learn through a counter that another has issued a transfer, or has fenced one.
   bool flushes_cross_agents = false;
   bool can_spin = false;  // it has a While, and a statement that keeps a counter's value
+  // By buffer: whether it is local and lives only within one run of one block, and whether it is counters
+  // that nothing but loads names.
+  std::vector<bool> temporary;
+  std::vector<bool> always_zero;
   bool polls = false;
   std::vector<bool> polled;  // by buffer
   // Whether anything is relaxed, as a poll is. Otherwise memory fences order nothing more, and leave no

@@ -21,6 +21,7 @@ class SpinWalk {
     return follow(std::move(path));
   }
 
+  bool read_shared_tensor() const { return read_shared_tensor_; }
   bool met_unlanded_tensor() const { return met_unlanded_tensor_; }
 
   Term negation(Term term) {
@@ -35,7 +36,8 @@ class SpinWalk {
   struct Path {
     std::vector<Frame> frames;
     TermBuilder::Supposed scalars;
-    bool is_certain = true;  // no branch on it depends on the value read
+    std::vector<Term> checks;  // each gives 0, unless an assignment on the path fails
+    bool is_certain = true;    // no branch on it depends on the value read
   };
 
   static Term never() { return Term::constant(0); }
@@ -68,15 +70,18 @@ class SpinWalk {
     const ir::Action& action = action_of(id);
     if (const auto* assign = std::get_if<ir::Assign>(&action)) {
       std::optional<Term> term = term_in(id, assign->value, path);
-      if (term) path.scalars.insert_or_assign(assign->scalar, std::move(*term));
-      return term.has_value();
+      if (!term) return false;
+      if (std::optional<Term> check = zero_unless_it_fails(*term)) path.checks.push_back(std::move(*check));
+      path.scalars.insert_or_assign(assign->scalar, std::move(*term));
+      return true;
     }
+    if (const auto* atomic = std::get_if<ir::Atomic>(&action)) return pass_load_of_zero(id, *atomic, path);
     if (const auto* call = std::get_if<ir::Call>(&action)) {
       path.frames.push_back({.owner = id, .block = &rank_.program.bodies[call->body].block});
       return true;
     }
     const auto* jump = std::get_if<ir::Jump>(&action);
-    if (jump == nullptr) return std::holds_alternative<ir::MemoryFence>(action);
+    if (jump == nullptr) return only_orders(action);
     while (!path.frames.empty() && !is_target(rank_.program, path.frames.back(), jump->kind))
       path.frames.pop_back();
     if (path.frames.empty()) return false;
@@ -85,11 +90,31 @@ class SpinWalk {
     return true;
   }
 
+  // A spin may also look at a counter that nothing ever changes, such as a flag by which the host would abort
+  // it.
+  bool pass_load_of_zero(ir::StatementId id, const ir::Atomic& atomic, Path& path) {
+    const Uses& uses = rank_.facts.uses[id];
+    const auto is_supposed = [&](ir::ScalarId scalar) { return path.scalars.contains(scalar); };
+    if (!rank_.facts.always_zero[atomic.counter.buffer] || uses.reads_tensors ||
+        std::ranges::any_of(uses.scalars, is_supposed))
+      return false;
+    const std::optional<Term> peer = term_in(id, atomic.peer, path);
+    const int64_t position = peer ? peer->constant_value().value_or(ir::kNone) : ir::kNone;
+    const std::optional<Place> place = rank_.evaluator.foresee(atomic.counter);
+    const int32_t group = rank_.program.buffers[atomic.counter.buffer].group;
+    if (!place || place->clipped || position < 0 || position >= std::ssize(rank_.evaluator.part(group)))
+      return false;
+    if (atomic.result != ir::kNone) path.scalars.insert_or_assign(atomic.result, Term::constant(0));
+    return true;
+  }
+
   std::optional<Term> term_in(ir::StatementId id, ir::ExprId expr, const Path& path) {
     if (path.is_certain && !has_operands(rank_, id)) {
       met_unlanded_tensor_ = true;
       return std::nullopt;
     }
+    read_shared_tensor_ |= std::ranges::any_of(
+        rank_.facts.uses[id].loaded, [&](ir::BufferId buffer) { return rank_.facts.traced[buffer]; });
     return of_this_read(terms_.build(expr, path.scalars, path.is_certain));
   }
 
@@ -135,6 +160,9 @@ class SpinWalk {
       if (!same || same->constant_value() == 0) return never();
       if (!same->constant_value()) all = choice(*same, all, never());
     }
+    // A value with which the iteration has a fault must not be passed over.
+    for (const Term& check : path.checks)
+      all = terms_.combine({.kind = ir::ExprKind::kAdd}, {check, all}).value_or(never());
     return all;
   }
 
@@ -143,12 +171,18 @@ class SpinWalk {
   TermBuilder terms_;
   std::shared_ptr<Reading> reading_ = std::make_shared<Reading>();
   int statements_left_ = 128;
+  bool read_shared_tensor_ = false;
   bool met_unlanded_tensor_ = false;
 };
 
 }  // namespace
 
-std::optional<trace::Formula> spin_test(Rank& rank, ir::StatementId atomic, std::span<const Frame> frames) {
+bool only_orders(const ir::Action& action) {
+  return std::holds_alternative<ir::MemoryFence>(action) || std::holds_alternative<ir::Fence>(action) ||
+         std::holds_alternative<ir::Quiet>(action);
+}
+
+std::optional<SpinTest> spin_test(Rank& rank, ir::StatementId atomic, std::span<const Frame> frames) {
   // Control can come back only round a While, and not round a For or a Parallel, whose index would change.
   size_t first = frames.size();
   for (size_t depth = frames.size(); depth-- > 1;) {
@@ -156,14 +190,21 @@ std::optional<trace::Formula> spin_test(Rank& rank, ir::StatementId atomic, std:
     if (std::holds_alternative<ir::For>(action)) break;
     if (std::holds_alternative<ir::While>(action)) first = depth;
   }
-  if (first == frames.size()) return trace::Formula();
+  if (first == frames.size()) return SpinTest();
+
   SpinWalk walk(rank, atomic);
-  const Term comes_back = walk.comes_back(frames.subspan(first));
+  Term comes_back = Term::constant(0);
+  try {
+    comes_back = walk.comes_back(frames.subspan(first));
+  } catch (const Halt&) {
+    // The statement that halts will say so when control gets there.
+    if (!rank.recorder.is_muted()) throw;
+  }
   if (walk.met_unlanded_tensor()) return kBlocked;
   const Term goes_on = walk.negation(comes_back);
-  const bool is_known =
-      comes_back.constant_value() != 0 && (goes_on.constant_value() != 0 || comes_back.constant_value());
-  return is_known ? goes_on.formula : trace::Formula();
+  const bool is_too_long = goes_on.constant_value() && !comes_back.constant_value();
+  if (comes_back.constant_value() == 0 || is_too_long) return SpinTest();
+  return SpinTest{goes_on.formula, walk.read_shared_tensor()};
 }
 
 void Iterations::begin(Rank& rank, ir::StatementId loop, size_t depth) {

@@ -16,10 +16,19 @@
 
 namespace flowverify::interp {
 
-// For the Atomic at which the running agent stands: a formula of the value read, which gives 0 if the agent
-// would come back to this statement with nothing changed but the counter. It is empty if no value is known to
-// do that. The result is kBlocked if a tensor that the loop's test reads has not landed yet.
-std::optional<trace::Formula> spin_test(Rank& rank, ir::StatementId atomic, std::span<const Frame> frames);
+// Whether it is a fence or a quiet. To repeat one changes nothing.
+bool only_orders(const ir::Action& action);
+
+struct SpinTest {
+  // Of the value read. It gives 0 if the agent would come back to the same statement with nothing changed but
+  // the counter. It is empty if no value is known to do that.
+  trace::Formula formula;
+  bool reads_shared_tensor = false;
+};
+
+// For the Atomic at which the running agent stands. The result is kBlocked if a tensor that the loop's test
+// reads has not landed yet. Those reads go into the trace, unless its recorder is muted.
+std::optional<SpinTest> spin_test(Rank& rank, ir::StatementId atomic, std::span<const Frame> frames);
 
 // The state of an agent at the start of the current iteration of each While that it is in.
 class Iterations {

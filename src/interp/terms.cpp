@@ -21,11 +21,16 @@ ir::ExprId append_formula(trace::Formula& to, const trace::Formula& more) {
   return static_cast<ir::ExprId>(to.size()) - 1;
 }
 
-bool may_fail(const ir::Expr& node) {
+// A counter holds up to about 2^40, so sums of small numbers are safe, and so is a division by a constant.
+bool may_fail(const trace::Formula& formula, const ir::Expr& node) {
   using enum ir::ExprKind;
   constexpr int64_t kSafeToAdd = int64_t{1} << 52;
   if (node.kind == kConstant) return node.value > kSafeToAdd || node.value < -kSafeToAdd;
-  return node.kind == kNarrow || (node.kind >= kMul && node.kind <= kMod) || node.kind >= kShiftLeft;
+  if ((node.kind >= kDiv && node.kind <= kMod) || node.kind == kShiftRight) {
+    const ir::Expr& by = formula[node.b];
+    return by.kind != kConstant || by.value < 1 || (node.kind == kShiftRight && by.value > 63);
+  }
+  return node.kind == kNarrow || node.kind == kMul || node.kind == kShiftLeft;
 }
 
 }  // namespace
@@ -55,14 +60,17 @@ std::optional<int64_t> rely_on(const Term& term, Recorder& recorder) {
   return result;
 }
 
-// A formula times 0 gives 0 just when it gives anything.
+std::optional<Term> zero_unless_it_fails(Term term) {
+  if (std::ranges::none_of(term.formula, [&](const ir::Expr& node) { return may_fail(term.formula, node); }))
+    return std::nullopt;
+  const auto last = static_cast<ir::ExprId>(term.formula.size()) - 1;
+  term.formula.push_back({});
+  term.formula.push_back({.kind = ir::ExprKind::kMul, .a = last, .b = last + 1});
+  return term;
+}
+
 void rely_on_no_fault(const Term& term, Recorder& recorder) {
-  if (std::ranges::none_of(term.formula, may_fail)) return;
-  Term zero = term;
-  const auto last = static_cast<ir::ExprId>(zero.formula.size()) - 1;
-  zero.formula.push_back({});
-  zero.formula.push_back({.kind = ir::ExprKind::kMul, .a = last, .b = last + 1});
-  rely_on(zero, recorder);
+  if (const std::optional<Term> zero = zero_unless_it_fails(term)) rely_on(*zero, recorder);
 }
 
 Term TermBuilder::of_scalar(ir::ScalarId scalar) const {

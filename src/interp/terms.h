@@ -46,6 +46,8 @@ struct Term {
 std::optional<int64_t> rely_on(const Term& term, Recorder& recorder);
 // Records that the program acts on the very value that was read.
 void pin(Reading& reading, Recorder& recorder);
+// A term that gives 0 whenever this one gives anything. It is nothing if this one cannot fail.
+std::optional<Term> zero_unless_it_fails(Term term);
 // For a term that is only stored: records that its arithmetic did not fail, if it could.
 void rely_on_no_fault(const Term& term, Recorder& recorder);
 

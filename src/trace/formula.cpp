@@ -1,6 +1,7 @@
 #include "trace/formula.h"
 
 #include <array>
+#include <cstdlib>
 
 #include "tensor/dtype.h"
 
@@ -24,9 +25,28 @@ Result evaluate_node(FormulaView formula, ir::ExprId id, int64_t value) {
   return b ? ir::apply(node.kind, *a, *b) : std::nullopt;
 }
 
+// slope * value + offset
+struct Line {
+  int64_t slope = 0;
+  int64_t offset = 0;
+};
+
+// Only for sums and differences of small numbers, which cannot overflow.
+std::optional<Line> line_at(FormulaView formula, ir::ExprId id) {
+  constexpr int64_t kLargest = int64_t{1} << 52;
+  const ir::Expr& node = formula[id];
+  if (node.kind == kScalar) return Line{1, 0};
+  if (node.kind == kConstant && node.value >= -kLargest && node.value <= kLargest) return Line{0, node.value};
+  if (node.kind != kAdd && node.kind != kSub) return std::nullopt;
+  const std::optional<Line> a = line_at(formula, node.a);
+  const std::optional<Line> b = line_at(formula, node.b);
+  if (!a || !b) return std::nullopt;
+  const int64_t sign = node.kind == kAdd ? 1 : -1;
+  return Line{a->slope + sign * b->slope, a->offset + sign * b->offset};
+}
+
 // The test for whether the node is true.
 std::optional<Test> test_at(FormulaView formula, ir::ExprId id) {
-  constexpr int64_t kLargestBound = int64_t{1} << 60;
   const ir::Expr& node = formula[id];
   if (node.kind == kNot) {
     const auto inner =
@@ -38,16 +58,16 @@ std::optional<Test> test_at(FormulaView formula, ir::ExprId id) {
     return first == test_at(formula, node.b) ? first : std::nullopt;
   }
   if (node.kind < kEqual || node.kind > kLessEqual) return std::nullopt;
-  const bool value_first = formula[node.a].kind == kScalar;
-  const ir::Expr& bound = formula[value_first ? node.b : node.a];
-  if (formula[value_first ? node.a : node.b].kind != kScalar || bound.kind != kConstant ||
-      bound.value > kLargestBound || bound.value < -kLargestBound)
-    return std::nullopt;
+  const std::optional<Line> left = line_at(formula, node.a);
+  const std::optional<Line> right = line_at(formula, node.b);
+  if (!left || !right || std::abs(left->slope - right->slope) != 1) return std::nullopt;
+  const bool value_first = left->slope > right->slope;
+  const int64_t bound = value_first ? right->offset - left->offset : left->offset - right->offset;
   if (node.kind == kLess)
-    return inclusive({value_first ? ir::Comparison::kBelow : ir::Comparison::kAbove, bound.value});
+    return inclusive({value_first ? ir::Comparison::kBelow : ir::Comparison::kAbove, bound});
   if (node.kind == kLessEqual)
-    return Test{value_first ? ir::Comparison::kAtMost : ir::Comparison::kAtLeast, bound.value};
-  return Test{node.kind == kEqual ? ir::Comparison::kEqual : ir::Comparison::kNotEqual, bound.value};
+    return Test{value_first ? ir::Comparison::kAtMost : ir::Comparison::kAtLeast, bound};
+  return Test{node.kind == kEqual ? ir::Comparison::kEqual : ir::Comparison::kNotEqual, bound};
 }
 
 }  // namespace

@@ -33,7 +33,8 @@ struct Steering {
   std::vector<CounterId> counters;  // in rising order
   std::vector<Turn> turns;          // in rising order
   std::optional<Turn> departure;
-  bool holds_others = true;  // if false, the first part holds back only the departure
+  // If false, the first part holds back only the departure, and any use that would take the place of a turn.
+  bool holds_others = true;
   FLOWVERIFY_FIELDS(counters, turns, departure, holds_others)
 };
 

@@ -84,6 +84,7 @@ void conclude_search(const check::ScheduleSearch& search, bool may_sample, resul
       fmt::format("no fault in {} schedule{}, but {}; {}accept a sample with --sample", search.explored(),
                   search.explored() == 1 ? "" : "s", search.why_incomplete(),
                   search.is_over_budget() ? "raise --schedules, or " : "");
+  if (!search.first_choice().empty()) stage.why_unchecked += ". The first choice is " + search.first_choice();
   stage.verdict = Verdict::kUnchecked;
 }
 

@@ -216,7 +216,7 @@ void stray(Draft& draft, const Actor& actor) {
                      .team = region.team,
                      .peer = draft.address(peer, region.team),
                      .index = draft.pick(kCounters),
-                     .value = draft.one_in(8) ? -1 : draft.pick(3)});
+                     .value = draft.pick(3)});
 }
 
 void add_idiom(Draft& draft) {

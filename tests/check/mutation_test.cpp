@@ -150,7 +150,7 @@ TEST(SuiteMutation, EveryMutantIsReportedOrHarmless) {
   Tally tally;
   for (const cases::Case& spec : suite(4, 3)) {
     // The simulator knows no atomics or polls. These protocols state their own faults, in `# case:` lines.
-    if (spec.file.find("/protocols/") != std::string::npos) continue;
+    if (spec.source.path.find("/protocols/") != std::string::npos) continue;
     SCOPED_TRACE(spec.name);
     mutate(spec, tally);
   }

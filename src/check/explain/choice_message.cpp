@@ -8,13 +8,17 @@
 namespace flowverify::check {
 namespace {
 
-constexpr size_t kItemsListed = 6;
+constexpr size_t kListedCharacters = 160;
+constexpr size_t kReadsListed = 4;
 
 // "a, then b, then c". A long list keeps its two ends.
 std::string in_turn(std::vector<std::string> items) {
-  if (const size_t count = items.size(); count > kItemsListed) {
-    items.erase(items.begin() + kItemsListed / 2, items.end() - kItemsListed / 2);
-    items.insert(items.begin() + kItemsListed / 2, fmt::format("{} more", count - kItemsListed));
+  const size_t count = items.size();
+  const size_t listed =
+      std::max<size_t>(kListedCharacters / (items.back().size() + 7) / 2, 1);  // at each end
+  if (count > 2 * listed + 1) {
+    items.erase(items.begin() + listed, items.end() - listed);
+    items.insert(items.begin() + listed, fmt::format("{} more", count - 2 * listed));
   }
   return fmt::to_string(fmt::join(items, ", then "));
 }
@@ -57,14 +61,15 @@ void tell_arrivals(const Describer& describer, const Counter& counter, std::vect
   }
 }
 
-void tell_reads(const Describer& describer, const Counter& counter, std::vector<Telling>& story) {
+void tell_reads(const Describer& describer, const Counter& counter, bool are_stale,
+                std::vector<Telling>& story) {
   const std::vector<const Use*> changes = counter.changes();
   size_t told = 0;
   for (const Use& read : counter.uses) {
     if (read.changes() || read.source->leaves(read.source->seen) || read.source->any) continue;
     const bool is_stale = read.version < std::ssize(changes) && changes[read.version]->node < read.node;
-    if (read.is_alike_for_all() && !is_stale) continue;
-    if (++told > kItemsListed) return;
+    if (is_stale != are_stale || (!is_stale && read.is_alike_for_all())) continue;
+    if (++told > kReadsListed) return;
     story.push_back(
         {counter.id(), fmt::format("{} reads {} from {}{}", describer.whose(read.ref()), read.level,
                                    describer.counter(counter.memory, counter.index),
@@ -81,8 +86,9 @@ std::vector<Telling> explain_choices(const Describer& describer, std::span<const
   std::vector<Telling> story;
   tell_picks(describer, picks, story);
   for (const Counter* counter : counters) {
-    tell_reads(describer, *counter, story);
+    tell_reads(describer, *counter, true, story);
     tell_arrivals(describer, *counter, story);
+    tell_reads(describer, *counter, false, story);
   }
   return story;
 }

@@ -110,7 +110,8 @@ bool Order::is_quick_to_prove(Node a, Node b, int64_t steps) {
   if (a >= b) return a == b;
   const ChainId chain = chains_.chain_of(a);
   if (chain == chains_.chain_of(b)) return true;
-  // One statement can make many events side by side, which all lead only to its end. They share that one's table.
+  // One statement can make many events side by side, which all lead only to its end. They share that one's
+  // table.
   const bool is_alone = chains_.length(chain) == 1 && successors_[a].size() == 1 && !graph_.event(a).async;
   if (is_alone && graph_.event(successors_[a].front()).kind == trace::Event::Kind::kJoin)
     return is_quick_to_prove(successors_[a].front(), b, steps);

@@ -8,7 +8,7 @@ namespace {
 
 using enum ir::Comparison;
 
-constexpr int64_t kMostValuesTried = 1 << 16;
+constexpr int64_t kMostValuesTried = 1 << 10;
 
 // For a `>=` on a counter that only sets can lower, so that the levels rise within each generation.
 int32_t first_epoch_at_least(std::span<const Epoch> epochs, int64_t value) {
@@ -40,9 +40,17 @@ int64_t needed_of(const EventGraph& graph, const Epoch& epoch, const Use& wait) 
   const int64_t start = epoch.top - sign * helping;
   const int64_t to_bound = sign * (wait.value - start);
   if (wait.waits_for(kAtLeast) || wait.waits_for(kAtMost)) return sign * std::max<int64_t>(to_bound, 0);
+  if (wait.waits_for(kNotEqual)) return to_bound >= 0 && to_bound < helping ? sign * (to_bound + 1) : 0;
+
+  // It first leaves out whole adds, the latest first, and then what is left of one in the smallest steps.
   int64_t need = helping;
-  for (int64_t tried = 0; need > 0 && tried < kMostValuesTried; ++tried, need -= epoch.step) {
-    if (!wait.satisfied_by(start + sign * (need - epoch.step))) break;
+  for (const Use& use : std::views::reverse(epoch.uses)) {
+    if (!use.changes() || sign * use.value < 0) continue;
+    if (!wait.satisfied_by(start + sign * need - use.value)) break;
+    need -= sign * use.value;
+  }
+  for (int64_t less = need, tried = 0; less > 0 && tried < kMostValuesTried; ++tried, less -= epoch.step) {
+    if (!wait.satisfied_by(start + sign * (less - epoch.step))) return sign * less;
   }
   return sign * need;
 }

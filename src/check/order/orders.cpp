@@ -23,8 +23,8 @@ Orders::Orders(const ir::Program& program, const EventGraph& graph, const Treatm
   strong_.emplace(program, graph, nullptr, release_edges(weak_, counters_, sightings_, *fences_, false));
 }
 
-// The strong order lets a change of a counter stand for those that overtook it. That is right for all that comes
-// before the change, but for the change itself the weak order must agree.
+// The strong order lets a change of a counter stand for those that overtook it. That is right for all that
+// comes before the change, but for the change itself the weak order must agree.
 bool Orders::may_be_overtaken(Node write) const {
   const trace::Event::Kind kind = graph_.event(write).kind;
   return kind == trace::Event::Kind::kSignal || kind == trace::Event::Kind::kAtomic;
@@ -32,7 +32,8 @@ bool Orders::may_be_overtaken(Node write) const {
 
 bool Orders::is_visible(Node write, Node later) {
   if (!strong_) return weak_.happens_before(write, later);
-  if (strong_->happens_before(write, later)) return !may_be_overtaken(write) || weak_.happens_before(write, later);
+  if (strong_->happens_before(write, later))
+    return !may_be_overtaken(write) || weak_.happens_before(write, later);
   if (!weak_.happens_before(write, later)) return false;
   if (!strong_as_run_)
     strong_as_run_.emplace(program_, graph_, nullptr,
@@ -49,7 +50,8 @@ bool Orders::is_visible_at_start(Node write, Node later) {
 }
 
 bool Orders::is_surely_visible_at_start(Node write, Node later) {
-  return strong().is_before_start(write, later) && (!strong_ || !may_be_overtaken(write) || weak_.is_before_start(write, later));
+  return strong().is_before_start(write, later) &&
+         (!strong_ || !may_be_overtaken(write) || weak_.is_before_start(write, later));
 }
 
 bool Orders::is_weakly_before_start(Node earlier, Node later) {

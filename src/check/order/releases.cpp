@@ -31,7 +31,9 @@ class CounterLinker {
   // The reads must come by rising version.
   void link(const Use& read, int32_t version, bool as_run) {
     if (version == 0 || acquired_at(fences_, read, Reach::kDevice).empty()) return;
-    const auto sequence = [&] { return release_sequence(changes_, version, as_run || counter_.is_contended); };
+    const auto sequence = [&] {
+      return release_sequence(changes_, version, as_run || counter_.is_contended);
+    };
     const Node gate = gate_of(read.node);
     const auto fresh = std::span(changes_).subspan(hub_version_, version - hub_version_);
     const bool continues = hub_ != ir::kNone && hub_ < gate && std::ranges::none_of(fresh, &Use::is_store);
@@ -130,7 +132,8 @@ std::vector<int32_t> versions_acquired(const Order& weak, const Counter& counter
 bool repeats_a_set(std::span<const Use* const> changes, int32_t version) {
   if (!changes[version]->is_store()) return false;
   if (version == 0) return changes[version]->level == 0;
-  return changes[version - 1]->kind == Use::Kind::kSet && changes[version - 1]->level == changes[version]->level;
+  return changes[version - 1]->kind == Use::Kind::kSet &&
+         changes[version - 1]->level == changes[version]->level;
 }
 
 std::vector<const Use*> release_sequence(std::span<const Use* const> changes, int32_t version, bool as_run) {

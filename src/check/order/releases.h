@@ -27,11 +27,12 @@ Behind changes_behind(const Order& weak, const Counter& counter, const Use& wait
 // that.
 std::vector<int32_t> versions_acquired(const Order& weak, const Counter& counter);
 
-// Whether the change that follows `version` is a store within an epoch of sets, and not the first of that epoch.
+// Whether the change that follows `version` is a store within an epoch of sets, and not the first of that
+// epoch.
 bool repeats_a_set(std::span<const Use* const> changes, int32_t version);
 
-// The changes whose releases reach a read of `version`, in rising order. The sets of one epoch may land in any
-// order, so unless the history is taken `as_run`, the first is supposed to stand for them all.
+// The changes whose releases reach a read of `version`, in rising order. The sets of one epoch may land in
+// any order, so unless the history is taken `as_run`, the first is supposed to stand for them all.
 std::vector<const Use*> release_sequence(std::span<const Use* const> changes, int32_t version, bool as_run);
 
 // The nodes whose pasts a change releases, and those at which a read acquires.

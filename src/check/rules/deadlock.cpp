@@ -45,6 +45,32 @@ const Use* value_missed(Order& order, const Stall& stall) {
                                                                                                     : *last;
 }
 
+// Atomics stand in loops and in functions that serve many counters, so most of those that did not run are
+// innocent.
+void clear_innocent_atomics(const ir::Program& program, const EventGraph& graph, const Counter& counter,
+                            std::vector<UnsentSignal>& suspects) {
+  const std::vector<const Use*> changes = counter.changes();
+  const auto statement_of = [&](const Use& use) { return graph.event(use.ref()).statement; };
+  // A lock is held if the statement that others are stuck at has changed it last. Only its holder can free
+  // it.
+  const bool is_held =
+      !changes.empty() &&
+      std::ranges::count(counter.unfinished, statement_of(*changes.back()), statement_of) > 0;
+  const std::vector<UnsentSignal> all = suspects;
+  std::erase_if(suspects, [&](const UnsentSignal& unsent) {
+    if (!std::holds_alternative<ir::Atomic>(program.statements[unsent.signal].action)) return false;
+    if (is_held && unsent.rank != changes.back()->rank) return true;
+    const auto has_run = [&](const Use* change) {
+      return change->rank == unsent.rank && statement_of(*change) == unsent.signal;
+    };
+    const auto may_yet_run = [&](const UnsentSignal& other) {
+      return other.bypass == nullptr && other.rank == unsent.rank && other.signal == unsent.signal;
+    };
+    return unsent.bypass != nullptr &&
+           (std::ranges::any_of(changes, has_run) || std::ranges::any_of(all, may_yet_run));
+  });
+}
+
 class Stalls {
  public:
   Stalls(const Describer& describer, Order& order, const Counters& counters) : graph_(order.graph()) {
@@ -65,10 +91,16 @@ class Stalls {
     std::map<const Counter*, Clues> clues;
     for (Stall& stall : all) {
       const auto [known, fresh] = clues.try_emplace(stall.counter);
-      if (fresh) known->second = clues_for(*stall.counter, order, senders);
+      if (fresh) known->second = clues_for(describer.program(), *stall.counter, order, senders);
       stall.missed = value_missed(order, stall);
       find_reason(stall, known->second);
     }
+    // An agent that has missed a value sends nothing more, in this launch or a later one.
+    if (std::ranges::none_of(
+            all, [](const Stall& stall) { return stall.missed != nullptr && !stall.is_a_consequence; }))
+      return;
+    for (Stall& stall : all)
+      stall.is_a_consequence |= stall.missed == nullptr && stall.behind == ir::kNone && !stall.unsent;
   }
 
   // The stalls form a wait-for graph in which each is behind at most one other. Following it from any stall
@@ -137,12 +169,14 @@ class Stalls {
     std::optional<UnsentSignal> ahead;
   };
 
-  Clues clues_for(const Counter& counter, Order& order, const UnsentSignals& senders) const {
+  Clues clues_for(const ir::Program& program, const Counter& counter, Order& order,
+                  const UnsentSignals& senders) const {
     const auto clash = find_clash(order, counter);
     std::vector<UnsentSignal> suspects = senders.unsent_to(counter);
     std::erase_if(suspects, [&](const UnsentSignal& unsent) {
       return unsent.bypass == nullptr && ended_.contains(unsent.rank);
     });
+    clear_innocent_atomics(program, graph_, counter, suspects);
     Clues clues{.ambiguous = clash && clash->kind != Clash::Kind::kUndecided,
                 .level_with_pending = counter.level(),
                 .skipped = likeliest(counter, suspects, true),

@@ -1,5 +1,7 @@
 #include "check/rules/decisions.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -14,7 +16,9 @@ namespace {
 
 // Past these, a search could not end within any budget that a user would wait for.
 constexpr size_t kMostDecisions = 1024;
-constexpr size_t kMostAlternatives = 16384;
+constexpr size_t kMostAlternatives = 4096;
+constexpr ptrdiff_t kMostOtherPicks = 512;
+constexpr size_t kAlternativesSampled = 256;  // of a run with too many decisions
 
 bool is_first_of_event(const Use& use) { return !use.changes() || !use.source->reads(); }
 
@@ -39,19 +43,26 @@ class ChoiceFinder {
       choices_.decisions.push_back(
           {.turn = {source.counter(), source.name, made_[at].is_pick ? ir::kNone : made_[at].use->version},
            .ends_idle_iteration = source.ends_idle_iteration});
-      if (choices_.alternatives.size() > kMostAlternatives) continue;
+      if (choices_.alternatives.size() >
+          (made_.size() > kMostDecisions ? kAlternativesSampled : kMostAlternatives))
+        continue;
       made_[at].is_pick ? add_other_picks(at) : add_places(at, source.counter());
     }
     report_clashes(causes);
     tell_story();
     if (choices_.alternatives.empty()) return std::move(choices_);
+    const Use& first = *made_[choices_.alternatives.front().decision].use;
+    choices_.first = fmt::format("{}, of {}", describer_.whose(first.ref()),
+                                 describer_.counter(first.source->memory, first.source->index));
     find_contenders();
-    if (made_.size() > kMostDecisions || choices_.alternatives.size() > kMostAlternatives) {
-      choices_.why_more = "it has too many choices to list";
-      choices_.alternatives.clear();
-      return std::move(choices_);
-    }
-    find_needs();
+    const bool has_many_picks =
+        std::ranges::count(choices_.alternatives, true, &Alternative::is_pick) > kMostOtherPicks;
+    const bool is_too_long =
+        made_.size() > kMostDecisions || choices_.alternatives.size() > kMostAlternatives;
+    if (is_too_long || has_many_picks) choices_.why_more = "it has too many choices to list";
+    choices_.has_needs = made_.size() <= kMostDecisions;
+    if (choices_.has_needs) find_needs();
+    if (choices_.has_needs && !has_many_picks) find_sources_of_picks();
     // The earliest place of each use comes before any other place, and the earliest of those first.
     std::ranges::stable_sort(choices_.alternatives, {}, [&](const Alternative& alternative) {
       const trace::Turn& earliest = earliest_.at(alternative.decision);
@@ -104,16 +115,31 @@ class ChoiceFinder {
         add_places(at, other);
         continue;
       }
-      const auto is_ready_without = [&](Node node) {
-        return wait.satisfied_by(
-            level_without(orders_.weak(), orders_.counters().find(other), std::array{wait.node, node}));
-      };
-      if (!is_ready_without(wait.node)) continue;
-      Alternative alternative{.decision = at, .turn = {other, wait.source->name}, .is_pick = true};
-      for (int32_t source = 0; source < std::ssize(made_) && made_.size() <= kMostDecisions; ++source) {
-        if (!is_ready_without(made_[source].use->node)) alternative.sources.push_back(source);
+      if (is_ready_without(wait, other, wait.node))
+        add({.decision = at, .turn = {other, wait.source->name}, .is_pick = true});
+    }
+  }
+
+  // Whether a settled counter comes to satisfy the `wait_any`, if that and one more node are held back.
+  bool is_ready_without(const Use& wait, const trace::CounterId& counter, Node node) {
+    return wait.satisfied_by(
+        level_without(orders_.weak(), orders_.counters().find(counter), std::array{wait.node, node}));
+  }
+
+  // Another pick of a settled counter reads no one change. It needs the decisions without which that is not
+  // ready.
+  void find_sources_of_picks() {
+    for (Alternative& alternative : choices_.alternatives) {
+      if (alternative.turn.version != ir::kNone) continue;
+      const std::vector<Decision>& decisions = choices_.decisions;
+      for (int32_t source = 0; source < std::ssize(made_); ++source) {
+        const int32_t at = alternative.decision;
+        const bool is_ordered = source == at || decisions[std::max(source, at)].needs[std::min(source, at)] ==
+                                                    Decision::Need::kToStart;
+        if (!is_ordered &&
+            !is_ready_without(*made_[at].use, alternative.turn.counter, made_[source].use->node))
+          alternative.sources.push_back(source);
       }
-      add(std::move(alternative));
     }
   }
 
@@ -146,8 +172,17 @@ class ChoiceFinder {
   void find_contenders() {
     const auto add_contest = [&](const std::vector<const Use*>& uses) {
       for (const Use* use : uses) {
-        choices_.contenders.push_back(
-            {{use->source->counter(), use->source->name}, use == uses.front(), use == uses.back()});
+        // What was not listed is taken to be like the counter's first alternative.
+        const auto own = earliest_.find(decision_at(use->node));
+        const auto first = std::ranges::find(earliest_, use->source->counter(),
+                                             [](const auto& entry) { return entry.second.counter; });
+        const auto place = own != earliest_.end() ? own : first;
+        const int32_t earliest =
+            place == earliest_.end() ? use->version : std::min(place->second.version, use->version);
+        choices_.contenders.push_back({{use->source->counter(), use->source->name},
+                                       earliest,
+                                       use->version == earliest,
+                                       use == uses.back()});
       }
     };
     for (const auto& [counter, history] : histories_) {

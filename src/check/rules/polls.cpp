@@ -1,6 +1,7 @@
 #include "check/rules/polls.h"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 
 #include "check/explain/poll_message.h"
@@ -74,13 +75,14 @@ class Coverage {
     return overlap(seen.write.box, wanted_) && (unit_ > 1 || overlap(seen.poll.box, wanted_));
   }
 
-  // Returns true if the sighting alone is plainly enough.
+  // Returns true if it is plain that all is covered now. That is tested only each time that the sightings
+  // have doubled, which keeps the tests from costing more than the sightings.
   bool add(const Seen& seen) {
     const std::vector<Interval> shared = trace::intersection(seen.write.box, seen.poll.box);
     if (covers(shared, wanted_)) return true;
     const bool lands_together = !seen.is_partial && covers(seen.write.box, wanted_);
     seen_.add(shared, lands_together ? unit_ : 1);
-    return false;
+    return std::has_single_bit(++sightings_) && is_whole();
   }
 
   bool is_whole() { return seen_.covers(wanted_); }
@@ -89,6 +91,7 @@ class Coverage {
   Box wanted_;
   ElementSet seen_;
   int64_t unit_ = 1;
+  size_t sightings_ = 0;
 };
 
 // Whether a poll cannot see what `replacement` replaced, because that or a later write is visible to it.
@@ -167,8 +170,13 @@ bool is_seen_by_polls(const Describer& describer, Orders& orders, const trace::M
                                          : orders.weak().happens_before(seen.poll.node, later.node);
     return is_before && coverage.add(seen);
   };
-  return (or_replaced ? std::ranges::any_of(orders.sightings().in(window), is_enough)
-                      : std::ranges::any_of(own, [&](const Seen* seen) { return is_enough(*seen); })) ||
+  if (or_replaced)
+    return std::ranges::any_of(orders.sightings().in(window), is_enough) || coverage.is_whole();
+  // The poll that is meant for the access is most likely the last before it.
+  const auto end =
+      std::ranges::upper_bound(own, later.node, {}, [](const Seen* seen) { return seen->poll.node; });
+  return std::any_of(std::make_reverse_iterator(end), own.rend(),
+                     [&](const Seen* seen) { return is_enough(*seen); }) ||
          coverage.is_whole();
 }
 

@@ -56,12 +56,14 @@ bool ReachableValues::is_earlier(const Use& change, const Use& read, std::option
   const bool is_weak = gets_latest && !change.is_store();
   if (steps) {
     const auto is_before_start = [&](Order& order) {
-      return std::ranges::any_of(order.starts_after(read.node), [&](Node start) { return order.is_quick_to_prove(change.node, start, *steps); });
+      return std::ranges::any_of(order.starts_after(read.node), [&](Node start) {
+        return order.is_quick_to_prove(change.node, start, *steps);
+      });
     };
     return is_before_start(orders_.weak()) && (is_weak || is_before_start(orders_.strong()));
   }
   return is_weak ? orders_.is_weakly_before_start(change.node, read.node)
-                                           : orders_.is_surely_visible_at_start(change.node, read.node);
+                 : orders_.is_surely_visible_at_start(change.node, read.node);
 }
 
 ReachableValues::Bounds ReachableValues::bounds_of(const Side& side, const Use& read, int32_t known,
@@ -72,19 +74,22 @@ ReachableValues::Bounds ReachableValues::bounds_of(const Side& side, const Use& 
   };
   const auto size_of = [&](int32_t i) { return side.sums[i + 1] - side.sums[i]; };
   int32_t all_earlier = count_below(known);
-  if (!is_tested) return {{side.sums[all_earlier], side.sums.back()}, all_earlier > 0};
+  if (!is_tested)
+    return {.landed = {side.sums[all_earlier], side.sums.back()}, .has_earlier = all_earlier > 0};
 
   int failures = 0;
   const auto steps = [&] {
-    return gives_up ? std::optional(failures < kFailuresBeforeGlancing ? kLookSteps : kGlanceSteps) : std::nullopt;
+    return gives_up ? std::optional(failures < kFailuresBeforeGlancing ? kLookSteps : kGlanceSteps)
+                    : std::nullopt;
   };
   Bounds bounds;
   const int32_t landed_in_run = count_below(read.version);
   for (int32_t i = landed_in_run - 1; i >= all_earlier; --i) {
     if (!is_earlier(*side.changes[i], read, steps())) {
- ++failures;
- continue;
- }
+      ++failures;
+      ++bounds.open[size_of(i)];
+      continue;
+    }
     bounds.landed.least += size_of(i);
     all_earlier = std::max(all_earlier, side.batches[i]);
   }
@@ -96,10 +101,13 @@ ReachableValues::Bounds ReachableValues::bounds_of(const Side& side, const Use& 
     if (bounds.has_later && side.batches[i] == i) break;
     const Node change = side.changes[i]->node;
     const std::optional<int64_t> most = steps();
-    const bool is_later = most ? orders_.weak().is_quick_to_prove(read.node, change, *most) : orders_.weak().happens_before(read.node, change);
+    const bool is_later = most ? orders_.weak().is_quick_to_prove(read.node, change, *most)
+                               : orders_.weak().happens_before(read.node, change);
     failures += is_later ? 0 : 1;
     bounds.has_later |= is_later;
-    bounds.landed.most += is_later ? 0 : size_of(i);
+    if (is_later) continue;
+    bounds.landed.most += size_of(i);
+    ++bounds.open[size_of(i)];
   }
   return bounds;
 }
@@ -109,11 +117,13 @@ std::vector<ReachableEpoch> ReachableValues::of(const Use& read, int32_t known, 
   // Says whether the epochs before this one, and those after it, are out of reach.
   const auto visit = [&](int32_t at) {
     const Epoch& epoch = counter_.epochs[at];
-    const Bounds up = bounds_of(sides_[at][0], read, known, epoch.sets || savings.ignored_sign <= 0, savings.gives_up);
+    const Bounds up =
+        bounds_of(sides_[at][0], read, known, epoch.sets || savings.ignored_sign <= 0, savings.gives_up);
     const Bounds down = bounds_of(sides_[at][1], read, known, savings.ignored_sign >= 0, savings.gives_up);
     if (!epoch.sets) {
       found.push_back({at, up.landed, down.landed, epoch.base + up.landed.least - down.landed.most,
-                       epoch.base + up.landed.most - down.landed.least});
+                       epoch.base + up.landed.most - down.landed.least, up.open});
+      for (const auto& [size, count] : down.open) found.back().open[size] += count;
     } else if (at == 0 || up.landed.most > 0) {
       found.push_back({.epoch = at, .lowest = epoch.top, .highest = epoch.top});
     }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -24,6 +25,8 @@ struct ReachableEpoch {
   Landed lowered;  // as positive numbers
   int64_t lowest = 0;
   int64_t highest = 0;
+  std::map<int64_t, int64_t>
+      open;  // the tested adds that may or may not have landed: how many there are of each size
 };
 
 class ReachableValues {
@@ -36,8 +39,8 @@ class ReachableValues {
     bool gives_up = false;  // order that is slow to prove is taken to be missing
   };
 
-  // `read` need not be a use of this counter, but its `version` must be one of this counter's. The first `known`
-  // changes are known to be behind it.
+  // `read` need not be a use of this counter, but its `version` must be one of this counter's. The first
+  // `known` changes are known to be behind it.
   std::vector<ReachableEpoch> of(const Use& read, int32_t known, Savings savings);
 
  private:
@@ -50,6 +53,7 @@ class ReachableValues {
   };
   struct Bounds {
     Landed landed;
+    std::map<int64_t, int64_t> open;
     bool has_earlier = false;  // some change lands before the read on every schedule
     bool has_later = false;    // some change lands after it on every schedule
   };

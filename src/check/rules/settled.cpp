@@ -26,11 +26,22 @@ template <class ValueTest>
 bool holds_throughout(const Epoch& epoch, const ReachableEpoch& reach, bool is_monotone,
                       const ValueTest& test) {
   if (epoch.sets || is_monotone) return test(reach.lowest) && test(reach.highest);
-  if ((reach.highest - reach.lowest) / epoch.step > kMostValuesTested) return false;
-  for (int64_t value = reach.lowest; value <= reach.highest; value += epoch.step) {
-    if (!test(value)) return false;
-  }
-  return true;
+  // Each add that is open either raises the lowest value by its size or does not. If that gives too many
+  // sums, all the multiples of their common divisor stand in.
+  int64_t sums = 1;
+  for (const auto& [size, count] : reach.open) sums = std::min(sums * (count + 1), kMostValuesTested + 1);
+  const int64_t steps = (reach.highest - reach.lowest) / epoch.step;
+  if (std::min(sums, steps) > kMostValuesTested) return false;
+  const std::map<int64_t, int64_t> multiples{{epoch.step, steps}};
+  const std::map<int64_t, int64_t>& adds = sums <= steps ? reach.open : multiples;
+  const auto holds_from = [&](const auto& self, auto next, int64_t value) -> bool {
+    if (next == adds.end()) return test(value);
+    for (int64_t landed = 0; landed <= next->second; ++landed) {
+      if (!self(self, std::next(next), value + landed * next->first)) return false;
+    }
+    return true;
+  };
+  return holds_from(holds_from, adds.begin(), reach.lowest);
 }
 
 class SettledTest {
@@ -72,7 +83,8 @@ class SettledTest {
 
   // A store can land after a change that only weakly follows it, unless a read of it lies between them.
   bool lands_before(const Use& change, const Epoch& epoch, const Use& later) {
-    if (!change.is_store() || orders_.are_one()) return orders_.weak().happens_before(change.node, later.node);
+    if (!change.is_store() || orders_.are_one())
+      return orders_.weak().happens_before(change.node, later.node);
     if (orders_.is_surely_visible_at_start(change.node, later.node)) return true;
     return std::ranges::any_of(epoch.uses, [&](const Use& wait) {
       return wait.waits() && changes_behind(orders_.weak(), counter_, wait).landed > change.version &&
@@ -88,16 +100,21 @@ class SettledTest {
     if (takes_any_value && !acquires) return true;
 
     // An update can get no store that comes after it in the run.
-    if (takes_any_value && read.source->leaves(read.level)) return acquires_as_supposed(read, acquired, &read);
+    if (takes_any_value && read.source->leaves(read.level))
+      return acquires_as_supposed(read, acquired, &read);
 
     const int helping = helping_sign(read);
     const int32_t known = known_to(read);
     if (read.waits()) remember(read);
     return std::ranges::any_of(std::array{true, false}, [&](bool gives_up) {
       // The adds do not matter to a read that takes any value, so either sign will do as the one to ignore.
-      const std::vector<ReachableEpoch> epochs = values_.of(read, known, {takes_any_value ? 1 : helping, gives_up});
-      const auto is_as_supposed = [&](const ReachableEpoch& reach) { return goes_as_supposed(read, reach, helping != 0); };
-      const std::span<const Use> last = counter_.epochs[std::ranges::max(epochs, {}, &ReachableEpoch::epoch).epoch].uses;
+      const std::vector<ReachableEpoch> epochs =
+          values_.of(read, known, {takes_any_value ? 1 : helping, gives_up});
+      const auto is_as_supposed = [&](const ReachableEpoch& reach) {
+        return goes_as_supposed(read, reach, helping != 0);
+      };
+      const std::span<const Use> last =
+          counter_.epochs[std::ranges::max(epochs, {}, &ReachableEpoch::epoch).epoch].uses;
       return (takes_any_value || std::ranges::all_of(epochs, is_as_supposed)) &&
              (!acquires || acquires_as_supposed(read, acquired, last.data() + last.size()));
     });
@@ -134,8 +151,8 @@ class SettledTest {
     });
   }
 
-  // Each store that the read can get in place of the supposed release sequence must release all that that does.
-  // It can get none from `end` on.
+  // Each store that the read can get in place of the supposed release sequence must release all that that
+  // does. It can get none from `end` on.
   bool acquires_as_supposed(const Use& read, int32_t version, const Use* end) {
     const auto first = std::ranges::lower_bound(stores_, version, {}, &Use::version);
     // Only a store that repeats the value of the one before can lie within the sequence.
@@ -143,7 +160,8 @@ class SettledTest {
     if (!has_repeat && (first == stores_.end() || *first >= end)) return true;
     const std::vector<const Use*> sequence = release_sequence(changes_, version, false);
     if (sequence.empty()) return true;
-    for (auto at = has_repeat ? std::ranges::upper_bound(stores_, sequence.front()) : first; at != stores_.end() && *at < end; ++at) {
+    for (auto at = has_repeat ? std::ranges::upper_bound(stores_, sequence.front()) : first;
+         at != stores_.end() && *at < end; ++at) {
       const Use* store = *at;
       if (orders_.weak().happens_before(read.node, store->node)) continue;
       for (const Use* change : sequence) {
@@ -192,14 +210,22 @@ bool is_settled(Orders& orders, const Counter& counter) {
 
 // A `wait_any` that could be ended by a value which does not last needs that counter's history in full.
 bool may_pass_by(Orders& orders, const Use& wait, const Counter& other) {
+  const EventGraph& graph = orders.graph();
+  const auto cannot_come_between = [&](const Use& use) {
+    return !use.changes() || (use.kind == Use::Kind::kAdd && use.value * helping_sign(wait) > 0) ||
+           (use.rank == wait.rank && graph.event(use.node).agent == graph.event(wait.node).agent &&
+            use.source->take);
+  };
+  if (std::ranges::all_of(other.uses, cannot_come_between)) return false;
   if (wait.satisfied_by(level_without(orders.weak(), &other, {&wait.node, 1}))) return false;
   Use read = wait;
   read.version = static_cast<int32_t>(std::ranges::count_if(
       other.uses, [&](const Use& use) { return use.changes() && use.node < wait.node; }));
   const auto fails = [&](int64_t value) { return !wait.satisfied_by(value); };
-  return std::ranges::any_of(ReachableValues(orders, other).of(read, 0, {}), [&](const ReachableEpoch& reach) {
-    return !holds_throughout(other.epochs[reach.epoch], reach, false, fails);
-  });
+  return std::ranges::any_of(ReachableValues(orders, other).of(read, 0, {}),
+                             [&](const ReachableEpoch& reach) {
+                               return !holds_throughout(other.epochs[reach.epoch], reach, false, fails);
+                             });
 }
 
 void add_candidates(Orders& orders, const Use& wait, CounterSet& unsettled) {

@@ -139,7 +139,8 @@ TEST(WordJudge, AgreesWithTheExplorerOfAllSchedules) {
     const Generated generated = generate(seed);
     const Trial trial = try_program(generated.program, programs == 1);
     all.count(trial);
-    if (trial.is_unchecked()) ++unchecked[trial.searched.why_incomplete.substr(trial.searched.why_incomplete.rfind(',') + 1)];
+    if (trial.is_unchecked())
+      ++unchecked[trial.searched.why_incomplete.substr(trial.searched.why_incomplete.rfind(',') + 1)];
     for (const std::string_view idiom : generated.idioms) by_idiom[idiom].count(trial);
     const std::string kind = trial.disagreement();
     if (!kind.empty() && ++disagreements[kind] <= kMostShownOfAKind)
