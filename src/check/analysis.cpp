@@ -179,7 +179,7 @@ void note_choices(const Choices& choices, const trace::Steering& steering, std::
   if (!steering.departure && std::ranges::count(findings, FindingKind::kAmbiguousWait, &Finding::kind) > 0)
     return;
   std::vector<Telling> story = choices.story;
-  std::ranges::stable_partition(story, [&](const Telling& telling) {
+  std::stable_partition(story.begin(), story.end(), [&](const Telling& telling) {
     return steering.departure && telling.counter == steering.departure->counter;
   });
   std::vector<std::string> notes;

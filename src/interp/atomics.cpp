@@ -31,10 +31,17 @@ void keep_position(Rank& rank, ir::ScalarId scalar, const Errand& errand) {
       scalar, std::ranges::find(candidates, use_at(rank, errand.uses.front()).index) - candidates.begin());
 }
 
+void require_one_counter(Rank& rank, int64_t count) {
+  if (count > 1)
+    rank.recorder.halt(FindingKind::kOutOfBounds,
+                       fmt::format("{} counters are named, where one is needed", count));
+}
+
 std::vector<Request> requests_of(Rank& rank, const ir::Atomic& atomic, int32_t peer) {
   using enum CounterUse::Kind;
   constexpr std::array kKinds{kLoad, kSet, kFetchAdd, kExchange, kCompareExchange};  // by ir::Atomic::Kind
   const Place place = rank.evaluator.place(atomic.counter);
+  require_one_counter(rank, place.shape.product());
   const auto operand = [&](ir::ExprId expr) { return expr == ir::kNone ? 0 : counter_value(rank, expr); };
   CounterUse use{.memory = {place.storage->id.buffer, place.storage->id.instance, peer},
                  .index = place.inside.first,
@@ -46,13 +53,6 @@ std::vector<Request> requests_of(Rank& rank, const ir::Atomic& atomic, int32_t p
   // One that always changes its counter does so in every iteration, so it cannot be skipped.
   const bool always_changes = use.kind == kSet || (use.kind == kFetchAdd && use.value != 0);
   return {{.use = use, .spin = always_changes ? trace::Formula() : rank.thread->spin}};
-}
-
-void require_one_counter(Rank& rank, const ir::Region& region) {
-  const Place place = rank.evaluator.place(region);
-  if (place.shape.product() == 1) return;
-  rank.recorder.halt(FindingKind::kOutOfBounds,
-                     fmt::format("{} is not one counter", rank.evaluator.describe(place)));
 }
 
 }  // namespace
@@ -91,7 +91,6 @@ Progress perform(Rank& rank, Work& work, const ir::Atomic& atomic) {
     if (peer && atomic.kind != ir::Atomic::Kind::kLoad &&
         rank.errands.holds_back(*rank.past, *peer, ir::kNone))
       return kBlocked;
-    require_one_counter(rank, atomic.counter);
     start_errand(rank, work, Event::Kind::kAtomic,
                  peer ? requests_of(rank, atomic, *peer) : std::vector<Request>());
   }
@@ -114,7 +113,7 @@ bool look_at_counter(Rank& rank, Moment moment, const ir::Atomic& atomic) {
 Progress wait_by_errand(Rank& rank, Work& work, const ir::Wait& wait) {
   if (rank.thread->errand == nullptr) {
     Work::Waiting waiting = std::move(*std::exchange(work.waiting, std::nullopt));
-    if (wait.result != ir::kNone && !wait.any) require_one_counter(rank, wait.counters);
+    if (wait.result != ir::kNone && !wait.any) require_one_counter(rank, std::ssize(waiting.indices));
     if (wait.take && waiting.use.value < 0)
       rank.recorder.halt(FindingKind::kBadScalar, fmt::format("a wait takes {}", waiting.use.value));
     if (wait.any && waiting.indices.empty())

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <set>
 
 namespace flowverify::interp {
@@ -39,7 +38,8 @@ class LivenessPass {
   };
 
   Live before(const ir::Block& block, Live live, const Targets& targets) {
-    for (const ir::StatementId id : std::views::reverse(block)) {
+    for (size_t place = block.size(); place-- > 0;) {
+      const ir::StatementId id = block[place];
       const ir::Action& action = program_.statements[id].action;
       if (is_inert(id, live)) continue;
       live = inside(id, std::move(live), targets);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/sorted.h"
+
 namespace flowverify::trace {
 namespace {
 
@@ -40,7 +42,7 @@ const CounterUse* Trace::counter_use(EventId event) const {
 }
 
 std::span<const Condition> Trace::conditions_of(const CounterUse& use) const {
-  return std::ranges::equal_range(conditions, &use - counter_uses.data(), {}, &Condition::use);
+  return items_with(conditions, &use - counter_uses.data(), &Condition::use);
 }
 
 std::span<const int64_t> Trace::candidates_of(const CounterUse& wait_any) const {

@@ -1,10 +1,13 @@
-// Compiles any bytes as a .fv file. What compiles is printed, and run on two ranks if it is small.
+// Compiles any bytes as a .fv file. What compiles is printed, and if it is small, it is run and analysed on
+// two ranks.
 
 #include <algorithm>
 #include <cstdint>
 #include <string_view>
 
 #include "base/error.h"
+#include "check/analysis.h"
+#include "check/search.h"
 #include "frontend/fv/compile.h"
 #include "frontend/fv/print/print.h"
 #include "interp/run.h"
@@ -13,6 +16,8 @@ namespace flowverify {
 namespace {
 
 constexpr int kFuzzRanks = 2;
+constexpr int64_t kFuzzSteps = 2000;
+constexpr int64_t kFuzzSchedules = 4;
 constexpr int64_t kLargestConstant = 16;
 
 // A short file may rightly ask for gigabytes, which the fuzzer would take for a fault.
@@ -34,16 +39,25 @@ std::string read_import(const std::string& path) {
   refuse("{}: there is no such file", path);
 }
 
-void print_and_run(const ir::Program& program) {
-  fv::print(program);
-  if (!is_small(program)) return;
+std::vector<trace::Trace> traces_of(const ir::Program& program, const trace::Steering& steering) {
+  std::vector<trace::Trace> traces(kFuzzRanks);
   fabric::run_in_process(kFuzzRanks, [&](fabric::Fabric& fabric) {
     interp::Arguments arguments;
     for (const ir::Argument& argument : program.arguments) {
       arguments.push_back(zero_tensor(program.buffers[argument.buffer].type, Dims(argument.shape)));
     }
-    interp::run(program, {&arguments, 1}, fabric, {.max_steps = 300});
+    traces[fabric.rank()] = check::condense(
+        interp::run(program, {&arguments, 1}, fabric, {.max_steps = kFuzzSteps, .steering = steering}).trace);
   });
+  return traces;
+}
+
+void print_and_run(const ir::Program& program) {
+  fv::print(program);
+  if (!is_small(program)) return;
+  check::ScheduleSearch search(kFuzzSchedules);
+  for (std::optional<trace::Steering> steering = trace::Steering(); steering; steering = search.next())
+    search.add(check::analyse(program, traces_of(program, *steering), {}, search.contended()).choices);
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/sorted.h"
+
 namespace flowverify::check {
 
 std::string name_of_agent(const Site& site) {
@@ -99,7 +101,7 @@ std::string_view Describer::noun(EventRef event) const {
 
 int64_t Describer::writes_of(EventRef event) const {
   return std::ranges::count_if(
-      std::ranges::equal_range(graph_.traces()[event.rank].accesses, event.event, {}, &trace::Access::event),
+      items_with(graph_.traces()[event.rank].accesses, event.event, &trace::Access::event),
       [](const trace::Access& access) { return access.mode != trace::Access::Mode::kRead; });
 }
 

@@ -1,7 +1,6 @@
 #include "check/order/openings.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace flowverify::check {
 namespace {
@@ -26,7 +25,8 @@ int32_t first_epoch_at_least(std::span<const Epoch> epochs, int64_t value) {
 bool waits_for_a_rise(const EventGraph& graph, const Epoch& epoch, const Use& wait) {
   if (wait.waits_for(kAtLeast) || wait.waits_for(kAtMost)) return wait.waits_for(kAtLeast);
   if (epoch.raised == 0 || epoch.raised == epoch.top - epoch.base) return epoch.raised > 0;
-  for (const Use& use : std::views::reverse(epoch.uses)) {
+  for (size_t place = epoch.uses.size(); place-- > 0;) {
+    const Use& use = epoch.uses[place];
     const bool is_own = use.rank == wait.rank && graph.event(use.node).agent == graph.event(wait.node).agent;
     if (use.changes() && !is_own) return use.value > 0;
   }
@@ -44,7 +44,8 @@ int64_t needed_of(const EventGraph& graph, const Epoch& epoch, const Use& wait) 
 
   // It first leaves out whole adds, the latest first, and then what is left of one in the smallest steps.
   int64_t need = helping;
-  for (const Use& use : std::views::reverse(epoch.uses)) {
+  for (size_t place = epoch.uses.size(); place-- > 0;) {
+    const Use& use = epoch.uses[place];
     if (!use.changes() || sign * use.value < 0) continue;
     if (!wait.satisfied_by(start + sign * need - use.value)) break;
     need -= sign * use.value;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/sorted.h"
+
 namespace flowverify::check {
 
 WindowAccess access_at(const EventGraph& graph, int32_t rank, int32_t access) {
@@ -33,7 +35,7 @@ Sightings::Sightings(const EventGraph& graph) : graph_(graph) {
 }
 
 std::span<const Seen> Sightings::in(const trace::Memory& window) const {
-  return std::ranges::equal_range(all_, window, {}, [](const Seen& seen) { return seen.poll.memory; });
+  return items_with(all_, window, [](const Seen& seen) { return seen.poll.memory; });
 }
 
 std::span<const Seen* const> Sightings::of_write(Node write) const {

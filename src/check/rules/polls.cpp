@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <ranges>
 
 #include "check/explain/poll_message.h"
 
@@ -111,7 +110,8 @@ bool is_out_of_sight(const Describer& describer, Orders& orders, const WindowAcc
       poll.node == ir::kNone
           ? all.end()
           : std::ranges::upper_bound(all, poll.node, {}, [](const Seen& seen) { return seen.poll.node; });
-  for (const Seen& seen : std::views::reverse(std::span(all.begin(), end))) {
+  for (auto place = end; place != all.begin();) {
+    const Seen& seen = *--place;
     if (seen.turn < old.replacement.turn || !coverage.may_gain_from(seen)) continue;
     const bool is_visible =
         orders.is_visible(seen.poll.node, start) || orders.is_visible(seen.write.node, start);

@@ -18,7 +18,7 @@ std::string outcome(Program program) {
       kinds += (kinds.empty() ? "" : " ") + std::string(name_of(kind));
     return explored.is_sound() ? "sound" : kinds;
   };
-  const std::string kinds = kinds_in(explore(program));
+  std::string kinds = kinds_in(explore(program));
   EXPECT_EQ(kinds, kinds_in(explore(program, {.reduce = false})));
   return kinds;
 }
@@ -42,7 +42,7 @@ Op assert_not(int id, int value) { return assert_that(variable(id), other_than(v
 // Rank 1 runs `send`, and rank 0 reads the data after `receive`.
 std::string message(Block send, Block receive) {
   receive.push_back(read_from(kData));
-  return outcome_of({receive, send});
+  return outcome_of({receive, std::move(send)});
 }
 
 TEST(WordExplorer, AMessageNeedsAReleaseAndAnAcquire) {
@@ -178,7 +178,8 @@ TEST(WordExplorer, SignalsAndClearsMustBeOrderedUnlessTheyCommute) {
 TEST(WordExplorer, TheEndOfALaunchIsAMemoryFenceAndNoQuiet) {
   const auto in_two_launches = [](Block first, Block second, Block other_rank) {
     return outcome(
-        {.ranks = {{branch(by_launch(1), equal_to(0), first, second)}, other_rank}, .launches = 2});
+        {.ranks = {{branch(by_launch(1), equal_to(0), std::move(first), std::move(second))}, other_rank},
+         .launches = 2});
   };
   EXPECT_EQ(in_two_launches({signal_add(kFlag, 1)}, {clear(kFlag)}, {}), "ambiguous-wait");
   EXPECT_EQ(in_two_launches({put(1, kData)}, {relaxed(store(kFlag, 1))},

@@ -82,6 +82,7 @@ void stage(Draft& draft, const std::vector<Scene>& scenes) {
   for (int rank = 0; rank < draft.ranks(); ++rank) {
     Block& block = draft.program().ranks[rank];
     std::vector<Block> parts;
+    parts.reserve(scenes.size());
     for (const Scene& scene : scenes) parts.push_back(part_of_rank(scene, rank));
     if (side_by_side) {
       append_side_by_side(block, std::move(parts));

@@ -20,7 +20,7 @@ TEST(WordGenerator, MakesAboutHalfOfItsProgramsSoundAndFewTooLarge) {
     sound += explored.is_sound();
     too_large += explored.is_too_large();
   }
-  EXPECT_NEAR(sound, kPrograms / 2, kPrograms / 10);
+  EXPECT_NEAR(sound, kPrograms * 0.5, kPrograms * 0.1);
   EXPECT_LT(too_large, kPrograms / 100);
 }
 

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "base/sorted.h"
+
 namespace flowverify::word_judge {
 namespace {
 
@@ -41,7 +43,7 @@ Mask words_in_use(const State& state, const Code& code) {
 }  // namespace
 
 std::span<const Write> State::history_of(int location) const {
-  return std::ranges::equal_range(writes, location, {}, [](const Write& write) { return +write.location; });
+  return items_with(writes, location, [](const Write& write) { return +write.location; });
 }
 
 void State::insert_after(int position, const Write& write) {

@@ -33,8 +33,8 @@ TEST(Atomics, PrintAsTheyAreWritten) {
            "old = fetch_add(c @ 0, -1, acquire); exchange(c @ 1, old, release)",
            "old = compare_exchange(c @ 0, 0, 1, device); n[0] = old",
            "memory_fence; memory_fence(device)",
-           "async put(x, w @ 0) on rank + 1; async put(x, w @ 0, add) on 0; signal(c @ 0, add -1, relaxed) "
-           "on 2",
+           "async put(x, w @ 0) on rank + 1; async put(x, w @ 0, add) on 0",
+           "signal(c @ 0, add -1, relaxed) on 2",
            "y = poll(w != -0.0); v: i32[2] = poll(k[0:2] == 7); u: f32 = poll(w[0] != x[1])",
            "y = poll(w != -nan)",
            "window l: i32[4, 2] = 0 atomic 8",

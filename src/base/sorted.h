@@ -1,0 +1,17 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <span>
+
+namespace flowverify {
+
+// The items of a sorted array whose key is `key`. It is `std::ranges::equal_range`, which Clang 14 cannot
+// compile.
+template <class Sorted, class Key, class KeyOf>
+auto items_with(const Sorted& items, const Key& key, const KeyOf& key_of) {
+  return std::span(std::ranges::lower_bound(items, key, {}, key_of),
+                   std::ranges::upper_bound(items, key, {}, key_of));
+}
+
+}  // namespace flowverify
