@@ -8,10 +8,10 @@
 
 #include "check/rules/deadlock.h"
 #include "check/rules/decisions.h"
+#include "check/rules/device_scope.h"
 #include "check/rules/polls.h"
 #include "check/rules/races.h"
 #include "check/rules/rings.h"
-#include "check/rules/scopes.h"
 #include "check/rules/settled.h"
 #include "check/rules/waits.h"
 

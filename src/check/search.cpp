@@ -121,7 +121,7 @@ std::optional<trace::Steering> ScheduleSearch::take_contenders() {
   const auto last =
       std::ranges::find_if(contenders, [&](const Contender& one) { return !came_last_.contains(one.turn); });
   const auto first = std::find_if(contenders.rbegin(), contenders.rend(), [&](const Contender& one) {
-    return !came_first_.contains(one.turn) && one.earliest != ir::kNone &&
+    return !came_first_.contains(one.turn) &&
            (last == contenders.end() || (one.turn.counter == last->turn.counter && one.turn != last->turn));
   });
   if (first != contenders.rend()) came_first_.insert(first->turn);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "interp/atomics.h"
+
 namespace flowverify::interp {
 
 // A While may be polling a window, which only the end of a round can change. So its agent gives up its turn

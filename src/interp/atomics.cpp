@@ -1,11 +1,9 @@
-// The statements on counters that their owners serve: atomics, and all but the plainest waits.
+#include "interp/atomics.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-
-#include "interp/rank.h"
 
 namespace flowverify::interp {
 namespace {

@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 
+#include "interp/polling.h"
 #include "interp/reshaped_boxes.h"
 
 namespace flowverify::interp {

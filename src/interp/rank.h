@@ -160,22 +160,6 @@ int64_t counter_value(Rank& rank, ir::ExprId expr);
 // Tells the running agent's Thread of a use that it has finished.
 void note_use(Rank& rank, int32_t position);
 
-// These have the owners of counters serve a statement. The agent is blocked until `finish_errand` succeeds.
-void start_errand(Rank& rank, const Work& work, Event::Kind kind, std::vector<Request> requests);
-Progress finish_errand(Rank& rank);
-Progress wait_by_errand(Rank& rank, Work& work, const ir::Wait& wait);
-// Loads the counter of an atomic, with its order and scope, and drops the value. Returns false while it is
-// blocked.
-bool look_at_counter(Rank& rank, Moment moment, const ir::Atomic& atomic);
-// After an idle iteration with these reads: blocks the agent until one of them can give another value.
-void watch_counters(Rank& rank, Moment moment, std::span<const int32_t> reads);
-
-EventId record_poll(Rank& rank, const Work& work);
-// These add to the history of a polled window: one write, or those of this rank's events of one kind, from
-// `first` below `end`. The data must be in place.
-void note_landing(Storage& window, trace::Store store, trace::Box box);
-void note_own_writes(Rank& rank, EventId first, EventId end, Event::Kind kind);
-
 // Every rank must call this together. It exchanges the data of the Collective that each rank stands at, if
 // any, and returns whether this rank's Collective has all its data.
 bool hold_meetings(Rank& rank, fabric::Fabric& fabric);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "interp/agent_pool.h"
+#include "interp/polling.h"
 
 namespace flowverify::interp {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "interp/rank.h"
+#include "interp/atomics.h"
 
 namespace flowverify::interp {
 namespace {

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "interp/rank.h"
+#include "interp/atomics.h"
+#include "interp/polling.h"
 #include "interp/reshaped_boxes.h"
 
 namespace flowverify::interp {

@@ -9,7 +9,7 @@
 #include "base/finding.h"
 #include "check/order/epochs.h"
 #include "check/order/event_graph.h"
-#include "check/rules/boxes.h"
+#include "check/rules/box_tree.h"
 #include "ir/program.h"
 #include "trace/scopes.h"
 

@@ -33,6 +33,10 @@ std::optional<UnsentSignal> likeliest(const Counter& counter, std::span<const Un
 // was gone.
 const Use* value_missed(Order& order, const Stall& stall) {
   const Use& wait = *stall.wait;
+  // A `>=` on a counter that has never been lowered can have missed nothing.
+  if (stall.counter->is_plain && stall.counter->epochs.back().generation == 0 &&
+      wait.waits_for(ir::Comparison::kAtLeast))
+    return nullptr;
   const EventGraph& graph = order.graph();
   const std::vector<const Use*> changes = stall.counter->changes();
   const auto would_do = [&](const Use* change) { return wait.satisfied_by(change->level); };

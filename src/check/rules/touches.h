@@ -7,7 +7,7 @@
 #include <span>
 
 #include "check/order/event_graph.h"
-#include "check/rules/boxes.h"
+#include "check/rules/box_tree.h"
 
 namespace flowverify::check {
 

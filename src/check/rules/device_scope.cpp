@@ -1,4 +1,4 @@
-#include "check/rules/scopes.h"
+#include "check/rules/device_scope.h"
 
 #include <algorithm>
 #include <set>

@@ -1,4 +1,4 @@
-#include "check/rules/boxes.h"
+#include "check/rules/box_tree.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,10 +1,8 @@
-// Polls, and the notes that the writes of a polled window leave for them.
+#include "interp/polling.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-
-#include "interp/rank.h"
 
 namespace flowverify::interp {
 namespace {

@@ -1,0 +1,17 @@
+#pragma once
+
+// Polls, and the notes that the writes of a polled window leave for them.
+
+#include "interp/rank.h"
+
+namespace flowverify::interp {
+
+// Puts the poll into the trace, whether it has finished or is stuck.
+EventId record_poll(Rank& rank, const Work& work);
+
+// These add to the history of a polled window: one write, or those of this rank's events of one kind, from
+// `first` below `end`. The data must be in place.
+void note_landing(Storage& window, trace::Store store, trace::Box box);
+void note_own_writes(Rank& rank, EventId first, EventId end, Event::Kind kind);
+
+}  // namespace flowverify::interp
