@@ -41,6 +41,7 @@ int32_t Fences::Nearest::merge(std::vector<int32_t>& sets) {
   for (const int32_t set : sets) all.insert(all.end(), sets_[set].begin(), sets_[set].end());
   sort_without_repeats(all);
   std::vector<int32_t> beyond;
+  beyond.reserve(all.size());
   for (const Node fence : all) beyond.push_back(set_of_[fence]);
   sort_without_repeats(beyond);
   for (const int32_t set : beyond)
