@@ -6,6 +6,12 @@
 
 namespace flowverify {
 
+template <class Values>
+void sort_without_repeats(Values& values) {
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
 // The items of a sorted array whose key is `key`. It is `std::ranges::equal_range`, which Clang 14 cannot
 // compile.
 template <class Sorted, class Key, class KeyOf>

@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "base/sorted.h"
 #include "check/rules/deadlock.h"
 #include "check/rules/decisions.h"
 #include "check/rules/device_scope.h"
@@ -47,8 +48,7 @@ void add_faults(const ir::Program& program, const trace::Trace& trace, Causes& c
 }
 
 Finding with_repeats(const Cause& cause, std::vector<RankPair> ranks) {
-  std::sort(ranks.begin(), ranks.end());
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  sort_without_repeats(ranks);
   const bool pairs = std::any_of(ranks.begin(), ranks.end(), [](const RankPair& pair) {
     return pair.second != ir::kNone && pair.second != pair.first;
   });

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/sorted.h"
 #include "check/analysis.h"
 
 namespace flowverify::check {
@@ -36,8 +37,7 @@ std::vector<bool> with_ancestors(const Trace& trace, std::vector<bool> marked) {
 // from the last implies them.
 void reduce(std::vector<EventId>& events, const Trace& trace) {
   if (events.size() < 2) return;
-  std::sort(events.begin(), events.end());
-  events.erase(std::unique(events.begin(), events.end()), events.end());
+  sort_without_repeats(events);
   const auto implied = trace.after(events.back());
   std::erase_if(events,
                 [&](EventId event) { return std::binary_search(implied.begin(), implied.end(), event); });

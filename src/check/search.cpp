@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/sorted.h"
+
 namespace flowverify::check {
 namespace {
 
@@ -192,8 +194,7 @@ std::optional<ScheduleSearch::Turns> ScheduleSearch::goal_of(const Run& run, con
     if (needed[at] && decisions[at].ends_idle_iteration) return std::nullopt;
     if (needed[at]) goal.push_back(run.numbers[at]);
   }
-  std::ranges::sort(goal);
-  goal.erase(std::unique(goal.begin(), goal.end()), goal.end());
+  sort_without_repeats(goal);
   return goal;
 }
 

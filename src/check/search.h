@@ -52,8 +52,8 @@ class ScheduleSearch {
     int32_t run = ir::kNone;  // one that fits it
     int32_t parent = ir::kNone;
     size_t place = 0;  // among the `goals` of its parent
-    std::vector<Turns>
-        goals;  // of its branches so far. Each leaves out the schedules that fit an earlier one
+    // Those of its branches so far. Each leaves out the schedules that fit an earlier one.
+    std::vector<Turns> goals;
     size_t next_alternative = 0;
   };
 

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "frontend/fv/print/spelling.h"
-#include "frontend/fv/read/syntax.h"
 
 namespace flowverify::frontend {
 namespace {
@@ -67,7 +66,7 @@ class Phraser {
     using enum ir::Atomic::Kind;
     const char* const verb = atomic.kind == kFetchAdd ? "that adds " : "that writes ";
     return message(
-        std::string(fv::kAtomicNames.at(static_cast<size_t>(atomic.kind))),
+        std::string(ir::atomic_name(atomic.kind)),
         {"on " + counters(atomic.counter), "at " + peer(atomic.peer),
          atomic.value == ir::kNone ? "" : verb + spell_.expr(atomic.value),
          atomic.expected == ir::kNone ? "" : "that expects " + spell_.expr(atomic.expected),

@@ -55,8 +55,8 @@ class CounterServer {
   Sleepers& sleepers_;
   const trace::Steering& steering_;
   Part part_ = steering_.departure ? Part::kFirst : Part::kFree;
-  std::map<CounterId, std::vector<std::shared_ptr<Held>>>
-      held_;                     // a `wait_any` is under each of its counters
+  // A `wait_any` is under each of its counters.
+  std::map<CounterId, std::vector<std::shared_ptr<Held>>> held_;
   std::set<CounterId> stirred_;  // those of `held_` that have changed or got a request since they were served
   std::map<CounterId, std::vector<int64_t>> past_values_;  // of steered counters, by version
 };

@@ -8,6 +8,7 @@
 #include <queue>
 #include <utility>
 
+#include "base/sorted.h"
 #include "interp/interlocks.h"
 #include "interp/scheduler.h"
 
@@ -82,8 +83,7 @@ class Dataflow final : public Scheduler {
       shorten(token, rank_.recorder.moment());
       givers.insert(givers.end(), tokens_[token].begin(), tokens_[token].end());
     }
-    std::sort(givers.begin(), givers.end());
-    givers.erase(std::unique(givers.begin(), givers.end()), givers.end());
+    sort_without_repeats(givers);
     for (const ir::TokenId token : statement.gives) tokens_[token] = givers;
   }
 

@@ -36,7 +36,7 @@ int32_t Errands::record(const Errand& errand, const Request& request, const Coun
   recorder_.as(errand.agent);
   recorder_.at(errand.moment);
   const bool is_atomic = errand.kind == Event::Kind::kAtomic;
-  const bool lands = is_atomic && use.leaves(use.seen);
+  const bool lands = is_atomic && use.changed();
   std::vector<EventId> after = errand.after;
   if (lands) after.push_back(errand.fence);
   CounterUse recorded = use;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/sorted.h"
+
 namespace flowverify::interp {
 namespace {
 
@@ -15,8 +17,7 @@ void append_events(std::vector<EventId>& events, const std::vector<EventId>& mor
 
 void join_in_place(std::vector<EventId>& events, Recorder& recorder) {
   if (events.size() < 2) return;
-  std::ranges::sort(events);
-  events.erase(std::unique(events.begin(), events.end()), events.end());
+  sort_without_repeats(events);
   events = {recorder.join(events)};
 }
 

@@ -109,7 +109,7 @@ int64_t counter_value(Rank& rank, ir::ExprId expr) {
 
 void note_use(Rank& rank, int32_t position) {
   const CounterUse& use = rank.recorder.trace().counter_uses[position];
-  if (use.leaves(use.seen)) return rank.thread->had_effect();
+  if (use.changed()) return rank.thread->had_effect();
   if (rank.facts.can_spin) rank.thread->reads.push_back(position);
 }
 

@@ -4,14 +4,14 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/sorted.h"
 
 namespace flowverify::ir {
 namespace {
 
 void tidy_tokens(std::vector<TokenId>& ids) {
   std::erase(ids, kNone);
-  std::sort(ids.begin(), ids.end());
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  sort_without_repeats(ids);
 }
 
 // Gives the position of the new item.

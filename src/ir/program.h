@@ -153,6 +153,12 @@ struct Atomic {
   FLOWVERIFY_FIELDS(kind, counter, peer, value, expected, result, ordering)
 };
 
+// In the order of Atomic::Kind.
+inline constexpr std::array<std::string_view, 5> kAtomicNames{"load", "store", "fetch_add", "exchange",
+                                                              "compare_exchange"};
+
+constexpr std::string_view atomic_name(Atomic::Kind kind) { return kAtomicNames[static_cast<size_t>(kind)]; }
+
 // An acquire and release fence. Only in sequential order.
 struct MemoryFence {
   bool system = true;  // else its scope is its own rank's device

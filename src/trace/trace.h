@@ -82,8 +82,8 @@ struct Event {
   // Whether its agent goes on without waiting for it: in sequential order, a signal or part of an async
   // transfer.
   bool async = false;
-  bool lands =
-      false;  // it is a put, a signal, or an atomic that changes its counter, so a fence holds it back
+  // It is a put, a signal, or an atomic that changes its counter, so a fence holds it back.
+  bool lands = false;
   ir::StatementId statement = ir::kNone;
   ScopeId scope = ir::kNone;
   AgentId agent = kMainAgent;
@@ -174,6 +174,7 @@ struct CounterUse {
   // What it leaves in a counter that holds `held`. Nothing if that counts as no change: it only reads, it
   // adds 0, or it is an atomic that writes back what it read.
   std::optional<int64_t> leaves(int64_t held) const;
+  bool changed() const { return leaves(seen).has_value(); }  // its counter, in the run
 };
 
 // Something that is true of the value which a use read: a formula of that value gives `result`.

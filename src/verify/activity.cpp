@@ -136,7 +136,7 @@ void add_use(const trace::CounterUse& use, bool by_version, Timeline& timeline) 
   };
   if (!by_version || use.memory.buffer == trace::kBarrierBuffer) return add(timeline_kind(use), use.value);
   if (use.reads()) add(Timeline::CounterUse::Kind::kWait, use.version);
-  if (use.leaves(use.seen)) add(Timeline::CounterUse::Kind::kAdd, 1);
+  if (use.changed()) add(Timeline::CounterUse::Kind::kAdd, 1);
 }
 
 // Lists the names of a trace's agents, in the order in which they started, and gives each agent's position in

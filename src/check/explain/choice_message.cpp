@@ -66,7 +66,7 @@ void tell_reads(const Describer& describer, const Counter& counter, bool are_sta
   const std::vector<const Use*> changes = counter.changes();
   size_t told = 0;
   for (const Use& read : counter.uses) {
-    if (read.changes() || read.source->leaves(read.source->seen) || read.source->any) continue;
+    if (read.changes() || read.source->changed() || read.source->any) continue;
     const bool is_stale = read.version < std::ssize(changes) && changes[read.version]->node < read.node;
     if (is_stale != are_stale || (!is_stale && read.is_alike_for_all())) continue;
     if (++told > kReadsListed) return;

@@ -72,8 +72,7 @@ void tell_overtaken(const Describer& describer, const Counter& counter, const Cl
   const std::string condition = describer.condition(wait);
   const bool rises = change.kind == Use::Kind::kAdd ? change.value > 0 : change.value > wait.value;
   const bool skipped = rises && wait.waits_for(ir::Comparison::kEqual);
-  const bool lowers =
-      !rises && (wait.waits_for(ir::Comparison::kEqual) || wait.waits_for(ir::Comparison::kAtLeast));
+  const bool lowers = !rises && wait.waits_plainly();
   finding.message = fmt::format("{} may wait for ever for {}: {} can {}", describer.who(wait.ref()),
                                 condition, the_use(describer, change),
                                 skipped  ? "take the counter past that value"

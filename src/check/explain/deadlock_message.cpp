@@ -69,11 +69,10 @@ class DeadlockMessage {
     if (at_barrier(stall))
       return fmt::format("{} has {} of {} ranks", wait, stall.counter->level(), stall.wait->value);
     const Use& use = *stall.wait;
-    const bool needs_value = use.waits_for(ir::Comparison::kAtLeast) || use.waits_for(ir::Comparison::kEqual);
     return fmt::format("{} has {} = {} and needs {}", wait,
                        describer_.counter(stall.counter->memory, stall.counter->index),
                        stall.counter->level(),
-                       needs_value                              ? std::to_string(use.value)
+                       use.waits_plainly()                      ? std::to_string(use.value)
                        : use.waits_for(ir::Comparison::kAtMost) ? fmt::format("at most {}", use.value)
                                                                 : "another value");
   }

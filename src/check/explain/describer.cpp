@@ -18,10 +18,7 @@ std::string_view noun_of(const ir::Action& action) {
   if (const auto* transfer = std::get_if<ir::Transfer>(&action))
     return transfer->kind == ir::Transfer::Kind::kGet ? "get" : "put";
   if (const auto* wait = std::get_if<ir::Wait>(&action)) return wait->any ? "wait_any" : "wait";
-  if (const auto* atomic = std::get_if<ir::Atomic>(&action)) {
-    constexpr std::array kNames{"load", "store", "fetch_add", "exchange", "compare_exchange"};
-    return kNames[static_cast<size_t>(atomic->kind)];
-  }
+  if (const auto* atomic = std::get_if<ir::Atomic>(&action)) return ir::atomic_name(atomic->kind);
   if (std::holds_alternative<ir::Signal>(action)) return "signal";
   if (std::holds_alternative<ir::Barrier>(action)) return "barrier";
   if (std::holds_alternative<ir::Clear>(action)) return "clear";
@@ -170,8 +167,7 @@ std::string Describer::counter(const trace::Memory& memory, int64_t index) const
 }
 
 std::string describe_ranks(std::vector<int32_t> ranks) {
-  std::sort(ranks.begin(), ranks.end());
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  sort_without_repeats(ranks);
   std::string text = ranks.size() == 1 ? "rank " : "ranks ";
   for (size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
     while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;

@@ -46,11 +46,10 @@ class Describer {
   std::string who(EventRef event) const { return name_of_agent(site(event)); }
   std::string_view noun(EventRef event) const;  // "put", "wait", "read"
   std::string line(EventRef event) const;       // "line 11", or "line 11 (peer = 0)" if it was unrolled
-  std::string line(
-      ir::Location where) const;            // "line 11", or "line 11 of rings.fv" in a file that is imported
-  std::string the(EventRef event) const;    // "the put on line 11"
-  std::string whose(EventRef event) const;  // "rank 1's put on line 11 (peer = 0)"
-  std::string label(EventRef event) const;  // "wait arrived[1] >= 1"
+  std::string line(ir::Location where) const;   // "line 11", or "line 11 of rings.fv" if it is imported
+  std::string the(EventRef event) const;        // "the put on line 11"
+  std::string whose(EventRef event) const;      // "rank 1's put on line 11 (peer = 0)"
+  std::string label(EventRef event) const;      // "wait arrived[1] >= 1"
 
   std::string elements(const trace::Memory& memory, Box box) const;       // "inbox[1, 0:8]"
   std::string counter(const trace::Memory& memory, int64_t index) const;  // "arrived[1]"

@@ -80,7 +80,7 @@ Use as_change(Use use, const trace::Event& event) {
 bool is_plain(const Use& use) {
   if (use.changes()) return use.kind == Use::Kind::kSet || use.value >= 0;
   if (use.source->any || use.source->ends_idle_iteration || !use.is_alike_for_all()) return false;
-  return !use.waits() || use.waits_for(ir::Comparison::kAtLeast) || use.waits_for(ir::Comparison::kEqual);
+  return !use.waits() || use.waits_plainly();
 }
 
 }  // namespace
@@ -92,7 +92,7 @@ bool Use::satisfied_by(int64_t held) const {
 }
 
 bool Use::is_alike(int64_t held) const {
-  return source->leaves(held).has_value() == source->leaves(source->seen).has_value() &&
+  return source->leaves(held).has_value() == source->changed() &&
          std::ranges::all_of(conditions, [&](const trace::Condition& condition) {
            return condition.ends_spin || trace::evaluate(condition.formula, held) == condition.result;
          });
@@ -114,8 +114,7 @@ std::vector<const Use*> Counter::changes() const {
 Counters::Counters(const EventGraph& graph, const Treatments& treatments) {
   size_t most = 0;
   for (const trace::Trace& trace : graph.traces()) {
-    for (const trace::CounterUse& use : trace.counter_uses)
-      most += use.reads() && use.leaves(use.seen) ? 2 : 1;
+    for (const trace::CounterUse& use : trace.counter_uses) most += use.reads() && use.changed() ? 2 : 1;
   }
   uses_.reserve(most);
   epochs_.reserve(2 * most);
@@ -155,7 +154,7 @@ void Counters::add(const EventGraph& graph, std::span<const Use> recorded, const
     use.version = is_finished && source.version != ir::kNone ? source.version : version;
     has_stale_read |= use.version < version;
     if (source.reads()) uses_.push_back(as_read(use, graph.traces()[use.rank]));
-    if (source.leaves(source.seen) && (is_finished || !source.reads())) {
+    if (source.changed() && (is_finished || !source.reads())) {
       uses_.push_back(as_change(use, graph.event(use.ref())));
       ++version;
     }
@@ -164,9 +163,8 @@ void Counters::add(const EventGraph& graph, std::span<const Use> recorded, const
   const std::span<Use> uses = std::span(uses_).subspan(first);
   if (has_stale_read) {
     // The read of an event that also changes the counter stays just before that change.
-    std::ranges::stable_sort(uses.first(finished), {}, [](const Use& use) {
-      return std::pair(use.version, use.source->leaves(use.source->seen).has_value());
-    });
+    std::ranges::stable_sort(uses.first(finished), {},
+                             [](const Use& use) { return std::pair(use.version, use.source->changed()); });
   }
   counter.uses = uses.first(finished);
   counter.unfinished = uses.subspan(finished);

@@ -47,6 +47,10 @@ struct Use {
   // A set that does not read. It alone can end a release sequence, or land before a write that it follows.
   bool is_store() const { return kind == Kind::kSet && !source->reads(); }
   bool waits_for(ir::Comparison asked) const { return waits() && spin == nullptr && comparison == asked; }
+  bool waits_plainly() const {
+    return waits_for(ir::Comparison::kAtLeast) || waits_for(ir::Comparison::kEqual);
+  }
+  int64_t applied_to(int64_t held) const { return value + (kind == Kind::kAdd ? held : 0); }  // for a change
   bool satisfied_by(int64_t held) const;  // always, unless it waits
   // Whether a read that got `held` would leave its agent and its counter as it did in the run.
   bool is_alike(int64_t held) const;

@@ -48,7 +48,7 @@ EventGraph::EventGraph(std::span<const trace::Trace> traces) : traces_(traces), 
   // What is served at one time has no order but that of each counter's history.
   const auto place_in_history = [&](EventRef ref) {
     const trace::CounterUse& use = *traces[ref.rank].counter_use(ref.event);
-    return std::pair(use.version, use.leaves(use.seen).has_value());
+    return std::pair(use.version, use.changed());
   };
   std::ranges::stable_sort(served, {}, place_in_history);
   for (const EventRef ref : served) number(ref, next[event(ref).time]);

@@ -2,16 +2,9 @@
 
 #include <algorithm>
 
+#include "base/sorted.h"
+
 namespace flowverify::check {
-namespace {
-
-template <class T>
-void sort_without_repeats(std::vector<T>& values) {
-  std::ranges::sort(values);
-  values.erase(std::unique(values.begin(), values.end()), values.end());
-}
-
-}  // namespace
 
 Fences::Nearest::Nearest(const EventGraph& graph, const Adjacency& neighbours, bool looks_back, Reach reach)
     : set_of_(graph.size()) {

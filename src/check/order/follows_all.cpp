@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/sorted.h"
+
 namespace flowverify::check {
 namespace {
 
@@ -13,8 +15,7 @@ constexpr int kWitnessDistance = 16;
 
 FollowsAll::FollowsAll(std::vector<Node> earlier, Order& order)
     : order_(order), earlier_(std::move(earlier)) {
-  std::ranges::sort(earlier_);
-  earlier_.erase(std::unique(earlier_.begin(), earlier_.end()), earlier_.end());
+  sort_without_repeats(earlier_);
 }
 
 bool FollowsAll::holds_for(Node node) {

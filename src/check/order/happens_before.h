@@ -57,9 +57,8 @@ class Order {
   const EventGraph& graph() const { return graph_; }
   const Quorums& quorums() const { return quorums_; }
   const Quorum::Gate* gate_before(Node wait) const;  // null if it needs no signal of a quorum
-  std::span<const Node> starts_after(Node node) const {
-    return chains_.predecessors(node);
-  }  // in its own rank
+  // The nodes of its own rank that a node starts after.
+  std::span<const Node> starts_after(Node node) const { return chains_.predecessors(node); }
   std::span<const Node> predecessors(Node node) const { return predecessors_[node]; }
   std::span<const Node> successors(Node node) const { return successors_[node]; }
 

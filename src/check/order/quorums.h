@@ -59,8 +59,8 @@ struct Quorum {
 
 class Quorums {
  public:
-  Quorums(const EventGraph& graph, const Counters* counters,
-          const Chains& chains);  // with null, there is none
+  // With no `counters`, there is no quorum.
+  Quorums(const EventGraph& graph, const Counters* counters, const Chains& chains);
   Quorums(const Quorums&) = delete;
   Quorums& operator=(const Quorums&) = delete;
 

@@ -6,8 +6,6 @@
 namespace flowverify::check {
 namespace {
 
-bool is_one_step(const Use& read) { return read.source->leaves(read.source->seen).has_value(); }
-
 void link_all(std::span<const Node> from, std::span<const Node> to, std::vector<Edge>& edges) {
   for (const Node source : from) {
     for (const Node target : to) edges.push_back({source, target});
@@ -121,7 +119,7 @@ std::vector<int32_t> versions_acquired(const Order& weak, const Counter& counter
       if (use.waits() || counter.is_contended)
         version = std::max(version, changes_behind(weak, counter, use).released);
       // Its change is in the next epoch or in this one, and so follows the epochs before that.
-      if (is_one_step(use))
+      if (use.source->changed())
         version = std::max(version, &use == &epoch.uses.back() ? use.version : epoch.version);
       versions[&use - counter.uses.data()] = version;
     }

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/sorted.h"
 #include "check/explain/deadlock_message.h"
 #include "check/rules/clashes.h"
 
@@ -234,8 +235,7 @@ std::vector<int64_t> lines_at_fault(const Describer& describer, std::span<const 
   }
   std::vector<int64_t> lines;
   for (const int32_t stall : root) lines.push_back(line_key(describer.where(stalls[stall].wait->ref())));
-  std::sort(lines.begin(), lines.end());
-  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
+  sort_without_repeats(lines);
   return lines;
 }
 

@@ -18,7 +18,7 @@ struct Balance {
   bool add(const Use& use) {
     const bool wipes = use.kind == Use::Kind::kSet && use.value < level;
     if (wipes) *this = {};
-    if (use.changes()) level = use.value + (use.kind == Use::Kind::kAdd ? level : 0);
+    if (use.changes()) level = use.applied_to(level);
     if (use.source->take) {
       highest_wait = nullptr;
     } else if (use.changes()) {
@@ -36,8 +36,7 @@ struct Balance {
 // level.
 bool only_counts_signals(const Use& use) {
   if (use.changes()) return use.source->take || (use.is_strict && use.value >= 0);
-  return use.is_strict && use.is_alike_for_all() &&
-         (use.waits_for(ir::Comparison::kAtLeast) || use.waits_for(ir::Comparison::kEqual));
+  return use.is_strict && use.is_alike_for_all() && use.waits_plainly();
 }
 
 // Whether the surplus is credit, which the next launch would use or wipe. That shows in the run if the launch

@@ -13,7 +13,7 @@ bool can_change(const trace::CounterUse& use) {
 
 // The use of an event that stands for its change.
 const Use& change_of(const Use& first) {
-  return !first.changes() && first.source->leaves(first.source->seen) ? *(&first + 1) : first;
+  return !first.changes() && first.source->changed() ? *(&first + 1) : first;
 }
 
 }  // namespace

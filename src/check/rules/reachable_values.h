@@ -25,8 +25,8 @@ struct ReachableEpoch {
   Landed lowered;  // as positive numbers
   int64_t lowest = 0;
   int64_t highest = 0;
-  std::map<int64_t, int64_t>
-      open;  // the tested adds that may or may not have landed: how many there are of each size
+  // The tested adds that may or may not have landed: how many there are of each size.
+  std::map<int64_t, int64_t> open;
 };
 
 class ReachableValues {

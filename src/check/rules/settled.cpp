@@ -255,7 +255,7 @@ int64_t level_without(Order& order, const Counter* counter, std::span<const Node
   for (const Use& use : counter == nullptr ? std::span<const Use>() : counter->uses) {
     if (use.changes() &&
         std::ranges::none_of(held, [&](Node node) { return order.happens_before(node, use.node); }))
-      level = use.value + (use.kind == Use::Kind::kAdd ? level : 0);
+      level = use.applied_to(level);
   }
   return level;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/sorted.h"
+
 namespace flowverify::ir {
 namespace {
 
@@ -27,8 +29,7 @@ class CellSet {
 
   std::vector<Part> parts() && {
     if (cells_.empty() || shape_.product() == 0) return {};
-    std::ranges::sort(cells_);
-    cells_.erase(std::unique(cells_.begin(), cells_.end()), cells_.end());
+    sort_without_repeats(cells_);
     cover(cells_, 0, {Dims::filled(shape_.size(), 0), shape_});
     return std::move(parts_);
   }

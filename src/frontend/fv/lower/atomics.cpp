@@ -55,7 +55,7 @@ Value lower_memory_fence(Call& call) {
 }
 
 template <ir::Atomic::Kind kKind>
-constexpr BuiltIn kAtomicRow{kAtomicNames[static_cast<size_t>(kKind)], lower_atomic<kKind>};
+constexpr BuiltIn kAtomicRow{ir::atomic_name(kKind), lower_atomic<kKind>};
 
 constexpr auto kAtomicBuiltIns = std::to_array<BuiltIn>({
     kAtomicRow<ir::Atomic::Kind::kLoad>,

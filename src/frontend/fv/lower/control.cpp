@@ -109,17 +109,17 @@ void Lowering::while_loop(const Clause& clause) {
                 loop.condition = truth(clause.parts[0]);
                 if (emitter.current_block().empty()) return;
                 // The condition takes statements, so each iteration starts with them.
-                break_unless(loop.condition);
+                emit_unless(loop.condition, ir::Jump{ir::Jump::Kind::kBreak});
                 loop.condition = emitter.constant(1);
               }).block;
   --activation_.exits.loops;
   emitter.emit(std::move(loop));
 }
 
-void Lowering::break_unless(ir::ExprId condition) {
-  ir::If leave{emitter.make({ir::ExprKind::kNot, condition})};
-  emitter.into(leave.then, [&] { emitter.emit(ir::Jump{ir::Jump::Kind::kBreak}); });
-  emitter.emit(std::move(leave));
+void Lowering::emit_unless(ir::ExprId condition, const ir::Action& action) {
+  ir::If guard{emitter.make({ir::ExprKind::kNot, condition})};
+  emitter.into(guard.then, [&] { emitter.emit(action); });
+  emitter.emit(std::move(guard));
 }
 
 void Lowering::assertion(const Clause& clause) {
@@ -134,9 +134,7 @@ void Lowering::assertion(const Clause& clause) {
     if (is_explicit()) return emitter.emit(failure);
     refuse("the assertion fails: {}", failure.message);
   }
-  ir::If check{emitter.make({ir::ExprKind::kNot, condition})};
-  emitter.into(check.then, [&] { emitter.emit(failure); });
-  emitter.emit(std::move(check));
+  emit_unless(condition, failure);
 }
 
 void Lowering::jump(const Clause& clause) {

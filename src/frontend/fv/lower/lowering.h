@@ -122,7 +122,7 @@ class Lowering {
   bool branch(const Clause& clause);
   void counted_loop(const Clause& clause);
   void while_loop(const Clause& clause);
-  void break_unless(ir::ExprId condition);
+  void emit_unless(ir::ExprId condition, const ir::Action& action);
   void assertion(const Clause& clause);
   void jump(const Clause& clause);
   void bind_index(const Node& name, ir::ScalarId index);

@@ -76,7 +76,7 @@ void Lowering::spin(const Clause& loop) {
                       seen = hold(emitter, name.text, seen).value;
                     scopes_.bind(name.text, {seen});
                     emitter.context.where.line = loop.at.line;
-                    break_unless(truth(loop.parts[0]));
+                    emit_unless(truth(loop.parts[0]), ir::Jump{ir::Jump::Kind::kBreak});
                   }).block;
   emitter.emit(std::move(spinning));
   assign_value(name, seen);

@@ -6,8 +6,6 @@
 #include <array>
 #include <cmath>
 
-#include "frontend/fv/read/syntax.h"
-
 namespace flowverify::fv {
 namespace {
 
@@ -136,9 +134,8 @@ class StatementWriter {
     for (const ir::ExprId id : {atomic.expected, atomic.value}) {
       if (id != ir::kNone) operands += ", " + spell_.expr(id);
     }
-    return fmt::format("{}{}({} @ {}{}{})", result_text(atomic.result),
-                       kAtomicNames.at(static_cast<size_t>(atomic.kind)), spell_.region(atomic.counter),
-                       spell_.expr(atomic.peer), operands,
+    return fmt::format("{}{}({} @ {}{}{})", result_text(atomic.result), ir::atomic_name(atomic.kind),
+                       spell_.region(atomic.counter), spell_.expr(atomic.peer), operands,
                        ordering_text(atomic.ordering, atomic.kind != ir::Atomic::Kind::kStore,
                                      atomic.kind != ir::Atomic::Kind::kLoad));
   }

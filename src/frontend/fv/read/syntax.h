@@ -3,7 +3,6 @@
 // The tree of a `.fv` file. Its strings point into the file's text.
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -16,12 +15,8 @@
 
 namespace flowverify::fv {
 
-// The built-in atomics, in the order of ir::Atomic::Kind.
-inline constexpr std::array<std::string_view, 5> kAtomicNames{"load", "store", "fetch_add", "exchange",
-                                                              "compare_exchange"};
-
 inline bool is_atomic_name(std::string_view name) {
-  return std::ranges::find(kAtomicNames, name) != kAtomicNames.end();
+  return std::ranges::find(ir::kAtomicNames, name) != ir::kAtomicNames.end();
 }
 
 // An expression.

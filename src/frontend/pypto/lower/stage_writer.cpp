@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/sorted.h"
 #include "frontend/pypto/lower/opcodes/table.h"
 #include "frontend/pypto/recording.h"
 #include "ir/visit.h"
@@ -14,11 +15,6 @@ namespace {
 
 constexpr size_t kFewTokens = 4;
 constexpr int64_t kMaxExprSize = 100'000;
-
-void sort_unique(std::vector<int32_t>& ids) {
-  std::sort(ids.begin(), ids.end());
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-}
 
 }  // namespace
 
@@ -48,7 +44,7 @@ const StageWriter::Adopted& StageWriter::adopt(ExprId id) {
     pypto::append(result.loads, part.loads);
   }
   if (result.size > kMaxExprSize) refuse("a scalar expression has more than {} operators", kMaxExprSize);
-  sort_unique(result.loads);
+  sort_without_repeats(result.loads);
   result.id = program.exprs.make(node);
   return adopted_[id] = std::move(result);
 }
@@ -107,7 +103,7 @@ ir::TokenId StageWriter::compute(std::string_view operation, std::vector<ir::Ope
 }
 
 Tokens StageWriter::shortened(Tokens tokens) {
-  sort_unique(tokens);
+  sort_without_repeats(tokens);
   return tokens.size() <= kFewTokens ? tokens : Tokens{work(ir::Join{}, std::move(tokens))};
 }
 
