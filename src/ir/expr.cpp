@@ -51,6 +51,11 @@ std::optional<int64_t> apply(ExprKind kind, int64_t a, int64_t b) {
     case ExprKind::kShiftLeft:
       return unless(b < 0 || b > 63 || __builtin_mul_overflow(a, uint64_t{1} << b, &result));
     case ExprKind::kShiftRight: return b < 0 || b > 63 ? std::nullopt : std::optional(a >> b);
+    case ExprKind::kWrappingAdd: return static_cast<int64_t>(static_cast<uint64_t>(a) + b);
+    case ExprKind::kWrappingSub: return static_cast<int64_t>(static_cast<uint64_t>(a) - b);
+    case ExprKind::kWrappingMul: return static_cast<int64_t>(static_cast<uint64_t>(a) * b);
+    case ExprKind::kSignExtend:
+      return b < 1 || b > 64 ? std::nullopt : std::optional(a << (64 - b) >> (64 - b));
     default: return std::nullopt;
   }
 }
@@ -78,9 +83,12 @@ std::optional<ExprId> Exprs::simplified(const Expr& node) {
   if (a && b) {
     if (const auto value = apply(node.kind, *a, *b)) return constant(*value);
   }
-  if (b == 0 && (node.kind == kAdd || node.kind == kSub)) return node.a;
-  if (b == 1 && (node.kind == kMul || node.kind == kDiv || node.kind == kFloorDiv)) return node.a;
-  if ((a == 0 && node.kind == kAdd) || (a == 1 && node.kind == kMul)) return node.b;
+  const bool adds = node.kind == kAdd || node.kind == kWrappingAdd;
+  const bool multiplies = node.kind == kMul || node.kind == kWrappingMul;
+  if (b == 0 && (adds || node.kind == kSub || node.kind == kWrappingSub)) return node.a;
+  if (b == 1 && (multiplies || node.kind == kDiv || node.kind == kFloorDiv)) return node.a;
+  if (b == 64 && node.kind == kSignExtend) return node.a;
+  if ((a == 0 && adds) || (a == 1 && multiplies)) return node.b;
   if (node.a == node.b && (node.kind == kMin || node.kind == kMax)) return node.a;
   return std::nullopt;
 }

@@ -47,6 +47,10 @@ enum class ExprKind : int32_t {
   kBitXor,
   kShiftLeft,
   kShiftRight,
+  kWrappingAdd,  // these three wrap round at 64 bits, so they never fail
+  kWrappingSub,
+  kWrappingMul,
+  kSignExtend,  // the low `b` bits of `a`, as a signed number; `b` is from 1 to 64
 };
 
 struct Expr {
@@ -58,7 +62,7 @@ struct Expr {
   bool operator==(const Expr&) const = default;
 };
 
-// The result of one of kAdd to kShiftRight, or nothing if it overflows or divides by zero.
+// The result of one of kAdd to kSignExtend, or nothing if it overflows or divides by zero.
 std::optional<int64_t> apply(ExprKind kind, int64_t a, int64_t b);
 
 // Whether a kNarrow of this number to this integer type succeeds.

@@ -14,6 +14,7 @@
 
 #include "base/bytes.h"
 #include "base/finding.h"
+#include "ir/address_space.h"
 #include "ir/expr.h"
 #include "ir/operation.h"
 #include "ir/probe.h"
@@ -53,7 +54,11 @@ struct Buffer {
   // For a window, the size of the aligned units of a put that land together. It is a multiple of the size of
   // an element, or 0 if each element lands by itself.
   int32_t atomic_bytes = 0;
-  FLOWVERIFY_FIELDS(name, kind, type, group, pooled, ring_bytes, notes, order_is_provisional, atomic_bytes)
+  // For a window of bytes in the program's address space, the size of the elements that its author sees in
+  // it. Its last dimension is that many times as long as the author's. It is 0 for any other buffer.
+  int32_t element_bytes = 0;
+  FLOWVERIFY_FIELDS(name, kind, type, group, pooled, ring_bytes, notes, order_is_provisional, atomic_bytes,
+                    element_bytes)
 };
 
 struct Axis {
@@ -140,6 +145,29 @@ struct Wait {
   FLOWVERIFY_FIELDS(counters, comparison, value, reset, take, any, result, ordering)
 };
 
+// An integer in the address space, which an Atomic uses as a counter. It starts with what its bytes hold, and
+// again after each plain write of them. Values are those of a signed integer of its size.
+struct Word {
+  // Which other accesses of the same bytes it may meet in any order, without a race.
+  enum class Sharing : uint8_t {
+    kAtomics,  // all the uses of words
+    kSpins,    // only those that change nothing. It is a plain store, which a spin may wait for
+    kNothing,  // it is atomic only among the threads of its own agent
+  };
+  // When it takes effect. The last two are signals, which stay in flight, and only store or add.
+  enum class Timing : uint8_t {
+    kAtOnce,
+    kLater,
+    kAfterLastCopy,  // it lands after the agent's latest Copy has
+  };
+  ExprId address = kNone;
+  int32_t bytes = 4;
+  Sharing sharing = Sharing::kAtomics;
+  Timing timing = Timing::kAtOnce;
+  bool by_one_thread = false;  // see ThreadBarrier
+  FLOWVERIFY_FIELDS(address, bytes, sharing, timing, by_one_thread)
+};
+
 // Acts on one counter of a peer, and has finished when its agent goes on. Only in sequential order.
 struct Atomic {
   enum class Kind : uint8_t { kLoad, kStore, kFetchAdd, kExchange, kCompareExchange };
@@ -150,7 +178,10 @@ struct Atomic {
   ExprId expected = kNone;  // of a kCompareExchange
   ScalarId result = kNone;  // gets what the counter held before; a kStore has none
   Ordering ordering;
-  FLOWVERIFY_FIELDS(kind, counter, peer, value, expected, result, ordering)
+  std::optional<Word> word;  // in place of `counter` and `peer`
+  bool reads() const { return kind != Kind::kStore; }
+  bool writes() const { return kind != Kind::kLoad; }
+  FLOWVERIFY_FIELDS(kind, counter, peer, value, expected, result, ordering, word)
 };
 
 // In the order of Atomic::Kind.
@@ -161,7 +192,62 @@ constexpr std::string_view atomic_name(Atomic::Kind kind) { return kAtomicNames[
 
 // An acquire and release fence. Only in sequential order.
 struct MemoryFence {
-  bool system = true;  // else its scope is its own rank's device
+  bool system = true;          // else its scope is its own rank's device
+  bool by_one_thread = false;  // see ThreadBarrier
+};
+
+// An agent may stand for many threads, as a block of a GPU does. Most statements are the work of them all.
+// Those marked `by_one_thread` follow each other, but are ordered with the rest only by this statement, at
+// which the threads meet. So without one, a release does not cover the stores before it, and an acquire does
+// not hold back the loads after it. The end of an agent is no such meeting.
+struct ThreadBarrier {};
+
+// The addresses of a tensor's elements, which are called its lanes. The lane at `index` is at
+// `base + sum(index * strides) + offsets[index]`, all in bytes. It is left out if its `mask` is false.
+struct Pointers {
+  ExprId base = kNone;
+  std::vector<ExprId> shape;
+  std::vector<ExprId> strides;    // one for each dimension, or none if they are all 0
+  std::optional<Region> offsets;  // of i64. This and the mask are broadcast to `shape`
+  std::optional<Region> mask;     // of bool
+  FLOWVERIFY_FIELDS(base, shape, strides, offsets, mask)
+};
+
+// Load, Store and Copy reach any rank's memory through the address space. They are only for sequential order.
+struct Load {
+  // As in a Poll, it first waits until each lane's bits are, or are not, these. The lanes are on this rank.
+  struct Until {
+    ExprId bits = kNone;
+    bool equal = false;
+    FLOWVERIFY_FIELDS(bits, equal)
+  };
+  Pointers from;
+  Region output;                 // gives the type of the lanes. It is shaped like a Compute's output
+  std::optional<Operand> other;  // for the lanes that are left out. Without it they are never-written data
+  std::optional<Until> until;
+  FLOWVERIFY_FIELDS(from, output, other, until)
+};
+
+// It has landed when its agent goes on. Lanes at one address take effect in row-major order.
+struct Store {
+  // All but the first update each lane in one step, so two of them do not race.
+  enum class Combine : uint8_t { kReplace, kAdd, kMaximum, kMinimum, kAnd, kOr, kXor };
+  Pointers to;
+  Operand value;  // gives the type of the lanes, and is broadcast to their shape
+  Combine combine = Combine::kReplace;
+  bool system = true;  // else such an update is one step only for its own rank's device
+  FLOWVERIFY_FIELDS(to, value, combine, system)
+};
+
+// Copies consecutive bytes, as a library of one-sided transfers does.
+struct Copy {
+  // What has happened when its agent goes on. The rest is in flight, as for an async Transfer.
+  enum class Done : uint8_t { kNothing, kReading, kAll };
+  ExprId from = kNone;
+  ExprId to = kNone;
+  ExprId bytes = kNone;
+  Done done = Done::kAll;
+  FLOWVERIFY_FIELDS(from, to, bytes, done)
 };
 
 // Waits until the bits of each element of this rank's window are, or are not, those of `value`, and then
@@ -325,11 +411,13 @@ struct Location {
   int32_t file = 0;  // in Program::files
   int32_t line = 0;
   int32_t repeat = kNone;  // in Program::repeats
+  int32_t caller = kNone;  // in Program::callers
 };
 
-using Action = std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join,
-                            Collective, Declare, Alias, Rebind, Interlock, Assign, For, Parallel, While, If,
-                            Call, Jump, Fail, Handover, Probe, Atomic, MemoryFence, Poll>;
+using Action =
+    std::variant<Compute, Transfer, Clear, Signal, Wait, Fence, Quiet, Barrier, Sync, Join, Collective,
+                 Declare, Alias, Rebind, Interlock, Assign, For, Parallel, While, If, Call, Jump, Fail,
+                 Handover, Probe, Atomic, MemoryFence, Poll, ThreadBarrier, Load, Store, Copy>;
 
 struct Statement {
   Action action;
@@ -439,7 +527,8 @@ struct Language {
   std::string barrier = "barrier";  // of ranks
   std::string dependencies;         // where a transfer, a signal, a wait or a clear lists what it follows
   std::string tiling;  // what sets the tile shape, if a signal and a wait use one counter for each tile
-  FLOWVERIFY_FIELDS(waits_at_least, has_quiet, reset, barrier, dependencies, tiling)
+  std::string thread_barrier;  // what makes an agent's threads meet, if it has several
+  FLOWVERIFY_FIELDS(waits_at_least, has_quiet, reset, barrier, dependencies, tiling, thread_barrier)
 };
 
 struct Program {
@@ -450,7 +539,10 @@ struct Program {
   // Where a loop was unrolled before the front end saw it, the statements of several iterations have one
   // line. These labels tell them apart, as "peer = 2" does. They are in the source's order of running.
   std::vector<std::string> repeats;
+  // The calls that a front end has inlined, each with the place of its own caller, which comes earlier here.
+  std::vector<Location> callers;
   Language language;
+  AddressSpace address_space;
   std::vector<Group> groups;
   std::vector<Argument> arguments;
   std::vector<Buffer> buffers;
@@ -462,8 +554,8 @@ struct Program {
   Block main;
   std::vector<Unsupported> unsupported;
   Provenance provenance;  // last, since two programs that differ only here are the same program
-  FLOWVERIFY_FIELDS(name, ranks, order, files, repeats, language, groups, arguments, buffers, scalars, tokens,
-                    exprs, statements, bodies, main, unsupported, provenance)
+  FLOWVERIFY_FIELDS(name, ranks, order, files, repeats, callers, language, address_space, groups, arguments,
+                    buffers, scalars, tokens, exprs, statements, bodies, main, unsupported, provenance)
 };
 
 }  // namespace flowverify::ir

@@ -55,6 +55,14 @@ struct OperandVisitor {
     }
   }
 
+  void pointers(auto& lanes) const {
+    exprs(lanes.base);
+    for (auto& size : lanes.shape) exprs(size);
+    for (auto& stride : lanes.strides) exprs(stride);
+    if (lanes.offsets) region(*lanes.offsets, RegionRole::kRead);
+    if (lanes.mask) region(*lanes.mask, RegionRole::kRead);
+  }
+
   void operator()(OneOf<Compute> auto& compute) const {
     for (auto& input : compute.inputs) operand(input);
     for (auto& output : compute.outputs) region(output, RegionRole::kWrite);
@@ -85,9 +93,24 @@ struct OperandVisitor {
     exprs(wait.value);
   }
   void operator()(OneOf<Atomic> auto& atomic) const {
-    region(atomic.counter, RegionRole::kRemoteWrite);
+    if (atomic.word) {
+      exprs(atomic.word->address);
+    } else {
+      region(atomic.counter, RegionRole::kRemoteWrite);
+    }
     exprs(atomic.peer, atomic.value, atomic.expected);
   }
+  void operator()(OneOf<Load> auto& load) const {
+    pointers(load.from);
+    if (load.other) operand(*load.other);
+    if (load.until) exprs(load.until->bits);
+    region(load.output, RegionRole::kWrite);
+  }
+  void operator()(OneOf<Store> auto& store) const {
+    pointers(store.to);
+    operand(store.value);
+  }
+  void operator()(OneOf<Copy> auto& copy) const { exprs(copy.from, copy.to, copy.bytes); }
   void operator()(OneOf<Poll> auto& poll) const {
     region(poll.window, RegionRole::kRead);
     operand(poll.value);
@@ -106,7 +129,7 @@ struct OperandVisitor {
   void operator()(OneOf<Parallel> auto& agents) const { exprs(agents.begin, agents.end); }
   void operator()(OneOf<While, If> auto& test) const { exprs(test.condition); }
   void operator()(OneOf<Fence, MemoryFence, Quiet, Barrier, Sync, Join, Alias, Rebind, Interlock, Call, Jump,
-                        Fail> auto& /*no_operands*/) const {}
+                        Fail, ThreadBarrier> auto& /*no_operands*/) const {}
 };
 
 }  // namespace detail

@@ -120,13 +120,32 @@ struct CounterId {
   auto operator<=>(const CounterId&) const = default;
 };
 
+// The index of a counter that is an ir::Word has the offset of its bytes, and above that the number of plain
+// writes that have made it start afresh. Each of those begins another counter, since a write that is not
+// ordered with all the uses of the word is a race.
+inline constexpr int kWordOffsetBits = 36;
+inline int64_t offset_of_word(int64_t index) { return index & ((int64_t{1} << kWordOffsetBits) - 1); }
+inline int64_t index_of_word(int64_t offset, int64_t restarts) {
+  return restarts << kWordOffsetBits | offset;
+}
+
 // An event's read or write of a box, which is one Interval for each dimension and is never empty. Only memory
 // in which a race is possible has accesses. An access in an event with no statement is the host reading an
 // output as the launch ends.
 struct Access {
-  // kAdd, kMaximum and kMinimum are atomic updates.
-  enum class Mode : uint8_t { kRead, kWrite, kAdd, kMaximum, kMinimum, kPoll };
-  static constexpr size_t kModes = 6;
+  enum class Mode : uint8_t {
+    kRead,
+    kWrite,
+    kAdd,  // this and the next two are atomic updates of data
+    kMaximum,
+    kMinimum,
+    kPoll,
+    kDeviceUpdate,  // an update of data that is atomic only for its own rank's device
+    kWordRead,      // this and the next two are the bytes behind a use of an ir::Word
+    kWordUpdate,
+    kWordStore,  // see ir::Word::Sharing::kSpins
+  };
+  static constexpr size_t kModes = 10;
   EventId event = 0;
   Memory memory;
   Mode mode = Mode::kRead;
@@ -164,6 +183,7 @@ struct CounterUse {
   int64_t value = 0;     // that it adds, sets or waits for
   int64_t expected = 0;  // by a kCompareExchange
   int64_t seen = 0;      // what it read
+  int64_t initial = 0;   // what its counter held before any use
   // Tells it from the other uses of its counter, in a way that is the same on every schedule on which its
   // agent comes to it by the same path.
   uint64_t name = 0;
@@ -298,5 +318,7 @@ Site site_of(const ir::Program& program, const Trace& trace, ir::StatementId sta
 
 // "[1, 0:8, 0:512:2]"
 std::string describe_box(std::span<const Interval> box);
+// "inbox[1, 0:8]". A box of a window of bytes is given as the elements that it touches.
+std::string describe_elements(const ir::Buffer& buffer, Box box);
 
 }  // namespace flowverify::trace

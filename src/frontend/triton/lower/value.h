@@ -1,0 +1,40 @@
+#pragma once
+
+// What an SSA value of a kernel has become in the IR.
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "frontend/triton/read/mlir.h"
+#include "ir/program.h"
+
+namespace flowverify::triton {
+
+// The lanes of a value that are all the same need no tensor, so a splat or a broadcast costs nothing.
+//
+//   a number   has `scalar`, `literal` or `tensor`. An integer's `scalar` is sign-extended, and a bool is 0
+//   or 1 a pointer  has `scalar`, which is an address, and may have a `tensor` of i64 bytes to add to it a
+//   descriptor has `parts`
+struct Value {
+  mlir::Type type;
+  ir::ExprId scalar = ir::kNone;
+  std::optional<double> literal;  // of a float
+  // All of a local buffer. Its `extents` can be broadcast to the value's shape, by NumPy's rule.
+  std::optional<ir::Region> tensor;
+  Dims extents;
+
+  // For an integer that may have wrapped round: the i64 value that it would have had otherwise.
+  std::shared_ptr<const Value> unwrapped;
+
+  // A value that comes from a thread's index has the type of a scalar, and yet differs by thread. It is held
+  // as a tensor with a lane for each thread. `of_threads` has those lanes if they are known before the run.
+  bool differs_by_thread = false;
+  std::vector<int64_t> of_threads;
+
+  // A descriptor's address, its size along each dimension, its stride in elements along each, and then 1 if
+  // it is padded with NaN and 0 if with zeros.
+  std::vector<ir::ExprId> parts;
+};
+
+}  // namespace flowverify::triton
