@@ -63,14 +63,47 @@ class Phraser {
   }
 
   std::optional<WorkItem> operator()(const ir::Atomic& atomic) const {
-    using enum ir::Atomic::Kind;
-    const char* const verb = atomic.kind == kFetchAdd ? "that adds " : "that writes ";
-    return message(
-        std::string(ir::atomic_name(atomic.kind)),
-        {"on " + counters(atomic.counter), "at " + peer(atomic.peer),
-         atomic.value == ir::kNone ? "" : verb + spell_.expr(atomic.value),
-         atomic.expected == ir::kNone ? "" : "that expects " + spell_.expr(atomic.expected),
-         order(atomic.ordering, atomic.kind != kStore, atomic.kind != kLoad), scope(atomic.ordering.system)});
+    const char* const verb = atomic.kind == ir::Atomic::Kind::kFetchAdd ? "that adds " : "that writes ";
+    const std::optional<ir::Word>& word = atomic.word;
+    const bool is_block_wide = word && word->sharing == ir::Word::Sharing::kNothing;
+    return message((word ? "atomic " : "") + std::string(ir::atomic_name(atomic.kind)),
+                   {"on " + (word ? spell_.word(*word) : counters(atomic.counter)),
+                    word ? "" : "at " + peer(atomic.peer),
+                    atomic.value == ir::kNone ? "" : verb + spell_.expr(atomic.value),
+                    atomic.expected == ir::kNone ? "" : "that expects " + spell_.expr(atomic.expected),
+                    order(atomic.ordering, atomic.reads(), atomic.writes()),
+                    is_block_wide ? "at block scope" : scope(atomic.ordering.system)});
+  }
+
+  std::optional<WorkItem> operator()(const ir::Load& load) const {
+    const auto until = [&](const ir::Load::Until& test) {
+      return awaited(test.equal ? ir::Comparison::kEqual : ir::Comparison::kNotEqual) +
+             spell_.expr(test.bits);
+    };
+    return message(load.until ? "poll" : "load",
+                   {"of " + spell_.pointers(load.from), load.until ? until(*load.until) : "",
+                    "into " + region(load.output),
+                    fmt::format("in {}", name_of(program_.buffers[load.output.buffer].type)),
+                    load.other ? "with other " + operand(*load.other) : "without other"});
+  }
+
+  std::optional<WorkItem> operator()(const ir::Store& store) const {
+    const std::string_view combine = fv::combine_word(store.combine);
+    return message("store",
+                   {"of " + operand(store.value), "into " + spell_.pointers(store.to),
+                    combine.empty() ? "that overwrites" : fmt::format("that is an atomic {}", combine),
+                    combine.empty() ? "" : scope(store.system)});
+  }
+
+  std::optional<WorkItem> operator()(const ir::Copy& copy) const {
+    constexpr std::array kTimings{"that is async", "that frees its source", "that blocks"};
+    return message("transfer", {"of " + spell_.address(copy.from), "into " + spell_.address(copy.to),
+                                fmt::format("with {} bytes", spell_.expr(copy.bytes)),
+                                kTimings.at(static_cast<size_t>(copy.done))});
+  }
+
+  std::optional<WorkItem> operator()(const ir::ThreadBarrier& /*barrier*/) const {
+    return message("thread barrier", {});
   }
 
   std::optional<WorkItem> operator()(const ir::Poll& poll) const {

@@ -25,6 +25,11 @@ struct WorkOf {
     if (transfer.kind == ir::Transfer::Kind::kGet) return Work{"get", ir::Pipe::kMteIn};
     return Work{transfer.kind == ir::Transfer::Kind::kPut ? "put" : "put-add", ir::Pipe::kMteOut};
   }
+  std::optional<Work> operator()(const ir::Load& load) const {
+    return Work{load.until ? "poll" : "load", ir::Pipe::kMteIn};
+  }
+  std::optional<Work> operator()(const ir::Store&) const { return Work{"store", ir::Pipe::kMteOut}; }
+  std::optional<Work> operator()(const ir::Copy&) const { return Work{"transfer", ir::Pipe::kMteOut}; }
   std::optional<Work> operator()(const ir::Clear&) const { return Work{"clear", ir::Pipe::kVector}; }
   std::optional<Work> operator()(const ir::Signal&) const { return Work{"signal", ir::Pipe::kScalar}; }
   std::optional<Work> operator()(const ir::Wait&) const { return Work{"wait", ir::Pipe::kScalar}; }

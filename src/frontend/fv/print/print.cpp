@@ -95,7 +95,8 @@ class Printer {
     return text;
   }
 
-  // A Declare and the Compute or Poll that fills its buffer read as one statement: `t: f32[4] = add(a, b)`.
+  // A Declare and the Compute, Poll or Load that fills its buffer read as one statement: `t: f32[4] = add(a,
+  // b)`.
   bool fills(ir::StatementId first, ir::StatementId second) const {
     const ir::Statement& statement = program_.statements[first];
     const auto* declare = std::get_if<ir::Declare>(&statement.action);
@@ -104,7 +105,8 @@ class Printer {
       return false;
     }
     const ir::Action& next = program_.statements[second].action;
-    return (std::holds_alternative<ir::Compute>(next) || std::holds_alternative<ir::Poll>(next)) &&
+    return (std::holds_alternative<ir::Compute>(next) || std::holds_alternative<ir::Poll>(next) ||
+            std::holds_alternative<ir::Load>(next)) &&
            texts_[second].starts_with(spell_.buffers[declare->buffer] + " = ");
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <limits>
+#include <numeric>
 #include <unordered_map>
 
 #include "frontend/fv/lower/operators.h"
@@ -77,6 +78,10 @@ std::string_view function_of(const ir::Expr& node) {
     case kNarrow: return name_of(static_cast<DType>(node.value));
     case kDiv: return "trunc_div";
     case kRem: return "trunc_mod";
+    case kWrappingAdd: return "wrapping_add";
+    case kWrappingSub: return "wrapping_subtract";
+    case kWrappingMul: return "wrapping_multiply";
+    case kSignExtend: return "sign_extend";
     default: return symbol_of(node.kind);
   }
 }
@@ -219,6 +224,35 @@ bool Spelling::is_whole(const ir::Region& region) const {
   const std::vector<int64_t>& shape = shapes_[region.buffer];
   return region.axes.empty() || (region.frame.empty() && std::equal(region.axes.begin(), region.axes.end(),
                                                                     shape.begin(), shape.end(), covers));
+}
+
+std::string Spelling::address(ir::ExprId id) const {
+  // A pointer is an allocation's address with offsets added, so the address is the leftmost term.
+  const ir::Expr& node = program_.exprs[id];
+  if (node.kind == kAdd || node.kind == kWrappingAdd)
+    return fmt::format("{} + {}", address(node.a), expr(node.b, precedence_of("+") + 1));
+  const std::vector<ir::Allocation>& all = program_.address_space.allocations;
+  const auto next = std::ranges::upper_bound(all, node.value, {}, &ir::Allocation::address);
+  if (node.kind != kConstant || next == all.begin()) return expr(id, precedence_of("+"));
+  const ir::Allocation& home = *(next - 1);
+  const int64_t offset = node.value - home.address;
+  const std::vector<int64_t>& shape = shapes_[home.buffer];
+  if (offset > std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies())) return expr(id);
+  const std::string start = fmt::format("&{}@{}", buffers[home.buffer], home.rank);
+  return offset == 0 ? start : fmt::format("{} + {}", start, offset);
+}
+
+std::string Spelling::pointers(const ir::Pointers& lanes) const {
+  std::string text = address(lanes.base);
+  if (lanes.offsets) text += " + " + region(*lanes.offsets);
+  if (!lanes.shape.empty()) text += fmt::format(", shape=[{}]", exprs(lanes.shape));
+  if (!lanes.strides.empty()) text += fmt::format(", strides=[{}]", exprs(lanes.strides));
+  if (lanes.mask) text += ", mask=" + region(*lanes.mask);
+  return fmt::format("lanes({})", text);
+}
+
+std::string Spelling::word(const ir::Word& word) const {
+  return fmt::format("word{}({})", 8 * word.bytes, address(word.address));
 }
 
 std::string Spelling::region(const ir::Region& region) const {

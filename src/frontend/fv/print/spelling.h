@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,11 @@ class Spelling {
   std::string exprs(const std::vector<ir::ExprId>& ids) const;
   std::string region(const ir::Region& region) const;
 
+  // `.fv` has no pointers, so these are only for reading. "&inbox@1 + 64" is byte 64 of rank 1's inbox.
+  std::string address(ir::ExprId id) const;
+  std::string pointers(const ir::Pointers& lanes) const;
+  std::string word(const ir::Word& word) const;
+
  private:
   void write(ir::ExprId id, int lowest_precedence, std::string& out) const;
   void write_load(const ir::Expr& load, std::string& out) const;
@@ -43,6 +49,12 @@ std::string one_line(std::string text);                           // with spaces
 // "relaxed", "acquire" or "release", or nothing if an operation that reads or writes like this has all the
 // order that it can have.
 std::string_view order_word(const ir::Ordering& ordering, bool reads, bool writes);
+
+// "add", "maximum" and so on. It is empty for a plain store.
+inline std::string_view combine_word(ir::Store::Combine combine) {
+  constexpr std::array<std::string_view, 7> kWords{"", "add", "maximum", "minimum", "and", "or", "xor"};
+  return kWords.at(static_cast<size_t>(combine));
+}
 
 // "a, b, c"
 template <class Items, class Spell>

@@ -35,6 +35,13 @@ std::string ordering_text(const ir::Ordering& ordering, bool reads, bool writes)
   return fmt::format("{}{}{}", order.empty() ? "" : ", ", order, ordering.system ? "" : ", device");
 }
 
+std::string word_options_text(const ir::Word& word) {
+  constexpr std::array<std::string_view, 3> kSharings{"", ", plain", ", block"};
+  constexpr std::array<std::string_view, 3> kTimings{"", ", async", ", after_copy"};
+  return fmt::format("{}{}{}", kSharings.at(static_cast<size_t>(word.sharing)),
+                     kTimings.at(static_cast<size_t>(word.timing)), word.by_one_thread ? ", one_thread" : "");
+}
+
 // The language has no escapes, so a text with both kinds of quotation mark loses one kind.
 std::string in_quotes(std::string text) {
   const char mark = text.find('"') == std::string::npos ? '"' : '\'';
@@ -134,22 +141,48 @@ class StatementWriter {
     for (const ir::ExprId id : {atomic.expected, atomic.value}) {
       if (id != ir::kNone) operands += ", " + spell_.expr(id);
     }
-    return fmt::format("{}{}({} @ {}{}{})", result_text(atomic.result), ir::atomic_name(atomic.kind),
-                       spell_.region(atomic.counter), spell_.expr(atomic.peer), operands,
-                       ordering_text(atomic.ordering, atomic.kind != ir::Atomic::Kind::kStore,
-                                     atomic.kind != ir::Atomic::Kind::kLoad));
+    const std::string target =
+        atomic.word ? spell_.word(*atomic.word)
+                    : fmt::format("{} @ {}", spell_.region(atomic.counter), spell_.expr(atomic.peer));
+    return fmt::format("{}{}({}{}{}{})", result_text(atomic.result), ir::atomic_name(atomic.kind), target,
+                       operands, ordering_text(atomic.ordering, atomic.reads(), atomic.writes()),
+                       atomic.word ? word_options_text(*atomic.word) : "");
+  }
+
+  std::string operator()(const ir::Load& load) {
+    shape_if_unshaped(load.output, static_cast<int>(load.from.shape.size()));
+    std::string rest = load.other ? ", other=" + bare_operand(*load.other) : "";
+    if (load.until) {
+      rest += fmt::format(", until {} {}",
+                          load.until->equal ? "==" : "!=", spell_.expr(load.until->bits, kAboveComparisons));
+    }
+    return fmt::format("{} = load({}{})", spell_.region(load.output), spell_.pointers(load.from), rest);
+  }
+
+  std::string operator()(const ir::Store& store) const {
+    const auto* number = std::get_if<ir::Number>(&store.value);
+    const std::string value = bare_operand(store.value);
+    const std::string_view combine = combine_word(store.combine);
+    return fmt::format("store({}, {}{}{}{})", spell_.pointers(store.to),
+                       number ? fmt::format("{}({})", name_of(number->type), value) : value,
+                       combine.empty() ? "" : ", ", combine, store.system ? "" : ", device");
+  }
+
+  std::string operator()(const ir::Copy& copy) const {
+    constexpr std::array<std::string_view, 3> kPrefixes{"async ", "buffered ", ""};
+    return fmt::format("{}copy_bytes({}, {}, {})", kPrefixes.at(static_cast<size_t>(copy.done)),
+                       spell_.address(copy.from), spell_.address(copy.to), spell_.expr(copy.bytes));
   }
 
   std::string operator()(const ir::MemoryFence& fence) const {
+    if (fence.by_one_thread)
+      return fence.system ? "memory_fence(one_thread)" : "memory_fence(device, one_thread)";
     return fence.system ? "memory_fence" : "memory_fence(device)";
   }
 
   std::string operator()(const ir::Poll& poll) {
     shape_if_unshaped(poll.output, type_of(poll.window).shape.size());
-    const auto* number = std::get_if<ir::Number>(&poll.value);
-    const std::string value = !number                     ? spell_.region(std::get<ir::Region>(poll.value))
-                              : number->expr == ir::kNone ? literal_text(*number)
-                                                          : spell_.expr(number->expr, kAboveComparisons);
+    const std::string value = bare_operand(poll.value);
     return fmt::format("{} = poll({} {} {})", spell_.region(poll.output), spell_.region(poll.window),
                        poll.equal ? "==" : "!=", value);
   }
@@ -262,6 +295,7 @@ class StatementWriter {
   std::string operator()(const ir::Fence& /*fence*/) const { return "fence"; }
   std::string operator()(const ir::Quiet& /*quiet*/) const { return "quiet"; }
   std::string operator()(const ir::Sync& /*sync*/) const { return "sync"; }
+  std::string operator()(const ir::ThreadBarrier& /*barrier*/) const { return "thread_barrier"; }
   std::string operator()(const ir::Join& /*join*/) const { return "join()"; }
 
  private:
@@ -270,6 +304,12 @@ class StatementWriter {
       current_ = id;
       texts_[id] = std::visit(*this, program_.statements[id].action);
     }
+  }
+
+  std::string bare_operand(const ir::Operand& value) const {
+    const auto* number = std::get_if<ir::Number>(&value);
+    if (!number) return spell_.region(std::get<ir::Region>(value));
+    return number->expr == ir::kNone ? literal_text(*number) : spell_.expr(number->expr, kAboveComparisons);
   }
 
   std::string result_text(ir::ScalarId result) const {
