@@ -1,0 +1,1 @@
+"""The recorder of host functions that launch Triton kernels."""
