@@ -3,6 +3,7 @@
 // The state of lowering one launch of a kernel, and the tables of rules that lower its operations.
 
 #include <array>
+#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -33,6 +34,12 @@ class Context {
   const Launch& launch;
   // The threads that are running, in rising order, inside a branch on their index. It is nothing if all are.
   std::optional<std::vector<int32_t>> active_threads;
+  // The region of a reduction, a scan or a map is written for scalars, and is applied to whole tensors of
+  // this shape. It is nothing outside such a region.
+  std::optional<Dims> region_lanes;
+  // Offsets that have been turned into bytes by statements that control has passed on every way here. The key
+  // says which offsets, and the size of their elements.
+  std::map<std::vector<int64_t>, Value> byte_offsets;
 
   // These throw InputError if the operation has no such operand or result, or the operand has no value yet.
   const Value& operand(const mlir::Operation& operation, size_t position) const;
@@ -42,8 +49,26 @@ class Context {
   // Lowers the kernel's body, for one program. What cannot be modelled is added to Program::unsupported.
   void lower_kernel(std::vector<Value> arguments);
 
+  // Lowers a region into the current block. Gives the operands of the `terminator` that control reaches.
+  std::vector<Value> lower_region(const mlir::Region& region, std::vector<Value> arguments,
+                                  std::string_view terminator);
+  std::vector<Value> operands(const mlir::Operation& operation) const;
+
  private:
+  class Scope;
+  struct Walk;
+
+  void bind(mlir::ValueId id, Value value);
+  void move_to(const mlir::Operation& operation);
+  void lower_operation(const mlir::Operation& operation);
+  std::vector<Value> lower_block(Walk& walk, int32_t position, std::vector<Value> arguments);
+  std::vector<Value> follow_branch(Walk& walk, const mlir::Operation& branch);
+
   std::vector<std::optional<Value>> values_;
+  std::vector<mlir::ValueId> bound_;                    // the values that are in scope, oldest first
+  std::vector<std::optional<ir::Location>> locations_;  // by place
+  int depth_ = 0;                                       // of the blocks that are being lowered
+  int64_t blocks_ = 0;                                  // that have been lowered
 };
 
 struct Rule {

@@ -11,18 +11,28 @@
 
 namespace flowverify::triton {
 
+// The integers from `low` to `high`, with both ends.
+struct Bounds {
+  int64_t low = 0;
+  int64_t high = 0;
+};
+
 // The lanes of a value that are all the same need no tensor, so a splat or a broadcast costs nothing.
 //
-//   a number   has `scalar`, `literal` or `tensor`. An integer's `scalar` is sign-extended, and a bool is 0
-//   or 1 a pointer  has `scalar`, which is an address, and may have a `tensor` of i64 bytes to add to it a
-//   descriptor has `parts`
+// - A number has `scalar`, `literal` or `tensor`. An integer's `scalar` is sign-extended. A bool is 0 or 1.
+// - A pointer has `scalar`, which is an address, and may have a `tensor` of i64 bytes to add to it.
+// - A descriptor has `parts`.
 struct Value {
   mlir::Type type;
   ir::ExprId scalar = ir::kNone;
   std::optional<double> literal;  // of a float
-  // All of a local buffer. Its `extents` can be broadcast to the value's shape, by NumPy's rule.
+  // All of a local buffer, which a frame may give another shape. Its `extents` can be broadcast to the
+  // value's shape, by NumPy's rule. Nothing may write it again.
   std::optional<ir::Region> tensor;
   Dims extents;
+
+  // What is known of an integer's lanes before the run, if that is more than its type says.
+  std::optional<Bounds> bounds;
 
   // For an integer that may have wrapped round: the i64 value that it would have had otherwise.
   std::shared_ptr<const Value> unwrapped;
