@@ -41,12 +41,18 @@ void refuse_unknown_arguments(const Case& spec, const Plan& plan) {
 
 void plan_stages(const Case& spec, const frontend::Kernel& kernel, Plan& plan) {
   const std::vector<std::string> names = kernel.stage_names();
+  bool has_stopped = false;
   for (size_t i = 0; i < names.size(); ++i) {
     const bool named = std::ranges::count(spec.asked_stages, names[i]) > 0;
     const bool recorded = kernel.is_recorded(i);
     if (named && !recorded) refuse_unrecorded_stage(spec, names[i]);
-    const bool checked = recorded && (i == 0 || named || spec.asked_stages.empty());
-    (checked ? plan.stages : plan.skipped).push_back({names[i], i, recorded});
+    const bool by_default = i > 0 && recorded && spec.asked_stages.empty() && !has_stopped;
+    if (const auto why = by_default ? kernel.why_unmodelled(i) : std::nullopt) {
+      plan.notes.push_back(fmt::format("stages from {} on are not checked: {}", names[i], *why));
+      has_stopped = true;
+    }
+    const bool checked = recorded && !has_stopped && (i == 0 || named || spec.asked_stages.empty());
+    (checked ? plan.stages : plan.skipped).push_back({names[i], i, recorded, recorded && has_stopped});
   }
 }
 
@@ -158,6 +164,7 @@ OpenCase open_case(const Case& spec, compare::Rule rule) {
             .protocol_only = spec.protocol_only,
             .optional_goldens = spec.optional_goldens,
             .reference = std::move(lowered.reference),
+            .notes = std::move(lowered.notes),
             .rule = rule,
             .schedules = spec.schedules,
             .sample = spec.sample};

@@ -41,7 +41,8 @@ struct Plan {
     std::string name;
     size_t position = 0;  // among all the case's stages
     bool recorded = true;
-    FLOWVERIFY_FIELDS(name, position, recorded)
+    bool unmodelled = false;  // checking stops before it; see Kernel::why_unmodelled
+    FLOWVERIFY_FIELDS(name, position, recorded, unmodelled)
   };
   // Which inputs later launches use again: none, those in files, or the random ones too.
   enum class Reuse : uint8_t { kNothing, kFiles, kFilesAndDraws };
@@ -56,14 +57,15 @@ struct Plan {
   // taken in turn. A launch has one set, unless the case is a chain.
   std::vector<std::vector<std::vector<std::string>>> data;
   std::optional<ir::Program> reference;
-  std::vector<Stage> stages;   // those asked for
-  std::vector<Stage> skipped;  // the others, and those that were not recorded
+  std::vector<Stage> stages;       // those asked for
+  std::vector<Stage> skipped;      // the others, and those that were not recorded or are not modelled
+  std::vector<std::string> notes;  // for the report
   compare::Rule rule = compare::Rule::kEveryElement;
   int analysts = 1;                               // how many ranks share the analysis
   int64_t schedules = limits::kDefaultSchedules;  // the most that are run of one stage
   bool sample = false;  // a stage may pass although some of its schedules were not run
   FLOWVERIFY_FIELDS(launches, reuse, tries_later_launches, seed, protocol_only, optional_goldens, arguments,
-                    data, reference, stages, skipped, rule, analysts, schedules, sample)
+                    data, reference, stages, skipped, notes, rule, analysts, schedules, sample)
 
   compare::Tolerance tolerance_of(size_t argument) const {
     return compare::tolerance_for(arguments[argument].type, arguments[argument].bounds, rule);

@@ -60,12 +60,15 @@ Status print_command(const Arguments& arguments) {
   const cases::Case& spec = cases[cases.size() == 1 ? 0 : position_of(cases, "", "case")];
   if (!spec.error.empty()) throw InputError(spec.error);
   const cases::OpenCase opened = cases::open_case(spec, arguments.options.rule);
+  // A stage that is not modelled is printed too, since its listing names what it lacks.
+  std::vector<cases::Plan::Stage> stages = opened.plan.stages;
   for (const cases::Plan::Stage& skipped : opened.plan.skipped) {
+    if (skipped.unmodelled) stages.push_back(skipped);
     if (skipped.name == arguments.stage && !skipped.recorded)
       cases::refuse_unrecorded_stage(spec, skipped.name);
   }
-  const int stage = arguments.stage.empty() ? 0 : position_of(opened.plan.stages, arguments.stage, "stage");
-  const std::optional<ir::Program> program = opened.stages->advance_to(opened.plan.stages[stage].position);
+  const int stage = arguments.stage.empty() ? 0 : position_of(stages, arguments.stage, "stage");
+  const std::optional<ir::Program> program = opened.stages->advance_to(stages[stage].position);
   report::print_text(frontend::listing_of(program.value_or(ir::Program{})));
   return Status::kPassed;
 }

@@ -16,6 +16,8 @@ std::vector<const ir::Region*> regions_written(const ir::Statement& statement) {
     for (const ir::Region& output : compute->outputs) regions.push_back(&output);
   } else if (const auto* transfer = std::get_if<ir::Transfer>(&statement.action)) {
     if (transfer->kind == ir::Transfer::Kind::kGet) regions.push_back(&transfer->local);
+  } else if (const auto* load = std::get_if<ir::Load>(&statement.action)) {
+    regions.push_back(&load->output);
   }
   return regions;
 }

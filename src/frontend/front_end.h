@@ -126,6 +126,8 @@ struct Lowered {
   // and later launches are tried for a warning.
   std::optional<int> launches;
 
+  std::vector<std::string> notes;  // sentences for the report
+
   std::optional<ir::Program> reference;  // computes goldens from the same arguments
   // Files of recorded inputs and goldens, if it has any, by launch, set and rank. A chain has a set for each
   // of its kernels. Further launches go through the same files again.
@@ -142,6 +144,11 @@ class Kernel {
 
   // False for a pass that ran, but whose result was not kept. The first stage is always recorded.
   virtual bool is_recorded(size_t /*stage*/) const { return true; }
+
+  // What a recorded stage has that cannot be modelled, as a clause such as "ttg.local_alloc is not modelled".
+  // Unless stages are asked for by name, checking stops before the first later stage that has any. It may
+  // have to read the stage.
+  virtual std::optional<std::string> why_unmodelled(size_t /*stage*/) const { return std::nullopt; }
 
   // The number of ranks that it was recorded on, which is then the only one that it can run on.
   virtual std::optional<int> recorded_ranks() const { return std::nullopt; }

@@ -68,7 +68,7 @@ Ordered case_json(const results::Case& each) {
   for (const results::Stage& stage : each.stages) stages.push_back(stage_json(each, stage));
   Ordered skipped = Ordered::array();
   for (const results::SkippedStage& stage : each.skipped_stages)
-    skipped.push_back({{"name", stage.name}, {"recorded", stage.recorded}});
+    skipped.push_back({{"name", stage.name}, {"recorded", stage.recorded}, {"unmodelled", stage.unmodelled}});
   Ordered expected = Ordered::array();
   for (const FindingKind kind : each.expected) expected.push_back(name_of(kind));
   return {{"name", each.name},

@@ -69,7 +69,8 @@ std::string RepositoryPaths::find_by_text(const results::Case& owner, const resu
     const fs::path recording = path.parent_path().parent_path();
     std::error_code ignored;
     const bool is_copy =
-        path.parent_path().filename() == "sources" && fs::exists(recording / "recording.json", ignored);
+        path.parent_path().filename() == "sources" &&
+        (fs::exists(recording / "recording.json", ignored) || fs::exists(recording / "triton.json", ignored));
     return std::tuple(is_copy, is_copy && recording.filename() != owner.name,
                       !path.native().ends_with("/" + named.string()), path.native().size(), path);
   };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 namespace flowverify::report {
 namespace {
@@ -25,6 +26,13 @@ std::vector<ListedStage> all_stages_of(const results::Case& owner) {
   return all;
 }
 
+constexpr std::array<std::string_view, 3> kReasonsToSkip{"not modelled", "not recorded",
+                                                         "left out by --stages"};
+
+std::string_view reason_to_skip(const results::SkippedStage& stage) {
+  return kReasonsToSkip[stage.unmodelled ? 0 : stage.recorded ? 2 : 1];
+}
+
 // "A to D, F"
 std::string spans_of_stages(const std::vector<results::SkippedStage>& stages) {
   std::vector<std::string> spans;
@@ -41,12 +49,12 @@ std::string spans_of_stages(const std::vector<results::SkippedStage>& stages) {
 
 std::string describe_skipped_stages(const results::Case& owner) {
   std::string text;
-  for (const bool recorded : {false, true}) {
+  for (const std::string_view reason : kReasonsToSkip) {
     std::vector<results::SkippedStage> stages = owner.skipped_stages;
-    std::erase_if(stages, [&](const results::SkippedStage& stage) { return stage.recorded != recorded; });
+    std::erase_if(stages,
+                  [&](const results::SkippedStage& stage) { return reason_to_skip(stage) != reason; });
     if (stages.empty()) continue;
-    text += fmt::format("{}{} ({})", text.empty() ? "not checked: " : "; ", spans_of_stages(stages),
-                        recorded ? "left out by --stages" : "not recorded");
+    text += fmt::format("{}{} ({})", text.empty() ? "not checked: " : "; ", spans_of_stages(stages), reason);
   }
   return text;
 }

@@ -227,9 +227,10 @@ struct Stage {
 // A stage that was not checked, and so has no verdict.
 struct SkippedStage {
   std::string name;
-  int32_t position = 0;   // among all the case's stages, checked or not
-  bool recorded = false;  // if so, it was only not asked for
-  FLOWVERIFY_FIELDS(name, position, recorded)
+  int32_t position = 0;     // among all the case's stages, checked or not
+  bool recorded = false;    // if so, it was only not asked for, or else it is `unmodelled`
+  bool unmodelled = false;  // it or an earlier stage has an operation that is not modelled
+  FLOWVERIFY_FIELDS(name, position, recorded, unmodelled)
 };
 
 // The earliest operation of the first bad stage whose result differs from the last good stage's.

@@ -356,6 +356,7 @@ void describe(Describer& to, const SkippedStage& row) {
   to.column("name", row.name);
   to.column("position", row.position);
   to.column("recorded", row.recorded);
+  to.column("unmodelled", row.unmodelled);
 }
 
 void describe(Describer& to, const Blame& row) {

@@ -64,7 +64,7 @@ std::vector<results::SkippedStage> skipped_stages_of(const cases::Plan& plan) {
   std::vector<results::SkippedStage> skipped;
   skipped.reserve(plan.skipped.size());
   for (const cases::Plan::Stage& stage : plan.skipped)
-    skipped.push_back({stage.name, static_cast<int32_t>(stage.position), stage.recorded});
+    skipped.push_back({stage.name, static_cast<int32_t>(stage.position), stage.recorded, stage.unmodelled});
   return skipped;
 }
 
@@ -90,6 +90,7 @@ class CaseRun {
 
   void run(const StageStarts& stage_starts) {
     result_.notes = notes_on_partial_goldens(plan_, data_, fabric_);
+    result_.notes.insert(result_.notes.end(), plan_.notes.begin(), plan_.notes.end());
     const int count = static_cast<int>(plan_.stages.size());
     for (int index = 0; index < count; ++index) {
       const std::string& name = plan_.stages[index].name;

@@ -33,7 +33,7 @@ def test_every_report_names_the_stages_that_were_not_recorded(flowverify, copy, 
     assert run.stdout.splitlines()[1] == f"  {said}"
     case = run.cases["ring_sum"]
     assert names(case["stages"]) == ["tensor_graph", LAST]
-    assert case["skipped_stages"] == [{"name": name, "recorded": False} for name in between]
+    assert case["skipped_stages"] == [{"name": name, "recorded": False, "unmodelled": False} for name in between]
     assert case["suspect_passes"] == []
 
     tests = list(ElementTree.parse(flowverify.folder / "junit.xml").iter("testcase"))

@@ -142,7 +142,7 @@ class ChainKernel final : public frontend::Kernel {
     for (const std::string& folder : folders) {
       Link link{.files = stored == nullptr
                              ? files_in(folder)
-                             : stored_files(folder, *stored, ChainStages::stored_prefix(links_.size()))};
+                             : stored_recording(folder, *stored, ChainStages::stored_prefix(links_.size()))};
       link.recording = read_recording(link.files);
       refuse_unchainable(link);
       link.prefix = prefixes.emplace_back(prefix_for_kernel(link.recording.kernel, prefixes));

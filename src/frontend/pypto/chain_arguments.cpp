@@ -23,7 +23,7 @@ class ArgumentJoiner {
  private:
   void add_link(int32_t link) {
     const Recording& recording = links_[link].recording;
-    const DataPaths data = data_paths(links_[link].files, recording, launches_);
+    const DataPaths data = data_paths(links_[link].files, recording.data, launches_);
     joined_.data.resize(data.size());
     for (size_t launch = 0; launch < data.size(); ++launch) joined_.data[launch].push_back(data[launch]);
     const Types& types = joined_.types.emplace_back(common_types(types_of_inputs(recording, data)));

@@ -73,7 +73,8 @@ class RecordedKernel final : public frontend::Kernel {
     frontend::Lowered lowered{.launches = static_cast<int>(recording_.data.size())};
     frontend::Settings settings = asked;
     if (settings.launches == 0) settings.launches = *lowered.launches;
-    const DataPaths data = stored_types_ ? DataPaths() : data_paths(files_, recording_, settings.launches);
+    const DataPaths data =
+        stored_types_ ? DataPaths() : data_paths(files_, recording_.data, settings.launches);
     for (const std::vector<std::string>& launch : data) lowered.data.push_back({launch});
     const std::vector<Types> by_rank = stored_types_ ? *stored_types_ : types_of_inputs(recording_, data);
     const Types types = common_types(by_rank);
@@ -103,7 +104,7 @@ std::unique_ptr<frontend::Kernel> open_recording(const frontend::Source& source)
 std::unique_ptr<frontend::Kernel> reopen_recording(const frontend::Source& source,
                                                    const frontend::Stored& stored) {
   if (!source.later_kernels.empty()) return reopen_chain(source, stored);
-  return std::make_unique<RecordedKernel>(stored_files(source.path, stored), stored.arguments);
+  return std::make_unique<RecordedKernel>(stored_recording(source.path, stored), stored.arguments);
 }
 
 }  // namespace

@@ -14,25 +14,21 @@
 #include "base/bounds.h"
 #include "frontend/front_end.h"
 #include "frontend/pypto/read/release.h"
+#include "frontend/recording_files.h"
 #include "ir/program.h"
 
 namespace flowverify::pypto {
 
 inline constexpr const char* kManifest = "recording.json";
 
-// Where a recording's files come from. Paths are relative to its folder.
-struct Files {
-  std::string folder;                                        // as messages name it
-  std::function<std::string(const std::string& path)> read;  // throws InputError
-};
+using frontend::Files;
+using frontend::files_in;
+using frontend::path_inside;
+using frontend::shown_path;
 
-// `path` joined to `folder`. Refuses one that leads outside it, by `..` or by a link.
-std::string path_inside(const std::string& folder, const std::string& path);
-
-Files files_in(const std::string& folder);
-
-// A recording as a results file has kept it, with `prefix` before the name of each file.
-Files stored_files(const std::string& folder, const frontend::Stored& stored, const std::string& prefix = "");
+// As frontend::stored_files, but a stage file that was not stored reads as one that changes nothing.
+Files stored_recording(const std::string& folder, const frontend::Stored& stored,
+                       const std::string& prefix = "");
 
 // The text of a file that Program::files names, if the folder has a copy under sources/.
 std::optional<std::string> source_text(const std::string& folder, const std::string& file);

@@ -1,7 +1,7 @@
 #include "frontend/pypto/read/late_fields.h"
 
 #include "base/limits.h"
-#include "frontend/pypto/read/json_value.h"
+#include "frontend/json_value.h"
 
 namespace flowverify::pypto {
 namespace {

@@ -9,9 +9,13 @@
 
 #include "tensor/dims.h"
 
+namespace flowverify::frontend {
+class Json;
+}  // namespace flowverify::frontend
+
 namespace flowverify::pypto {
 
-class Json;
+using frontend::Json;
 
 struct ByteRange {
   int64_t begin = 0;

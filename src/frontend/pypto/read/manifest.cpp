@@ -3,58 +3,29 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <numeric>
 #include <set>
 
 #include "base/limits.h"
-#include "base/suggest.h"
-#include "frontend/pypto/read/json_value.h"
+#include "frontend/manifest_keys.h"
 
 namespace flowverify::pypto {
 namespace {
 
+using frontend::Names;
+using frontend::optional_key;
+using frontend::parse_data;
+using frontend::tolerance_in;
+using frontend::unique_name;
+
 constexpr std::string_view kFormat = "flowverify-recording";
 constexpr int64_t kNewestVersion = 2;
-
-using Names = std::set<std::string_view>;
-
-std::string unique_name(const Json& json, Names& taken) {
-  const std::string_view name = json.text();
-  if (name.empty() || name == "." || name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
-    json.refuse(fmt::format("'{}' cannot be a name", name));
-  }
-  if (!taken.insert(name).second) json.refuse(fmt::format("'{}' comes twice", name));
-  return std::string(name);
-}
-
-// A recorder may add keys of its own, but a misspelt one would silently lose what it says.
-std::optional<Json> optional_key(const Json& json, std::string_view key) {
-  for (const Json& member : json.members()) {
-    const std::string hint = member.key() == key ? "" : did_you_mean(member.key(), {key});
-    if (!hint.empty()) member.refuse("unknown key" + hint);
-  }
-  return json.find(key);
-}
 
 // A reader of version 1 would overlook such a key, and so check something else than was recorded.
 std::optional<Json> key_of_version_2(const Json& json, std::string_view key, int64_t version) {
   std::optional<Json> value = optional_key(json, key);
   if (value && version < 2) value->refuse("it needs version 2 of the format");
   return value;
-}
-
-Bounds tolerance_in(const Json& owner) {
-  Bounds bounds;
-  const auto tolerance = optional_key(owner, "tolerance");
-  if (!tolerance) return bounds;
-  for (const Json& member : tolerance->members()) {
-    std::optional<double>* bound = bounds.named(member.key());
-    if (bound == nullptr) member.refuse("unknown key; a tolerance has rtol, atol and rms");
-    if (member.number() < 0) tolerance->refuse("a tolerance cannot be negative");
-    *bound = member.number();
-  }
-  return bounds;
 }
 
 // Takes the parts of a partition of the ranks, one at a time.
@@ -151,14 +122,6 @@ Recording::Chip parse_chip(const Json& json) {
       chip.memories.emplace(memory.key(), memory.integer(1, limits::kTensorBytes));
   }
   return chip;
-}
-
-std::vector<std::string> parse_data(const Json& list, int32_t ranks) {
-  std::vector<std::string> files;
-  for (const Json& file : list.items()) files.emplace_back(file.text());
-  if (std::ssize(files) != ranks)
-    list.refuse(fmt::format("there are {} files for {} ranks", files.size(), ranks));
-  return files;
 }
 
 std::vector<Recording::Stage> parse_stages(const Json& list, int64_t version) {
@@ -333,10 +296,6 @@ bool runs_once(const Terms& terms, const Step::Loop& loop) {
     return terms[term].kind == Term::Kind::kConstant && terms[term].value == value;
   };
   return is(loop.begin, 0) && is(loop.end, 1);
-}
-
-std::string shown_path(const Files& files, const std::string& path) {
-  return (std::filesystem::path(files.folder) / path).string();
 }
 
 Manifest read_manifest(const Files& files, size_t variant) {

@@ -45,7 +45,4 @@ struct Manifest {
 // the control and the stages are that variant's.
 Manifest read_manifest(const Files& files, size_t variant);
 
-// A file of the recording, as messages name it.
-std::string shown_path(const Files& files, const std::string& path);
-
 }  // namespace flowverify::pypto

@@ -9,7 +9,7 @@
 #include <limits>
 #include <unordered_map>
 
-#include "frontend/pypto/read/json_value.h"
+#include "frontend/json_value.h"
 
 namespace flowverify::pypto {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/limits.h"
-#include "frontend/pypto/read/json_value.h"
+#include "frontend/json_value.h"
 
 namespace flowverify::pypto {
 namespace {

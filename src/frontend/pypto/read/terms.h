@@ -10,10 +10,15 @@
 #include <unordered_map>
 #include <vector>
 
-namespace flowverify::pypto {
-
+namespace flowverify::frontend {
 class Json;
 class JsonCursor;
+}  // namespace flowverify::frontend
+
+namespace flowverify::pypto {
+
+using frontend::Json;
+using frontend::JsonCursor;
 
 using TermId = int32_t;
 

@@ -1,8 +1,8 @@
-#include "frontend/pypto/read/json_value.h"
+#include "frontend/json_value.h"
 
 #include "base/error.h"
 
-namespace flowverify::pypto {
+namespace flowverify::frontend {
 
 Json Json::parse(simdjson::dom::parser& parser, const std::string& text, std::string_view file) {
   simdjson::dom::element document;
@@ -89,4 +89,4 @@ JsonCursor::JsonCursor(const Json& list) : list_(list) {
   end_ = array.end();
 }
 
-}  // namespace flowverify::pypto
+}  // namespace flowverify::frontend

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-namespace flowverify::pypto {
+namespace flowverify::frontend {
 
 // A value refers to the one that holds it, which must therefore outlive it.
 class Json {
@@ -91,4 +91,4 @@ class JsonCursor {
   int64_t index_ = 0;
 };
 
-}  // namespace flowverify::pypto
+}  // namespace flowverify::frontend
