@@ -14,8 +14,12 @@ namespace flowverify::check {
 
 using RankPair = std::pair<int32_t, int32_t>;
 
-// One number for a source line.
-inline int64_t line_key(ir::Location where) { return int64_t{where.file} << 32 | where.line; }
+// One number for a source line, and for the calls that led there if they were inlined.
+inline int64_t line_key(ir::Location where) {
+  constexpr int kLineBits = 26;
+  constexpr int kFileBits = 15;
+  return (int64_t{where.caller + 1} << kFileBits ^ where.file) << kLineBits ^ where.line;
+}
 
 class Causes {
  public:

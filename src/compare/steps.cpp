@@ -18,6 +18,8 @@ std::vector<const ir::Region*> regions_written(const ir::Statement& statement) {
     if (transfer->kind == ir::Transfer::Kind::kGet) regions.push_back(&transfer->local);
   } else if (const auto* load = std::get_if<ir::Load>(&statement.action)) {
     regions.push_back(&load->output);
+  } else if (const auto* load = std::get_if<ir::Load>(&statement.action)) {
+    regions.push_back(&load->output);
   }
   return regions;
 }

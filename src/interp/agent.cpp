@@ -124,8 +124,9 @@ void Agent::note_effect(ir::StatementId id) {
   const ir::Action& action = statement(id).action;
   const auto* wait = std::get_if<ir::Wait>(&action);
   const auto is_temporary = [&](ir::BufferId buffer) { return rank_.facts.temporary[buffer]; };
-  const bool computes =
-      std::holds_alternative<ir::Compute>(action) || std::holds_alternative<ir::Declare>(action);
+  const bool computes = std::holds_alternative<ir::Compute>(action) ||
+                        std::holds_alternative<ir::Declare>(action) ||
+                        std::holds_alternative<ir::Load>(action);
   const bool is_idle = only_orders(action) || (wait != nullptr && !wait->any) ||
                        (computes && std::ranges::all_of(rank_.facts.uses[id].written, is_temporary));
   if (!is_idle) thread_.had_effect();

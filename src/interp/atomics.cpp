@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "interp/addresses.h"
+
 namespace flowverify::interp {
 namespace {
 
@@ -29,28 +31,101 @@ void keep_position(Rank& rank, ir::ScalarId scalar, const Errand& errand) {
       scalar, std::ranges::find(candidates, use_at(rank, errand.uses.front()).index) - candidates.begin());
 }
 
+int32_t word_bytes_of(const Rank& rank, const CounterUse& use) {
+  const ir::Action& action =
+      rank.program.statements[rank.recorder.trace().events[use.event].statement].action;
+  const auto* atomic = std::get_if<ir::Atomic>(&action);
+  return atomic != nullptr && atomic->word ? atomic->word->bytes : 0;
+}
+
 void require_one_counter(Rank& rank, int64_t count) {
   if (count > 1)
     rank.recorder.halt(FindingKind::kOutOfBounds,
                        fmt::format("{} counters are named, where one is needed", count));
 }
 
-std::vector<Request> requests_of(Rank& rank, const ir::Atomic& atomic, int32_t peer) {
+int64_t word_value(Rank& rank, ir::ExprId expr) {
+  const int64_t value = rank.evaluator.value(expr);
+  if (value >= -kMaxCounterValue && value <= kMaxCounterValue) return value;
+  rank.recorder.halt(
+      FindingKind::kUnsupported,
+      fmt::format("an atomic has the operand {}, and only those up to 2^40 are modelled", value));
+}
+
+Request request_for(Rank& rank, const ir::Atomic& atomic, const CounterId& counter) {
   using enum CounterUse::Kind;
   constexpr std::array kKinds{kLoad, kSet, kFetchAdd, kExchange, kCompareExchange};  // by ir::Atomic::Kind
-  const Place place = rank.evaluator.place(atomic.counter);
-  require_one_counter(rank, place.shape.product());
-  const auto operand = [&](ir::ExprId expr) { return expr == ir::kNone ? 0 : counter_value(rank, expr); };
-  CounterUse use{.memory = {place.storage->id.buffer, place.storage->id.instance, peer},
-                 .index = place.inside.first,
+  const auto operand = [&](ir::ExprId expr) {
+    return expr == ir::kNone ? 0 : (atomic.word ? word_value : counter_value)(rank, expr);
+  };
+  CounterUse use{.memory = counter.memory,
+                 .index = counter.index,
                  .kind = kKinds[static_cast<size_t>(atomic.kind)],
                  .ordering = atomic.ordering,
                  .value = operand(atomic.value),
                  .expected = operand(atomic.expected)};
-  if (place.empty) return {};
   // One that always changes its counter does so in every iteration, so it cannot be skipped.
   const bool always_changes = use.kind == kSet || (use.kind == kFetchAdd && use.value != 0);
-  return {{.use = use, .spin = always_changes ? trace::Formula() : rank.thread->spin}};
+  return {.use = use, .spin = always_changes ? trace::Formula() : rank.thread->spin};
+}
+
+std::vector<Request> requests_of(Rank& rank, const ir::Atomic& atomic, int32_t peer) {
+  const Place place = rank.evaluator.place(atomic.counter);
+  require_one_counter(rank, place.shape.product());
+  const Request request = request_for(
+      rank, atomic, {{place.storage->id.buffer, place.storage->id.instance, peer}, place.inside.first});
+  return place.empty ? std::vector<Request>() : std::vector{request};
+}
+
+void start_on_word(Rank& rank, Work& work, const ir::Atomic& atomic) {
+  const ir::Word& word = *atomic.word;
+  const Located located = locate_word(rank, rank.evaluator.value(word.address), word.bytes);
+  Request request =
+      request_for(rank, atomic, {{located.window->id.buffer, 0, located.owner}, located.bytes.first});
+  request.word_bytes = word.bytes;
+  const bool is_signal = word.timing != ir::Word::Timing::kAtOnce;
+  if (is_signal && atomic.kind == ir::Atomic::Kind::kFetchAdd) request.use.kind = CounterUse::Kind::kAdd;
+  // A plain write must come before the use starts. It is not enough that the use acquires it in this run,
+  // since on another it could get the value from before that write.
+  if (request.use.reads()) {
+    work.after = {rank.recorder.add({.kind = Event::Kind::kLocal}, work.after)};
+    trace_access(rank, work.after.front(), located, Access::Mode::kWordRead);
+  }
+  start_errand(rank, work, is_signal ? Event::Kind::kSignal : Event::Kind::kAtomic, {std::move(request)});
+  Errand& errand = *rank.thread->errand;
+  errand.word = word;
+  errand.marks_issue = is_signal && rank.facts.flushes_cross_agents;
+  for_each_box(located,
+               [&](std::span<const Interval> box) { errand.boxes.emplace_back(box.begin(), box.end()); });
+  if (word.timing == ir::Word::Timing::kAfterLastCopy)
+    errand.fence = rank.recorder.join(std::array{errand.fence, rank.thread->last_copy});
+}
+
+void report_trouble(Rank& rank, const ir::Atomic& atomic, const Errand& errand) {
+  const Memory& memory = errand.requests.front().use.memory;
+  const std::string word =
+      trace::describe_elements(rank.program.buffers[memory.buffer], errand.boxes.front()) +
+      (memory.owner == rank.number ? "" : fmt::format(" on rank {}", memory.owner));
+  const auto halt = [&](std::string_view what) {
+    rank.recorder.halt(FindingKind::kUnsupported, fmt::format("{} {}, which is not modelled", word, what));
+  };
+  if (errand.trouble == WordTrouble::kMixedSizes) halt("is used by atomics of different sizes");
+  if (errand.trouble == WordTrouble::kTooLarge) halt("holds more than 2^40 for an atomic");
+  if (errand.trouble == WordTrouble::kWraps)
+    halt("is taken past the largest or smallest signed integer by an atomic");
+  const bool only_replaces = atomic.kind == ir::Atomic::Kind::kStore ||
+                             (atomic.kind == ir::Atomic::Kind::kExchange && atomic.result == ir::kNone);
+  if (!only_replaces) {
+    rank.recorder.fault(FindingKind::kUninitializedRead,
+                        fmt::format("never-written data in {} reaches an atomic", word));
+  }
+}
+
+// The agent has waited for a signal's reply, but the trace shows the signal as still in flight.
+Progress go_on_after_signal(Rank& rank, const Errand& errand) {
+  const CounterUse& use = use_at(rank, errand.uses.front());
+  rank.past->in_flight.add_put_or_signal(use.event, use.memory.owner, ir::kNone);
+  return errand.marks_issue ? errand.issued : rank.recorder.join(errand.after);
 }
 
 }  // namespace
@@ -60,7 +135,7 @@ void start_errand(Rank& rank, const Work& work, Event::Kind kind, std::vector<Re
   const uint64_t name = thread.take_name();
   for (Request& request : requests) request.use.name = name;
   rank.recorder.spend(std::ssize(requests));
-  const bool is_fenced = kind == Event::Kind::kAtomic && !requests.empty();
+  const bool is_fenced = (kind == Event::Kind::kAtomic || kind == Event::Kind::kSignal) && !requests.empty();
   thread.errand = std::make_shared<Errand>(Errand{
       .kind = kind,
       .agent = rank.recorder.agent(),
@@ -84,6 +159,7 @@ Progress finish_errand(Rank& rank) {
 }
 
 Progress perform(Rank& rank, Work& work, const ir::Atomic& atomic) {
+  if (rank.thread->errand == nullptr && atomic.word) start_on_word(rank, work, atomic);
   if (rank.thread->errand == nullptr) {
     const auto peer = rank.evaluator.peer(rank.program.buffers[atomic.counter.buffer].group, atomic.peer);
     if (peer && atomic.kind != ir::Atomic::Kind::kLoad &&
@@ -94,17 +170,22 @@ Progress perform(Rank& rank, Work& work, const ir::Atomic& atomic) {
   }
   const std::shared_ptr<Errand> errand = rank.thread->errand;
   const Progress progress = finish_errand(rank);
-  if (progress) keep_value(rank, atomic.result, *errand);
-  return progress;
+  if (!progress) return kBlocked;
+  if (errand->trouble != WordTrouble::kNone) report_trouble(rank, atomic, *errand);
+  keep_value(rank, atomic.result, *errand);
+  return errand->kind == Event::Kind::kSignal ? go_on_after_signal(rank, *errand) : progress;
 }
 
 bool look_at_counter(Rank& rank, Moment moment, const ir::Atomic& atomic) {
-  Work work{.moment = moment, .after = rank.past->after};
+  std::vector<EventId>& after = rank.past->of_threads(atomic.word && atomic.word->by_one_thread);
+  Work work{.moment = moment, .after = after};
   rank.thread->spin.clear();
   rank.evaluator.begin(work.after);
   const Progress progress = perform(
-      rank, work, ir::Atomic{.counter = atomic.counter, .peer = atomic.peer, .ordering = atomic.ordering});
-  if (progress) rank.past->after = {*progress};
+      rank, work,
+      ir::Atomic{
+          .counter = atomic.counter, .peer = atomic.peer, .ordering = atomic.ordering, .word = atomic.word});
+  if (progress) after = {*progress};
   return progress.has_value();
 }
 
@@ -146,7 +227,8 @@ void watch_counters(Rank& rank, Moment moment, std::span<const int32_t> reads) {
                                         .kind = CounterUse::Kind::kWait,
                                         .comparison = ir::Comparison::kNotEqual,
                                         .value = read.seen},
-                                .only_watches = true});
+                                .only_watches = true,
+                                .word_bytes = word_bytes_of(rank, read)});
   }
   rank.errands.send(rank.thread->errand = std::move(errand));
 }

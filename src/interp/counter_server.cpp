@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "interp/words.h"
+
 namespace flowverify::interp {
 namespace {
 
@@ -11,6 +13,8 @@ bool can_finish(const Request& request, int64_t held) {
   if (use.kind == CounterUse::Kind::kWait) return holds(held, use.comparison, use.value);
   return request.spin.empty() || trace::evaluate(request.spin, held) != 0 || use.leaves(held);
 }
+
+CounterId key_of(const CounterId& counter) { return {counter.memory, trace::offset_of_word(counter.index)}; }
 
 }  // namespace
 
@@ -21,14 +25,15 @@ void CounterServer::change(Storage& counters, int64_t index, int64_t value) {
   state.value = value;
   ++state.version;
   sleepers_.changed(counters, index, value);
-  if (held_.contains(counter)) stirred_.insert(counter);
+  if (held_.contains(key_of(counter))) stirred_.insert(key_of(counter));
 }
 
 void CounterServer::receive(int sender, Request request) {
+  if (request.word_bytes > 0) windows_with_words_.insert(request.use.memory);
   if (request.candidates.empty()) request.candidates = {request.use.index};
   const auto held = std::make_shared<Held>(Held{sender, std::move(request)});
   for (const int64_t index : held->request.candidates) {
-    const CounterId counter{held->request.use.memory, index};
+    const CounterId counter = key_of({held->request.use.memory, index});
     held_[counter].push_back(held);
     stirred_.insert(counter);
   }
@@ -52,9 +57,10 @@ bool CounterServer::depart() {
 
 std::vector<CounterServer::Answer> CounterServer::serve(int32_t round) {
   std::vector<Answer> answers;
+  stir_rewritten_words();
   if (part_ == Part::kDeparting) {
-    if (held_.contains(steering_.departure->counter))
-      serve_counter(steering_.departure->counter, round, answers);
+    if (const CounterId key = key_of(steering_.departure->counter); held_.contains(key))
+      serve_counter(key, round, answers);
     part_ = Part::kFree;
     for (const auto& [counter, requests] : held_) stirred_.insert(counter);
   }
@@ -70,24 +76,62 @@ std::vector<CounterServer::Answer> CounterServer::serve(int32_t round) {
 
 // Goes once through the requests for a counter, and returns whether any is left.
 bool CounterServer::serve_counter(const CounterId& counter, int32_t round, std::vector<Answer>& answers) {
-  Storage& counters = variables_.window(counter.memory.buffer, counter.memory.instance);
   std::vector<std::shared_ptr<Held>>& requests = held_.at(counter);
-  for (const std::shared_ptr<Held>& held : requests) {
-    if (held->served) continue;
-    const CounterState now = counters.counters[counter.index];
-    const std::optional<int32_t> version = version_for(held->request, counter, now.version);
-    if (!version || *version > now.version) continue;
-    const int64_t seen = *version == now.version ? now.value : past_values_.at(counter)[*version];
-    const std::optional<int64_t> left = held->request.use.leaves(seen);
-    if (!can_finish(held->request, seen) || (left && *version != now.version)) continue;
-    held->served = true;
-    answers.push_back(
-        {held->sender,
-         {held->request.ticket, counter.index, seen, *version, trace::time_of(round, Phase::kServing)}});
-    if (left) change(counters, counter.index, *left);
-  }
+  for (const std::shared_ptr<Held>& held : requests)
+    held->served = held->served || serve_request(*held, counter, round, answers);
   std::erase_if(requests, [](const std::shared_ptr<Held>& held) { return held->served; });
   return !requests.empty();
+}
+
+bool CounterServer::serve_request(Held& held, const CounterId& key, int32_t round,
+                                  std::vector<Answer>& answers) {
+  const Request& request = held.request;
+  const bool is_word = request.word_bytes > 0;
+  Storage& counters = variables_.window(key.memory.buffer, key.memory.instance);
+  const CounterId counter{key.memory,
+                          is_word ? open_word(counters, key.index, request.word_bytes) : key.index};
+  const CounterState now = counters.counters[counter.index];
+  const std::optional<int32_t> version = version_for(request, counter, now.version);
+  if (!version || *version > now.version) return false;
+  const int64_t seen = *version == now.version ? now.value : past_values_.at(counter)[*version];
+  const std::optional<int64_t> left = request.use.leaves(seen);
+  Reply reply{request.ticket, counter.index, seen, *version, trace::time_of(round, Phase::kServing)};
+  if (is_word) {
+    reply.initial = counters.words.at(key.index).initial;
+    reply.trouble = trouble_with(counters, request, seen, left);
+    held.met_unwritten |= reply.trouble == WordTrouble::kUnwritten;
+    if (held.met_unwritten && reply.trouble == WordTrouble::kNone) reply.trouble = WordTrouble::kUnwritten;
+  }
+  if (!can_finish(request, seen) || (left && *version != now.version)) return false;
+  answers.push_back({held.sender, reply});
+  if (is_word && !request.only_watches) close_word(counters, key.index, left);
+  if (left) change(counters, counter.index, *left);
+  return true;
+}
+
+void CounterServer::stir_rewritten_words() {
+  for (const Memory& memory : windows_with_words_) {
+    for (const int64_t offset :
+         std::exchange(variables_.window(memory.buffer, memory.instance).rewritten_words, {})) {
+      if (held_.contains({memory, offset})) stirred_.insert({memory, offset});
+    }
+  }
+}
+
+std::vector<CounterServer::Answer> CounterServer::describe_held_words() {
+  std::vector<Answer> answers;
+  for (const auto& [key, requests] : held_) {
+    for (const std::shared_ptr<Held>& held : requests) {
+      if (held->request.word_bytes == 0) continue;
+      Storage& window = variables_.window(key.memory.buffer, key.memory.instance);
+      answers.push_back({held->sender,
+                         {.ticket = held->request.ticket,
+                          .index = open_word(window, key.index, held->request.word_bytes),
+                          .initial = window.words.at(key.index).initial,
+                          .is_served = false}});
+    }
+  }
+  return answers;
 }
 
 // The version of the counter that the request is to act on, or nothing if it is held back.

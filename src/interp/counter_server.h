@@ -33,6 +33,9 @@ class CounterServer {
   // Serves all that can be served now.
   std::vector<Answer> serve(int32_t round);
 
+  // For a stuck run: an answer for each request for a word that is still held.
+  std::vector<Answer> describe_held_words();
+
   // Whether the steering says anything of this counter. Every use of such a counter must come as a request.
   bool is_steered(const CounterId& counter) const;
   // Whether the run is still in the first part of its steering, and that has a turn for this name.
@@ -45,20 +48,24 @@ class CounterServer {
     int sender = 0;
     Request request;
     bool served = false;
+    bool met_unwritten = false;
   };
   enum class Part : uint8_t { kFirst, kDeparting, kFree };
 
   bool serve_counter(const CounterId& counter, int32_t round, std::vector<Answer>& answers);
+  bool serve_request(Held& held, const CounterId& key, int32_t round, std::vector<Answer>& answers);
+  void stir_rewritten_words();
   std::optional<int32_t> version_for(const Request& request, const CounterId& counter, int32_t latest) const;
 
   Variables& variables_;
   Sleepers& sleepers_;
   const trace::Steering& steering_;
   Part part_ = steering_.departure ? Part::kFirst : Part::kFree;
-  // A `wait_any` is under each of its counters.
+  // A `wait_any` is under each of its counters, and a word is under its offset alone.
   std::map<CounterId, std::vector<std::shared_ptr<Held>>> held_;
   std::set<CounterId> stirred_;  // those of `held_` that have changed or got a request since they were served
   std::map<CounterId, std::vector<int64_t>> past_values_;  // of steered counters, by version
+  std::set<Memory> windows_with_words_;
 };
 
 }  // namespace flowverify::interp

@@ -3,6 +3,22 @@
 #include <algorithm>
 
 namespace flowverify::interp {
+namespace {
+
+Access::Mode mode_of_word(const Errand& errand, const CounterUse& use) {
+  // The first write of a word gives the other uses their meaning, so it must be ordered with them all.
+  if (errand.trouble == WordTrouble::kUnwritten && (!use.reads() || use.kind == CounterUse::Kind::kExchange))
+    return Access::Mode::kWrite;
+  switch (errand.word->sharing) {
+    case ir::Word::Sharing::kAtomics:
+      return use.changed() ? Access::Mode::kWordUpdate : Access::Mode::kWordRead;
+    case ir::Word::Sharing::kSpins: return Access::Mode::kWordStore;
+    case ir::Word::Sharing::kNothing: break;
+  }
+  return use.changed() ? Access::Mode::kWrite : Access::Mode::kRead;
+}
+
+}  // namespace
 
 void Errands::send(const std::shared_ptr<Errand>& errand) {
   for (size_t i = 0; i < errand->requests.size(); ++i) {
@@ -15,6 +31,13 @@ void Errands::send(const std::shared_ptr<Errand>& errand) {
 }
 
 void Errands::receive(const Reply& reply) {
+  if (!reply.is_served) {
+    const Open& open = open_.at(reply.ticket);
+    CounterUse& use = open.errand->requests[open.request].use;
+    use.index = reply.index;
+    use.initial = reply.initial;
+    return;
+  }
   if (const auto signal = signals_.extract(reply.ticket)) {
     recorder_.landed_late(signal.mapped().use, reply.version, reply.time);
     return;
@@ -26,30 +49,43 @@ void Errands::receive(const Reply& reply) {
     use.index = reply.index;
     use.seen = reply.seen;
     use.version = reply.version;
+    use.initial = reply.initial;
+    errand.trouble = reply.trouble;
     errand.uses.push_back(record(errand, request, use, reply.time));
     if (use.any) recorder_.candidates({errand.uses.back(), request.candidates});
   }
   if (--errand.replies_due == 0 && errand.sleeper != nullptr) sleepers_.wake(*errand.sleeper);
 }
 
-int32_t Errands::record(const Errand& errand, const Request& request, const CounterUse& use, int32_t time) {
+int32_t Errands::record(Errand& errand, const Request& request, const CounterUse& use, int32_t time) {
   recorder_.as(errand.agent);
   recorder_.at(errand.moment);
   const bool is_atomic = errand.kind == Event::Kind::kAtomic;
-  const bool lands = is_atomic && use.changed();
+  const bool is_signal = errand.kind == Event::Kind::kSignal;
+  const bool lands = is_signal || (is_atomic && use.changed());
   std::vector<EventId> after = errand.after;
   if (lands) after.push_back(errand.fence);
   CounterUse recorded = use;
   if (!lands && use.kind != CounterUse::Kind::kLoad) recorded.fence = errand.fence;
-  recorded.event = recorder_.add_at(
-      time, {.kind = errand.kind, .lands = lands, .peer = is_atomic ? use.memory.owner : ir::kNone}, after);
+  recorded.event = recorder_.add_at(time,
+                                    {.kind = errand.kind,
+                                     .async = is_signal,
+                                     .lands = lands,
+                                     .peer = is_atomic || is_signal ? use.memory.owner : ir::kNone},
+                                    after);
+  for (const std::vector<Interval>& box : errand.boxes)
+    recorder_.access(recorded.event, use.memory, mode_of_word(errand, use), box);
+  if (errand.marks_issue) {
+    errand.issued = recorder_.add_at(trace::time_of(trace::round_at(time) + 1, Phase::kRunning),
+                                     {.kind = Event::Kind::kIssue}, errand.after);
+  }
   const int32_t position = recorder_.use(recorded);
   if (!request.spin.empty())
     recorder_.condition({.use = position, .ends_spin = true, .formula = request.spin});
   return position;
 }
 
-void Errands::describe_unfinished(const Errand& errand) {
+void Errands::describe_unfinished(Errand& errand) {
   for (const Request& request : errand.requests) {
     if (!open_.contains(request.ticket)) continue;
     CounterUse use = request.use;

@@ -23,10 +23,16 @@ struct Errand {
   std::vector<EventId> after;
   EventId fence = ir::kNone;  // what a request lands behind, if it changes its counter
   std::vector<Request> requests;
+  // For a request for a word: what the program says of it, and its bytes in their window.
+  std::optional<ir::Word> word;
+  std::vector<std::vector<Interval>> boxes;
+  bool marks_issue = false;  // if it is a signal, whether an event must mark its issue
 
   int64_t replies_due = 0;
   std::vector<int32_t> uses;  // in the trace, of the requests that have been served
   Agent* sleeper = nullptr;   // to be woken by the last reply
+  WordTrouble trouble = WordTrouble::kNone;
+  EventId issued = ir::kNone;
 };
 
 class Errands {
@@ -38,7 +44,7 @@ class Errands {
   void send(const std::shared_ptr<Errand>& errand);
   void receive(const Reply& reply);
   // For a stuck run: puts the requests that were never served into the trace.
-  void describe_unfinished(const Errand& errand);
+  void describe_unfinished(Errand& errand);
 
   // A signal to a steered counter may be held back for long, unlike any other. So the interpreter must really
   // wait for it wherever the program does. This sends the last use in the trace as such a signal.
@@ -65,7 +71,7 @@ class Errands {
     bool fenced = false;
   };
 
-  int32_t record(const Errand& errand, const Request& request, const CounterUse& use, int32_t time);
+  int32_t record(Errand& errand, const Request& request, const CounterUse& use, int32_t time);
 
   Outbox& outbox_;
   Recorder& recorder_;

@@ -267,8 +267,7 @@ Source Evaluator::source_at(const Place& place) const {
 }
 
 std::string Evaluator::describe(const Place& place) const {
-  return program_.buffers[place.buffer].name +
-         (place.dimensions == 0 ? "" : trace::describe_box(place.box()));
+  return trace::describe_elements(program_.buffers[place.buffer], place.box());
 }
 
 }  // namespace flowverify::interp

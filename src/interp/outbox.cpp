@@ -2,15 +2,14 @@
 
 #include <utility>
 
-#include "kernels/elementwise.h"
-
 namespace flowverify::interp {
 
 // Everything in a parcel is padded to 8 bytes, so that elements can be used where they arrive.
 // A parcel begins with the replies to gets, which have no header.
 struct Outbox::Header {
-  enum class Kind : int64_t { kPut, kPutAdd, kGet, kSignalAdd, kSignalSet, kMessage };
+  enum class Kind : int32_t { kPut, kGet, kSignalAdd, kSignalSet, kMessage };
   Kind kind = Kind::kPut;
+  alignas(int32_t) Update update;
   ir::BufferId buffer = ir::kNone;
   int32_t instance = 0;
   int64_t first = 0;   // element or counter
@@ -70,16 +69,6 @@ Dims read_dims(Decoder& in, int64_t size) {
   return dims;
 }
 
-void add_into(Storage& window, const Elements& elements, const Value& value) {
-  kernels::add_into(value.view, window.view(elements));
-
-  // A sum is written only where both its terms are.
-  if (!value.unwritten) return;
-  Tensor marks = window.written.marks(elements);
-  for (int64_t i = 0; i < marks.view.count(); ++i) marks.view.data[i] |= value.unwritten.marks.view.data[i];
-  window.wrote(elements, {std::move(marks), value.unwritten.source});
-}
-
 }  // namespace
 
 Outbox::Outbox(Variables& variables, int ranks) : variables_(variables), parcels_(ranks) {}
@@ -90,9 +79,10 @@ Bytes& Outbox::start(int peer, const Header& header) {
   return parcels_[peer];
 }
 
-void Outbox::put(int peer, const Storage& window, const Elements& elements, const Value& value, bool add) {
-  Bytes& out = start(peer, {add ? Header::Kind::kPutAdd : Header::Kind::kPut, window.id.buffer,
-                            window.id.instance, elements.first, elements.shape.size()});
+void Outbox::put(int peer, const Storage& window, const Elements& elements, const Value& value,
+                 Update update) {
+  Bytes& out = start(peer, {Header::Kind::kPut, update, window.id.buffer, window.id.instance, elements.first,
+                            elements.shape.size()});
   write_dims(out, elements.shape);
   write_dims(out, elements.strides);
   write_value(out, value);
@@ -101,8 +91,9 @@ void Outbox::put(int peer, const Storage& window, const Elements& elements, cons
 
 void Outbox::get(int peer, const Storage& window, const Elements& elements, const Source& if_unwritten,
                  Receiver receiver) {
-  Bytes& out = start(peer, {Header::Kind::kGet, window.id.buffer, window.id.instance, elements.first,
-                            elements.shape.size()});
+  Bytes& out = start(
+      peer,
+      {Header::Kind::kGet, {}, window.id.buffer, window.id.instance, elements.first, elements.shape.size()});
   write_dims(out, elements.shape);
   write_dims(out, elements.strides);
   write_padded(out, encode(if_unwritten));
@@ -110,8 +101,12 @@ void Outbox::get(int peer, const Storage& window, const Elements& elements, cons
 }
 
 void Outbox::signal(int peer, const Storage& counters, int64_t index, int64_t value, bool set) {
-  start(peer, {set ? Header::Kind::kSignalSet : Header::Kind::kSignalAdd, counters.id.buffer,
-               counters.id.instance, index, value});
+  start(peer, {set ? Header::Kind::kSignalSet : Header::Kind::kSignalAdd,
+               {},
+               counters.id.buffer,
+               counters.id.instance,
+               index,
+               value});
 }
 
 void Outbox::send(int peer, const Message& message) {
@@ -164,12 +159,7 @@ void Outbox::land(int sender, Decoder& parcel, Arrivals& arrivals) {
   }
 
   const Value value = read_value(parcel, window.type, elements.shape);
-  if (header.kind == Header::Kind::kPutAdd) {
-    add_into(window, elements, value);
-  } else {
-    copy_elements(value.view, window.view(elements, true));
-    window.wrote(elements, value.unwritten);
-  }
+  window.update(elements, value.view, value.unwritten, header.update);
 }
 
 }  // namespace flowverify::interp

@@ -33,7 +33,7 @@ class Outbox {
   Outbox(Variables& variables, int ranks);
 
   // `window` is this rank's copy of the window, which has the layout of the peer's.
-  void put(int peer, const Storage& window, const Elements& elements, const Value& value, bool add);
+  void put(int peer, const Storage& window, const Elements& elements, const Value& value, Update update);
   void get(int peer, const Storage& window, const Elements& elements, const Source& if_unwritten,
            Receiver receiver);
   void signal(int peer, const Storage& counters, int64_t index, int64_t value, bool set);

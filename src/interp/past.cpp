@@ -73,7 +73,25 @@ void InFlight::condense(Recorder& recorder) {
   }
 }
 
+std::vector<EventId>& Past::of_threads(bool only_one) {
+  if (only_one && !of_one_thread) of_one_thread = after;
+  return only_one ? *of_one_thread : after;
+}
+
+void Past::one_thread_took_part(EventId event) {
+  if (of_one_thread && !has_unmet_stores) of_one_thread->push_back(event);
+}
+
+void Past::threads_meet() {
+  if (of_one_thread) append_events(after, *of_one_thread);
+  of_one_thread.reset();
+  has_unmet_stores = false;
+}
+
 void Past::include(const Past& other) {
+  if (of_one_thread || other.of_one_thread)
+    append_events(of_threads(true), other.of_one_thread ? *other.of_one_thread : other.after);
+  has_unmet_stores |= other.has_unmet_stores;
   append_events(after, other.after);
   in_flight.include(other.in_flight);
   lands_by = std::max(lands_by, other.lands_by);
@@ -82,6 +100,7 @@ void Past::include(const Past& other) {
 
 void Past::condense(Recorder& recorder) {
   join_in_place(after, recorder);
+  if (of_one_thread) join_in_place(*of_one_thread, recorder);
   in_flight.condense(recorder);
 }
 

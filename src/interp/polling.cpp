@@ -49,7 +49,7 @@ int64_t first_unmet(const View& view, PollTest test, int64_t from) {
 bool is_met(Work::Polling& polling) {
   const Place& place = polling.place;
   if (place.empty) return true;
-  const View view = place.storage->view(place.inside);
+  const View view = place.storage->history->in_units(place.storage->view(place.inside));
   const int64_t resumed_at = polling.unmet;
   polling.unmet = first_unmet(view, polling.test, resumed_at);
   if (polling.unmet == view.count() && resumed_at > 0) polling.unmet = first_unmet(view, polling.test, 0);
@@ -73,6 +73,14 @@ void keep_elements(Rank& rank, Work& work, const Place& window, const ir::Region
 
 }  // namespace
 
+bool can_finish_poll(Rank& rank, Work::Polling& polling) {
+  if (!is_met(polling)) return false;
+  // Like a signal, a write by another agent of this rank is seen only once its round has ended.
+  const bool is_too_new = polling.place.storage->history->written_by_owner_in == rank.recorder.round();
+  rank.needs_another_round |= is_too_new;
+  return !is_too_new;
+}
+
 EventId record_poll(Rank& rank, const Work& work) {
   const Place& place = work.polling->place;
   const EventId event =
@@ -93,12 +101,7 @@ Progress perform(Rank& rank, Work& work, const ir::Poll& poll) {
     const Place place = rank.evaluator.place(poll.window);
     work.polling = Work::Polling{place, {bits_of_operand(rank, work, poll.value), poll.equal}};
   }
-  if (!is_met(*work.polling)) return kBlocked;
-  // Like a signal, a write by another agent of this rank is seen only once its round has ended.
-  if (work.polling->place.storage->history->written_by_owner_in == rank.recorder.round()) {
-    rank.needs_another_round = true;
-    return kBlocked;
-  }
+  if (!can_finish_poll(rank, *work.polling)) return kBlocked;
   const EventId polled = record_poll(rank, work);
   const EventId kept = rank.recorder.add({.kind = Event::Kind::kLocal}, std::array{polled});
   keep_elements(rank, work, work.polling->place, poll.output, kept);
@@ -116,7 +119,7 @@ void note_own_writes(Rank& rank, EventId first, EventId end, Event::Kind kind) {
   auto access = std::ranges::lower_bound(trace.accesses, first, {}, &Access::event);
   for (; access != trace.accesses.end() && access->event < end; ++access) {
     if (access->mode == Access::Mode::kRead || trace.events[access->event].kind != kind ||
-        !rank.facts.polled[access->memory.buffer])
+        rank.facts.polled[access->memory.buffer] == 0)
       continue;
     Storage& window = rank.variables.window(access->memory.buffer, access->memory.instance);
     note_landing(window, {rank.number, static_cast<int32_t>(access - trace.accesses.begin())},

@@ -6,6 +6,9 @@
 
 namespace flowverify::interp {
 
+// Whether all that it polls meets its test, and may be seen in this round.
+bool can_finish_poll(Rank& rank, Work::Polling& polling);
+
 // Puts the poll into the trace, whether it has finished or is stuck.
 EventId record_poll(Rank& rank, const Work& work);
 

@@ -133,13 +133,14 @@ bool is_relaxed(const ir::Action& action) {
   if (const auto* wait = std::get_if<ir::Wait>(&action))
     return !wait->ordering.acquires || ((wait->take || wait->reset) && !wait->ordering.releases);
   const auto* atomic = std::get_if<ir::Atomic>(&action);
-  return atomic != nullptr && ((atomic->kind != ir::Atomic::Kind::kStore && !atomic->ordering.acquires) ||
-                               (atomic->kind != ir::Atomic::Kind::kLoad && !atomic->ordering.releases));
+  return atomic != nullptr && ((atomic->reads() && !atomic->ordering.acquires) ||
+                               (atomic->writes() && !atomic->ordering.releases));
 }
 
 void find_weak_forms(const ir::Program& program, ProgramFacts& facts) {
   bool loops = false;
   bool keeps_values = false;
+  int32_t polled_bytes = 0;  // of the lanes of a Load that polls
   std::vector<bool> polled_families(program.buffers.size());
   std::vector<bool> used_families(program.buffers.size());  // by anything but a load
   for (const ir::Statement& statement : program.statements) {
@@ -150,16 +151,26 @@ void find_weak_forms(const ir::Program& program, ProgramFacts& facts) {
         std::holds_alternative<ir::Atomic>(action) || (wait != nullptr && wait->result != ir::kNone);
     facts.has_relaxed |= is_relaxed(action);
     const auto* atomic = std::get_if<ir::Atomic>(&action);
-    if (atomic == nullptr || atomic->kind != ir::Atomic::Kind::kLoad) {
+    if (atomic == nullptr || atomic->writes()) {
       ir::for_each_region(action, [&](const ir::Region& region, ir::RegionRole /*role*/) {
         used_families[facts.families[region.buffer]] = true;
       });
     }
     if (const auto* poll = std::get_if<ir::Poll>(&action))
       facts.has_relaxed = facts.polls = polled_families[facts.families[poll->window.buffer]] = true;
+    if (const auto* load = std::get_if<ir::Load>(&action); load != nullptr && load->until) {
+      facts.has_relaxed = true;
+      polled_bytes = static_cast<int32_t>(size_of(program.buffers[load->output.buffer].type));
+    }
+    facts.has_lone_threads |= ir::is_by_one_thread(action);
   }
   for (const ir::BufferId family : facts.families) {
-    facts.polled.push_back(polled_families[family]);
+    // Only a run can tell where an address leads, so any window that has addresses may be the one that is
+    // polled.
+    const std::optional<WindowLayout>& layout = facts.windows[family];
+    const bool may_be_polled = polled_bytes > 0 && program.buffers[family].element_bytes > 0 && layout &&
+                               layout->shape.back() % polled_bytes == 0;
+    facts.polled.push_back(may_be_polled ? polled_bytes : polled_families[family] ? 1 : 0);
     facts.always_zero.push_back(!used_families[family]);
   }
   facts.can_spin = loops && keeps_values;

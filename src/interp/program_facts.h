@@ -45,7 +45,9 @@ struct ProgramFacts {
   std::vector<bool> temporary;
   std::vector<bool> always_zero;
   bool polls = false;
-  std::vector<bool> polled;  // by buffer
+  // By buffer: how many of its elements a poll tests as one, or 0 if it is not polled.
+  std::vector<int32_t> polled;
+  bool has_lone_threads = false;  // some statement is `by_one_thread`
   // Whether anything is relaxed, as a poll is. Otherwise memory fences order nothing more, and leave no
   // events.
   bool has_relaxed = false;

@@ -30,11 +30,6 @@ Progress perform(Rank& rank, Work& work, const ir::Quiet& /*quiet*/) {
   return system_fence(rank, std::array{mark(rank, Event::Kind::kQuiet, std::array{landed})});
 }
 
-Progress perform(Rank& rank, Work& work, const ir::MemoryFence& fence) {
-  if (fence.system || !rank.facts.has_relaxed) return system_fence(rank, work.after);
-  return rank.recorder.add({.kind = Event::Kind::kDeviceFence}, work.after);
-}
-
 // The agent has already made the storage. Only its shape is left, which had to wait for tensor data.
 Progress perform(Rank& rank, Work& work, const ir::Declare& declare) {
   rank.evaluator.give_shape(declare.buffer, rank.evaluator.shape(*declare.shape), declare.fill);
@@ -98,6 +93,11 @@ EventId system_fence(Rank& rank, std::span<const EventId> after) {
                                 : rank.recorder.join(after);
 }
 
+Progress perform(Rank& rank, Work& work, const ir::MemoryFence& fence) {
+  if (fence.system || !rank.facts.has_relaxed) return system_fence(rank, work.after);
+  return rank.recorder.add({.kind = Event::Kind::kDeviceFence}, work.after);
+}
+
 int32_t queue_of(Rank& rank, ir::ExprId queue) {
   if (queue == ir::kNone) return ir::kNone;
   return rank.queues.try_emplace(rank.evaluator.value(queue), rank.queues.size()).first->second;
@@ -109,7 +109,8 @@ EventId issue_event(Rank& rank, EventId started) {
 
 Progress perform(Rank& rank, Work& work) {
   const ir::StatementId id = work.moment.statement;
-  const bool has_started = work.waiting || work.polling || rank.thread->errand != nullptr;
+  const bool has_started =
+      work.waiting || work.polling || work.loading || work.copying || rank.thread->errand != nullptr;
   if (!has_started && !has_operands(rank, id)) return kBlocked;
   const auto first = static_cast<EventId>(rank.recorder.trace().events.size());
   rank.recorder.at(work.moment);

@@ -81,6 +81,9 @@ struct Rank {
   std::vector<int64_t> runs;
 };
 
+struct Loading;
+struct Copying;
+
 // One run of a statement that does work, which may take several tries.
 struct Work {
   // A Wait or Barrier that has started.
@@ -101,6 +104,8 @@ struct Work {
   std::vector<EventId> after;
   std::optional<Waiting> waiting;
   std::optional<Polling> polling;
+  std::shared_ptr<Loading> loading;
+  std::shared_ptr<Copying> copying;
 };
 
 // The result of trying some work. If it is done, this is the event that later statements follow, which may be
@@ -151,6 +156,10 @@ Progress perform(Rank& rank, Work& work, const ir::Collective& collective);
 Progress perform(Rank& rank, Work& work, const ir::Probe& probe);
 Progress perform(Rank& rank, Work& work, const ir::Atomic& atomic);
 Progress perform(Rank& rank, Work& work, const ir::Poll& poll);
+Progress perform(Rank& rank, Work& work, const ir::MemoryFence& fence);
+Progress perform(Rank& rank, Work& work, const ir::Load& load);
+Progress perform(Rank& rank, Work& work, const ir::Store& store);
+Progress perform(Rank& rank, Work& work, const ir::Copy& copy);
 
 Progress clear_counters(Rank& rank, Work& work, const Place& place);
 void start_waiting(Rank& rank, Work& work, const ir::Wait& wait);

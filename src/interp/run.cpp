@@ -51,8 +51,8 @@ class RankArrivals final : public Outbox::Arrivals {
 };
 
 // A reply to another rank leaves with the next round.
-void serve_requests(Rank& rank) {
-  for (const auto& [sender, reply] : rank.server.serve(rank.recorder.round())) {
+void send_answers(Rank& rank, const std::vector<CounterServer::Answer>& answers) {
+  for (const auto& [sender, reply] : answers) {
     if (sender == rank.number) {
       rank.errands.receive(reply);
     } else {
@@ -69,11 +69,15 @@ Ending play_rounds(Rank& rank, AgentPool& agents, fabric::Fabric& fabric) {
     const uint32_t all = rank.outbox.end_round(fabric, take_turn(rank, agents), arrivals);
     if ((all & kHalted) != 0) return Ending::kCutShort;
     if ((all & kMoving) != 0 || rank.server.depart()) {
-      serve_requests(rank);
+      send_answers(rank, rank.server.serve(rank.recorder.round()));
       continue;
     }
     if ((all & kUnfinished) == 0) return Ending::kFinished;
-    if ((all & kAtMeeting) == 0) return Ending::kStuck;
+    if ((all & kAtMeeting) == 0) {
+      send_answers(rank, rank.server.describe_held_words());
+      rank.outbox.end_round(fabric, 0, arrivals);
+      return Ending::kStuck;
+    }
     if (fabric::any(fabric, hold_meetings(rank, fabric) ? 1 : 0) != 0) continue;
     if (rank.meeting) {
       rank.recorder.at({.statement = rank.meeting->statement});

@@ -87,8 +87,9 @@ class SharingFinder {
       if (transfer->viewed) of(transfer->viewed->buffer).async = true;
     }
     if (parallel == ir::kNone) return;
+    const auto* load = std::get_if<ir::Load>(&action);
     agents_wait_ |= std::holds_alternative<ir::Wait>(action) || std::holds_alternative<ir::Atomic>(action) ||
-                    std::holds_alternative<ir::Poll>(action);
+                    std::holds_alternative<ir::Poll>(action) || (load != nullptr && load->until);
     agents_flush_ |= std::holds_alternative<ir::Fence>(action) || std::holds_alternative<ir::Quiet>(action) ||
                      has_queue(action);
   }

@@ -10,9 +10,6 @@
 namespace flowverify::interp {
 namespace {
 
-// Leaves room for the analysis to sum the signals of a whole run.
-constexpr int64_t kMaxCounterValue = int64_t{1} << 40;
-
 std::vector<int64_t> indices_of(Rank& rank, const Place& place) {
   std::vector<int64_t> indices;
   if (place.empty) return indices;

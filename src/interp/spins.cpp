@@ -95,7 +95,7 @@ class SpinWalk {
   bool pass_load_of_zero(ir::StatementId id, const ir::Atomic& atomic, Path& path) {
     const Uses& uses = rank_.facts.uses[id];
     const auto is_supposed = [&](ir::ScalarId scalar) { return path.scalars.contains(scalar); };
-    if (!rank_.facts.always_zero[atomic.counter.buffer] || uses.reads_tensors ||
+    if (atomic.word || !rank_.facts.always_zero[atomic.counter.buffer] || uses.reads_tensors ||
         std::ranges::any_of(uses.scalars, is_supposed))
       return false;
     const std::optional<Term> peer = term_in(id, atomic.peer, path);
@@ -179,7 +179,7 @@ class SpinWalk {
 
 bool only_orders(const ir::Action& action) {
   return std::holds_alternative<ir::MemoryFence>(action) || std::holds_alternative<ir::Fence>(action) ||
-         std::holds_alternative<ir::Quiet>(action);
+         std::holds_alternative<ir::Quiet>(action) || std::holds_alternative<ir::ThreadBarrier>(action);
 }
 
 std::optional<SpinTest> spin_test(Rank& rank, ir::StatementId atomic, std::span<const Frame> frames) {

@@ -16,7 +16,7 @@
 
 namespace flowverify::interp {
 
-// Whether it is a fence or a quiet. To repeat one changes nothing.
+// Whether it is a fence, a quiet or a meeting of threads. To repeat one changes nothing.
 bool only_orders(const ir::Action& action);
 
 struct SpinTest {

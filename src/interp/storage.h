@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -30,10 +31,30 @@ struct Unwritten {
   explicit operator bool() const { return source != nullptr; }
 };
 
+// Leaves room for the analysis to sum the signals of a whole run.
+inline constexpr int64_t kMaxCounterValue = int64_t{1} << 40;
+
 struct CounterState {
   int64_t value = 0;
   int32_t version = 0;            // how many changes it has had
   int32_t zeroed_in = ir::kNone;  // the last round in which its own rank cleared or reset it
+};
+
+// Some bytes of a window that an Atomic has used as a counter.
+struct WordState {
+  int32_t bytes = 0;
+  int32_t restarts = 0;  // see trace::index_of_word
+  int64_t initial = 0;
+  bool is_fresh = true;   // its bytes have been written since its counter last took its value from them
+  bool was_used = false;  // since then
+};
+
+// How a write treats what is there.
+struct Update {
+  ir::Store::Combine combine = ir::Store::Combine::kReplace;
+  // Of the numbers that are combined. In a window of bytes, the last axis of what is written holds the bytes
+  // of one.
+  DType type = DType::kU8;
 };
 
 // What a runtime tracks of one tensor, in order to hold back its tasks.
@@ -60,6 +81,8 @@ struct Storage : std::enable_shared_from_this<Storage> {
   std::shared_ptr<const Source> source;                // of never-written data that was moved here
   std::unordered_map<int64_t, CounterState> counters;  // by index
   std::unique_ptr<WindowHistory> history;              // of a window that is polled
+  std::map<int64_t, WordState> words;                  // by offset
+  std::vector<int64_t> rewritten_words;  // that have become fresh, until the CounterServer has heard
 
   // The rounds by which this rank's puts to its own copy, and its gets into this storage, will have landed.
   int32_t puts_land_by = 0;
@@ -79,6 +102,10 @@ struct Storage : std::enable_shared_from_this<Storage> {
   // Notes that the elements were just written, with a value whose gaps are `unwritten`.
   void wrote(const Elements& elements, const Unwritten& unwritten);
   void clear(const Elements& elements);
+  void update(const Elements& elements, const View& value, const Unwritten& unwritten, Update how);
+
+ private:
+  void refresh_words(const Elements& elements);
 };
 
 using StoragePtr = std::shared_ptr<Storage>;

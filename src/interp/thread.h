@@ -22,6 +22,8 @@ struct Thread {
   trace::Formula spin;             // for the Atomic that it is about to run; see `spin_test`
   std::shared_ptr<Errand> errand;  // that it is blocked on
 
+  EventId last_copy = ir::kNone;  // the landing of its latest Copy
+
   int64_t effects = 0;         // how often it has changed something other than its scalars
   std::vector<int32_t> reads;  // of counters since then, as positions in Trace::counter_uses
   void had_effect() {

@@ -44,7 +44,9 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   Value value = read(source, rank.evaluator);
   fit(rank, value, target);
   const bool add = transfer.kind == ir::Transfer::Kind::kPutAdd;
-  if (!target.empty) rank.outbox.put(peer, *target.storage, target.inside, inside_part(target, value), add);
+  const Update update{add ? ir::Store::Combine::kAdd : ir::Store::Combine::kReplace, target.storage->type};
+  if (!target.empty)
+    rank.outbox.put(peer, *target.storage, target.inside, inside_part(target, value), update);
   if (peer == rank.number && !target.empty) expect_landing(rank, target.storage->puts_land_by, 1);
 
   // A fence or a queue orders the landing alone, so behind one the source is read in an event of its own.

@@ -148,7 +148,8 @@ StoragePtr& Variables::window_binding(ir::BufferId id, int32_t instance) {
     if (id == trace::kBarrierBuffer) return window;
     const WindowLayout& layout = *facts_.windows[id];
     window->take_shape(layout.shape, layout.fill);
-    if (facts_.polled[id]) window->history = std::make_unique<WindowHistory>(layout.shape, layout.fill);
+    if (facts_.polled[id] > 0)
+      window->history = std::make_unique<WindowHistory>(layout.shape, layout.fill, facts_.polled[id]);
   }
   return window;
 }

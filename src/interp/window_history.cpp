@@ -133,6 +133,27 @@ class WindowHistory::Scan {
   int32_t earliest_seen_ = ir::kNone;
 };
 
+WindowHistory::WindowHistory(Dims shape, ir::Fill fill, int32_t unit) : unit_(unit), fill_(fill) {
+  if (unit > 1) shape[shape.size() - 1] /= unit;
+  strides_ = dense_strides(shape);
+}
+
+View WindowHistory::in_units(View elements) const {
+  if (unit_ == 1) return elements;
+  elements.type = unit_ == 2 ? DType::kU16 : unit_ == 4 ? DType::kU32 : DType::kU64;
+  const int last = elements.shape.size() - 1;
+  elements.shape[last] /= unit_;
+  for (int axis = 0; axis < last; ++axis) elements.strides[axis] /= unit_;
+  return elements;
+}
+
+std::vector<Interval> WindowHistory::in_units(Box box) const {
+  std::vector<Interval> units(box.begin(), box.end());
+  if (unit_ > 1)
+    units.back() = {box.back().offset / unit_, last_of(box.back()) / unit_ - box.back().offset / unit_ + 1};
+  return units;
+}
+
 std::pair<int64_t, int64_t> WindowHistory::ends_of(Box box) const {
   std::pair<int64_t, int64_t> ends;
   for (int axis = 0; axis < strides_.size(); ++axis) {
@@ -143,6 +164,16 @@ std::pair<int64_t, int64_t> WindowHistory::ends_of(Box box) const {
 }
 
 void WindowHistory::add(trace::Store store, Box box, const View& window) {
+  if (unit_ == 1 || box.back().step <= unit_) return add_units(store, in_units(box), in_units(window));
+  // Its bytes are so far apart that they leave out whole units.
+  std::vector<Interval> column(box.begin(), box.end());
+  for (int64_t i = 0; i < box.back().extent; ++i) {
+    column.back() = {box.back().offset + i * box.back().step, 1};
+    add_units(store, in_units(column), in_units(window));
+  }
+}
+
+void WindowHistory::add_units(trace::Store store, Box box, const View& window) {
   const auto [first, last] = ends_of(box);
   View part{window.data + first * size_of(window.type), window.type};
   for (int axis = 0; axis < strides_.size(); ++axis) {
@@ -172,7 +203,8 @@ std::vector<int32_t> WindowHistory::overlapping(Box box, int32_t since) const {
   return found;
 }
 
-std::vector<Sighting> WindowHistory::sightings(AgentId agent, Box box, PollTest test) {
+std::vector<Sighting> WindowHistory::sightings(AgentId agent, Box elements, PollTest test) {
+  const std::vector<Interval> box = in_units(elements);
   int32_t& since = seen_from_.try_emplace({agent, {box.begin(), box.end()}}, ir::kNone).first->second;
   Scan scan(box, test);
   for (const int32_t turn : overlapping(box, since)) {
@@ -186,7 +218,9 @@ std::vector<Sighting> WindowHistory::sightings(AgentId agent, Box box, PollTest 
   }
   if (since == ir::kNone && !scan.is_done()) scan.pass({}, box, [&](int64_t /*position*/) { return fill_; });
   since = scan.earliest_seen();
-  return scan.take();
+  std::vector<Sighting> found = scan.take();
+  for (Sighting& sighting : found) sighting.element *= unit_;
+  return found;
 }
 
 }  // namespace flowverify::interp

@@ -25,7 +25,11 @@ uint64_t bits_at(const std::byte* element, size_t size);
 
 class WindowHistory {
  public:
-  WindowHistory(const Dims& shape, ir::Fill fill) : strides_(dense_strides(shape)), fill_(fill) {}
+  // A poll tests `unit` elements of the last axis as one. That is more than 1 only in a window of bytes.
+  WindowHistory(Dims shape, ir::Fill fill, int32_t unit);
+
+  int32_t unit() const { return unit_; }
+  View in_units(View elements) const;
 
   // Notes a write that has just landed. `window` is all of the window.
   void add(trace::Store store, trace::Box box, const View& window);
@@ -43,9 +47,12 @@ class WindowHistory {
   };
   class Scan;
 
+  std::vector<Interval> in_units(trace::Box box) const;  // that it touches
+  void add_units(trace::Store store, trace::Box box, const View& window);
   std::pair<int64_t, int64_t> ends_of(trace::Box box) const;
   std::vector<int32_t> overlapping(trace::Box box, int32_t since) const;
 
+  int32_t unit_;
   Dims strides_;
   ir::Fill fill_;
   std::vector<Write> writes_;  // in the order of landing

@@ -37,6 +37,10 @@ struct Multicast {
 struct AddressSpace {
   std::vector<Allocation> allocations;
   std::vector<Multicast> multicasts;
+
+  // The last that starts at or below the address, which may yet lie past its end. Null if there is none.
+  const Allocation* allocation_below(int64_t address) const;
+  const Multicast* multicast_at(int64_t address) const;  // that holds it, or null
   FLOWVERIFY_FIELDS(allocations, multicasts)
 };
 

@@ -21,4 +21,10 @@ std::vector<const Block*> blocks_in(const Statement& statement) {
 
 std::vector<Block*> blocks_in(Statement& statement) { return blocks_held_by<Block>(statement.action); }
 
+bool is_by_one_thread(const Action& action) {
+  if (const auto* atomic = std::get_if<Atomic>(&action)) return atomic->word && atomic->word->by_one_thread;
+  const auto* fence = std::get_if<MemoryFence>(&action);
+  return fence != nullptr && fence->by_one_thread;
+}
+
 }  // namespace flowverify::ir

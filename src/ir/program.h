@@ -223,7 +223,7 @@ struct Load {
   };
   Pointers from;
   Region output;                 // gives the type of the lanes. It is shaped like a Compute's output
-  std::optional<Operand> other;  // for the lanes that are left out. Without it they are never-written data
+  std::optional<Operand> other;  // for the lanes that are left out. Without it they are zeros
   std::optional<Until> until;
   FLOWVERIFY_FIELDS(from, output, other, until)
 };
@@ -429,6 +429,8 @@ struct Statement {
   FLOWVERIFY_FIELDS(action, where, after, gives)
 };
 
+bool is_by_one_thread(const Action& action);  // see ThreadBarrier
+
 // The blocks that a statement itself holds. The block that a Call runs belongs to its Body.
 std::vector<const Block*> blocks_in(const Statement& statement);
 std::vector<Block*> blocks_in(Statement& statement);
@@ -528,7 +530,8 @@ struct Language {
   std::string dependencies;         // where a transfer, a signal, a wait or a clear lists what it follows
   std::string tiling;  // what sets the tile shape, if a signal and a wait use one counter for each tile
   std::string thread_barrier;  // what makes an agent's threads meet, if it has several
-  FLOWVERIFY_FIELDS(waits_at_least, has_quiet, reset, barrier, dependencies, tiling, thread_barrier)
+  bool has_sync = true;        // and `memory_fence`
+  FLOWVERIFY_FIELDS(waits_at_least, has_quiet, reset, barrier, dependencies, tiling, thread_barrier, has_sync)
 };
 
 struct Program {

@@ -78,6 +78,12 @@ Site site_of(const ir::Program& program, const Trace& trace, ir::StatementId sta
   const ir::Location where = statement == ir::kNone ? ir::Location{} : program.statements[statement].where;
   std::vector<std::string> context = indices_around(program, trace, scope, true);
   if (where.repeat != ir::kNone) context.push_back(program.repeats[where.repeat]);
+  for (int32_t id = where.caller; id != ir::kNone; id = program.callers[id].caller) {
+    const ir::Location& call = program.callers[id];
+    const std::string& file = program.files[call.file];
+    context.push_back(fmt::format("{}from {}:{}", id == where.caller ? "called " : "",
+                                  file.substr(file.rfind('/') + 1), call.line));
+  }
   return {.rank = trace.rank,
           .file = program.files[where.file],
           .line = where.line,
@@ -99,6 +105,18 @@ std::string describe_box(std::span<const Interval> box) {
                                   : fmt::format("{}:{}:{}", axis.offset, end, axis.step));
   }
   return fmt::format("[{}]", fmt::join(axes, ", "));
+}
+
+std::string describe_elements(const ir::Buffer& buffer, Box box) {
+  if (box.empty()) return buffer.name;
+  std::vector<Interval> elements(box.begin(), box.end());
+  if (const int64_t size = buffer.element_bytes; size > 1) {
+    const Interval bytes = box.back();
+    const int64_t first = bytes.offset / size;
+    elements.back() = bytes.step % size == 0 ? Interval{first, bytes.extent, bytes.step / size}
+                                             : Interval{first, last_of(bytes) / size - first + 1};
+  }
+  return buffer.name + describe_box(elements);
 }
 
 }  // namespace flowverify::trace

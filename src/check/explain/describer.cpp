@@ -18,18 +18,33 @@ std::string_view noun_of(const ir::Action& action) {
   if (const auto* transfer = std::get_if<ir::Transfer>(&action))
     return transfer->kind == ir::Transfer::Kind::kGet ? "get" : "put";
   if (const auto* wait = std::get_if<ir::Wait>(&action)) return wait->any ? "wait_any" : "wait";
-  if (const auto* atomic = std::get_if<ir::Atomic>(&action)) return ir::atomic_name(atomic->kind);
+  if (const auto* atomic = std::get_if<ir::Atomic>(&action))
+    return atomic->word && atomic->word->timing != ir::Word::Timing::kAtOnce ? "signal"
+                                                                             : ir::atomic_name(atomic->kind);
   if (std::holds_alternative<ir::Signal>(action)) return "signal";
   if (std::holds_alternative<ir::Barrier>(action)) return "barrier";
   if (std::holds_alternative<ir::Clear>(action)) return "clear";
   if (std::holds_alternative<ir::Poll>(action)) return "poll";
   if (std::holds_alternative<ir::MemoryFence>(action)) return "memory_fence";
+  if (std::holds_alternative<ir::Load>(action)) return std::get<ir::Load>(action).until ? "poll" : "load";
+  if (const auto* store = std::get_if<ir::Store>(&action))
+    return store->combine == ir::Store::Combine::kReplace ? "store" : "atomic update";
+  if (std::holds_alternative<ir::Copy>(action)) return "transfer";
   return "";
 }
 
 std::string_view verb_for(trace::Access::Mode mode) {
-  constexpr std::array kVerbs{"read", "overwrite", "add to", "update", "update", "poll"};
+  constexpr std::array kVerbs{"read", "overwrite", "add to", "update", "update",
+                              "poll", "update",    "read",   "update", "overwrite"};
+  static_assert(kVerbs.size() == trace::Access::kModes);
   return kVerbs[static_cast<size_t>(mode)];
+}
+
+std::string_view participle_for(trace::Access::Mode mode) {
+  constexpr std::array kParticiples{"reading", "writing",  "adding to", "updating", "updating",
+                                    "polling", "updating", "reading",   "updating", "writing"};
+  static_assert(kParticiples.size() == trace::Access::kModes);
+  return kParticiples[static_cast<size_t>(mode)];
 }
 
 Describer::Describer(const ir::Program& program, const EventGraph& graph)
@@ -96,6 +111,11 @@ std::string_view Describer::noun(EventRef event) const {
   return writes_of(event) > 0 ? "write" : "read";
 }
 
+bool Describer::is_by_one_thread(EventRef event) const {
+  const ir::StatementId statement = graph_.event(event).statement;
+  return statement != ir::kNone && ir::is_by_one_thread(program_.statements[statement].action);
+}
+
 int64_t Describer::writes_of(EventRef event) const {
   return std::ranges::count_if(
       items_with(graph_.traces()[event.rank].accesses, event.event, &trace::Access::event),
@@ -155,13 +175,14 @@ std::string Describer::label(EventRef event) const {
 }
 
 std::string Describer::elements(const trace::Memory& memory, Box box) const {
-  return program_.buffers[memory.buffer].name + (box.empty() ? "" : trace::describe_box(box));
+  return trace::describe_elements(program_.buffers[memory.buffer], box);
 }
 
 std::string Describer::counter(const trace::Memory& memory, int64_t index) const {
   if (memory.buffer == trace::kBarrierBuffer) return "the barrier";
   const std::vector<int64_t>& shape = shapes_[memory.buffer];
   std::vector<trace::Interval> box(shape.size());
+  index = trace::offset_of_word(index);
   for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) box[axis] = {index % shape[axis], 1};
   return elements(memory, box);
 }

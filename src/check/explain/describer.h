@@ -22,6 +22,8 @@ std::string name_of_agent(const Site& site);
 std::string_view noun_of(const ir::Action& action);
 // "read", "overwrite"
 std::string_view verb_for(trace::Access::Mode mode);
+// "reading", "writing"
+std::string_view participle_for(trace::Access::Mode mode);
 
 class Describer {
  public:
@@ -42,6 +44,7 @@ class Describer {
   }
   // Whether two events are on one rank, and not in agents that run side by side.
   bool in_one_thread(EventRef a, EventRef b) const;
+  bool is_by_one_thread(EventRef event) const;  // see ir::ThreadBarrier
 
   std::string who(EventRef event) const { return name_of_agent(site(event)); }
   std::string_view noun(EventRef event) const;  // "put", "wait", "read"

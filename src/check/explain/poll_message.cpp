@@ -20,8 +20,9 @@ EventRef writer_of(const Describer& describer, const trace::Store& store) {
 }
 
 bool polls_for_equality(const Describer& describer, EventRef poll) {
-  return std::get<ir::Poll>(describer.program().statements[describer.graph().event(poll).statement].action)
-      .equal;
+  const ir::Action& action = describer.program().statements[describer.graph().event(poll).statement].action;
+  const auto* load = std::get_if<ir::Load>(&action);
+  return load != nullptr ? load->until->equal : std::get<ir::Poll>(action).equal;
 }
 
 std::string how_to_rearm(const Describer& describer, EventRef poll) {
@@ -79,7 +80,8 @@ Finding explain_stuck_poll(const Describer& describer, const WindowAccess& poll,
     finding.sites.push_back(describer.site(writer));
     finding.notes.push_back(
         fmt::format("{} has landed, and nothing writes the element after it", describer.whose(writer)));
-    if (describer.noun(writer) == "put" && !polls_for_equality(describer, poll.event)) {
+    if (describer.graph().event(writer).kind == trace::Event::Kind::kPut &&
+        !polls_for_equality(describer, poll.event)) {
       finding.notes.emplace_back(
           "help: the data has the bits of the sentinel there, so replace such values before the put");
     }

@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <compare>
 #include <optional>
 #include <set>
@@ -138,13 +137,12 @@ class RaceMessage {
   }
 
   std::string headline() const {
-    constexpr std::array kUnderWay{"reading", "writing", "adding to", "updating", "updating", "polling"};
     const std::vector<trace::Interval> shared = trace::intersection(first_.box, second_.box);
     const int32_t actor = rank(second_.node);
     return fmt::format("{} may {} {}{} while {} is still {} it", describer_.who(ref(second_.node)),
                        verb_for(second_.mode), describer_.elements(memory_, shared),
                        memory_.owner == actor ? "" : fmt::format(" on rank {}", memory_.owner), first_party(),
-                       kUnderWay[static_cast<size_t>(first_.mode)]);
+                       participle_for(first_.mode));
   }
 
   void tell_end_of_launch() {
@@ -196,10 +194,12 @@ class RaceMessage {
     link(sent.wait, second_.node, Link::kMissing);
     note(fmt::format("{} follows the {} and releases {}, but the {} does not follow that", the(sent.signal),
                      noun(first_.node), whose(sent.wait), noun(second_.node)));
+    if (lacks_thread_barrier(sent.wait, second_.node))
+      return note(add_thread_barrier(sent.wait, second_.node));
     note(fmt::format("help: make the {} {} that {}{}{}", noun(second_.node),
                      is_sequential() ? "come after" : "depend on", noun(sent.wait),
                      how_to_follow(second_.node),
-                     describer_.in_one_thread(ref(sent.wait), ref(second_.node))
+                     describer_.in_one_thread(ref(sent.wait), ref(second_.node)) || !has_sync()
                          ? ""
                          : ", which is in another agent; a `sync` between them would do"));
   }
@@ -287,6 +287,25 @@ class RaceMessage {
 
   bool in_an_agent(Node node) const { return graph_.event(node).agent != trace::kMainAgent; }
 
+  bool has_sync() const { return describer_.program().language.has_sync; }
+
+  // Whether `a` comes before `b` in one agent, but only one thread of that agent runs just one of the two.
+  bool lacks_thread_barrier(Node a, Node b) const {
+    return describer_.in_one_thread(ref(a), ref(b)) && ref(a).event < ref(b).event &&
+           !graph_.event(a).async &&
+           describer_.is_by_one_thread(ref(a)) != describer_.is_by_one_thread(ref(b));
+  }
+
+  std::string add_thread_barrier(Node a, Node b) const {
+    const bool signals = describer_.is_by_one_thread(ref(b));
+    const trace::CounterUse* use = graph_.traces()[rank(a)].counter_use(ref(signals ? b : a).event);
+    const bool is_relaxed = use != nullptr && !first_.reads() && b != second_.node &&
+                            !(signals ? use->ordering.releases : use->ordering.acquires);
+    return fmt::format("help: only some threads run {}, so put {} between it and {}{}", the(signals ? b : a),
+                       describer_.program().language.thread_barrier, the(signals ? a : b),
+                       is_relaxed ? fmt::format("; and make it `{}`", signals ? "release" : "acquire") : "");
+  }
+
   std::string add_handshake() const {
     const bool barrier_fits = !in_an_agent(first_.node) && !in_an_agent(second_.node);
     return fmt::format(
@@ -306,6 +325,11 @@ class RaceMessage {
     const std::string_view access = noun(first_.node);
     const trace::Event& event = graph_.event(first_.node);
     const trace::Event& next = graph_.event(later);
+    if (lacks_thread_barrier(first_.node, later)) return add_thread_barrier(first_.node, later);
+    if (!in_first_thread(later) && !has_sync()) {
+      return fmt::format("help: the {} and the {} run side by side, so let one wait for the other", access,
+                         noun(later));
+    }
     if (!in_first_thread(later)) {
       return fmt::format(
           "help: the {} and the {} are in different agents, so put a `sync`, or a signal and a wait, between "

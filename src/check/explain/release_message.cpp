@@ -130,8 +130,13 @@ class UnreleasedMessage {
                    : fmt::format(
                          "nothing acquires it: {} is relaxed, and no memory fence comes between that and {}",
                          the(own), the(later_)));
-    const std::string fence =
-        fmt::format("put a `memory_fence` {} {}", is_writer ? "before" : "after", the(own));
+    const std::string fence = fmt::format(
+        "put a {} {} {}", describer_.program().language.has_sync ? "`memory_fence`" : "memory fence",
+        is_writer ? "before" : "after", the(own));
+    if (!describer_.program().language.has_sync && !is_polled(handoff)) {
+      helps_.push_back(fmt::format("make {} `{}`", the(own), order));
+      return true;
+    }
     helps_.push_back(is_polled(handoff) ? fence
                                         : fmt::format("{}, or make that {} `{}`", fence, noun(own), order));
     return true;
@@ -199,6 +204,26 @@ Finding explain_narrow_scope(const Describer& describer, const Counter& counter,
                     other.source->ordering.system || describer.the(other.ref()) == describer.the(narrow.ref())
                         ? ""
                         : ", and " + describer.the(other.ref()) + " too")},
+      .diagram = picture.finish()};
+}
+
+Finding explain_narrow_update(const Describer& describer, const trace::Memory& memory, const Touch& earlier,
+                              const Touch& later) {
+  const bool later_is_narrow = later.mode == trace::Access::Mode::kDeviceUpdate;
+  const EventRef narrow = describer.graph().ref(later_is_narrow ? later.node : earlier.node);
+  const EventRef other = describer.graph().ref(later_is_narrow ? earlier.node : later.node);
+  DiagramBuilder picture(describer);
+  picture.blame(picture.step(narrow));
+  picture.blame(picture.step(other));
+  picture.link(other, narrow, Diagram::Link::kMissing);
+  return {
+      .message = fmt::format("ranks {} and {} update {} on rank {} at once, but {} has only device scope",
+                             narrow.rank, other.rank,
+                             describer.elements(memory, trace::intersection(earlier.box, later.box)),
+                             memory.owner, describer.the(narrow)),
+      .sites = {describer.site(narrow), describer.site(other)},
+      .notes = {"an update of device scope is atomic only within its own rank, so one of the two may be lost",
+                "help: give both system scope"},
       .diagram = picture.finish()};
 }
 

@@ -16,4 +16,8 @@ Finding explain_unreleased(const Describer& describer, Orders& orders, const tra
 Finding explain_narrow_scope(const Describer& describer, const Counter& counter, const Use& narrow,
                              const Use& other);
 
+// The same for an atomic update of data. One of the two has device scope.
+Finding explain_narrow_update(const Describer& describer, const trace::Memory& memory, const Touch& earlier,
+                              const Touch& later);
+
 }  // namespace flowverify::check

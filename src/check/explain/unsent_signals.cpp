@@ -204,8 +204,9 @@ class UnsentSignals::Search {
       file(id, senders_.families_[buffer], program_.buffers[buffer].group, value_(signal->peer),
            index_of(signal->counters));
     } else if (const auto* atomic = std::get_if<ir::Atomic>(&statement.action)) {
+      if (!atomic->writes()) return;
+      if (atomic->word) return file_word(id, *atomic);
       const ir::BufferId buffer = atomic->counter.buffer;
-      if (atomic->kind == ir::Atomic::Kind::kLoad) return;
       file(id, senders_.families_[buffer], program_.buffers[buffer].group, value_(atomic->peer),
            index_of(atomic->counter));
     } else if (const auto* barrier = std::get_if<ir::Barrier>(&statement.action)) {
@@ -216,6 +217,16 @@ class UnsentSignals::Search {
     } else {
       for (const ir::Block* block : blocks_run_by(program_, statement)) visit(*block);
     }
+  }
+
+  // An address that only a run can tell could be any word, so such an atomic is blamed for none.
+  void file_word(ir::StatementId id, const ir::Atomic& atomic) {
+    const Known address = value_(atomic.word->address);
+    const ir::Allocation* allocation = address ? program_.address_space.allocation_below(*address) : nullptr;
+    if (allocation == nullptr || (atomic.kind == ir::Atomic::Kind::kFetchAdd && value_(atomic.value) == 0))
+      return;
+    file(id, senders_.families_[allocation->buffer], program_.buffers[allocation->buffer].group,
+         allocation->rank, *address - allocation->address);
   }
 
   Known index_of(const ir::Region& region) {
@@ -285,7 +296,7 @@ std::vector<UnsentSignal> UnsentSignals::unsent_to(const Counter& counter) const
   const int64_t name =
       memory.buffer == trace::kBarrierBuffer ? barrier_family(memory.instance) : families_[memory.buffer];
   std::map<std::pair<int32_t, bool>, UnsentSignal> suspects;
-  for (const int64_t index : {counter.index, int64_t{ir::kNone}}) {
+  for (const int64_t index : {trace::offset_of_word(counter.index), int64_t{ir::kNone}}) {
     const auto found = unsent_.find({name, memory.owner, index});
     if (found != unsent_.end()) suspects.insert(found->second.begin(), found->second.end());
   }

@@ -142,6 +142,7 @@ void Counters::add(const EventGraph& graph, std::span<const Use> recorded, const
   Counter& counter = counters_.emplace_back();
   counter.memory = recorded.front().source->memory;
   counter.index = recorded.front().source->index;
+  counter.initial = recorded.front().source->initial;
   counter.is_contended = treatments.contended.contains(counter.id());
 
   const size_t first = uses_.size();
@@ -189,8 +190,9 @@ void Counters::add(const EventGraph& graph, std::span<const Use> recorded, const
 
 void Counters::cut_into_epochs(const EventGraph& graph, std::span<Use> uses, bool signs_take_turns,
                                Counter& counter) {
+  const int64_t initial = counter.initial;
   const size_t first = epochs_.size();
-  epochs_.push_back({.uses = uses.first(0)});
+  epochs_.push_back({.uses = uses.first(0), .base = initial, .top = initial, .peak = initial});
   for (Use& use : uses) {
     const Epoch last = epochs_.back();
     const bool sets = use.kind == Use::Kind::kSet;

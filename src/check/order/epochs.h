@@ -72,10 +72,11 @@ struct Epoch {
 struct Counter {
   trace::Memory memory;
   int64_t index = 0;
+  int64_t initial = 0;
   // The finished uses: the changes in the run's order, and each read after the change that it got.
   std::span<const Use> uses;
   std::span<const Use> unfinished;  // in a stuck run
-  std::span<const Epoch> epochs;    // the first holds the counter at 0, and may have no change
+  std::span<const Epoch> epochs;    // the first holds the counter at `initial`, and may have no change
   std::span<const Use> idle;        // the signals that add 0, as loads. Only their scope can matter
   // No add lowers it, each wait is for `>=` or `==`, and no value that is read from it matters.
   bool is_plain = true;

@@ -129,7 +129,7 @@ std::vector<int32_t> versions_acquired(const Order& weak, const Counter& counter
 
 bool repeats_a_set(std::span<const Use* const> changes, int32_t version) {
   if (!changes[version]->is_store()) return false;
-  if (version == 0) return changes[version]->level == 0;
+  if (version == 0) return changes[version]->level == changes[version]->source->initial;
   return changes[version - 1]->kind == Use::Kind::kSet &&
          changes[version - 1]->level == changes[version]->level;
 }

@@ -42,8 +42,13 @@ class BoxTree {
   }
 
  private:
+  static Times never() {
+    Times times;
+    times.fill(-1);
+    return times;
+  }
   struct TreeNode {
-    Times times{-1, -1, -1, -1, -1, -1};  // the latest times of any box in its subtree
+    Times times = never();  // the latest times of any box in its subtree
     int32_t parent = ir::kNone;
     int32_t second = ir::kNone;  // its second child; the first is the next node in `nodes_`
     int32_t box = ir::kNone;     // of a leaf

@@ -1,7 +1,6 @@
 #include "check/rules/race_candidates.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <memory_resource>
 #include <unordered_map>
@@ -12,8 +11,6 @@ namespace {
 using Mode = trace::Access::Mode;
 using Time = int32_t;  // a position among the touches
 
-constexpr std::array kModes{Mode::kRead,    Mode::kWrite,   Mode::kAdd,
-                            Mode::kMaximum, Mode::kMinimum, Mode::kPoll};
 constexpr int64_t kSearchSteps = 64;
 constexpr int64_t kManyCandidates = 8;
 
@@ -90,7 +87,12 @@ class CandidateScan {
         judge_(judge),
         touches_(cluster.touches),
         tree_(distinct_boxes(touches_, boxes_)),
-        passed_(touches_.size()) {}
+        passed_(touches_.size()) {
+    for (const Touch& touch : touches_) {
+      if (std::ranges::find(modes_, touch.mode) == modes_.end()) modes_.push_back(touch.mode);
+    }
+    std::ranges::sort(modes_);
+  }
 
   void pass(Time now) {
     const Touch& touch = touches_[now];
@@ -106,7 +108,7 @@ class CandidateScan {
     find_near_boxes(touch, base);
     ordered_.clear();
     for (const int32_t box : near_) {
-      for (const Mode mode : kModes) {
+      for (const Mode mode : modes_) {
         if (conflict(mode, touch.mode) && !follows_all_since(base.time, box, mode, touch))
           series.raced = true;
       }
@@ -142,7 +144,7 @@ class CandidateScan {
   void find_near_boxes(const Touch& touch, Checkpoint& base) {
     const auto age = [&](const BoxTree::Times& times) {
       Time last = -1;
-      for (const Mode mode : kModes) {
+      for (const Mode mode : modes_) {
         if (conflict(mode, touch.mode)) last = std::max(last, times[static_cast<size_t>(mode)]);
       }
       return last;
@@ -163,7 +165,7 @@ class CandidateScan {
     bool all = true;
     for (Time last = latest(box, mode); last > since; last = next_series(last)) {
       Time time = last;
-      if (!judge_.is_reported(touches_[last], touch)) {
+      if (!judge_.is_excused(touches_[last], touch)) {
         for (; time > since && !judge_.report_if_unordered(cluster_, touches_[time], touch);
              time = passed_[time].earlier_in_series)
           ordered_.push_back(time);
@@ -220,6 +222,7 @@ class CandidateScan {
   const Cluster& cluster_;
   RaceJudge& judge_;
   std::span<const Touch> touches_;
+  std::vector<Mode> modes_;     // that the touches have
   std::vector<int32_t> boxes_;  // of each touch, in `tree_`
   BoxTree tree_;
   std::vector<Passed> passed_;
@@ -241,7 +244,7 @@ void try_race_candidates(const ir::Program& program, Order& order, const Cluster
   for (const Touch& later : cluster.touches) {
     for (const Touch* earlier = cluster.touches.data(); earlier != &later; ++earlier) {
       if (conflict(earlier->mode, later.mode) && overlap(earlier->box, later.box) &&
-          !judge.is_reported(*earlier, later))
+          !judge.is_excused(*earlier, later))
         judge.report_if_unordered(cluster, *earlier, later);
     }
   }

@@ -14,14 +14,14 @@ namespace flowverify::check {
 class RaceJudge {
  public:
   virtual ~RaceJudge() = default;
-  // Whether a race between the lines of these two, on their ranks, has been reported already.
-  virtual bool is_reported(const Touch& a, const Touch& b) const = 0;
+  // Whether these two need no look, since a race between their lines and ranks has been reported already or
+  // is none. The answer may depend only on their lines, ranks and modes.
+  virtual bool is_excused(const Touch& a, const Touch& b) const = 0;
   // Returns whether the two race.
   virtual bool report_if_unordered(const Cluster& cluster, const Touch& earlier, const Touch& later) = 0;
 };
 
-// Hands the judge pairs that overlap and conflict. A pair is left out only if it is ordered, or if a race
-// between the same lines and ranks has been reported.
+// Hands the judge pairs that overlap and conflict. A pair is left out only if it is ordered, or excused.
 void try_race_candidates(const ir::Program& program, Order& order, const Cluster& cluster, RaceJudge& judge);
 
 }  // namespace flowverify::check

@@ -37,7 +37,9 @@ class RacesOfOwner final : public RaceJudge {
   RacesOfOwner(const Describer& describer, Orders& orders, Causes& causes)
       : describer_(describer), orders_(orders), causes_(causes) {}
 
-  bool is_reported(const Touch& a, const Touch& b) const override {
+  bool is_excused(const Touch& a, const Touch& b) const override {
+    const EventGraph& graph = orders_.graph();
+    if (race_only_across_ranks(a.mode, b.mode) && graph.rank(a.node) == graph.rank(b.node)) return true;
     return !reported_.empty() && reported_.contains(pair_of(a, b));
   }
 
@@ -84,6 +86,8 @@ class RacesOfOwner final : public RaceJudge {
   }
 
   Finding explain(const Cluster& cluster, const Touch& earlier, const Touch& later) const {
+    if (race_only_across_ranks(earlier.mode, later.mode))
+      return explain_narrow_update(describer_, cluster.memory, earlier, later);
     Finding finding = !orders_.are_one() && orders_.weak().happens_before(earlier.node, later.node)
                           ? explain_unreleased(describer_, orders_, cluster.memory, earlier, later)
                           : explain_race(describer_, orders_.weak(), cluster, earlier, later);

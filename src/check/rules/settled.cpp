@@ -251,7 +251,7 @@ CounterSet unsettled_counters(Orders& orders) {
 }
 
 int64_t level_without(Order& order, const Counter* counter, std::span<const Node> held) {
-  int64_t level = 0;
+  int64_t level = counter == nullptr ? 0 : counter->initial;
   for (const Use& use : counter == nullptr ? std::span<const Use>() : counter->uses) {
     if (use.changes() &&
         std::ranges::none_of(held, [&](Node node) { return order.happens_before(node, use.node); }))
