@@ -6,6 +6,7 @@ from ._load import load
 from ._record import record
 from ._results import Case, Finding, Results, Schedules, Site, Stage
 from ._stored import Capture
+from ._triton import imports as _imports
 from ._verify import verify
 
 __all__ = [
@@ -22,3 +23,5 @@ __all__ = [
     "record",
     "verify",
 ]
+
+_imports.install()
