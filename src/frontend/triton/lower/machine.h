@@ -48,7 +48,7 @@ class Machine {
   }
 
   // `gdc_launch_dependents`. It adds nothing, since it makes no memory visible. When the next kernel may
-  // start is decided from the kernel's text, by `waits_before_dependents_start`.
+  // start is decided from its text; see KernelFile.
   void launch_dependents() const {}
 
  private:
