@@ -16,7 +16,8 @@ namespace flowverify::triton {
 inline constexpr std::string_view kInlinedBody = "flowverify.body";
 // A loop of volatile loads of a tensor, until no lane (or, if the attribute `equal` is 1, every lane) has the
 // bits of a scalar. Its operands are that scalar, and then those of the `tt.load`. Its result is the last
-// load's.
+// load's. Lanes that are masked off do not count. The scalar is an integer as wide as a lane, and the
+// attributes are the load's, so `operandSegmentSizes` leaves the scalar out.
 inline constexpr std::string_view kPoll = "flowverify.poll";
 
 struct Kernel {
@@ -24,7 +25,9 @@ struct Kernel {
   std::vector<mlir::Place> places;
   // The arguments of its first block are the kernel's. No `tt.call` is left, and no operation without an
   // effect whose results are unused. No value that a loop carries is unused, or stays the same in every
-  // iteration.
+  // iteration. Every block can be reached, and only a loop branches to an earlier one. The regions,
+  // terminators and types of `scf` and `cf` operations fit each other, and each value is defined before its
+  // uses. Other operations have not been checked.
   mlir::Region body;
   std::vector<bool> is_used;  // by value
 };
