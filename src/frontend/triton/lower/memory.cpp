@@ -1,0 +1,155 @@
+// Loads and stores through pointers, and the table of all the rules that reach memory or other threads.
+
+#include "frontend/triton/lower/access.h"
+#include "frontend/triton/lower/machine.h"
+#include "frontend/triton/lower/words.h"
+
+namespace flowverify::triton {
+namespace {
+
+constexpr ir::Ordering kVolatile{.acquires = false, .releases = false};
+
+struct LoadOperands {
+  const Value* pointer = nullptr;
+  const Value* mask = nullptr;
+  const Value* other = nullptr;
+};
+
+// The mask comes whenever `other` does.
+LoadOperands operands_of_load(const Context& context, const mlir::Operation& load, size_t first) {
+  const auto given = [&](size_t position) {
+    return position < load.operands.size() ? &context.operand(load, position) : nullptr;
+  };
+  return {&context.operand(load, first), given(first + 1), given(first + 2)};
+}
+
+void load_lanes(Context& context, const mlir::Operation& operation, const LoadOperands& operands,
+                std::optional<ir::Load::Until> until) {
+  Emitter& emit = context.emit;
+  const mlir::Type& type = context.result_type(operation);
+  const std::vector<Value> all = context.operands(operation);
+  const Dims shape = lane_shape(context, std::span(all).subspan(until ? 1 : 0));
+  // Each thread loads a scalar for itself.
+  if (!shape.empty()) require_all_lanes(context, shape);
+  ir::Load load{.from = pointers_to(emit, *operands.pointer, operands.mask, shape), .until = until};
+  if (operands.other != nullptr) load.other = operand_of(emit, *operands.other);
+  const ir::Region output = load.output = emit.new_tensor(stored_type(type));
+  emit.append(std::move(load));
+  context.define(operation, result_from(context, type, output, shape));
+}
+
+// Runs what `body` adds if the mask of a scalar is true, or there is none.
+void under_scalar_mask(Emitter& emit, const Value* mask, const std::function<void()>& body) {
+  if (mask == nullptr || emit.exprs().constant_value(mask->scalar) == 1) return body();
+  emit.append(ir::If{.condition = mask->scalar, .then = emit.builder.collect(body)});
+}
+
+void load_volatile_word(Context& context, const mlir::Operation& operation, const LoadOperands& operands) {
+  Emitter& emit = context.emit;
+  const mlir::Type& type = context.result_type(operation);
+  const LaneWriter result(emit, type, {});
+  if (operands.other != nullptr)
+    result.set(emit, 0, LaneReader(emit, *operands.other, {}).at(emit, emit.constant(0)));
+  const ir::Word word{.address = operands.pointer->scalar,
+                      .bytes = static_cast<int32_t>(size_of(stored_type(type)))};
+  under_scalar_mask(emit, operands.mask,
+                    [&] { result.set(emit, 0, read_word(emit, {.ordering = kVolatile, .word = word})); });
+  context.define(operation, result.finish(context));
+}
+
+// A volatile spin may be waiting for a plain store, so that must change its counter.
+bool may_end_a_spin(Context& context, const Value& value) {
+  const bool is_small =
+      size_of(value.type.element) <= sizeof(int32_t) || context.emit.exprs().constant_value(value.scalar);
+  return context.launch.machine->has_volatile_spin() && value.type.kind == mlir::Type::Kind::kNumber &&
+         value.type.shape.empty() && is_integer(value.type.element) && is_small;
+}
+
+void lower_thread_barrier(Context& context, const mlir::Operation& /*operation*/) { meet_threads(context); }
+
+void lower_wait_for_grid(Context& context, const mlir::Operation& /*operation*/) {
+  if (context.active_threads) throw Unmodelled{"gdc_wait in a branch that only some threads take"};
+  context.launch.machine->wait_for_earlier_grid(context.emit);
+}
+
+// It makes no memory visible. When the next kernel may start is decided from this one's text.
+void lower_launch_dependents(Context& /*context*/, const mlir::Operation& /*operation*/) {}
+
+constexpr std::array kMemoryRules{
+    Rule{"tt.load", lower_load},
+    Rule{kPoll, lower_poll},
+    Rule{"tt.store", lower_store},
+    Rule{"tt.descriptor_load", lower_descriptor_load},
+    Rule{"tt.descriptor_store", lower_descriptor_store},
+    Rule{"tt.descriptor_reduce", lower_descriptor_reduce},
+    Rule{"tt.descriptor_gather", lower_descriptor_gather},
+    Rule{"tt.descriptor_scatter", lower_descriptor_scatter},
+    Rule{"tt.atomic_rmw", lower_atomic_update},
+    Rule{"tt.atomic_cas", lower_atomic_swap},
+    Rule{"tt.atomic_load", lower_atomic_load},
+    Rule{"tt.atomic_store", lower_atomic_store},
+    Rule{"tt.atomic_poll", lower_atomic_poll},
+    Rule{"tt.elementwise_inline_asm", lower_inline_assembly},
+    Rule{"ttg.barrier", lower_thread_barrier},
+    Rule{"gpu.barrier", lower_thread_barrier},
+    Rule{"tt.grid_dependency_wait", lower_wait_for_grid},
+    Rule{"tt.grid_dependency_launch_dependents", lower_launch_dependents},
+};
+
+}  // namespace
+
+void lower_load(Context& context, const mlir::Operation& operation) {
+  const LoadOperands operands = operands_of_load(context, operation, 0);
+  if (operation.number("isVolatile") == 1) {
+    const bool is_scalar = lane_shape(context, context.operands(operation)).empty();
+    const bool spins = steers_a_loop(context, operation);
+    // Words do not hold all the values of 64 bits, so only a spin on one needs it to be a word.
+    if (is_scalar && (spins || size_of(stored_type(context.result_type(operation))) <= sizeof(int32_t)))
+      return load_volatile_word(context, operation, operands);
+    if (spins)
+      throw Unmodelled{"a loop of volatile loads of a tensor whose test is not one value for all lanes"};
+  }
+  load_lanes(context, operation, operands, std::nullopt);
+}
+
+void lower_poll(Context& context, const mlir::Operation& operation) {
+  Emitter& emit = context.emit;
+  const Value& sentinel = context.operand(operation, 0);
+  const ir::ExprId bits = LaneReader(emit, sentinel, sentinel.type.shape).at(emit, emit.constant(0));
+  load_lanes(context, operation, operands_of_load(context, operation, 1),
+             ir::Load::Until{bits, operation.number("equal") == 1});
+}
+
+void lower_store(Context& context, const mlir::Operation& operation) {
+  Emitter& emit = context.emit;
+  const Value& pointer = context.operand(operation, 0);
+  const Value& value = context.operand(operation, 1);
+  const Value* mask = operation.operands.size() > 2 ? &context.operand(operation, 2) : nullptr;
+  const Dims& shape = pointer.type.shape;
+  if (lane_shape(context, context.operands(operation)) != shape)
+    throw Unmodelled{"a store of a scalar that differs by thread"};
+  require_all_lanes(context, shape);
+  if (!may_end_a_spin(context, value)) {
+    emit.append(ir::Store{pointers_to(emit, pointer, mask, shape), operand_of(emit, value)});
+    return;
+  }
+  // A constant is a flag. Any other value may be state that the program has just loaded, and the order of
+  // such accesses among its threads is not checked.
+  const ir::Word word{.address = pointer.scalar,
+                      .bytes = static_cast<int32_t>(size_of(value.type.element)),
+                      .sharing = ir::Word::Sharing::kSpins,
+                      .by_one_thread = emit.exprs().constant_value(value.scalar).has_value()};
+  under_scalar_mask(emit, mask, [&] {
+    emit.append(ir::Atomic{
+        .kind = ir::Atomic::Kind::kStore, .value = value.scalar, .ordering = kVolatile, .word = word});
+  });
+}
+
+void meet_threads(Context& context) {
+  if (context.active_threads) throw Unmodelled{"a barrier in a branch that only some threads take"};
+  context.emit.append(ir::ThreadBarrier{});
+}
+
+std::span<const Rule> memory_rules() { return kMemoryRules; }
+
+}  // namespace flowverify::triton
