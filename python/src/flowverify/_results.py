@@ -86,7 +86,7 @@ class Case:
     stages: tuple[Stage, ...] = field(repr=False)
     """Those that were checked."""
     skipped_stages: tuple[str, ...] = field(default=(), repr=False)
-    """The names of the others, which were not recorded or not asked for."""
+    """The names of the others, which were not recorded, not asked for or not modelled."""
     _prints: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property

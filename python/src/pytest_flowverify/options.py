@@ -46,7 +46,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
     """A recording holds copies of the files that define its kernel, which may be tests."""
-    return (collection_path.name == "sources" and (collection_path.parent / "recording.json").is_file()) or None
+    manifests = (collection_path.parent / name for name in ("recording.json", "triton.json"))
+    return (collection_path.name == "sources" and any(path.is_file() for path in manifests)) or None
 
 
 def _start(config: pytest.Config, options: object) -> None:
