@@ -44,7 +44,7 @@ Agent::Agent(Agent& parent, AgentId id)
   const ir::StatementId owner = parent.fork_.moment.statement;
   const auto& agents = std::get<ir::Parallel>(statement(owner).action);
   const int64_t index = rank_.recorder.trace().scopes[id].index;
-  variables_.scalars[agents.index] = index;
+  variables_.scalars[rank_.facts.scalar_slots.of[agents.index]] = index;
   variables_.terms.erase(agents.index);
   thread_.seed = split_mix(parent.fork_.name, index);
   frames_.push_back({.owner = owner, .block = &agents.body, .scope = id_});

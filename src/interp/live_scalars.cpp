@@ -9,14 +9,6 @@ namespace {
 
 using Live = std::set<ir::ScalarId>;
 
-// The scalar that a statement assigns before anything inside or after it runs, or kNone.
-ir::ScalarId assigned_by(const ir::Action& action) {
-  if (const auto* assign = std::get_if<ir::Assign>(&action)) return assign->scalar;
-  if (const auto* atomic = std::get_if<ir::Atomic>(&action)) return atomic->result;
-  if (const auto* wait = std::get_if<ir::Wait>(&action)) return wait->result;
-  return ir::kNone;
-}
-
 // Goes backwards through the program, again and again until no loop's set grows.
 class LivenessPass {
  public:
@@ -113,6 +105,13 @@ class LivenessPass {
 };
 
 }  // namespace
+
+ir::ScalarId assigned_by(const ir::Action& action) {
+  if (const auto* assign = std::get_if<ir::Assign>(&action)) return assign->scalar;
+  if (const auto* atomic = std::get_if<ir::Atomic>(&action)) return atomic->result;
+  if (const auto* wait = std::get_if<ir::Wait>(&action)) return wait->result;
+  return ir::kNone;
+}
 
 void find_live_scalars(const ir::Program& program, ProgramFacts& facts) {
   LivenessPass(program, facts).run();

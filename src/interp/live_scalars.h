@@ -9,4 +9,7 @@ namespace flowverify::interp {
 // state.
 void find_live_scalars(const ir::Program& program, ProgramFacts& facts);
 
+// The scalar that a statement assigns before anything inside or after it runs, or kNone.
+ir::ScalarId assigned_by(const ir::Action& action);
+
 }  // namespace flowverify::interp

@@ -5,6 +5,7 @@
 
 #include "interp/live_scalars.h"
 #include "interp/sharing.h"
+#include "interp/slots.h"
 #include "ir/alias_families.h"
 #include "ir/visit.h"
 #include "tensor/view.h"
@@ -184,6 +185,7 @@ ProgramFacts facts_of(const ir::Program& program) {
   facts.uses.reserve(program.statements.size());
   for (const ir::Statement& statement : program.statements) facts.uses.push_back(finder.uses_of(statement));
   find_last_uses(program, facts);
+  find_slots(program, facts);
   find_sharing(program, facts);
   find_weak_forms(program, facts);
   if (facts.can_spin) find_live_scalars(program, facts);

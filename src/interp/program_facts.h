@@ -30,9 +30,17 @@ struct WindowLayout {
   bool operator==(const WindowLayout&) const = default;
 };
 
+// Where an agent keeps each variable of one kind. See slots.h.
+struct Slots {
+  std::vector<int32_t> of;
+  int32_t count = 0;
+};
+
 struct ProgramFacts {
   std::vector<Uses> uses;              // by statement
   std::vector<ir::BufferId> families;  // by buffer; see ir::alias_families
+  Slots scalar_slots;
+  Slots buffer_slots;
   // For each buffer, whether a race in it is possible. Only then do its accesses go into the trace.
   std::vector<bool> traced;
   std::vector<bool> interlocked;                     // by buffer: whether an Interlock may name its storage

@@ -12,9 +12,9 @@ Variables::Variables(const ir::Program& program, const ProgramFacts& facts, Reco
 void Variables::begin_launch(int launch, const std::vector<Tensor>& arguments,
                              std::span<const int64_t> golden_elements) {
   launch_ = launch;
-  scalars_.resize(program_.scalars.size());
-  buffers_.assign(program_.buffers.size(), nullptr);
-  for (ir::BufferId id = 0; id < std::ssize(buffers_); ++id) {
+  scalars_.resize(facts_.scalar_slots.count);
+  buffers_.assign(facts_.buffer_slots.count, nullptr);
+  for (ir::BufferId id = 0; id < std::ssize(program_.buffers); ++id) {
     const ir::Buffer& buffer = program_.buffers[id];
     if (buffer.kind == ir::Buffer::Kind::kWindow && buffer.pooled) {
       // Every rank has done with the earlier launch's windows, and this launch declares new ones.
@@ -32,7 +32,7 @@ void Variables::begin_launch(int launch, const std::vector<Tensor>& arguments,
       continue;
     }
     declare(argument.buffer);
-    Storage& storage = *arguments_.emplace_back(buffers_[argument.buffer]);
+    Storage& storage = *arguments_.emplace_back(binding(argument.buffer));
     storage.take_shape(arguments[i].view.shape,
                        argument.role == ir::Argument::Role::kOut ? std::nullopt : ir::kZeroFill);
     storage.tensor = arguments[i];
@@ -42,8 +42,8 @@ void Variables::begin_launch(int launch, const std::vector<Tensor>& arguments,
 }
 
 void Variables::bind_other_name(const ir::Argument& argument, int64_t golden_elements) {
-  buffers_[argument.buffer] = arguments_[argument.same_as];
-  Storage& storage = *arguments_.emplace_back(buffers_[argument.buffer]);
+  binding(argument.buffer) = arguments_[argument.same_as];
+  Storage& storage = *arguments_.emplace_back(binding(argument.buffer));
   storage.traced = storage.traced || facts_.traced[argument.buffer];
   storage.golden_elements = std::max(storage.golden_elements, golden_elements);
   Tracking own;
@@ -62,7 +62,7 @@ void Variables::assign(ir::ScalarId id, int64_t value, Term term) {
 }
 
 Tracking& Variables::tracking(ir::BufferId id) {
-  Storage& storage = *buffers_[id];
+  Storage& storage = *binding(id);
   for (auto& [family, own] : storage.tracking_of_other_names) {
     if (family == facts_.families[id]) return own;
   }
@@ -78,11 +78,11 @@ std::vector<ArgumentWrites> Variables::argument_writes() const {
 }
 
 Storage& Variables::declared(ir::BufferId id) {
-  if (buffers_[id] == nullptr) {
+  if (binding(id) == nullptr) {
     recorder_.halt(FindingKind::kUninitializedRead,
                    fmt::format("{} is used before anything has made it", program_.buffers[id].name));
   }
-  return *buffers_[id];
+  return *binding(id);
 }
 
 Storage& Variables::shaped(ir::BufferId id) {
@@ -97,9 +97,9 @@ Storage& Variables::shaped(ir::BufferId id) {
 void Variables::declare(ir::BufferId id) {
   const int32_t instance = instances_[id]++;
   if (program_.buffers[id].kind == ir::Buffer::Kind::kLocal) {
-    buffers_[id] = new_storage(id, instance);
+    binding(id) = new_storage(id, instance);
   } else if (facts_.windows[id]) {
-    buffers_[id] = window_binding(id, instance);
+    binding(id) = window_binding(id, instance);
   } else {
     recorder_.halt(FindingKind::kUnsupported,
                    fmt::format("the window {} needs one constant shape, of at most {} GiB",
@@ -113,8 +113,8 @@ Variables::Snapshot Variables::snapshot(const Uses& uses) const {
   Snapshot snapshot;
   snapshot.scalars.reserve(uses.scalars.size());
   snapshot.buffers.reserve(uses.buffers.size());
-  for (const ir::ScalarId id : uses.scalars) snapshot.scalars.push_back(scalars_[id]);
-  for (const ir::BufferId id : uses.buffers) snapshot.buffers.push_back(buffers_[id]);
+  for (const ir::ScalarId id : uses.scalars) snapshot.scalars.push_back(scalar(id));
+  for (const ir::BufferId id : uses.buffers) snapshot.buffers.push_back(buffers_[facts_.buffer_slots.of[id]]);
   return snapshot;
 }
 
@@ -125,8 +125,9 @@ void Variables::swap(Snapshot& all) {
 }
 
 void Variables::swap(const Uses& uses, Snapshot& snapshot) {
-  for (size_t i = 0; i < uses.scalars.size(); ++i) std::swap(scalars_[uses.scalars[i]], snapshot.scalars[i]);
-  for (size_t i = 0; i < uses.buffers.size(); ++i) std::swap(buffers_[uses.buffers[i]], snapshot.buffers[i]);
+  for (size_t i = 0; i < uses.scalars.size(); ++i)
+    std::swap(scalars_[facts_.scalar_slots.of[uses.scalars[i]]], snapshot.scalars[i]);
+  for (size_t i = 0; i < uses.buffers.size(); ++i) std::swap(binding(uses.buffers[i]), snapshot.buffers[i]);
 }
 
 StoragePtr Variables::new_storage(ir::BufferId id, int32_t instance) const {

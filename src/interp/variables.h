@@ -16,7 +16,7 @@ namespace flowverify::interp {
 // What one rank's scalar and buffer variables hold, and the windows that outlive them.
 class Variables {
  public:
-  // What variables hold: all of them, by id, or just those of one statement's Uses.
+  // What variables hold: all of them, by slot, or just those of one statement's Uses.
   struct Snapshot {
     std::vector<int64_t> scalars;
     std::vector<StoragePtr> buffers;
@@ -30,15 +30,15 @@ class Variables {
   int launch() const { return launch_; }
   std::vector<ArgumentWrites> argument_writes() const;  // so far in this launch
 
-  int64_t scalar(ir::ScalarId id) const { return scalars_[id]; }
+  int64_t scalar(ir::ScalarId id) const { return scalars_[facts_.scalar_slots.of[id]]; }
   // How the scalar follows from a read of a counter. It is null if no other value of that read can matter.
   const Term* term(ir::ScalarId id) const;
   void assign(ir::ScalarId id, int64_t value) {
-    scalars_[id] = value;
+    scalars_[facts_.scalar_slots.of[id]] = value;
     if (!terms_.empty()) terms_.erase(id);
   }
   void assign(ir::ScalarId id, int64_t value, Term term);
-  StoragePtr& binding(ir::BufferId id) { return buffers_[id]; }  // may be null
+  StoragePtr& binding(ir::BufferId id) { return buffers_[facts_.buffer_slots.of[id]]; }  // may be null
 
   // What is tracked of the variable's storage under this name. The variable must have storage.
   Tracking& tracking(ir::BufferId id);
