@@ -15,10 +15,10 @@ def complete(launch: Launch, kernel: str, declared: Sequence[Declared]) -> Launc
     return [_complete(own, rank, kernel, {each.name: each for each in declared}) for rank, own in enumerate(launch)]
 
 
-def check_golden(name: str, golden: Array, start: Array, place: str) -> None:
+def check_golden(name: str, golden: Array, start: Array, place: str, noun: str = "its input") -> None:
     """A golden may lack the last rows of its output."""
     if golden.ndim != start.ndim or golden.shape[1:] != start.shape[1:] or golden.shape[:1] > start.shape[:1]:
-        raise Error(f"{place}: {name!r} is {describe(golden)}, its input {describe(start)}")
+        raise Error(f"{place}: {name!r} is {describe(golden)}, {noun} {describe(start)}")
 
 
 def check_one_compilation_serves(declared: Sequence[Declared], data: dict[str, RankData]) -> None:

@@ -71,16 +71,23 @@ def _with_pyptos_goldens(wishes: Wishes, kernel: Kernel) -> Wishes:
     return dataclasses.replace(wishes, golden=[goldens])
 
 
-def _ranks_by_params(params: Params | None, ranks: int) -> list[tuple[Mapping[str, Any], list[int]]]:
+def params_by_rank(params: Params | None, ranks: int) -> list[Mapping[str, Any]]:
     if params is None or isinstance(params, Mapping):
-        return [(params or {}, list(range(ranks)))]
+        return [params or {}] * ranks
     if not callable(params) and len(params) != ranks:
         raise Error(f"params has {len(params)} entries, but ranks is {ranks}")
-    sharing: list[tuple[Mapping[str, Any], list[int]]] = []
+    by_rank: list[Mapping[str, Any]] = []
     for rank in range(ranks):
         own = params(rank) if callable(params) else params[rank]
         if not isinstance(own, Mapping):
             raise Error(f"params of rank {rank}: expected a dict, got a {type(own).__name__}")
+        by_rank.append(dict(own))  # The next call may refill it.
+    return by_rank
+
+
+def _ranks_by_params(params: Params | None, ranks: int) -> list[tuple[Mapping[str, Any], list[int]]]:
+    sharing: list[tuple[Mapping[str, Any], list[int]]] = []
+    for rank, own in enumerate(params_by_rank(params, ranks)):
         same = next((peers for theirs, peers in sharing if _are_same(dict(own), theirs)), None)
         if same is None:
             sharing.append((dict(own), [rank]))

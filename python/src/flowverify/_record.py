@@ -1,4 +1,4 @@
-"""`record`: a PyPTO kernel and its data to a recording."""
+"""`record`: a PyPTO kernel or a Triton host function, and its data, to a recording."""
 
 import os
 import tempfile
@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from . import _folder, _recording, _tolerance
+from ._error import Error
 from ._gather import Golden, Inputs, Wishes
 from ._graphs import Stages
 from ._groups import Groups
 from ._prepare import Params, prepare
 from ._tolerance import Bounds
+from ._triton import files as triton_files
+from ._triton.autotuning import Configs
+from ._triton.recorder import Recorder
 
 
 def record(
@@ -31,15 +35,18 @@ def record(
     launches: int | None = None,
     seed: int | None = None,
     chip: str | int | None = None,
+    target: str | None = None,
+    configs: Configs | None = None,
     stages: Stages | None = None,
 ) -> Path:
-    """Compiles a `pypto.frontend.jit` kernel without a device, and writes its recording.
+    """Compiles a kernel without a device, and writes its recording.
 
     Args:
-        kernel: The decorated function.
+        kernel: A `pypto.frontend.jit` function, or a plain function that launches Triton kernels. That one is called
+            for each rank with its inputs by name, as "cuda" tensors, and returns its outputs in a dict.
         folder: Where to write. A recording that is already there is replaced, and nothing else ever is.
-        inputs: `inputs(rank)` or `inputs(rank, launch)` gives that rank's tensors by argument name. An output that is
-            left out starts unwritten. An input that is left out is drawn at random.
+        inputs: `inputs(rank)` or `inputs(rank, launch)` gives that rank's tensors by argument name. Of a PyPTO
+            kernel, an output that is left out starts unwritten, and an input that is left out is drawn at random.
         golden: `golden(rank, inputs)` gives that rank's expected outputs by name, from the list of all ranks' inputs.
             A golden may be of a wider type than its output, and may have only its first rows.
         ranks: How many ranks run the kernel.
@@ -52,28 +59,42 @@ def record(
         launches: How often the kernel runs on the same windows.
         seed: Of the drawn inputs. It also seeds Python, NumPy and PyTorch while `inputs` and `golden` run.
         chip: The chip to compile for, 910 or 950.
+        target: The GPU for which Triton compiles: "cuda:90" by default, or "hip:gfx942" if the function uses iris.
+        configs: The configurations of autotuned Triton kernels: "all" by default, "first", or a choice for each kernel.
+            If there are several, `folder` gets a recording for each.
         stages: The stages to record: "quick" for the first and the last, "all", "first", or the names of passes.
-            By default they are those that PyPTO's `pass_verify_pass_filter` chooses, or else "quick".
+            For Triton the default is "all". For PyPTO it is what `pass_verify_pass_filter` chooses, or else "quick".
 
     Returns:
         The folder, as an absolute path.
 
     Raises:
-        Error: The arguments do not fit the kernel, the folder cannot be replaced, or PyPTO is missing, unsupported or
-            rejects the kernel.
+        Error: The arguments do not fit the kernel, the folder cannot be replaced, the compiler is missing, unsupported
+            or rejects the kernel, or the host function raises or does what cannot be recorded.
     """
-    target = Path(os.path.realpath(folder))
+    place = Path(os.path.realpath(folder))
     bounds = _tolerance.given(rtol, atol, rms, tolerance)
     wishes = Wishes(ranks, inputs, golden, launches, seed)
-    _folder.check(target, _recording.replaceable)
+    is_triton = triton_files.is_host_function(kernel)
+    others = {"groups": groups, "chip": chip} if is_triton else {"target": target, "configs": configs}
+    if given := [name for name, value in others.items() if value is not None]:
+        raise Error(f"{given[0]} is only for {'PyPTO' if is_triton else 'Triton'} kernels")
+    if is_triton:
+        _folder.check(place, triton_files.replaceable)
+        with _folder.drafting() as draft:
+            Recorder(kernel, wishes, bounds, params, stages, target, configs).write(draft)
+            _folder.replace(place, triton_files.replaceable, draft)
+        return place
+
+    _folder.check(place, _recording.replaceable)
     with tempfile.TemporaryDirectory(prefix="flowverify-") as scratch, _folder.drafting() as draft:
         job = prepare(kernel, wishes, bounds, Path(scratch).resolve(), params=params, groups=groups, chip=chip)
         compiled = job.compile(stages)
         job.write(compiled, draft)
-        _folder.replace(target, _recording.replaceable, draft)
+        _folder.replace(place, _recording.replaceable, draft)
 
     if job.takes_pyptos_rule(compiled):
         warnings.warn("the recording has pass_verify_error_tol; check it with --compare pypto", stacklevel=2)
     if compiled[0].switches.tensor_folder is not None:
         warnings.warn("for pass_verify_save_tensor, check the recording with --capture all --csv DIR", stacklevel=2)
-    return target
+    return place

@@ -18,6 +18,9 @@ from ._groups import Groups
 from ._prepare import Params, prepare
 from ._results import Results
 from ._tolerance import Bounds, Tolerance
+from ._triton import files as triton_files
+from ._triton.autotuning import Configs
+from ._triton.recorder import Recorder
 from ._workspace import NewCase
 
 
@@ -36,6 +39,8 @@ def verify(
     launches: int | None = None,
     seed: int | None = None,
     chip: str | int | None = None,
+    target: str | None = None,
+    configs: Configs | None = None,
     zeroed_windows: bool = False,
     stages: Stages | None = None,
     schedules: int | None = None,
@@ -48,16 +53,17 @@ def verify(
 
     What the kernel itself prints is shown in any case.
 
-    The arguments from `inputs` to `chip` are those of `record`.
+    The arguments from `inputs` to `configs` are those of `record`.
 
     Args:
-        kernel: A `pypto.frontend.jit` function, or the path of a `.fv` file, a TOML case or a recording. A recording
-            that is given `inputs` or `golden` runs on those in place of its own, and keeps its other inputs.
+        kernel: A `pypto.frontend.jit` function, a plain function that launches Triton kernels, or the path of a `.fv`
+            file, a TOML case or a recording. A PyPTO recording that is given `inputs` or `golden` runs on those in
+            place of its own, and keeps its other inputs.
         ranks: How many ranks run the kernel. A function or a `.fv` file needs it.
         zeroed_windows: Whether the host zeroes a PyPTO kernel's data windows before each launch. If not, they
             start unwritten.
-        stages: The stages to check, as in `record`. If one of a function's "quick" stages fails, more are recorded
-            until the pass that broke it is known. For a path the default is every stage that it has.
+        stages: The stages to check, as in `record`. If one of a PyPTO kernel's "quick" stages fails, more are
+            recorded until the pass that broke it is known. For a path the default is every stage that it has.
         schedules: The most that are run of a stage whose reads have choices; 64 by default.
         sample: Whether such a stage may pass although it has more schedules than were run. `Results.sampled` tells
             whether one did.
@@ -67,8 +73,8 @@ def verify(
             stays only if a case was written there and did not pass.
 
     Raises:
-        Error: There is no verdict: an input is bad, the folder cannot be replaced, or the program, MPI or PyPTO is
-            missing.
+        Error: There is no verdict: an input is bad, the folder cannot be replaced, the host function cannot be
+            recorded, or the program, MPI, PyPTO or Triton is missing.
     """
     program = _program.find()  # Before a compilation that may take minutes.
     if isinstance(options, str):
@@ -76,9 +82,16 @@ def verify(
     flags = ["--zeroed-windows"] * zeroed_windows + ["--sample"] * sample
     arguments = _options({"--capture": capture, "-n": ranks, "--schedules": schedules}) + flags + list(options)
     bounds = _tolerance.given(rtol, atol, rms, tolerance)
-    asked = _Asked(inputs, golden, ranks, params, groups, bounds, launches, seed, chip, stages)
+    asked = _Asked(inputs, golden, ranks, params, groups, bounds, launches, seed, chip, stages, target, configs)
 
-    if not isinstance(kernel, str | os.PathLike):
+    if triton_files.is_host_function(kernel):
+        if zeroed_windows:
+            raise Error("zeroed_windows is for PyPTO kernels; a host function zeroes its own memory")
+        recording, arguments = _host_function_case(kernel, asked), _prints.options(arguments)
+        results = _in_folder(folder, True, lambda work: _workspace.run(work, recording, program, arguments))
+        _prints.show(results)
+    elif not isinstance(kernel, str | os.PathLike):
+        asked.refuse(["target", "configs"], "the kernel is no function that launches Triton kernels")
         results = _in_folder(folder, True, lambda work: _check_function(kernel, asked, program, work, arguments))
     else:
         case, own_arguments = _case_for(Path(kernel).absolute(), asked)
@@ -106,6 +119,8 @@ class _Asked:
     seed: int | None
     chip: str | int | None
     stages: Stages | None
+    target: str | None
+    configs: Configs | None
 
     def wishes(self, recorded_ranks: int | None = None) -> Wishes:
         ranks = recorded_ranks or self.ranks
@@ -149,10 +164,18 @@ def _check_function(kernel: Any, asked: _Asked, program: Path, work: Path, argum
         return bisect(job, compiled, results, checker.run) if asked.stages in (None, "quick") else results
 
 
+def _host_function_case(function: Any, asked: _Asked) -> NewCase:
+    asked.refuse(["groups", "chip"], "the kernel is no `pypto.frontend.jit` function")
+    settings = (asked.params, asked.stages, asked.target, asked.configs)
+    recorder = Recorder(function, asked.wishes(), asked.tolerance, *settings)
+    return NewCase(recorder.name, ".", recorder.write, triton_files.replaceable)
+
+
 def _case_for(path: Path, asked: _Asked) -> tuple[Path | NewCase, list[str]]:
     """The path of a case that runs as it is, or else how to write one; and the program's arguments for it."""
     if not path.exists():
         raise Error(f"{path}: no such file or folder")
+    asked.refuse(["target", "configs"], f"{path} is no function")
     if asked.stages == "quick":
         raise Error(f'stages="quick" chooses what to record, and {path} is no function; leave it out')
     stages = asked.stages if asked.stages is None or isinstance(asked.stages, str) else ",".join(asked.stages)

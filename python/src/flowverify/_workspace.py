@@ -9,6 +9,7 @@ from . import _folder, _program
 from ._error import Error
 from ._load import is_results_file, load
 from ._results import Results
+from ._triton.files import cases_in
 
 _RESULTS = "results.h5"
 
@@ -45,7 +46,7 @@ def run(work: Path, case: Path | NewCase, program: Path, arguments: Sequence[str
         _folder.check(work, _earlier_results)
         with _folder.locked(work):
             _delete_results(work)
-            return _results_of(program, [*arguments, case], work)
+            return _results_of(program, [*arguments, *cases_in(case)], work)
 
     place = work / case.folder
     check(work, case.folder, case.replaceable)
@@ -55,7 +56,7 @@ def run(work: Path, case: Path | NewCase, program: Path, arguments: Sequence[str
             _folder.check(place, case.replaceable)  # It may have changed meanwhile, and a refusal deletes nothing.
             _delete_results(work)
             _folder.replace(place, case.replaceable, draft)
-            return _results_of(program, [*arguments, place / case.entry], work)
+            return _results_of(program, [*arguments, *cases_in(place / case.entry)], work)
 
 
 def _earlier_results(work: Path) -> list[Path]:

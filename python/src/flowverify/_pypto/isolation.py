@@ -2,14 +2,10 @@
 
 PyPTO keeps state that nothing resets: a process may name two groups in its life, each with one size. A forked
 child sees the kernel, its closure and the user's settings as they are, and takes every change with it when it exits.
-
-`multiprocessing` is not used to fork, since it refuses to do so in a daemon, and a rank may be one.
 """
 
-import ctypes
 import os
 import pickle
-import random
 import signal
 import sys
 import traceback
@@ -18,14 +14,12 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, Generic, NoReturn, TypeVar
 
+from .. import _forking
 from .._error import Error
 from .._progress import TICK_SECONDS
 
 T = TypeVar("T")
 Request = TypeVar("Request")
-
-_PR_SET_PDEATHSIG = 1
-"""Asks Linux for a signal when the parent dies."""
 
 is_copy = False
 """Whether this process is such a child."""
@@ -53,7 +47,7 @@ def in_child(work: Callable[[], T], waiting: Callable[[], None] = lambda: None) 
     ours, theirs = Pipe()
     child = _fork()
     if child == 0:
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        _forking.die_with_parent()
         _answer(theirs, work)
     theirs.close()
     with ours:
@@ -62,9 +56,9 @@ def in_child(work: Callable[[], T], waiting: Callable[[], None] = lambda: None) 
         except EOFError:
             raise _crash(os.waitpid(child, 0)[1]) from None
         except BaseException:
-            _end(child)
+            _forking.end(child)
             raise
-    _end(child)
+    _forking.end(child)
     return result
 
 
@@ -102,7 +96,7 @@ class Checkpoint(Generic[Request]):
             self._connection.close()
             with suppress(ProcessLookupError):
                 os.killpg(self._sleeper, signal.SIGKILL)  # A resumed copy may still be at work.
-            _end(self._sleeper)
+            _forking.end(self._sleeper)
 
     def _sleep(self) -> Request:
         os.setpgid(0, 0)
@@ -117,15 +111,9 @@ class Checkpoint(Generic[Request]):
 
 def _fork() -> int:
     global is_copy
-    sys.stdout.flush()  # Or the child would write what is buffered once more.
-    sys.stderr.flush()
-    drawn_so_far = random.getstate()
-    child = os.fork()
+    child = _forking.fork()
     if child == 0:
-        random.setstate(drawn_so_far)  # Python reseeds a child, and a kernel may draw a constant.
         is_copy = True
-        if torch := sys.modules.get("torch"):
-            torch.set_num_threads(1)  # It would wait for ever on the threads of its pool, which a child lacks.
     return child
 
 
@@ -169,12 +157,5 @@ def _outcome(connection: Connection, waiting: Callable[[], None]) -> Any:
     return result
 
 
-def _end(child: int) -> None:
-    os.kill(child, signal.SIGKILL)
-    os.waitpid(child, 0)
-
-
 def _crash(wait_status: int) -> Error:
-    status = os.waitstatus_to_exitcode(wait_status)
-    cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    return Crashed(f"PyPTO crashed while it compiled the kernel: {cause}")
+    return Crashed(f"PyPTO crashed while it compiled the kernel: {_forking.cause_of_end(wait_status)}")

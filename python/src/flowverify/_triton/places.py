@@ -23,8 +23,12 @@ def folder_of(package: str) -> str:
     return str(Path(spec.origin).parent) if spec and spec.origin else package
 
 
+def is_ours(file: str) -> bool:
+    return Path(file).is_relative_to(_PACKAGE)
+
+
 @functools.cache
-def _is_users(file: str) -> bool:
+def is_users(file: str) -> bool:
     path = Path(file)
     if path.is_relative_to(_STANDARD_LIBRARY) and not {"site-packages", "dist-packages"} & set(path.parts):
         return False
@@ -44,7 +48,7 @@ def _frames() -> Iterator[FrameType]:
     while frame is not None:
         if frame.f_code is call_as_outermost.__code__:
             return iter(found)
-        if _is_users(frame.f_code.co_filename):
+        if is_users(frame.f_code.co_filename):
             found.append(frame)
         frame = frame.f_back
     return iter(())

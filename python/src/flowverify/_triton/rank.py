@@ -1,6 +1,6 @@
 """The recorder of one rank. Each rank runs in a process of its own, where `current()` gives its recorder."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import torch
@@ -10,6 +10,7 @@ from . import memory, places
 from .addresses import Addresses, rank_stride
 from .kernel import Kernel
 from .memory import Allocation, Naming, Tensor, View
+from .processes import Meet
 from .streams import HOST, Mark, Step, Streams
 
 __all__ = ["CONSTANTS", "Kernel", "Rank", "current"]
@@ -17,9 +18,11 @@ __all__ = ["CONSTANTS", "Kernel", "Rank", "current"]
 CONSTANTS = "host constants"
 """The argument whose bytes are all the values that the host computed."""
 
-Meet = Callable[[str, tuple[int, ...], object], list[Any]]
-
 _current: "Rank | None" = None
+
+
+def is_recording() -> bool:
+    return _current is not None
 
 
 def current() -> "Rank":
@@ -29,11 +32,12 @@ def current() -> "Rank":
 
 
 class Rank:
-    def __init__(self, rank: int, ranks: int, meet: Meet, target: str = "cuda:90") -> None:
-        """Becomes the current recorder. `meet(what, ranks, value)` gives the values of all those ranks."""
+    def __init__(self, rank: int, ranks: int, meet: Meet, target: str | None = None) -> None:
+        """Becomes the current recorder."""
         global _current
         _current = self
-        self.rank, self.ranks, self.target = rank, ranks, target
+        self.rank, self.ranks, self.target = rank, ranks, target or "cuda:90"
+        self._target_is_given = target is not None
         self.rank_stride = rank_stride(ranks)
         self.addresses = Addresses(rank, ranks)
         self.streams = Streams()
@@ -47,6 +51,8 @@ class Rank:
         """Sentences for the report."""
         self.refusal: Error | None = None
         """The first thing that could not be recorded. It holds even if the host function catches the exception."""
+        self.folded_reads: list[tuple[Step, Allocation, View, Any]] = []
+        """Where the host used known values in place of a read: the step that stands for it, and what was read."""
         self._meet = meet
         self._offsets: dict[bytes, int] = {}
 
@@ -59,30 +65,41 @@ class Rank:
         if sentence not in self.notes:
             self.notes.append(sentence)
 
+    def suggest_target(self, target: str) -> None:
+        """Takes effect unless the user named a target, or a kernel has been compiled."""
+        if not self._target_is_given and not self.facts:
+            self.target = target
+
     # Memory
 
     def allocate(
-        self, name: str | None, shape: Sequence[int], dtype: Any, symmetric: bool = False, zeroed: bool = False
+        self,
+        name: str | None,
+        shape: Sequence[int],
+        dtype: Any,
+        symmetric: bool = False,
+        zeroed: bool = False,
+        maker: str | None = None,
     ) -> Tensor:
         """A new "cuda" tensor. Without a name it takes that of the user's variable.
 
         The nth symmetric allocation of each rank is `rank_stride` after that of the rank before. `zeroed` memory is so
-        from the start of the run, by no step.
+        from the start of the run, by no step. `maker` names an intermediate result, which no variable holds.
         """
         with memory.unobserved():
             tensor = torch.empty(tuple(shape), dtype=dtype, device="cpu")
             if zeroed and not symmetric:
                 memory.storage_of(tensor).fill_(0)
-        allocation = self.adopt(tensor, "empty", symmetric)
+        allocation = self.adopt(tensor, maker or "empty", symmetric, by_variable=maker is None)
         allocation.zeroed, allocation.known = zeroed, zeroed and not symmetric
         if name is not None:
             allocation.rename(name, Naming.GIVEN)
         return tensor
 
-    def adopt(self, tensor: Tensor, maker: str, symmetric: bool = False) -> Allocation:
+    def adopt(self, tensor: Tensor, maker: str, symmetric: bool = False, by_variable: bool = True) -> Allocation:
         """Makes the storage of a new CPU tensor into device memory, which is unwritten."""
         size = memory.storage_of(tensor).nbytes()
-        variable = places.variable()
+        variable = places.variable() if by_variable else None
         name = variable or f"{maker}@{places.describe(places.where())}"
         naming = Naming.VARIABLE if variable else Naming.PLACE
         address = self.addresses.take(size, symmetric)
@@ -173,17 +190,25 @@ class Rank:
             allocation.writing_streams.add(self.streams.current)
 
     def write_constant(self, tensor: Tensor, data: bytes, stream: int | None = None) -> None:
-        """Adds the step that gives a tensor these elements, which are in row-major order."""
-        if not data:
+        """Adds the step that gives a tensor these elements, which are in row-major order. One stands for all."""
+        if tensor.numel() == 0:
             return
         first = data[: tensor.element_size()]
-        if data == first * tensor.numel():
+        if data == first * (len(data) // len(first)):
             self.add_step("fill", stream=stream, to=self.view_of(tensor), bits=int.from_bytes(first, "little"))
             return
         if data not in self._offsets:
             self._offsets[data] = len(self.constants)
             self.constants += data + bytes(-len(data) % 16)
         self.add_step("input", stream=stream, argument=CONSTANTS, to=self.view_of(tensor), offset=self._offsets[data])
+
+    def write_word(self, address: int, size: int, value: int, stream: int | None = None) -> None:
+        stream = self.streams.current if stream is None else stream
+        self.add_step("write_word", stream=stream, address=address, bytes=size, value=value)
+        for allocation in self.allocations:
+            if 0 <= address - allocation.address < allocation.size:
+                allocation.known, allocation.why_unknown = False, "a stream has signalled in it"
+                allocation.writing_streams.add(stream)
 
     def end_launch(self) -> tuple[list[Step], bytes]:
         """The steps and the constants of one call of the host function."""
