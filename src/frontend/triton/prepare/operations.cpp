@@ -8,60 +8,24 @@
 namespace flowverify::triton::preparing {
 namespace {
 
+// With all of `arith` and `math`, these have no effect but what their regions have.
+// clang-format off
+constexpr std::string_view kPureOperations[] = {
+    "cf.br", "cf.cond_br", "scf.condition", "scf.for", "scf.if", "scf.yield", "tt.addptr", "tt.advance",
+    "tt.approx_divf", "tt.bitcast", "tt.broadcast", "tt.cat", "tt.clampf", "tt.dot", "tt.dot_scaled",
+    "tt.expand_dims", "tt.fp_to_fp", "tt.gather", "tt.get_num_programs", "tt.get_program_id",
+    "tt.histogram", "tt.int_to_ptr", "tt.join", "tt.make_range", "tt.make_tensor_descriptor",
+    "tt.make_tensor_ptr", "tt.map_elementwise", "tt.map_elementwise.return", "tt.mulhiui",
+    "tt.precise_divf", "tt.precise_sqrt", "tt.ptr_to_int", "tt.reduce", "tt.reduce.return", "tt.reshape",
+    "tt.return", "tt.scan", "tt.scan.return", "tt.splat", "tt.split", "tt.trans", "tt.unsplat",
+    "ttg.convert_layout", "ttg.fp4_to_fp", "ttg.memdesc_index", "ttg.memdesc_reinterpret",
+    "ttg.memdesc_reshape", "ttg.memdesc_subslice", "ttg.memdesc_trans", "ub.poison"};
+// clang-format on
+
 Effect effect_by_name(std::string_view name) {
   static const std::unordered_map<std::string_view, Effect> kEffects = [] {
     std::unordered_map<std::string_view, Effect> table;
-    for (const std::string_view pure : {"cf.br",
-                                        "cf.cond_br",
-                                        "scf.condition",
-                                        "scf.for",
-                                        "scf.if",
-                                        "scf.yield",
-                                        "tt.addptr",
-                                        "tt.advance",
-                                        "tt.approx_divf",
-                                        "tt.bitcast",
-                                        "tt.broadcast",
-                                        "tt.cat",
-                                        "tt.clampf",
-                                        "tt.dot",
-                                        "tt.dot_scaled",
-                                        "tt.expand_dims",
-                                        "tt.fp_to_fp",
-                                        "tt.gather",
-                                        "tt.get_num_programs",
-                                        "tt.get_program_id",
-                                        "tt.histogram",
-                                        "tt.int_to_ptr",
-                                        "tt.join",
-                                        "tt.make_range",
-                                        "tt.make_tensor_descriptor",
-                                        "tt.make_tensor_ptr",
-                                        "tt.map_elementwise",
-                                        "tt.map_elementwise.return",
-                                        "tt.mulhiui",
-                                        "tt.precise_divf",
-                                        "tt.precise_sqrt",
-                                        "tt.ptr_to_int",
-                                        "tt.reduce",
-                                        "tt.reduce.return",
-                                        "tt.reshape",
-                                        "tt.return",
-                                        "tt.scan",
-                                        "tt.scan.return",
-                                        "tt.splat",
-                                        "tt.split",
-                                        "tt.trans",
-                                        "tt.unsplat",
-                                        "ttg.convert_layout",
-                                        "ttg.fp4_to_fp",
-                                        "ttg.memdesc_index",
-                                        "ttg.memdesc_reinterpret",
-                                        "ttg.memdesc_reshape",
-                                        "ttg.memdesc_subslice",
-                                        "ttg.memdesc_trans",
-                                        "ub.poison"})
-      table.emplace(pure, Effect::kNone);
+    for (const std::string_view pure : kPureOperations) table.emplace(pure, Effect::kNone);
     table.emplace(kInlinedBody, Effect::kNone);
     for (const std::string_view barrier : {"gpu.barrier", "ttg.barrier"})
       table.emplace(barrier, Effect::kOrder);

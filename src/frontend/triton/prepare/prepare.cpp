@@ -6,7 +6,7 @@ namespace flowverify::triton {
 namespace preparing {
 namespace {
 
-// One round finds all that real kernels have, and the next confirms it. The bound keeps the time linear.
+// Real kernels need one round or two. The bound keeps the time linear for any other.
 constexpr int kForwardingRounds = 16;
 
 void simplify(Kernel& kernel) {
@@ -14,22 +14,24 @@ void simplify(Kernel& kernel) {
   for (int round = 0; round < kForwardingRounds && forward_values(kernel); ++round) remove_dead_code(kernel);
 }
 
+void make_spins_plain(Kernel& kernel) {
+  bool has_while = false;
+  for_each_operation(kernel.body,
+                     [&](const Operation& each) { has_while = has_while || each.name == "scf.while"; });
+  if (!has_while) return;
+  for (const auto step : {merge_first_looks, rotate_spins, hoist_from_spins, make_polls}) {
+    if (step(kernel)) simplify(kernel);
+  }
+}
+
 }  // namespace
 }  // namespace preparing
 
 Kernel prepare(mlir::Module module, const std::string& file) {
-  using namespace preparing;
-  check_structure(module, file);
-  Kernel kernel = inline_calls(module, file);
-  simplify(kernel);
-
-  bool has_while = false;
-  for_each_operation(kernel.body,
-                     [&](const Operation& each) { has_while = has_while || each.name == "scf.while"; });
-  if (!has_while) return kernel;
-  for (const auto step : {merge_first_looks, rotate_spins, hoist_from_spins, make_polls}) {
-    if (step(kernel)) simplify(kernel);
-  }
+  preparing::check_structure(module, file);
+  Kernel kernel = preparing::inline_calls(module, file);
+  preparing::simplify(kernel);
+  preparing::make_spins_plain(kernel);
   return kernel;
 }
 
