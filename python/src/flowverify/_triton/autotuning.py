@@ -34,6 +34,7 @@ class Round:
 
     def run(self, tuner: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         """Stands in for `Autotuner.run`."""
+        # The rest of this file is used where PyTorch and Triton may be missing.
         from .compiler import StaticAssertionError
         from .rank import current
 

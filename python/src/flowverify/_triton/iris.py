@@ -27,11 +27,11 @@ _COUNT_OF_CHIPLETS = 10018
 
 
 def load_hip(module: ModuleType, execute: Execute) -> None:
-    try:
+    if not ranks.is_recording() and torch.cuda.is_available():
         execute(module)
-    except OSError:
-        with replaced(ctypes.cdll, "LoadLibrary", lambda _: _Runtime()):
-            execute(module)
+        return
+    with replaced(ctypes.cdll, "LoadLibrary", lambda _: _Runtime()):
+        execute(module)
 
 
 def load_host(module: ModuleType, execute: Execute) -> None:

@@ -151,16 +151,18 @@ class _Kernel:
         """Only a profiler reads it."""
 
     def __getitem__(self, grid: Sequence[int]) -> Callable[..., None]:
-        return lambda *arguments, stream=None: self._launch(grid, stream, arguments)
+        def launch(*values: Any, stream: int | None = None) -> None:
+            with torch.cuda.stream(None if stream is None else torch.cuda.ExternalStream(stream)):
+                self._record(grid, values)
+
+        return launch
 
     def run(self, x: int, y: int, z: int, stream: int | None, *rest: Any) -> None:
         """The rest is the binary, two kinds of metadata and two hooks, and then the kernel's arguments."""
-        self._launch((x, y, z), stream, rest[5:])
+        self[x, y, z](*rest[5:], stream=stream)
 
-    def _launch(self, grid: Sequence[int], stream: int | None, values: Sequence[Any]) -> None:
+    def _record(self, grid: Sequence[int], values: Sequence[Any]) -> None:
         rank, compiled = current(), self._compiled
-        if stream is not None and stream != _Driver().get_current_stream():
-            rank.refuse(f"the kernel {self.name} is given a stream's handle; launch it under torch.cuda.stream instead")
         sizes = launch_arguments.check_grid(self.name, grid)
         arguments = launch_arguments.flatten(self.name, self.src.signature, values)
         if len(arguments) != compiled.parameters:
@@ -212,9 +214,9 @@ class _Driver:
         properties, target = torch.cuda.get_device_properties(device), self.get_current_target()
         return {
             "multiprocessor_count": properties.multi_processor_count,
-            "max_shared_mem": 232448 if target.backend == "cuda" else 65536,
-            "max_num_regs": 65536,
-            "max_threads_per_sm": 2048,
+            "max_shared_mem": properties.shared_memory_per_block_optin,
+            "max_num_regs": properties.regs_per_multiprocessor,
+            "max_threads_per_sm": properties.max_threads_per_multi_processor,
             "warpSize": target.warp_size,
             "arch": target.arch,
         }
