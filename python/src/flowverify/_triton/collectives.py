@@ -16,9 +16,9 @@ import torch
 import torch.distributed as dist
 from torch.distributed import distributed_c10d as c10d
 
-from . import cuda, groups, memory
+from . import cuda, groups, memory, values
 from .groups import Group
-from .memory import Tensor
+from .memory import Origin, Tensor
 from .patching import Patches
 from .rank import current
 
@@ -41,7 +41,7 @@ class _Offer:
     """Its elements, if the host knows them."""
     view: memory.View | None = None
     name: str = ""
-    from_inputs: bool = False
+    origin: Origin = Origin.CONSTANTS
 
     @staticmethod
     def of(tensor: Tensor) -> "_Offer":
@@ -50,7 +50,9 @@ class _Offer:
         if allocation is None:
             return _Offer(rank.rank, tensor.dtype, tuple(tensor.shape), data)
         view = rank.view_of(tensor)
-        return _Offer(rank.rank, tensor.dtype, tuple(tensor.shape), data, view, allocation.name, allocation.from_inputs)
+        return _Offer(
+            rank.rank, tensor.dtype, tuple(tensor.shape), data, view, allocation.name, values.origin_of(tensor)
+        )
 
     def tensor(self) -> Tensor:
         with memory.unobserved():
@@ -62,7 +64,7 @@ class _Offer:
                 whole = current().tensor_at(self.name, self.rank, self.view["address"], [span], self.dtype)
                 result = whole.as_strided(self.shape, strides)
                 allocation = memory.allocation_of(result)
-                allocation.known, allocation.from_inputs = self.data is not None, self.from_inputs
+                allocation.known, allocation.origin = self.data is not None, self.origin
                 allocation.why_unknown = f"a kernel of rank {self.rank} may have written it"
             if self.data:
                 result.copy_(torch.frombuffer(bytearray(self.data), dtype=self.dtype).view(self.shape))

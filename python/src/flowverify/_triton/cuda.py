@@ -1,7 +1,5 @@
 """`torch.cuda` and `torch.accelerator` for a GPU that is not there: its properties, streams and events."""
 
-import os
-import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from types import SimpleNamespace
@@ -29,8 +27,8 @@ _MODELS = {
 def _properties(device: Any = None) -> SimpleNamespace:
     target = current().target
     vendor, _, architecture = target.partition(":")
-    _, *usual = _MODELS["cuda:90" if vendor == "cuda" else "hip:gfx942"]
-    name, processors, shared = _MODELS.get(target, (target, *usual))
+    usual = _MODELS["cuda:90" if vendor == "cuda" else "hip:gfx942"]
+    name, processors, shared = _MODELS.get(target, (target, *usual[1:]))
     digits = architecture if vendor == "cuda" else architecture.removeprefix("gfx")[:-1]
     return SimpleNamespace(
         name=name,
@@ -190,6 +188,4 @@ def install(patches: Patches) -> None:
     patches.set(torch.utils._triton, has_triton=lambda *_, **__: True)
 
     # A function under `torch.compile` runs as it is written.
-    os.environ["TORCHDYNAMO_DISABLE"] = "1"
-    if "torch._dynamo" in sys.modules:
-        torch.compiler.set_stance("force_eager")
+    torch.compiler.set_stance("force_eager")

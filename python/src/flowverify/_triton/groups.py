@@ -90,6 +90,7 @@ def install(patches: Patches) -> None:
     c10d._world.default_pg = _new_group(backend="nccl")
     patches.set(
         c10d,
+        ProcessGroup=Group,  # Some libraries ask for exactly this type.
         init_process_group=_init_process_group,
         destroy_process_group=lambda group=None: None,
         new_group=_new_group,

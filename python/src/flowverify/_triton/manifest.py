@@ -90,8 +90,8 @@ class _Arguments:
                     first, owner = self._examples.setdefault(name, (array, _place(rank, number)))
                     if (first.dtype, first.ndim) != (array.dtype, array.ndim):
                         raise Error(
-                            f"{name!r} is {describe(first)} on {owner} but {describe(array)} on {_place(rank, number)}; "
-                            "its type and its number of dimensions must not differ"
+                            f"{name!r} is {describe(first)} on {owner} but {describe(array)} on "
+                            f"{_place(rank, number)}; its type and its number of dimensions must not differ"
                         )
 
     def of_input(self, name: str) -> str:

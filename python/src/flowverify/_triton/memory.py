@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Flag, IntEnum
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,14 @@ class Naming(IntEnum):
     GIVEN = 3
 
 
+class Origin(Flag):
+    """What known values were computed from. Operations on any but constants are recorded as they are."""
+
+    CONSTANTS = 0
+    INPUTS = 1
+    SYMMETRIC_MEMORY = 2
+
+
 @dataclass(eq=False)
 class Allocation:
     name: str
@@ -44,16 +52,16 @@ class Allocation:
     size: int
     """In bytes."""
     zeroed: bool = False
+    symmetric: bool = False
     shared: bool = False
-    """Whether peers can reach it. The host then never knows what it holds."""
+    """Whether peers may be writing it. The host then never knows what it holds."""
     escaped: bool = False
     """Whether its address has been handed out as a number, so that any kernel may come by it."""
     used: bool = False
     """Whether a step names it."""
     known: bool | Array = False
     """Whether the CPU's storage holds what the device's would: for all of it, or for each byte."""
-    from_inputs: bool = False
-    """Whether something in it was computed from the inputs of the host function."""
+    origin: Origin = Origin.CONSTANTS
     why_unknown: str = "nothing has written it"
     kernel_steps: dict[int, int] = field(default_factory=dict)
     """For each stream, the last kernel that may write it."""
@@ -150,7 +158,7 @@ def set_known(tensor: Tensor, known: bool) -> None:
         allocation.known = known
         return
     if isinstance(allocation.known, bool):
-        allocation.known = np.full(allocation.size, allocation.known)
+        allocation.known = (np.ones if allocation.known else np.zeros)(allocation.size, bool)
     _bytes_under(tensor, allocation.known)[...] = known
 
 

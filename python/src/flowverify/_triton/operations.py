@@ -2,16 +2,17 @@
 
 | the operands | the operation |
 | --- | --- |
-| are known, and owe nothing to the inputs | runs on the CPU, and its result is recorded as a constant |
-| are known, and come from the inputs | runs on the CPU, and is recorded by its rule as well |
+| are known constants | runs on the CPU, and its result is recorded as a constant |
+| are known, and come from the inputs or from symmetric memory | runs on the CPU, and is recorded by its rule as well |
 | are not all known | is recorded by its rule, or by PyTorch's decomposition of it, or else is refused |
 """
 
+import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import torch
@@ -20,11 +21,12 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from . import emit, memory, values
-from .memory import Tensor
+from .memory import Origin, Tensor
 from .rank import current
 from .rules import RULES
 
 _EMPTY = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
+_FILLS = {"zero", "fill", "zeros", "ones", "full"}
 _RANDOM = "normal uniform random bernoulli exponential cauchy geometric log_normal"
 _OVERWRITING = {f"{name}_" for name in ("copy", "fill", "zero", *_RANDOM.split())}
 """They do not read the tensor that they change."""
@@ -158,9 +160,9 @@ class Operations(TorchDispatchMode):  # type: ignore[misc]
 
     def _record(self, call: _Call) -> Any:
         unknown = next((tensor for tensor in call.read if not memory.is_known(tensor)), None)
-        from_inputs = any(memory.allocation_of(tensor).from_inputs for tensor in call.read)
+        origin = reduce(operator.or_, map(values.origin_of, call.read), Origin.CONSTANTS)
         rule = RULES.get(call.name) or RULES.get(call.name.removesuffix("_"))
-        if rule is None and (unknown is not None or from_inputs):
+        if rule is None and (unknown is not None or origin):
             result = self._decompose(call)
             if result is not NotImplemented:
                 return result
@@ -168,7 +170,7 @@ class Operations(TorchDispatchMode):  # type: ignore[misc]
         result, known = _results(call, can_run=unknown is None, has_rule=rule is not None)
         outputs = call.written or _tensors(result)
         why = "it is not among the operations that a recording can hold"
-        if rule is not None and (from_inputs or not known):
+        if rule is not None and (origin or not known):
             try:
                 _follow(rule, call, outputs)
             except emit.Unrecordable as detail:
@@ -176,15 +178,17 @@ class Operations(TorchDispatchMode):  # type: ignore[misc]
         if not known and rule is None:
             cause = "" if unknown is None else f", and {values.why_unknown(unknown)}"
             current().refuse(f"`{call.name}` cannot be recorded: {why}{cause}")
-        if known and not (rule and from_inputs):
+        if known and not (rule and origin):
             for tensor in call.read:
                 values.use_known(tensor, f"`{call.name}`")
             for tensor in outputs:
-                current().write_constant(tensor, memory.bytes_of(tensor))
+                is_uniform = call.name.strip("_").removeprefix("new_").removesuffix("_like") in _FILLS
+                elements = tensor[(slice(1),) * tensor.dim()] if is_uniform else tensor
+                current().write_constant(tensor, memory.bytes_of(elements))
 
         cause = f"`{call.name}` has no code for the CPU" if unknown is None else _inherited_cause(unknown)
         for tensor in outputs:
-            values.wrote(tensor, known=known, from_inputs=from_inputs, why_unknown="" if known else cause)
+            values.wrote(tensor, known=known, origin=origin, why_unknown="" if known else cause)
         return result
 
     def _decompose(self, call: _Call) -> Any:

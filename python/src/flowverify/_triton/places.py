@@ -44,7 +44,7 @@ def call_as_outermost(function: object, /, **arguments: object) -> object:
 
 def _frames() -> Iterator[FrameType]:
     frame: FrameType | None = sys._getframe()
-    found = []
+    found: list[FrameType] = []
     while frame is not None:
         if frame.f_code is call_as_outermost.__code__:
             return iter(found)
@@ -63,10 +63,10 @@ def describe(stack: Where) -> str:
 
 
 def variable() -> str | None:
-    """The variable that the running statement assigns to. A `return` passes the question on to its caller."""
+    """The variable that the running statement assigns to. For a `return` or a lambda, it is the caller's."""
     for frame in _frames():
         statement = _statements(frame.f_code.co_filename).get(frame.f_lineno)
-        if not isinstance(statement, ast.Return):
+        if not isinstance(statement, ast.Return) and frame.f_code.co_name != "<lambda>":
             return _target_of(statement)
     return None
 

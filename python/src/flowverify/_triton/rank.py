@@ -9,8 +9,9 @@ from .._error import Error
 from . import memory, places
 from .addresses import Addresses, rank_stride
 from .kernel import Kernel
-from .memory import Allocation, Naming, Tensor, View
+from .memory import Allocation, Naming, Origin, Tensor, View
 from .processes import Meet
+from .start_up import StartUp
 from .streams import HOST, Mark, Step, Streams
 
 __all__ = ["CONSTANTS", "Kernel", "Rank", "current"]
@@ -29,6 +30,11 @@ def current() -> "Rank":
     if _current is None:
         raise Error("no host function is being recorded in this process")
     return _current
+
+
+def _share(allocation: Allocation) -> None:
+    allocation.shared, allocation.known = True, False
+    allocation.why_unknown = "it is symmetric memory, which peers may write"
 
 
 class Rank:
@@ -53,6 +59,7 @@ class Rank:
         """The first thing that could not be recorded. It holds even if the host function catches the exception."""
         self.folded_reads: list[tuple[Step, Allocation, View, Any]] = []
         """Where the host used known values in place of a read: the step that stands for it, and what was read."""
+        self.start_up = StartUp()
         self._meet = meet
         self._offsets: dict[bytes, int] = {}
 
@@ -105,8 +112,10 @@ class Rank:
         address = self.addresses.take(size, symmetric)
         allocation = Allocation(name, naming, self.rank, address, *memory.dense_form(tensor), size)
         if symmetric:
-            allocation.shared = allocation.escaped = True
-            allocation.why_unknown = "it is symmetric memory, which peers may write"
+            allocation.symmetric = allocation.escaped = True
+            allocation.origin = Origin.SYMMETRIC_MEMORY
+            if self.start_up.is_over:
+                _share(allocation)
         memory.attach(tensor, allocation)
         self.allocations.append(allocation)
         return allocation
@@ -147,9 +156,20 @@ class Rank:
 
     def add_step(self, op: str, *, stream: int | None = None, **keys: Any) -> int:
         """Adds to the current stream unless another is named. Returns the step's number."""
+        if op == "barrier" and len(keys["ranks"]) == self.ranks:
+            self.start_up.barriers += not self.start_up.is_over
+        elif op in ("barrier", "launch", "handshake", "write_word", "wait_word"):
+            self.end_start_up()
         step: Step = {"op": op, **keys}
         step.setdefault("where", places.where())
         return self.streams.add(self.streams.current if stream is None else stream, step)
+
+    def end_start_up(self) -> None:
+        if not self.start_up.is_over:
+            self.start_up.is_over = True
+            for allocation in self.allocations:
+                if allocation.symmetric:
+                    _share(allocation)
 
     def add_launch(
         self,

@@ -14,7 +14,7 @@ from .._gather import Wishes, gather
 from .._graphs import Stages
 from .._prepare import Params, params_by_rank
 from .._tolerance import Tolerance
-from . import autotuning, files
+from . import autotuning, files, start_up
 from .autotuning import Choice, Configs, Round
 
 
@@ -51,6 +51,7 @@ class Recorder:
                 work = functools.partial(session.record_rank, task, Round(number, self.configs))
                 doing = f"recording {self.name}" + (f", configuration {number + 1}" if number else "")
                 ranks = processes.run_ranks(self.wishes.ranks, work, doing)
+                start_up.check([own.start_up for own in ranks])
                 choices += [choice for own in ranks for choice in own.choices]
                 place = folder / files.round_name(self.name, number) if autotuning.count_rounds(choices) > 1 else folder
                 place.mkdir(exist_ok=True)
@@ -67,6 +68,8 @@ class Recorder:
                     f"{self.name} is no `pypto.frontend.jit` kernel, so it is taken for a function that launches "
                     f"Triton kernels. Recording that needs `pip install {library}`: {error}"
                 ) from error
+        # PyTorch imports this when it first infers a shape, and the import fails once `torch.cuda` has been replaced.
+        importlib.import_module("torch._dynamo")
         from triton.runtime import KernelInterface
 
         from .compiler import parse_target

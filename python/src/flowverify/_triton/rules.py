@@ -1,8 +1,8 @@
 """How PyTorch's operations become steps: the table, with the rules for copies and for elementwise operations.
 
-A rule has the name of an operation of ATen's, and serves its in-place and `out=` forms too. It gets the tensor to write,
-or a tuple of them, and then the operation's arguments, with their defaults. It writes that tensor last, since in place
-it is also an operand.
+A rule has the name of an operation of ATen's, and serves its in-place and `out=` forms too. It gets the tensor to
+write, or a tuple of them, and then the operation's arguments, with their defaults. It writes that tensor last, since in
+place it is also an operand.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,8 +17,8 @@ from .memory import Tensor
 
 Rule = Callable[..., object]
 
-_SAME_NAME = """abs sign relu floor ceil trunc reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10 log1p sigmoid erf erfc
-    sin cos tan sinh cosh tanh floor_divide remainder fmod maximum minimum copysign hypot gcd"""
+_SAME_NAME = """abs sign relu floor ceil trunc reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10 log1p sigmoid erf
+    erfc sin cos tan sinh cosh tanh floor_divide remainder fmod maximum minimum copysign hypot gcd"""
 _ARITHMETIC = {
     **{name: name for name in _SAME_NAME.split()},
     **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},

@@ -1,7 +1,8 @@
-"""The rules for gathers and scatters. An update is made in place, so that it touches only the elements that it names."""
+"""The rules for gathers and scatters. An update is made in place, so it touches only the elements that it names."""
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -118,7 +119,7 @@ RULES: dict[str, Callable[..., object]] = {
     "embedding": lambda out, x, indices, *_: emit.compute("take", [x, emit.on_device(indices)], out, axis=0),
     "gather": _gather,
     "scatter": _scatter,
-    "scatter_add": lambda *arguments: _scatter(*arguments, reduce="add"),
+    "scatter_add": partial(_scatter, reduce="add"),
     "index_add": _index_add,
     **dict.fromkeys(("index", "_unsafe_index"), _index),
     **dict.fromkeys(("index_put", "_index_put_impl"), _index_put),

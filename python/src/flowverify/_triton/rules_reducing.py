@@ -49,6 +49,16 @@ def extreme(name: str, out: Any, x: Tensor, axis: int | None = None, *_: Any) ->
         _reduce(name, out[0], x, axis, x.dtype)
 
 
+def _variance(out: Tensor, x: Tensor, axes: Axes, *, correction: Any, keepdim: bool) -> None:
+    working = emit.widened(x.dtype)
+    x, axis = _along_one_axis(emit.on_device(x, working), axes)
+    mean, total = (emit.new([*x.shape[:axis], 1, *x.shape[axis + 1 :]], working) for _ in range(2))
+    deviation = emit.apply("subtract", [x, emit.compute("mean", [x], mean, axis=axis, keepdims=1)], working)
+    emit.compute("sum", [emit.apply("multiply", [deviation, deviation], working)], total, axis=axis, keepdims=1)
+    count = max(x.shape[axis] - (1 if correction is None else correction), 0)
+    emit.elementwise("divide", [total.view(out.shape), count], out, working)
+
+
 def _scan(operation: str, out: Tensor, x: Tensor, axis: int, **_: Any) -> None:
     x, out = torch.atleast_1d(emit.on_device(x, out.dtype), out)
     emit.compute(operation, [x], out, _summed_as(out.dtype), axis=axis % x.dim())
@@ -94,6 +104,7 @@ RULES: dict[str, Callable[..., object]] = {
     **dict.fromkeys(("addmm", "baddbmm"), _add_product),
     "mv": lambda out, a, b: _product(out[:, None], a, b[:, None]),
     "dot": lambda out, a, b: _product(out[None, None], a[None], b[:, None]),
+    "var": _variance,
     "sort": _sort,
     "topk": lambda out, x, k, dim, largest, _: _take_in_order(out, x, dim, largest),
 }

@@ -1,7 +1,7 @@
 """One rank's calls of the host function, inside that rank's own process."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,11 @@ from .._tensors import Array, from_torch, to_torch
 from . import collectives, cuda, cuda_driver, groups, launches, memory, places, symmetric, tensors, values
 from .autotuning import Choice, Round
 from .kernel import Kernel
-from .memory import Allocation, Naming
+from .memory import Allocation, Naming, Origin
 from .patching import Patches
 from .processes import Meet
 from .rank import Rank
+from .start_up import StartUp
 from .streams import HOST, Step
 
 
@@ -57,7 +58,8 @@ class Recorded:
     facts: dict[str, Any]
     notes: list[str]
     choices: list[Choice]
-    calls: list[Call] = field(default_factory=list)
+    start_up: StartUp
+    calls: list[Call]
 
 
 def record_rank(task: Task, tuning: Round, number: int, meet: Meet) -> Recorded:
@@ -80,6 +82,7 @@ def record_rank(task: Task, tuning: Round, number: int, meet: Meet) -> Recorded:
         facts=rank.facts,
         notes=rank.notes,
         choices=tuning.choices,
+        start_up=rank.start_up,
         calls=calls,
     )
 
@@ -118,7 +121,7 @@ def _input(rank: Rank, name: str, array: Array, is_unwritten: bool, where: place
     if not is_unwritten:
         rank.add_step("input", stream=HOST, argument=name, to=rank.view_of(tensor), where=where)
         allocation = memory.allocation_of(tensor)
-        allocation.known = allocation.from_inputs = True
+        allocation.known, allocation.origin = True, Origin.INPUTS
     return tensor
 
 

@@ -50,8 +50,8 @@ class Streams:
         for each in earlier:
             for other, last in self._clocks[each - self._first].items():
                 clock[other] = max(last, clock.get(other, last))
-        own = self._last.get(stream)
-        after = [each for each in earlier if each != own and (own is None or not self._follows(own, each))]
+        others = earlier - {self._last.get(stream)}
+        after = [each for each in others if not any(self._follows(later, each) for later in earlier - {each})]
         step["stream"] = stream
         if after:
             step["after"] = sorted(each - self._first for each in after)

@@ -149,7 +149,7 @@ class Handle:
     def memset32(tensor: Tensor, offset: int, val: int, count: int = 1) -> Tensor:
         words = _word_of(tensor, offset, count, val, "memset32")
         current().write_constant(words, val.to_bytes(_WORD, "little"))
-        values.wrote(words, known=False, from_inputs=False, why_unknown="`memset32` has written it")
+        values.wrote(words, known=False, why_unknown="`memset32` has written it")
         return tensor
 
     @staticmethod
