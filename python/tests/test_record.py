@@ -193,9 +193,9 @@ def test_bad_arguments_leave_no_recording(jit, tmp_path, arguments, message):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_plain_function_is_refused(tmp_path):
+def test_what_is_no_function_is_refused(tmp_path):
     with pytest.raises(flowverify.Error, match=r"decorated with pypto\.frontend\.jit"):
-        flowverify.record(make_inputs, tmp_path, inputs=make_inputs)
+        flowverify.record(object(), tmp_path, inputs=make_inputs)
 
 
 @pytest.mark.parametrize(

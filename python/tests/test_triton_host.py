@@ -334,6 +334,11 @@ def caught(y):
         return
 
 
+def under_autocast(y):
+    with torch.autocast("cuda"):
+        y.view(4, 4) @ y.view(4, 4)
+
+
 def in_a_thread(y):
     thread = threading.Thread(target=caught_sum, args=[y])
     thread.start()
@@ -362,6 +367,8 @@ def caught_sum(y):
         (lambda y: torch.cuda.current_stream().query(), "`Stream.query` cannot be recorded"),
         (lambda y: dist.isend(y, 0), "isend` cannot be recorded"),
         (lambda y: torch.ops.symm_mem.one_shot_all_reduce(y, "sum", "0"), "symm_mem::one_shot_all_reduce cannot"),
+        (under_autocast, "`mm` cannot be recorded under `torch.autocast`"),
+        (lambda y: y + torch.ones(N), "tensors on two devices"),
         (caught, r"`tolist\(\)` cannot be recorded"),
         (in_a_thread, "a second thread called aten::sum"),
     ],

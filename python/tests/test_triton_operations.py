@@ -16,6 +16,11 @@ def assigned(x, key, value):
     return x
 
 
+def scaled_product(x, y):
+    a, b = (each.repeat(4, 8).to(torch.float8_e4m3fn) for each in (x, y))
+    return torch._scaled_mm(a, b.T, x[0, 0], y[0, 0], out_dtype=torch.float32)
+
+
 def into(function, like, *operands):
     return function(*operands, out=like.new_empty(0))
 
@@ -53,6 +58,7 @@ FAMILIES = {
         "activations": lambda x, y, i: F.silu(x) + F.gelu(y) + F.relu(x) + F.leaky_relu(y) + x.tanh(),
         "round": lambda x, y, i: (x * 3).round(),
         "in_place": lambda x, y, i: x.clone().mul_(y).add_(1).sigmoid_().addcmul_(x, y),
+        "foreach": lambda x, y, i: torch.cat(torch._foreach_add([x, y], [y, y], alpha=2)),
         "out": lambda x, y, i: into(torch.add, x, x, y),
     },
     "reducing": {
@@ -68,6 +74,9 @@ FAMILIES = {
         "matmul": lambda x, y, i: x @ y.T + (x @ y[0]) + x[0] @ y[1],
         "addmm": lambda x, y, i: torch.addmm(x[0, :4], x, y.T, beta=2, alpha=0.5) + F.linear(x, y, y[0, :4]),
         "bmm": lambda x, y, i: torch.einsum("bij,bkj->bik", x.view(2, 2, 6), y.view(2, 2, 6)),
+        "scaled_mm": lambda x, y, i: scaled_product(x, y),
+        "histc": lambda x, y, i: torch.histc(i.float(), 3, 0, 3) + torch.histc(x, 3, -1, 1),
+        "searchsorted": lambda x, y, i: torch.searchsorted(i[0].cumsum(0), i, right=True),
         "sort": lambda x, y, i: x.sort(descending=True).values + y.argsort(0),
         "topk": lambda x, y, i: x.topk(2).values + y.topk(2, largest=False).indices,
     },

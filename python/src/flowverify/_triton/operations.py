@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import torch
@@ -151,6 +151,11 @@ class Operations(TorchDispatchMode):  # type: ignore[misc]
             return call.run()
         if call.name in _EMPTY:
             return _adopted(call.run(), call)
+        if torch.is_autocast_enabled("cuda"):
+            rank.refuse(f"`{call.name}` cannot be recorded under `torch.autocast`; cast its operands instead")
+        on_cpu = [each for each in _tensors(call.arguments) if each.dim() > 0 and memory.find(each) is None]
+        if on_cpu and torch.Tag.pointwise in function.tags and call.name not in ("copy_", "_to_copy"):
+            raise RuntimeError(f"`{call.name}` got tensors on two devices, cuda:{rank.rank} and the CPU")
 
         result = self._record(call)
         is_upload = call.name == "copy_" or (call.name == "_to_copy" and self.placement.asked)
@@ -193,6 +198,8 @@ class Operations(TorchDispatchMode):  # type: ignore[misc]
 
     def _decompose(self, call: _Call) -> Any:
         decomposition = decomposition_table.get(call.function)
+        if call.name.startswith("_foreach_") and hasattr(torch.Tensor, call.name.removeprefix("_foreach_")):
+            decomposition = partial(_one_by_one, call.name.removeprefix("_foreach_"))
         # Some of PyTorch's decompositions lead back to the operation itself.
         if decomposition is None or call.function in self._decomposing:
             return NotImplemented
@@ -202,6 +209,14 @@ class Operations(TorchDispatchMode):  # type: ignore[misc]
                 return decomposition(*call.arguments, **call.named)
         finally:
             self._decomposing.pop()
+
+
+def _one_by_one(method: str, tensors: Sequence[Tensor], *more: Any, **named: Any) -> list[Tensor] | None:
+    results = [
+        getattr(tensor, method)(*(each[n] if isinstance(each, list | tuple) else each for each in more), **named)
+        for n, tensor in enumerate(tensors)
+    ]
+    return None if method.endswith("_") else results
 
 
 def _is_non_blocking(call: _Call) -> bool:

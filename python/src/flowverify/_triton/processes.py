@@ -1,5 +1,6 @@
 """A process for each rank, and the meetings at which those processes exchange values through their parent."""
 
+import gc
 import os
 import pickle
 import sys
@@ -66,6 +67,7 @@ def _be_rank(rank: int, work: Callable[[int, Meet], object], connection: Connect
 
     try:
         _forking.die_with_parent()
+        gc.freeze()  # A full collection would copy every page that holds one of the parent's objects.
         outcome: object
         try:
             outcome = _Success(work(rank, meet))

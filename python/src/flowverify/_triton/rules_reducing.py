@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from . import emit
+from .emit import Unrecordable
 from .memory import Tensor
 
 Axes = int | Sequence[int] | None
@@ -80,6 +81,41 @@ def _add_product(out: Tensor, addend: Tensor, a: Tensor, b: Tensor, *_: Any, bet
         emit.elementwise("add", [product, scaled], out, working)
 
 
+def _scaled_product(out: Tensor, a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, bias: Any, *_: Any) -> None:
+    is_by_row = tuple(scale_a.shape) == (len(a), 1) and tuple(scale_b.shape) == (1, b.shape[1])
+    if scale_a.dtype != torch.float32 or not (is_by_row or scale_a.numel() == scale_b.numel() == 1):
+        raise Unrecordable("with scales for blocks")
+    if out.itemsize == 1:
+        raise Unrecordable("with a result of 8 bits")
+    result = emit.compute("matmul", [a, b], emit.new(out.shape, torch.float32))
+    for scale in (scale_a, scale_b):
+        result = emit.apply("multiply", [result, scale], torch.float32)
+    emit.copy(out, result if bias is None else emit.apply("add", [result, bias], torch.float32))
+
+
+def _count(out: Tensor, comparison: str, a: Tensor, b: Tensor) -> None:
+    """How often the comparison holds along the last axis."""
+    _reduce("sum", out, emit.apply(comparison, [a, b], torch.result_type(a, b), torch.bool), -1, torch.int32)
+
+
+def _histogram(out: Tensor, x: Tensor, bins: int, low: Any, high: Any) -> None:
+    if low >= high:
+        raise Unrecordable("without its bounds")
+    x, working = emit.reshaped(x, [-1]), emit.widened(x.dtype) if x.is_floating_point() else torch.int64
+    scaled = emit.apply("multiply", [emit.apply("subtract", [x, low], working), bins], working)
+    position = emit.apply("floor_divide", [scaled, high - low], working)
+    # The last bin holds its upper bound too.
+    position = emit.apply("subtract", [position, emit.apply("equal", [x, high], working, torch.bool)], working)
+    _count(out, "equal", position, torch.arange(bins, dtype=working, device="cpu")[:, None])
+
+
+def _search(out: Tensor, ordered: Tensor, values: Any, *, right: bool, side: Any, **_: Any) -> None:
+    """The position is the number of elements that come before, so it needs no `sorter`."""
+    values = values if isinstance(values, torch.Tensor) else emit.on_device(values, torch.result_type(ordered, values))
+    rows = ordered if ordered.dim() == 1 else ordered.unsqueeze(-2)
+    _count(out, "less_equal" if right or side == "right" else "less", rows, values.unsqueeze(-1))
+
+
 def _take_in_order(out: tuple[Tensor, Tensor], x: Tensor, axis: int, descending: bool) -> None:
     """Gives as many values and positions as `out` has room for."""
     x, values, positions = torch.atleast_1d(x, *out)
@@ -104,6 +140,9 @@ RULES: dict[str, Callable[..., object]] = {
     **dict.fromkeys(("addmm", "baddbmm"), _add_product),
     "mv": lambda out, a, b: _product(out[:, None], a, b[:, None]),
     "dot": lambda out, a, b: _product(out[None, None], a[None], b[:, None]),
+    "_scaled_mm": _scaled_product,
+    "histc": _histogram,
+    "searchsorted": _search,
     "var": _variance,
     "sort": _sort,
     "topk": lambda out, x, k, dim, largest, _: _take_in_order(out, x, dim, largest),
