@@ -105,9 +105,7 @@ def test_tritons_cache_is_left_alone(record, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("target", ["cuda:90", "hip:gfx942"])
 def test_barriers_around_atomics_are_those_of_the_release(record, target):
-    expected = {"3.4": False, "3.5": False, "3.6": False, "3.9": True}.get(triton.__version__[:3])
-    if expected is None:
-        pytest.skip("what this release does has not been read from its code")
+    expected = triton.__version__.startswith("3.9.")
     manifest = record(shift_step, target=target).manifest
     assert (manifest["barrier_before_release"], manifest["barrier_after_acquire"]) == (expected, expected)
 
