@@ -6,12 +6,13 @@
 
 #include "frontend/fv/front_end.h"
 #include "frontend/pypto/front_end.h"
+#include "frontend/triton/front_end.h"
 
 namespace flowverify::frontend {
 namespace {
 
 // A new front end adds its row here. Messages list them in this order.
-constexpr std::array kFrontEnds{&fv::kFrontEnd, &pypto::kFrontEnd};
+constexpr std::array kFrontEnds{&fv::kFrontEnd, &pypto::kFrontEnd, &triton::kFrontEnd};
 
 const FrontEnd* row_with(std::string_view FrontEnd::*column, std::string_view value) {
   const auto found =

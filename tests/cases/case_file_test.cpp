@@ -86,7 +86,7 @@ TEST_F(CaseFile, BadKeysAndValuesAreNamedWithTheirPlace) {
       {"groups.row = [[0, 1], [1, 2]]", "has rank 1 twice"},
       {"groups.row = [[0, 2]]", "lacks rank 1"},
       {"[[waiver]]\nkind = 'race'", "needs a 'kind' and a 'reason'"},
-      {"recording = 'r'", "either a 'program' or a 'recording'"},
+      {"recording = 'r'", "either a 'program', a 'recording' or a 'triton'"},
       {"ranks = = 2", "bad.toml:2:9"},
       {"x = " + std::string(100'000, '['), "bad.toml:2:"},
   };
@@ -131,10 +131,11 @@ TEST_F(CaseFile, AStoredCaseWithNoKernelIsRefused) {
 }
 
 TEST_F(CaseFile, APathThatNoFrontEndReadsIsToldWhatWouldDo) {
-  EXPECT_THAT(read_cases(write("folder/kernel", ""))[0].error,
-              HasSubstr("a case is a .fv file, a .toml file or a recording's folder"));
+  EXPECT_THAT(
+      read_cases(write("folder/kernel", ""))[0].error,
+      HasSubstr("a case is a .fv file, a .toml file, a recording's folder or a Triton recording's folder"));
   EXPECT_THAT(read_cases(path("folder"))[0].error,
-              HasSubstr("holds no recording.json and no flowverify.toml"));
+              HasSubstr("holds no recording.json, no triton.json and no flowverify.toml"));
 }
 
 TEST_F(CaseFile, ACaseTakesTheMostRanksThatItAllows) {

@@ -6,6 +6,7 @@
 
 #include "frontend/triton/lower/host_counters.h"
 #include "frontend/triton/lower/host_steps.h"
+#include "frontend/triton/lower/unused.h"
 
 namespace flowverify::triton {
 namespace {
@@ -100,6 +101,7 @@ ir::Program lower_recording(const RecordedStage& stage, int launches) {
   counters.declare();
   ir::Block& main = emit.builder.program.main;
   main.insert(main.end(), work.begin(), work.end());
+  remove_unused_statements(emit.builder.program);
   return std::move(emit.builder.program);
 }
 

@@ -77,11 +77,11 @@ class HostStepsLowering {
     const int32_t position = run[member]->position;
     move_to(position);
     for (const int32_t earlier : followed_at_start(run, member)) emit_.append(wait_for(earlier));
-    const std::optional<ir::Wait> earlier_grid =
-        member > 0 ? std::optional(wait_for(run[member - 1]->position)) : std::nullopt;
-    machine_.set_earlier_grid(earlier_grid);
+    machine_.set_earlier_grid(std::nullopt);
+    if (member > 0) machine_.set_earlier_grid(wait_for(run[member - 1]->position));
     std::visit([&](const auto& action) { lower_action(action, position); }, steps_[position].action);
-    if (earlier_grid) emit_.append(*earlier_grid);
+    // A kernel counts as finished only when the one before it does, even if it never waited for that.
+    machine_.wait_for_earlier_grid(emit_);
     if (const auto event = events_.find(position); event != events_.end())
       signal(event->second, emit_.constant(machine_.rank()));
   }
