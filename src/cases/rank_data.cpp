@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "cases/random.h"
 #include "compare/compare.h"
 #include "fabric/lockstep.h"
 #include "ir/common_shape.h"
