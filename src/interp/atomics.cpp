@@ -89,7 +89,9 @@ void start_on_word(Rank& rank, Work& work, const ir::Atomic& atomic) {
   // since on another it could get the value from before that write.
   if (request.use.reads()) {
     work.after = {rank.recorder.add({.kind = Event::Kind::kLocal}, work.after)};
-    trace_access(rank, work.after.front(), located, Access::Mode::kWordRead);
+    const bool always_changes = request.use.adds() && request.use.value != 0;
+    trace_access(rank, work.after.front(), located,
+                 always_changes ? Access::Mode::kWordUpdate : Access::Mode::kWordRead);
   }
   start_errand(rank, work, is_signal ? Event::Kind::kSignal : Event::Kind::kAtomic, {std::move(request)});
   Errand& errand = *rank.thread->errand;

@@ -167,13 +167,14 @@ class RaceMessage {
   }
 
   void tell_signals() {
+    if (is_on_word(first_) != is_on_word(second_)) return tell_plain_access_of_word();
     const std::vector<Hop> heard = chain_to_second();
     if (!heard.empty() && tell_if_wait_is_weak(heard)) return;
     // A signal that precedes the access, when another follows it, belongs to an earlier step.
     const std::optional<Hop> sent = sent_signal();
     if (!heard.empty() && (!sent || issued_after_first(heard.front().signal))) {
       tell_chain(heard);
-    } else if (sent) {
+    } else if (sent && (has_sync() || !comes_after_second(sent->wait))) {
       tell_unused(*sent);
     } else {
       link(first_.node, second_.node, Link::kMissing);
@@ -186,6 +187,23 @@ class RaceMessage {
       }
       note(add_handshake());
     }
+  }
+
+  static bool is_on_word(const Touch& touch) {
+    return touch.mode == trace::Access::Mode::kWordRead || touch.mode == trace::Access::Mode::kWordUpdate;
+  }
+
+  // The word cannot itself order the two, so the signals that go through it explain nothing.
+  void tell_plain_access_of_word() {
+    const Node atomic = is_on_word(first_) ? first_.node : second_.node;
+    const Touch& plain = is_on_word(first_) ? second_ : first_;
+    link(first_.node, second_.node, Link::kMissing);
+    note(fmt::format("{} is not atomic, and nothing orders it with {}", the(plain.node), whose(atomic)));
+    if (!plain.reads())
+      note(fmt::format("so the {} may get the value from before it, or lose what it has sent", noun(atomic)));
+    note(rank(atomic) == rank(plain.node)
+             ? "help: let one of the two wait for the other"
+             : fmt::format("help: put a {} between the two", describer_.program().language.barrier));
   }
 
   void tell_unused(Hop sent) {
@@ -287,6 +305,10 @@ class RaceMessage {
 
   bool in_an_agent(Node node) const { return graph_.event(node).agent != trace::kMainAgent; }
 
+  bool comes_after_second(Node node) const {
+    return rank(node) == rank(second_.node) && order_.has_short_path(second_.node, node);
+  }
+
   bool has_sync() const { return describer_.program().language.has_sync; }
 
   // Whether `a` comes before `b` in one agent, but only one thread of that agent runs just one of the two.
@@ -307,7 +329,9 @@ class RaceMessage {
   }
 
   std::string add_handshake() const {
-    const bool barrier_fits = !in_an_agent(first_.node) && !in_an_agent(second_.node);
+    // A host can put a barrier between two launches.
+    const bool barrier_fits = has_sync() ? !in_an_agent(first_.node) && !in_an_agent(second_.node)
+                                         : !in_an_agent(first_.node) || !in_an_agent(second_.node);
     return fmt::format(
         "help: signal after the {} and wait for that before the {}{}", noun(first_.node), noun(second_.node),
         barrier_fits ? fmt::format(", or put a {} between them", describer_.program().language.barrier) : "");

@@ -227,4 +227,13 @@ Finding explain_narrow_update(const Describer& describer, const trace::Memory& m
       .diagram = picture.finish()};
 }
 
+Finding explain_mixed_atomics(const Describer& describer, const trace::Memory& memory, const Touch& earlier,
+                              const Touch& later) {
+  const EventGraph& graph = describer.graph();
+  return {.message = fmt::format(
+              "{} is accumulated into while an atomic signals or waits on it, which is not modelled",
+              describer.elements(memory, trace::intersection(earlier.box, later.box))),
+          .sites = {describer.site(graph.ref(later.node)), describer.site(graph.ref(earlier.node))}};
+}
+
 }  // namespace flowverify::check

@@ -20,4 +20,8 @@ Finding explain_narrow_scope(const Describer& describer, const Counter& counter,
 Finding explain_narrow_update(const Describer& describer, const trace::Memory& memory, const Touch& earlier,
                               const Touch& later);
 
+// For an atomic update of data that is not ordered with a use of the same bytes as a word.
+Finding explain_mixed_atomics(const Describer& describer, const trace::Memory& memory, const Touch& earlier,
+                              const Touch& later);
+
 }  // namespace flowverify::check

@@ -55,6 +55,12 @@ class RacesOfOwner final : public RaceJudge {
                   });
       return true;
     }
+    if (is_update_of_a_word(earlier, later) || is_update_of_a_word(later, earlier)) {
+      causes_.add(FindingKind::kUnsupported, {first.first, second.first}, cluster.memory.owner,
+                  {first.second, second.second},
+                  [&] { return explain_mixed_atomics(describer_, cluster.memory, earlier, later); });
+      return true;
+    }
     causes_.add(FindingKind::kRace, {first.first, second.first}, cluster.memory.owner,
                 {first.second, second.second}, [&] { return explain(cluster, earlier, later); });
     return true;
@@ -67,6 +73,13 @@ class RacesOfOwner final : public RaceJudge {
   bool is_polled_write(const Touch& write, const Touch& poll) const {
     return poll.mode == trace::Access::Mode::kPoll && write.mode == trace::Access::Mode::kWrite &&
            orders_.graph().event(write.node).kind != trace::Event::Kind::kGet;
+  }
+
+  // Both are atomic, so they do not race. But the word's counter has not heard of the update.
+  static bool is_update_of_a_word(const Touch& update, const Touch& use) {
+    using enum trace::Access::Mode;
+    return (update.mode == kAdd || update.mode == kDeviceUpdate) &&
+           (use.mode == kWordRead || use.mode == kWordUpdate);
   }
 
   bool is_ordered(const trace::Memory& memory, const Touch& earlier, const Touch& later) const {
