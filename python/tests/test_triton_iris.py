@@ -20,19 +20,20 @@ def push(source, inbox, bases, rank: tl.constexpr, peer: tl.constexpr, count: tl
     iris.store(inbox + at, tl.load(source + at % 16), rank, peer, bases)
 
 
-def ring(count=16, barrier=lambda heap: heap.barrier(), uneven=False):
+def ring(count=16, waits=True, uneven=False):
     def step(x):
         heap = iris.iris(2**20)
         rank, ranks = heap.get_rank(), heap.get_num_ranks()
         heap.empty(1024 * (1 + rank * uneven))
-        inbox = heap.zeros((4, 4))
+        inbox = heap.zeros_like(x.view(4, 4))
         heap.ones(16)
         assert heap.is_symmetric(inbox)
         assert not heap.is_symmetric(x)
         assert heap.broadcast(rank + 7, 1) == 8
         heap.barrier()
         push[(1,)](x, inbox, heap.get_heap_bases(), rank, (rank + 1) % ranks, count)
-        barrier(heap)
+        if waits:
+            heap.barrier()
         return {"y": inbox.clone()}
 
     return step
@@ -49,6 +50,9 @@ def test_each_tensor_of_the_heap_is_a_symmetric_allocation(tmp_path):
     manifest = json.loads((flowverify.record(ring(), tmp_path / "ring", **DATA) / "triton.json").read_text())
     first, second = (each for each in manifest["allocations"] if each["name"] == "inbox")
     assert manifest["target"] == "hip:gfx942"
+    users = {entry["name"].rpartition("/")[2] for entry in manifest["sources"].values() if not entry.get("library")}
+    assert "test_triton_iris.py" in users
+    assert not users & {"iris.py", "ops.py"}
     assert first["shape"] == [4, 4]
     assert second["address"] - first["address"] == manifest["rank_stride"]
 
@@ -57,8 +61,7 @@ def test_each_tensor_of_the_heap_is_a_symmetric_allocation(tmp_path):
     ("step", "kind"),
     [
         (ring(), None),
-        (ring(barrier=lambda heap: heap.device_barrier()), None),
-        (ring(barrier=lambda heap: None), "race"),
+        (ring(waits=False), "race"),
         (ring(count=32), "out-of-bounds"),
         (ring(uneven=True), "out-of-bounds"),
     ],

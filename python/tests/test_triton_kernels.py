@@ -160,15 +160,18 @@ def test_the_ways_to_launch(record):
         assert compiled.n_regs > 0
         side = torch.cuda.Stream()
         compiled[(4, 1, 1)](x, y, 16, stream=side.cuda_stream)
+        types = {"source": "*fp32", "target": "*fp32", "block": "constexpr"}
+        triton.compile(triton.compiler.ASTSource(shift, types, {"block": 8}))[(8, 1, 1)](x, y, 8)
         return {"y": y}
 
     recording = record(step)
-    overlapping, reinterpreted, warmed = recording.launches[0]
+    overlapping, reinterpreted, warmed, ahead_of_time = recording.launches[0]
     assert overlapping["overlaps"]
     assert "tensor<64xf32>" in recording.text(overlapping)
     assert "overlaps" not in reinterpreted
     assert "!tt.ptr<i32>" in recording.text(reinterpreted)
     assert recording.manifest["kernels"][reinterpreted["kernel"]]["warps"] == 2
+    assert "tensor<8xf32>" in recording.text(ahead_of_time)
     assert warmed["grid"] == [4, 1, 1]
     assert warmed["stream"] != overlapping["stream"]
     assert any("32 registers" in note for note in recording.manifest["notes"])

@@ -21,9 +21,18 @@ _MAKERS = (
     *("arange", "as_symmetric", "empty", "full", "linspace", "ones"),
     *("rand", "randint", "randn", "uniform", "zeros", "zeros_like"),
 )
+_THIN_FILES = (
+    *("iris.py", "symmetric_heap.py", "tensor_creation.py", "mem/triton/ops.py"),
+    *("host/iris.py", "host/memory/symmetric_heap.py", "host/memory/tensors.py", "host/tracing/kernel_artifacts.py"),
+)
 _COUNTS_OF_UNITS = (16, 63)
 _CLOCK_RATES = (13, 10017)
 _COUNT_OF_CHIPLETS = 10018
+
+
+def is_library(file: str) -> bool:
+    """Whether it holds only such functions as `iris.store` and `zeros`, whose caller is what a finding should show."""
+    return file.endswith(tuple(f"/iris/{name}" for name in _THIN_FILES))
 
 
 def load_hip(module: ModuleType, execute: Execute) -> None:

@@ -15,7 +15,7 @@ from .._data import Launch, RankData
 from .._error import Error
 from .._tensors import Array, describe
 from .._tolerance import Tolerance
-from . import autotuning, files, places
+from . import autotuning, files, iris, places
 from .addresses import rank_stride
 from .kernel import Kernel
 from .rank import CONSTANTS
@@ -172,7 +172,8 @@ def _copy_sources(folder: Path, named: Iterable[str]) -> dict[str, Json]:
     sources: dict[str, Json] = {}
     for file in sorted(named):
         entry: Json = {"name": _unused(_short_name(Path(file)), [each["name"] for each in sources.values()])}
-        if Path(file).is_relative_to(places.folder_of("triton")):
+        folders = map(places.folder_of, ("triton", "torch"))
+        if any(map(Path(file).is_relative_to, folders)) or iris.is_library(file):
             entry["library"] = True
         linecache.checkcache(file)
         if text := "".join(linecache.getlines(file)):  # It also has the cells of a notebook.
