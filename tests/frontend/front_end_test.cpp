@@ -16,6 +16,7 @@ namespace {
 const std::map<std::string_view, std::string> kExamples{
     {"program", FLOWVERIFY_SOURCE_DIR "/tests/answers/second_launch.fv"},
     {"recording", FLOWVERIFY_SOURCE_DIR "/configs/recordings/ring_sum"},
+    {"triton", FLOWVERIFY_SOURCE_DIR "/tests/recordings/triton_ring"},
 };
 
 TEST(FrontEnds, EachHasItsOwnKeyAndIsRecognisedInOneWay) {

@@ -97,11 +97,13 @@ void nvshmem_signal(const NvshmemCall& call, ir::Word::Timing timing) {
   const bool adds = action == kNvshmemSignalAdd;
   // A signal by itself orders nothing, and the first thread to send it has not waited for the others.
   const bool is_alone = timing == ir::Word::Timing::kLater;
+  // But a signal that a fence holds behind a put announces that put, which in the IR only a release does.
+  const bool releases = !is_alone || call.machine.has_nvshmem_fence();
   emit.append(
       ir::Atomic{.kind = adds ? ir::Atomic::Kind::kFetchAdd : ir::Atomic::Kind::kStore,
                  .value = emit.binary(ir::ExprKind::kWrappingMul, call.operands[first + 1],
                                       emit.constant(adds ? call.callers : 1)),
-                 .ordering = {.acquires = false, .releases = !is_alone},
+                 .ordering = {.acquires = false, .releases = releases},
                  .word = ir::Word{.address = call.on_pe(call.operands[first], call.operands[first + 3]),
                                   .bytes = 8,
                                   .timing = timing,

@@ -1,0 +1,7 @@
+"builtin.module"() ({
+  "tt.func"() <{function_type = (!tt.ptr<i32>, i32) -> (), sym_name = "put", sym_visibility = "public"}> ({
+  ^bb0(%to: !tt.ptr<i32> loc("k.py":1:1), %value: i32 loc("k.py":1:1)):
+    "tt.store"(%to, %value) : (!tt.ptr<i32>, i32) -> () loc("k.py":2:5)
+    "tt.return"() : () -> () loc("k.py":3:1)
+  }) : () -> () loc("k.py":1:1)
+}) : () -> () loc("k.py":1:1)
