@@ -116,6 +116,12 @@ TEST(PrepareSpins, HoistingKeepsReadsInOrder) {
             "while{addptr atomic_load cmpi}{}");
 }
 
+TEST(PrepareSpins, ALoopThatIgnoresItsAtomicIsNoSpin) {
+  EXPECT_EQ(outline(spin_with("%first:i32 = arith.bitcast %n",
+                              "%unused:i32 = tt.atomic_rmw %p %old\n%again:i32 = arith.addi %old %one")),
+            "while{cmpi}{atomic_rmw addi}");
+}
+
 TEST(PrepareSpins, AFlagIsNotCarried) {
   const Kernel kernel = prepared(R"(
       %true:i1 = arith.constant | value = true

@@ -120,7 +120,10 @@ std::optional<SpinAtomic> spin_atomic_of(const Operation& loop, const Kernel& ke
     for (size_t position = 0; position < operations.size(); ++position) {
       const Effect effect = effect_of(operations[position], kernel);
       if (effect == Effect::kOther || (effect == Effect::kAtomic && atomic)) return std::nullopt;
-      if (effect == Effect::kAtomic) atomic = SpinAtomic{region, position};
+      if (effect != Effect::kAtomic) continue;
+      const auto is_used = [&](ValueId result) { return kernel.is_used[result]; };
+      if (std::ranges::none_of(operations[position].results, is_used)) return std::nullopt;
+      atomic = SpinAtomic{region, position};
     }
   }
   return atomic;

@@ -59,7 +59,8 @@ class Likeness {
   int steps_left_ = 2000;  // this also bounds the depth of the recursion
 };
 
-// The one atomic of an `scf.while` that has no other effect but barriers and reads.
+// The one atomic of an `scf.while` that has no other effect but barriers and reads. What it reads
+// must be used, or the loop is not waiting for it.
 struct SpinAtomic {
   size_t region = 0;  // 0 is "before" and 1 is "after"
   size_t position = 0;
