@@ -43,7 +43,8 @@ struct Site {
   int line = 0;
   std::string context;  // the indices of the loops and `parallel`s around it, such as "block = 3, peer = 1"
   std::string agent;    // those of the `parallel`s alone, such as "block = 3"; empty outside them all
-  FLOWVERIFY_FIELDS(rank, file, line, context, agent)
+  std::string calls;    // that led to the line, innermost first, such as "ring.py:12, model.py:40"
+  FLOWVERIFY_FIELDS(rank, file, line, context, agent, calls)
 };
 
 // The few events that explain a protocol fault. Reports draw each agent of each rank as a lane, with its

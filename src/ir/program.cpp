@@ -27,4 +27,13 @@ bool is_by_one_thread(const Action& action) {
   return fence != nullptr && fence->by_one_thread;
 }
 
+std::string describe_calls(const Program& program, Location where) {
+  std::string calls;
+  for (int32_t id = where.caller; id != kNone; id = program.callers[id].caller) {
+    const Location& call = program.callers[id];
+    calls += (calls.empty() ? "" : ", ") + program.files[call.file] + ":" + std::to_string(call.line);
+  }
+  return calls;
+}
+
 }  // namespace flowverify::ir

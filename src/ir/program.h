@@ -57,8 +57,11 @@ struct Buffer {
   // For a window of bytes in the program's address space, the size of the elements that its author sees in
   // it. Its last dimension is that many times as long as the author's. It is 0 for any other buffer.
   int32_t element_bytes = 0;
+  // For counters that a front end has made up: what its author calls their signals and waits, such as
+  // "barrier".
+  std::string stands_for;
   FLOWVERIFY_FIELDS(name, kind, type, group, pooled, ring_bytes, notes, order_is_provisional, atomic_bytes,
-                    element_bytes)
+                    element_bytes, stands_for)
 };
 
 struct Axis {
@@ -560,5 +563,8 @@ struct Program {
   FLOWVERIFY_FIELDS(name, ranks, order, files, repeats, callers, language, address_space, groups, arguments,
                     buffers, scalars, tokens, exprs, statements, bodies, main, unsupported, provenance)
 };
+
+// The inlined calls that led to a place, as in Site::calls.
+std::string describe_calls(const Program& program, Location where);
 
 }  // namespace flowverify::ir

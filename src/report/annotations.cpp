@@ -31,6 +31,7 @@ class Annotator {
     std::string place = path.empty() ? "" : fmt::format("file={},", command_property(path));
     if (site.line > 0 && !path.empty()) place += fmt::format("line={},", site.line);
     if (site.line > 0 && path.empty()) message += "\nat " + place_of(site);
+    if (!site.calls.empty()) message += "\ncalled from " + site.calls;
     lines_ +=
         fmt::format("::{} {}title={}::{}\n", level, place, command_property(title), command_data(message));
   }

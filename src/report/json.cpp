@@ -14,11 +14,8 @@ using Ordered = nlohmann::ordered_json;
 Ordered text_or_null(const std::string& text) { return text.empty() ? Ordered() : Ordered(text); }
 
 Ordered site_json(const Site& site) {
-  return {{"rank", site.rank},
-          {"file", site.file},
-          {"line", site.line},
-          {"context", site.context},
-          {"agent", site.agent}};
+  return {{"rank", site.rank},       {"file", site.file},   {"line", site.line},
+          {"context", site.context}, {"agent", site.agent}, {"calls", site.calls}};
 }
 
 Ordered finding_json(const results::Judged& judged) {

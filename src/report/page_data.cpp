@@ -53,7 +53,8 @@ Json excerpts_data(std::span<const Site> sites, std::span<const Diagram::Step> s
     for (int away = -kLinesAround; away <= kLinesAround; ++away) files[site.file][int64_t{site.line} + away];
     return files[site.file][site.line];
   };
-  for (const Site& site : sites) add(site).runners.push_back(runner_of(site));
+  for (const Site& site : sites)
+    add(site).runners.push_back(runner_of(site) + (site.calls.empty() ? "" : ", called from " + site.calls));
   for (const Diagram::Step& step : steps) add(step.site).related = true;
 
   Json excerpts = Json::array();

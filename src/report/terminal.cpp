@@ -82,6 +82,9 @@ void show_sites(Screen& screen, std::span<const Site> sites, const Sources& sour
     screen.add("  ").add("-->", Ink::kBlue);
     screen.add(fmt::format(" {:{}}   {:{}}   ", place_of(site), place_width, runner_of(site), runner_width));
     screen.add(source_of(site, sources)).end_line();
+    // Sites that were reached by the same calls share one line for them.
+    const bool is_last_alike = &site == &shown.back() || (&site + 1)->calls != site.calls;
+    if (!site.calls.empty() && is_last_alike) screen.note("    called from " + site.calls);
   }
   if (shown.size() < sites.size()) screen.note("and " + counted(sites.size() - shown.size(), "more site"));
 }

@@ -125,6 +125,7 @@ void describe(Describer& to, const Site& row) {
   to.column("line", row.line);
   to.column("context", row.context);
   to.column("agent", row.agent);
+  to.column("calls", row.calls);
 }
 
 void describe(Describer& to, const Diagram::Step& row) {

@@ -78,17 +78,12 @@ Site site_of(const ir::Program& program, const Trace& trace, ir::StatementId sta
   const ir::Location where = statement == ir::kNone ? ir::Location{} : program.statements[statement].where;
   std::vector<std::string> context = indices_around(program, trace, scope, true);
   if (where.repeat != ir::kNone) context.push_back(program.repeats[where.repeat]);
-  for (int32_t id = where.caller; id != ir::kNone; id = program.callers[id].caller) {
-    const ir::Location& call = program.callers[id];
-    const std::string& file = program.files[call.file];
-    context.push_back(fmt::format("{}from {}:{}", id == where.caller ? "called " : "",
-                                  file.substr(file.rfind('/') + 1), call.line));
-  }
   return {.rank = trace.rank,
           .file = program.files[where.file],
           .line = where.line,
           .context = fmt::to_string(fmt::join(context, ", ")),
-          .agent = describe_agent(program, trace, scope)};
+          .agent = describe_agent(program, trace, scope),
+          .calls = ir::describe_calls(program, where)};
 }
 
 std::string describe_box(std::span<const Interval> box) {

@@ -266,7 +266,9 @@ results::Stage unsupported_stage(const std::string& name, const ir::Program& pro
     const auto [position, is_new] = positions.try_emplace(item.what, stage.findings.size());
     if (is_new) stage.findings.push_back({{FindingKind::kUnsupported, item.what}, Severity::kUnchecked});
     std::vector<Site>& sites = stage.findings[position->second].finding.sites;
-    const Site site{0, program.files[item.where.file], item.where.line};
+    const Site site{.file = program.files[item.where.file],
+                    .line = item.where.line,
+                    .calls = ir::describe_calls(program, item.where)};
     const auto is_here = [&](const Site& old) { return old.line == site.line && old.file == site.file; };
     if (sites.size() < kMostSites && std::none_of(sites.begin(), sites.end(), is_here)) sites.push_back(site);
   }

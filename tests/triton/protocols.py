@@ -66,7 +66,7 @@ def push_kernel(x, y, inboxes, pads, rank, RANKS: tl.constexpr, FAULT: tl.conste
 
 
 def push(x, fault=""):
-    inbox, handle = symmetric(dist.get_world_size(), len(x))
+    _, handle = symmetric(dist.get_world_size(), len(x))
     y = torch.empty_like(x)
     tables = handle.buffer_ptrs_dev, handle.signal_pad_ptrs_dev
     push_kernel[(PROGRAMS,)](x, y, *tables, handle.rank, handle.world_size, fault)
@@ -119,7 +119,7 @@ def pull_kernel(x, y, buffers, pads, rank, RANKS: tl.constexpr, FAULT: tl.conste
 
 
 def pull(x, fault=""):
-    buffer, handle = symmetric(len(x))
+    _, handle = symmetric(len(x))
     y = torch.empty_like(x)
     for _ in range(2):
         tables = handle.buffer_ptrs_dev, handle.signal_pad_ptrs_dev
@@ -182,8 +182,8 @@ def locked_kernel(x, totals, locks, FAULT: tl.constexpr):
 
 
 def locked(x, fault=""):
-    total, handle = symmetric(len(x), fill=0)
-    lock, locks = symmetric(1, dtype=torch.int32, fill=None if fault == "never_zeroed" else 0)
+    _, handle = symmetric(len(x), fill=0)
+    _, locks = symmetric(1, dtype=torch.int32, fill=None if fault == "never_zeroed" else 0)
     handle.barrier()
     locked_kernel[(1,)](x, handle.buffer_ptrs_dev, locks.buffer_ptrs_dev, fault)
     handle.barrier()

@@ -78,7 +78,8 @@ def test_a_site_gives_its_line_and_the_calls_that_led_there():
     site = result.findings[0].sites[0]
     assert "tl.atomic_cas(lock" in source[site.line - 1]
     launch = 1 + next(number for number, line in enumerate(source) if "locked_kernel[(1,)]" in line)
-    assert f"called from protocols.py:{launch}" in site.context
+    assert site.calls.endswith(f"protocols.py:{launch}")
+    assert f"called from {site.calls}" in result.report
 
 
 @pytest.mark.parametrize(("arguments", "status", "words"), [([], 1, "has only device scope"), (["sys"], 0, "PASS")])

@@ -49,7 +49,7 @@ class _Reader:
             "stages", "case", "name", "verdict", "why_unchecked", "changed_nothing", "same_as", *_SCHEDULE_COLUMNS
         )
         self._findings = tables.by_owner("findings", "stage", "kind", "severity", "standing", "message")
-        self._sites = tables.by_owner("sites", "finding", "rank", "file", "line", "context", "agent")
+        self._sites = tables.by_owner("sites", "finding", "rank", "file", "line", "context", "agent", "calls")
         self._notes = tables.by_owner("finding_notes", "finding", "text")
         # A file from before this table lacks it.
         self._skipped = tables.by_owner("skipped_stages", "case", "name") if "tables/skipped_stages" in file else {}

@@ -22,6 +22,8 @@ class Site:
     """The indices of the loops and `parallel`s around it, such as `block = 3, peer = 1`."""
     agent: str = ""
     """Those of the `parallel`s alone, such as `block = 3`. Empty for a rank's main agent."""
+    calls: str = ""
+    """The calls that led to the line, innermost first, such as `ring.py:12, model.py:40`."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ Row = dict[str, Any]
 # What a column holds in a file that was written before it was added.
 _ADDED_COLUMNS = {
     "agent": "",
+    "calls": "",
     "changed_nothing": False,
     "schedules_explored": None,
     "schedules_complete": None,

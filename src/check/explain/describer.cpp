@@ -105,6 +105,9 @@ bool Describer::in_one_thread(EventRef a, EventRef b) const {
 
 std::string_view Describer::noun(EventRef event) const {
   if (graph_.event(event).statement == ir::kNone) return "end of the launch";
+  const trace::CounterUse* use = graph_.traces()[event.rank].counter_use(event.event);
+  if (use != nullptr && use->memory.buffer >= 0 && !program_.buffers[use->memory.buffer].stands_for.empty())
+    return program_.buffers[use->memory.buffer].stands_for;
   const std::string_view own = noun_of(program_.statements[graph_.event(event).statement].action);
   if (!own.empty()) return own;
   if (graph_.event(event).kind == trace::Event::Kind::kAtomic) return "spin";  // it watches for a whole loop

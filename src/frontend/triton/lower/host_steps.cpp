@@ -39,8 +39,10 @@ class HostStepsLowering {
       (step.overlaps ? runs.back() : runs.emplace_back()).push_back(&step);
       if (step.is_awaited) give_event(step.position);
       // Barriers are matched in the order in which the host came to them, whatever their streams.
-      if (const auto* barrier = std::get_if<HostStep::Barrier>(&steps_[step.position].action))
+      if (const auto* barrier = std::get_if<HostStep::Barrier>(&steps_[step.position].action)) {
         barriers_[step.position] = machine_.counters().next(barrier_name(*barrier), machine_.rank());
+        emit_.builder.program.buffers[barriers_[step.position].buffer].stands_for = "barrier";
+      }
     }
     if (streams.size() == 1) return lower_runs(streams.begin()->second);
     move_to(stretch.front().position);
