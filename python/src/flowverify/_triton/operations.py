@@ -44,6 +44,8 @@ class Placement:
     """Whether the caller named the GPU or the CPU, if it named either."""
     ambient: bool = False
     """Whether the caller passed a "cuda" tensor, whose device a composite operation gives to its own tensors."""
+    autocast: bool = False
+    """Whether autocast is on for the GPU. The dispatcher turns it off before an operation gets here."""
 
 
 @dataclass
@@ -151,7 +153,7 @@ class Operations(TorchDispatchMode):  # type: ignore[misc]
             return call.run()
         if call.name in _EMPTY:
             return _adopted(call.run(), call)
-        if torch.is_autocast_enabled("cuda"):
+        if self.placement.autocast:
             rank.refuse(f"`{call.name}` cannot be recorded under `torch.autocast`; cast its operands instead")
         on_cpu = [each for each in _tensors(call.arguments) if each.dim() > 0 and memory.find(each) is None]
         if on_cpu and torch.Tag.pointwise in function.tags and call.name not in ("copy_", "_to_copy"):

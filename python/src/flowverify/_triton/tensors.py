@@ -101,7 +101,7 @@ class Calls(TorchFunctionMode):  # type: ignore[misc]
         if function in _FROM_DATA:
             return self._from_data(function, arguments, named, asked)
         ambient = any(map(memory.find, tree_leaves([arguments, named])))
-        with self.operations.placed(Placement(asked, ambient)):
+        with self.operations.placed(Placement(asked, ambient, torch.is_autocast_enabled("cuda"))):
             return function(*arguments, **named)
 
     def _move(self, tensor: Tensor, to_gpu: bool | None, options: dict[str, Any]) -> Tensor:
