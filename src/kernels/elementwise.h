@@ -73,6 +73,8 @@ enum class Binary : uint8_t {
   kPow,        // libm; an integer to a negative power is truncated
   kMax,        // NaN if either is; +0 is above -0
   kMin,
+  kFmax,  // NaN only if both are
+  kFmin,
   kCopySign,
   kPrelu,  // a if it is positive, else a * b
   kEqual,

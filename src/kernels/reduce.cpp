@@ -13,13 +13,16 @@ struct Monoid {
   double identity;  // or the nearest to it that a type has
 };
 
-Monoid monoid_of(Reduction reduction) {
+Monoid monoid_of(Reduction reduction, DType type) {
+  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   switch (reduction) {
     case Reduction::kSum: return {Binary::kAdd, 0};
     case Reduction::kProd: return {Binary::kMul, 1};
     case Reduction::kMax: return {Binary::kMax, -kInfinity};
     case Reduction::kMin: return {Binary::kMin, kInfinity};
+    case Reduction::kNanMax: return {Binary::kFmax, is_float(type) ? kNan : -kInfinity};
+    case Reduction::kNanMin: return {Binary::kFmin, is_float(type) ? kNan : kInfinity};
     case Reduction::kAny: return {Binary::kLogicalOr, 0};
     default: return {Binary::kLogicalAnd, 1};
   }
@@ -116,7 +119,7 @@ class LineReducer {
 }  // namespace
 
 void reduce(Reduction reduction, const View& in, int axis, const View& out) {
-  const Monoid monoid = monoid_of(reduction);
+  const Monoid monoid = monoid_of(reduction, working_type(in.type, out.type));
   if (in.shape[axis] == 0) {
     alignas(double) std::byte identity[sizeof(double)];
     store_identity(monoid.identity, out.type, identity);

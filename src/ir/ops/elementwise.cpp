@@ -2,9 +2,11 @@
 
 #include <cmath>
 
+#include "ir/address_space.h"
 #include "ir/ops/families.h"
 #include "ir/ops/rules.h"
 #include "ir/ops/undefined.h"
+#include "kernels/special.h"
 
 namespace flowverify::ir {
 namespace {
@@ -79,6 +81,86 @@ Operation division_row(std::string_view name, std::string_view summary) {
   Operation row = binary_row<Function, Result>(name, summary);
   row.find_undefined = find_zero_divisor;
   return row;
+}
+
+// An operand that was written and has the deciding value settles the result, whatever the other holds.
+template <Binary Function>
+Operation deciding_row(std::string_view name, std::string_view summary) {
+  Operation row = binary_row<Function, Gives::kBool>(name, summary);
+  row.spread = [](const Operands& values, const Operands& marks) {
+    // The output's marks may be those of an input, so they are written last.
+    const Tensor open = uninitialized_tensor(DType::kBool, marks.outputs[0].shape);
+    kernels::fill_int(open.view, 1);
+    for (size_t i = 0; i < values.inputs.size(); ++i) {
+      const Tensor own = uninitialized_tensor(DType::kBool, values.inputs[i].shape);
+      kernels::unary(Unary::kLogicalNot, values.inputs[i], own.view);
+      if (Function == Binary::kLogicalAnd) kernels::unary(Unary::kLogicalNot, own.view, own.view);
+      add_marks(marks.inputs[i], own.view);
+      kernels::binary(Binary::kLogicalAnd, open.view, own.view, open.view);
+    }
+    spread_elementwise(values, marks);
+    kernels::binary(Binary::kLogicalAnd, marks.outputs[0], open.view, marks.outputs[0]);
+  };
+  return row;
+}
+
+template <kernels::Special Function>
+Operation special_row(std::string_view name, std::string_view summary) {
+  return elementwise_row(name, summary, {{"x"}}, infer_as<Gives::kFloat>, [](const Operands& op) -> Outcome {
+    kernels::special(Function, op.inputs[0], op.outputs[0]);
+    return {};
+  });
+}
+
+Outcome run_fma(const Operands& op) {
+  kernels::fused_multiply_add(op.inputs[0], op.inputs[1], op.inputs[2], op.outputs[0]);
+  return {};
+}
+
+// For a result that depends on how many bits the operands have.
+void infer_of_one_width(Inputs inputs, const Attributes& /*attributes*/, Outputs outputs) {
+  require_integers(inputs[0].type, "the operands");
+  require_type(inputs.back().type, inputs[0].type);
+  give_broadcast(outputs[0], inputs);
+  give(outputs[0], inputs[0].type, given_shape(outputs[0]));
+}
+
+Outcome run_multiply_high(const Operands& op) {
+  kernels::multiply_high(op.inputs[0], op.inputs[1], op.outputs[0]);
+  return {};
+}
+
+template <kernels::BitCount What>
+Operation bit_count_row(std::string_view name, std::string_view summary) {
+  return elementwise_row(name, summary, {{"x"}}, infer_of_one_width, [](const Operands& op) -> Outcome {
+    kernels::count_bits(What, op.inputs[0], op.outputs[0]);
+    return {};
+  });
+}
+
+Operation byte_offsets_row() {
+  return {
+      .name = "byte_offsets",
+      .summary =
+          "offsets * 2^shift, as i64. An offset that is not the exact one has wrapped round, so it also "
+          "gets 2^58, by which an access through a pointer can tell",
+      .inputs = {{"offsets", Role::kIndex}, {"exact", Role::kIndex}},
+      .max_inputs = 2,
+      .attributes = {int_attribute("shift", 0)},
+      .infer =
+          [](Inputs inputs, const Attributes& attributes, Outputs outputs) {
+            checked_int(attributes[0], "shift", 0, 63);
+            for (const TensorType& input : inputs) require_integers(input.type, "offsets");
+            give_broadcast(outputs[0], inputs);
+            give(outputs[0], DType::kI64, given_shape(outputs[0]));
+          },
+      .run = [](const Operands& op) -> Outcome {
+        kernels::byte_offsets(op.inputs[0], op.inputs.size() > 1 ? &op.inputs[1] : nullptr,
+                              static_cast<int>(op.attributes[0]), kWrappedMark, op.outputs[0]);
+        return {};
+      },
+      .spread = spread_elementwise,
+  };
 }
 
 void infer_round(Inputs inputs, const Attributes& attributes, Outputs outputs) {
@@ -161,6 +243,9 @@ std::vector<Operation> arithmetic_operations() {
       binary_row<Binary::kAdd, kSame>("add", "a + b"),
       binary_row<Binary::kSub, kSame>("subtract", "a - b"),
       binary_row<Binary::kMul, kSame>("multiply", "a * b"),
+      elementwise_row("fma", "a * b + c, rounded once", {{"a"}, {"b"}, {"c"}}, infer_as<kFloat>, run_fma),
+      elementwise_row("multiply_high", "the upper half of the product of two integers of one type",
+                      {{"a"}, {"b"}}, infer_of_one_width, run_multiply_high),
       division_row<Binary::kDiv, kFloat>("divide", "a / b"),
       division_row<Binary::kFloorDiv, kSame>("floor_divide", "a / b, rounded down"),
       division_row<Binary::kRemainder, kSame>("remainder", "the remainder that has the sign of b"),
@@ -168,6 +253,8 @@ std::vector<Operation> arithmetic_operations() {
       binary_row<Binary::kPow, kSame>("power", "a to the power of b"),
       binary_row<Binary::kMax, kSame>("maximum", "the larger, or NaN if either is"),
       binary_row<Binary::kMin, kSame>("minimum", "the smaller, or NaN if either is"),
+      binary_row<Binary::kFmax, kSame>("fmax", "the larger, or the other if one is NaN"),
+      binary_row<Binary::kFmin, kSame>("fmin", "the smaller, or the other if one is NaN"),
       atomic_row<Binary::kAdd>(
           "atomic_add", "a + b; as `t[s] = atomic_add(t[s], b)`, two of them do not race", Commutes::kAdd),
       atomic_row<Binary::kMax>("atomic_max", "maximum(a, b), likewise", Commutes::kMaximum),
@@ -184,6 +271,12 @@ std::vector<Operation> arithmetic_operations() {
       binary_row<Binary::kShiftLeft, kBits>("left_shift", "a shifted left by b bits"),
       binary_row<Binary::kShiftRight, kBits>("right_shift", "a shifted right by b bits, keeping its sign"),
       unary_row<Unary::kBitNot, kBits>("invert", "every bit flipped"),
+      bit_count_row<kernels::BitCount::kOnes>("count_ones", "how many bits are set"),
+      bit_count_row<kernels::BitCount::kLeadingZeros>("leading_zeros",
+                                                      "how many bits lie above the highest that is set"),
+      bit_count_row<kernels::BitCount::kTrailingZeros>("trailing_zeros",
+                                                       "how many bits lie below the lowest that is set"),
+      byte_offsets_row(),
       unary_row<Unary::kNeg, kSame>("negative", "-x"),
       unary_row<Unary::kAbs, kSame>("abs", "the magnitude"),
       unary_row<Unary::kSign, kSame>("sign", "-1, 0 or 1"),
@@ -197,6 +290,7 @@ std::vector<Operation> arithmetic_operations() {
       unary_row<Unary::kReciprocal, kFloat>("reciprocal", "1 / x"),
       unary_row<Unary::kSqrt, kFloat>("sqrt", "the square root"),
       unary_row<Unary::kRsqrt, kFloat>("rsqrt", "1 / sqrt(x)"),
+      special_row<kernels::Special::kCbrt>("cbrt", "the cube root"),
       unary_row<Unary::kExp, kFloat>("exp", "e to the power of x"),
       unary_row<Unary::kExp2, kFloat>("exp2", "2 to the power of x"),
       unary_row<Unary::kExpm1, kFloat>("expm1", "exp(x) - 1"),
@@ -207,6 +301,8 @@ std::vector<Operation> arithmetic_operations() {
       unary_row<Unary::kSigmoid, kFloat>("sigmoid", "1 / (1 + exp(-x))"),
       unary_row<Unary::kErf, kFloat>("erf", "the error function"),
       unary_row<Unary::kErfc, kFloat>("erfc", "1 - erf(x)"),
+      special_row<kernels::Special::kGamma>("gamma", "the gamma function"),
+      special_row<kernels::Special::kLogGamma>("lgamma", "log(abs(gamma(x)))"),
       unary_row<Unary::kSin, kFloat>("sin", "the sine"),
       unary_row<Unary::kCos, kFloat>("cos", "the cosine"),
       unary_row<Unary::kTan, kFloat>("tan", "the tangent"),
@@ -231,8 +327,8 @@ std::vector<Operation> logic_operations() {
       binary_row<Binary::kLessEqual, kBool>("less_equal", "a <= b"),
       binary_row<Binary::kGreater, kBool>("greater", "a > b"),
       binary_row<Binary::kGreaterEqual, kBool>("greater_equal", "a >= b"),
-      binary_row<Binary::kLogicalAnd, kBool>("logical_and", "whether neither is zero"),
-      binary_row<Binary::kLogicalOr, kBool>("logical_or", "whether either is not zero"),
+      deciding_row<Binary::kLogicalAnd>("logical_and", "whether neither is zero"),
+      deciding_row<Binary::kLogicalOr>("logical_or", "whether either is not zero"),
       binary_row<Binary::kLogicalXor, kBool>("logical_xor", "whether just one is not zero"),
       unary_row<Unary::kLogicalNot, kBool>("logical_not", "whether x is zero"),
       unary_row<Unary::kIsNan, kBool>("isnan", "whether x is NaN"),

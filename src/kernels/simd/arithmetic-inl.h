@@ -157,6 +157,12 @@ HWY_INLINE bool with_associative(Binary function, const Use& use) {
     case Binary::kMul: use([](T a, T b) { return math::multiply(a, b); }); break;
     case Binary::kMax: use([](T a, T b) { return math::maximum(a, b); }); break;
     case Binary::kMin: use([](T a, T b) { return math::minimum(a, b); }); break;
+    case Binary::kFmax:
+      use([](T a, T b) { return math::maximum(math::or_else(a, b), math::or_else(b, a)); });
+      break;
+    case Binary::kFmin:
+      use([](T a, T b) { return math::minimum(math::or_else(a, b), math::or_else(b, a)); });
+      break;
     case Binary::kLogicalAnd: use([](T a, T b) { return b != 0 ? truth<T>(a != 0) : T{0}; }); break;
     case Binary::kLogicalOr: use([](T a, T b) { return b != 0 ? T{1} : truth<T>(a != 0); }); break;
     default: return false;

@@ -75,6 +75,16 @@ FLOWVERIFY_INLINE T maximum(T a, T b) {
   }
 }
 
+// `x`, unless that is NaN.
+template <class T>
+FLOWVERIFY_INLINE T or_else(T x, T other) {
+  if constexpr (std::is_integral_v<T>) {
+    return x;
+  } else {
+    return std::isnan(x) ? other : x;
+  }
+}
+
 template <std::integral T>
 T divide(T a, T b) {
   if (b == 0) return 0;
