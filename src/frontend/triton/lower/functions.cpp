@@ -1,6 +1,7 @@
 #include "frontend/triton/lower/functions.h"
 
 #include <algorithm>
+#include <array>
 #include <numbers>
 
 #include "frontend/triton/lower/integers.h"
@@ -260,6 +261,12 @@ Value float_to_integer(Emitter& emit, const Value& value, DType type, bool has_s
 Value to_float(Emitter& emit, const Value& value, DType type, Rounding rounding) {
   // A device's conversions to 8 bits give the largest finite number for all that is beyond it.
   const bool saturates = size_of(type) == 1 && type != DType::kE8M0;
+  if (value.literal && type != DType::kE8M0) {
+    std::array<std::byte, sizeof(double)> element{};
+    convert_element(reinterpret_cast<const std::byte*>(&*value.literal), DType::kF64, element.data(), type,
+                    {rounding, saturates});
+    return float_constant(type, load_double(element.data(), type));
+  }
   return map_lanes(emit, "cast", {value}, type, {static_cast<double>(rounding), saturates ? 1.0 : 0.0});
 }
 

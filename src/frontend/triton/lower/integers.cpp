@@ -235,7 +235,7 @@ Value divide(Emitter& emit, const Value& a, const Value& b) {
 Value remainder(Emitter& emit, const Value& a, const Value& b) {
   const Bounds x = bounds_of(emit, a);
   const Bounds y = bounds_of(emit, b);
-  if (x.low >= 0 && x.high < y.low) return converted(emit, a, type_of(a));
+  if (x.low >= 0 && x.high < y.low && !a.unwrapped) return a;
   Value result = divided(emit, {ExprKind::kRem, "fmod"}, a, b);
   const int64_t largest = std::max(-(y.low + (y.low < 0)), y.high - (y.high > 0));
   result.bounds =
