@@ -291,6 +291,51 @@ def test_shapes_reductions_and_scans():
 
 
 @triton.jit
+def ordering_kernel(ordered, by_row, largest, flipped, a):
+    lanes = tl.arange(0, 1024)
+    x = tl.load(a + lanes)
+    tl.store(ordered + lanes, tl.sort(x))
+    tl.store(by_row + lanes, tl.sort(x.reshape(64, 16), descending=True).reshape(1024))
+    tl.store(largest + tl.arange(0, 8), tl.topk(x, 8))
+    tl.store(flipped + lanes, tl.flip(x.reshape(2, 512), 1).reshape(1024))
+
+
+def test_sorts_and_flips_of_many_elements():
+    x = floats(1024)
+    expected = {
+        "ordered": x.sort().values,
+        "by_row": x.reshape(64, 16).sort(descending=True).values.flatten(),
+        "largest": x.topk(8).values,
+        "flipped": x.reshape(2, 512).flip(1).flatten(),
+    }
+    assert_agrees(ordering_kernel, {"a": x}, expected)
+
+
+@triton.jit
+def many_dimensions_kernel(out, a):
+    x = tl.load(a + tl.arange(0, 1024)).reshape(2, 4, 2, 2, 1, 2, 2, 2, 2, 2)
+    even, odd = x.split()
+    few = tl.sum(tl.sum(tl.max(x, 1, keep_dims=True), 5, keep_dims=True), 9, keep_dims=True)
+    results = (
+        x.permute(9, 1, 2, 0, 7, 4, 5, 6, 3, 8).reshape(1024), tl.join(odd, even * 2).reshape(1024),
+        tl.cumsum(x, 1).reshape(1024), tl.cumsum(x, 6, reverse=True).reshape(1024), (x + few).reshape(1024),
+        (x * 0 + tl.argmax(x, 1, keep_dims=True)).reshape(1024),
+    )  # fmt: skip
+    store_rows(out, results, 1024)
+
+
+def test_tensors_of_many_dimensions():
+    a = torch.randperm(1024, generator=torch.Generator().manual_seed(0)).int()
+    x = a.reshape(2, 4, 2, 2, 1, 2, 2, 2, 2, 2)
+    out = [
+        x.permute(9, 1, 2, 0, 7, 4, 5, 6, 3, 8), torch.stack([x[..., 1], x[..., 0] * 2], -1),
+        x.cumsum(1), x.flip(6).cumsum(6).flip(6), x + x.amax(1, keepdim=True).sum((5, 9), keepdim=True),
+        x.argmax(1, keepdim=True).expand(x.shape),
+    ]  # fmt: skip
+    assert_agrees(many_dimensions_kernel, {"a": a}, {"out": torch.stack([each.flatten().int() for each in out])})
+
+
+@triton.jit
 def product_kernel(out, a, b, codes, scales):
     square = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
     x, y = tl.load(a + square), tl.load(b + square)

@@ -133,13 +133,15 @@ TEST(MlirReader, ReadsTypes) {
       {"tensor<2x!tt.ptr<i8>>", {Kind::kPointer, DType::kI8, {2}}},
       {"!tt.tensordesc<2x4xui8, #s>", {Kind::kDescriptor, DType::kU8, {2, 4}}},
       {"!tt.tensordesc<tensor<2x4xsi32>>", {Kind::kDescriptor, DType::kI32, {2, 4}}},
+      {"!tt.ptr<tensor<2x4xf32>>", {Kind::kBlockPointer, DType::kF32, {2, 4}}},
+      {"tensor<2x2x2x2x1x2x2x2x2xi8>", {Kind::kNumber, DType::kI8, {256}, "", {2, 2, 2, 2, 1, 2, 2, 2, 2}}},
       {"!ttg.memdesc<3x8xf32, #s, #m, mutable, 3x16>", {Kind::kShared, DType::kF32, {3, 8}}}};
   for (const auto& [text, type] : cases) EXPECT_EQ(read_type(text), type) << text;
   EXPECT_EQ(read_type("tensor<2x!p>", "!p = !tt.ptr<f64>\n"), (Type{Kind::kPointer, DType::kF64, {2}}));
   for (const std::string text :
        {"f8E4M3FNUZ", "tensor<4xf8E5M2FNUZ>", "!tt.ptr<f8E5M2FNUZ>", "i128", "!ttg.async.token",
-        "!tt.ptr<tensor<4xf32>>", "tensor<?xf32>", "tensor<0xf32>", "vector<2xi8>", "(i32) -> (i1, i1)",
-        "!x.y<\">\", (i1) -> i1>"})
+        "!tt.ptr<tensor<1x1x1x1x1x1x1x1x1xf32>>", "!tt.tensordesc<1x1x1x1x1x1x1x1x1xf32>", "tensor<?xf32>",
+        "tensor<0xf32>", "vector<2xi8>", "(i32) -> (i1, i1)", "!x.y<\">\", (i1) -> i1>"})
     EXPECT_EQ(read_type(text), Type{.text = text});
 }
 
@@ -224,7 +226,8 @@ TEST(MlirReader, ErrorsGiveThePlaceAndTheCause) {
 
 TEST(MlirReader, LimitsTypes) {
   EXPECT_EQ(read_type("tensor<" + times(8, "8x") + "i8>").shape.product(), kTypeElements);
-  EXPECT_THAT(mlir_error(with_type("tensor<" + times(9, "1x") + "i8>")), HasSubstr("more than 8 dimensions"));
+  EXPECT_THAT(mlir_error(with_type("tensor<" + times(25, "1x") + "i8>")),
+              HasSubstr("more than 24 dimensions"));
   EXPECT_THAT(mlir_error(with_type("tensor<16777217xi8>")), HasSubstr("more than 16777216 elements"));
   EXPECT_THAT(mlir_error(with_type("tensor<99999999999999999999xi8>")), HasSubstr("is too large"));
 }

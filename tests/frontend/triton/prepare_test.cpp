@@ -216,5 +216,25 @@ TEST(PrepareDeadCode, IfGivesOnlyWhatIsUsed) {
   EXPECT_EQ(only(kernel, "scf.if").results, only(kernel, "x.use").operands);
 }
 
+TEST(TritonFlattening, MergesTheAxesThatAnOperationDoesNotNeed) {
+  const Kernel kernel = short_mlir::prepared(R"(
+    %v:2x2x2x2x2x2x2x2x4xi32 = tt.splat %n
+    %w:2x2x2x2x2x2x2x4x2xi32 = tt.trans %v | order = array<i32: 0, 1, 3, 4, 5, 6, 7, 8, 2>
+    tt.print %w)");
+  EXPECT_EQ(short_mlir::outline(kernel), "splat reshape trans reshape print");
+  EXPECT_EQ(kernel.types[short_mlir::only(kernel, "tt.trans").operands[0]].shape, (Dims{4, 2, 128, 1}));
+  EXPECT_EQ(kernel.types[short_mlir::only(kernel, "tt.print").operands[0]].shape, Dims{1024});
+}
+
+TEST(TritonFlattening, NamesWhatItCannotRewrite) {
+  const Kernel kernel = short_mlir::prepared(R"(
+    %v:2x2x2x2x2x2x2x2x2xi32 = tt.splat %n
+    %w:2x2x2x2x2x2x2x2x2xi32 = tt.gather %v %v | axis = 0 : i32
+    %x:2x2x2x2x2x2x2x2x2xi32 = tt.trans %w | order = array<i32: 9>
+    tt.print %x)");
+  EXPECT_EQ(short_mlir::outline(kernel),
+            "splat gather of more than 8 dimensions trans of more than 8 dimensions print");
+}
+
 }  // namespace
 }  // namespace flowverify::triton::short_mlir

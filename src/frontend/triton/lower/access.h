@@ -66,6 +66,8 @@ bool steers_a_loop(const Context& context, const mlir::Operation& operation);
 void lower_load(Context& context, const mlir::Operation& operation);
 void lower_poll(Context& context, const mlir::Operation& operation);
 void lower_store(Context& context, const mlir::Operation& operation);
+void lower_block_pointer_load(Context& context, const mlir::Operation& operation);
+void lower_block_pointer_store(Context& context, const mlir::Operation& operation);
 void lower_descriptor_load(Context& context, const mlir::Operation& operation);
 void lower_descriptor_store(Context& context, const mlir::Operation& operation);
 void lower_descriptor_reduce(Context& context, const mlir::Operation& operation);

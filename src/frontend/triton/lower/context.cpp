@@ -109,10 +109,8 @@ void Context::bind(mlir::ValueId id, Value value) {
   if (type.kind != Kind::kOther) {
     const bool fits = is_number(type) ? has_same_lanes(type, value.type) : type.kind == value.type.kind;
     expect_that(fits, "a value does not have the type that is declared for it");
-    if (type.kind == Kind::kDescriptor) {
-      expect_that(std::ssize(value.parts) == 2 * type.shape.size() + 2,
-                  "a descriptor does not have the dimensions that are declared for it");
-    }
+    expect_that(value.parts.size() == part_count(type),
+                "a descriptor or a block pointer does not have the dimensions that are declared for it");
     const Dims lanes = value.differs_by_thread ? Dims{launch.threads} : region_lanes.value_or(type.shape);
     if (broadcast_shape(value.extents, lanes) != lanes)
       refuse("a value of shape {} is declared as {}", to_string(value.extents), to_string(lanes));

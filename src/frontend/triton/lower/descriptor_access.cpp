@@ -1,34 +1,85 @@
-// Loads and stores through tensor descriptors. What lies outside the described tensor is padding.
+// Loads and stores through tensor descriptors and block pointers. What lies outside the described tensor is
+// padding, except along an axis that an access through a block pointer does not check.
 
+#include <bitset>
 #include <limits>
 
+#include "base/error.h"
 #include "frontend/triton/lower/access.h"
+#include "frontend/triton/lower/rules.h"
 
 namespace flowverify::triton {
 namespace {
 
+// The tensor that a descriptor or a block pointer describes.
 struct Descriptor {
-  explicit Descriptor(const Value& value) : block(value.type.shape), size(size_of(value.type.element)) {
+  explicit Descriptor(const Value& value, mlir::Type::Kind kind = mlir::Type::Kind::kDescriptor)
+      : block(value.type.shape), element(value.type.element) {
     const auto dimensions = static_cast<size_t>(block.size());
-    if (value.type.kind != mlir::Type::Kind::kDescriptor || value.parts.size() != 2 * dimensions + 2)
+    if (value.type.kind != kind || value.parts.size() != part_count(value.type))
       throw Unmodelled{"a descriptor that the host or the kernel has not made"};
     address = value.parts.front();
     sizes = std::span(value.parts).subspan(1, dimensions);
     strides = std::span(value.parts).subspan(1 + dimensions, dimensions);
-    pads_with_nan = value.parts.back();
+    if (kind == mlir::Type::Kind::kDescriptor) pads_with_nan = value.parts.back();
   }
 
   ir::ExprId byte_stride(Emitter& emit, int axis) const {
-    return emit.binary(ir::ExprKind::kWrappingMul, strides[axis], emit.constant(size));
+    return emit.binary(ir::ExprKind::kWrappingMul, strides[axis],
+                       emit.constant(static_cast<int64_t>(size_of(element))));
   }
 
   Dims block;
-  int64_t size;  // of an element
+  DType element;
   ir::ExprId address = ir::kNone;
   std::span<const ir::ExprId> sizes;
   std::span<const ir::ExprId> strides;
   ir::ExprId pads_with_nan = ir::kNone;
 };
+
+// The block that one load or store reaches.
+struct BlockAccess {
+  Descriptor descriptor;
+  std::vector<ir::ExprId> starts;               // its first index along each axis
+  std::bitset<limits::kDimensions> is_clipped;  // by axis
+};
+
+BlockAccess access_by_descriptor(Context& context, const mlir::Operation& operation, size_t first_index) {
+  BlockAccess access{.descriptor = Descriptor(context.operand(operation, 0))};
+  for (int axis = 0; axis < access.descriptor.block.size(); ++axis) {
+    access.starts.push_back(context.operand(operation, first_index + axis).scalar);
+    if (access.starts.back() == ir::kNone)
+      throw Unmodelled{"an index of a descriptor that differs by thread"};
+  }
+  access.is_clipped.set();
+  return access;
+}
+
+BlockAccess access_by_block_pointer(Context& context, const mlir::Operation& operation) {
+  constexpr int64_t kPadsWithNan = 2;
+  const Value& pointer = context.operand(operation, 0);
+  const Dims& block = pointer.type.shape;
+  BlockAccess access{.descriptor = Descriptor(pointer, mlir::Type::Kind::kBlockPointer),
+                     .starts = {pointer.parts.end() - block.size(), pointer.parts.end()}};
+  access.descriptor.pads_with_nan = context.emit.constant(operation.number("padding") == kPadsWithNan);
+  if (const mlir::Attribute* checked = operation.attribute("boundaryCheck")) {
+    for (const int64_t axis : checked->numbers) {
+      if (axis < 0 || axis >= block.size()) refuse("the shape {} has no axis {}", to_string(block), axis);
+      access.is_clipped.set(axis);
+    }
+  }
+  return access;
+}
+
+// The tensor may have another shape than the block, as when a pass has dropped an axis of size 1.
+void expect_fits_block(const mlir::Type& type, const Descriptor& descriptor) {
+  expect_that(is_number(type) && size_of(type.element) == size_of(descriptor.element),
+              "its tensor and its block must have elements of one size");
+  if (type.shape.product() != descriptor.block.product()) {
+    refuse("its tensor has the shape {}, and its block {}", to_string(type.shape),
+           to_string(descriptor.block));
+  }
+}
 
 // The part of a block that lies inside the tensor: its addresses, and where it is in the block.
 struct InsidePart {
@@ -36,22 +87,23 @@ struct InsidePart {
   std::vector<ir::Axis> axes;
 };
 
-InsidePart inside_part_of(Context& context, const mlir::Operation& operation, const Descriptor& descriptor,
-                          size_t first_index) {
+InsidePart inside_part_of(Context& context, const BlockAccess& access) {
   Emitter& emit = context.emit;
+  const Descriptor& descriptor = access.descriptor;
   require_all_lanes(context, descriptor.block);
   InsidePart part{.pointers = {.base = descriptor.address}};
   for (int axis = 0; axis < descriptor.block.size(); ++axis) {
-    const ir::ExprId index = context.operand(operation, first_index + axis).scalar;
-    if (index == ir::kNone) throw Unmodelled{"an index of a descriptor that differs by thread"};
+    const ir::ExprId index = access.starts[axis];
     const ir::ExprId whole = emit.constant(descriptor.block[axis]);
     const auto clamped = [&](ir::ExprId position, ir::ExprId least) {
       return emit.binary(ir::ExprKind::kMax, least, emit.binary(ir::ExprKind::kMin, position, whole));
     };
-    const ir::ExprId begin =
-        clamped(emit.binary(ir::ExprKind::kWrappingSub, emit.constant(0), index), emit.constant(0));
-    const ir::ExprId end =
-        clamped(emit.binary(ir::ExprKind::kWrappingSub, descriptor.sizes[axis], index), begin);
+    ir::ExprId begin = emit.constant(0);
+    ir::ExprId end = whole;
+    if (access.is_clipped[axis]) {
+      begin = clamped(emit.binary(ir::ExprKind::kWrappingSub, emit.constant(0), index), begin);
+      end = clamped(emit.binary(ir::ExprKind::kWrappingSub, descriptor.sizes[axis], index), begin);
+    }
     const ir::ExprId stride = descriptor.byte_stride(emit, axis);
     part.axes.push_back({begin, emit.binary(ir::ExprKind::kSub, end, begin)});
     part.pointers.shape.push_back(part.axes.back().extent);
@@ -74,17 +126,30 @@ ir::Region padding_of(Emitter& emit, const Descriptor& descriptor, DType type, c
   return emit.compute("copy", {one}, type, shape);
 }
 
-void store_block(Context& context, const mlir::Operation& operation, ir::Store::Combine combine) {
+void load_block(Context& context, const mlir::Operation& operation, const BlockAccess& access) {
   Emitter& emit = context.emit;
-  const Value& described = context.operand(operation, 0);
-  const Descriptor descriptor(described);
+  const Descriptor& descriptor = access.descriptor;
+  const mlir::Type& type = context.result_type(operation);
+  expect_fits_block(type, descriptor);
+  InsidePart part = inside_part_of(context, access);
+  ir::Region block = padding_of(emit, descriptor, stored_type(type), descriptor.block);
+  emit.append(ir::Load{.from = std::move(part.pointers), .output = {block.buffer, std::move(part.axes)}});
+  if (type.shape != descriptor.block) block = emit.compute("reshape", {block}, type.element, type.shape);
+  context.define(operation, result_from(context, type, block, type.shape));
+}
+
+void store_block(Context& context, const mlir::Operation& operation, const BlockAccess& access,
+                 ir::Store::Combine combine) {
+  Emitter& emit = context.emit;
+  const Descriptor& descriptor = access.descriptor;
   const Value& value = context.operand(operation, 1);
-  InsidePart part = inside_part_of(context, operation, descriptor, 2);
+  expect_fits_block(value.type, descriptor);
+  InsidePart part = inside_part_of(context, access);
   ir::Region block = full_tensor(emit, value, value.type.shape);
   if (value.type.shape != descriptor.block)
     block = emit.compute("reshape", {block}, value.type.element, descriptor.block);
   // Only the descriptor knows whether integers have a sign.
-  block = std::get<ir::Region>(reinterpreted(emit, block, described.type.element));
+  block = std::get<ir::Region>(reinterpreted(emit, block, descriptor.element));
   block.axes = std::move(part.axes);
   emit.append(ir::Store{
       .to = std::move(part.pointers), .value = std::move(block), .combine = combine, .system = false});
@@ -122,19 +187,22 @@ ir::Pointers pointers_to_rows(Context& context, const mlir::Operation& operation
 
 }  // namespace
 
+void lower_block_pointer_load(Context& context, const mlir::Operation& operation) {
+  expect_operands(operation, 1);
+  load_block(context, operation, access_by_block_pointer(context, operation));
+}
+
+void lower_block_pointer_store(Context& context, const mlir::Operation& operation) {
+  expect_operands(operation, 2);
+  store_block(context, operation, access_by_block_pointer(context, operation), ir::Store::Combine::kReplace);
+}
+
 void lower_descriptor_load(Context& context, const mlir::Operation& operation) {
-  Emitter& emit = context.emit;
-  const Descriptor descriptor(context.operand(operation, 0));
-  const mlir::Type& type = context.result_type(operation);
-  InsidePart part = inside_part_of(context, operation, descriptor, 1);
-  ir::Region block = padding_of(emit, descriptor, stored_type(type), descriptor.block);
-  emit.append(ir::Load{.from = std::move(part.pointers), .output = {block.buffer, std::move(part.axes)}});
-  if (type.shape != descriptor.block) block = emit.compute("reshape", {block}, type.element, type.shape);
-  context.define(operation, result_from(context, type, block, type.shape));
+  load_block(context, operation, access_by_descriptor(context, operation, 1));
 }
 
 void lower_descriptor_store(Context& context, const mlir::Operation& operation) {
-  store_block(context, operation, ir::Store::Combine::kReplace);
+  store_block(context, operation, access_by_descriptor(context, operation, 2), ir::Store::Combine::kReplace);
 }
 
 void lower_descriptor_reduce(Context& context, const mlir::Operation& operation) {
@@ -143,7 +211,7 @@ void lower_descriptor_reduce(Context& context, const mlir::Operation& operation)
                                                            {6, kAnd}, {7, kOr},      {8, kXor}};
   const auto kind = kinds.find(operation.number("kind").value_or(0));
   if (kind == kinds.end()) throw Unmodelled{"this kind of tt.descriptor_reduce"};
-  store_block(context, operation, kind->second);
+  store_block(context, operation, access_by_descriptor(context, operation, 2), kind->second);
 }
 
 void lower_descriptor_gather(Context& context, const mlir::Operation& operation) {

@@ -10,7 +10,7 @@ namespace flowverify::triton {
 namespace {
 
 Value selected_descriptor(Emitter& emit, const Value& condition, Value if_true, const Value& if_false) {
-  if (!is_scalar_expr(condition)) throw Unmodelled{"a descriptor that differs by thread"};
+  if (!is_scalar_expr(condition)) throw Unmodelled{"a descriptor or a block pointer that differs by thread"};
   for (size_t i = 0; i < if_true.parts.size(); ++i)
     if_true.parts[i] =
         emit.keep_if_long(emit.select(condition.scalar, if_true.parts[i], if_false.parts.at(i)));
@@ -58,8 +58,7 @@ Value float_constant(DType type, double number) { return {.type = number_type(ty
 Value poison_value(Emitter& emit, const mlir::Type& type, std::string_view name) {
   using Kind = mlir::Type::Kind;
   if (type.kind == Kind::kOther) return {.type = type};
-  if (type.kind == Kind::kDescriptor)
-    return {.type = type, .parts = std::vector(2 * type.shape.size() + 2, emit.constant(0))};
+  if (part_count(type) != 0) return {.type = type, .parts = std::vector(part_count(type), emit.constant(0))};
   if (type.kind == Kind::kPointer || (type.shape.empty() && !is_float(type.element)))
     return uniform_value(type, emit.constant(0));
   const Dims extents = Dims::filled(type.shape.size(), 1);
@@ -140,8 +139,7 @@ Value pointer_to(Emitter& emit, const mlir::Type& type, const Value& addresses) 
 
 Value selected(Emitter& emit, const Value& condition, const Value& if_true, const Value& if_false) {
   if (const auto decided = constant_of(emit, condition)) return *decided != 0 ? if_true : if_false;
-  if (if_true.type.kind == mlir::Type::Kind::kDescriptor)
-    return selected_descriptor(emit, condition, if_true, if_false);
+  if (!if_true.parts.empty()) return selected_descriptor(emit, condition, if_true, if_false);
   if (holds_pointers(if_true)) return selected_pointer(emit, condition, if_true, if_false);
   Value result = selected_number(emit, condition, if_true, if_false, if_true.type.element);
   if (if_true.unwrapped || if_false.unwrapped) {

@@ -56,7 +56,7 @@ Value as_unsigned(Emitter& emit, const Value& value);
 Value addresses_of(Emitter& emit, const Value& pointer);
 Value pointer_to(Emitter& emit, const mlir::Type& type, const Value& addresses);
 
-// For numbers, pointers and descriptors.
+// For numbers, pointers, descriptors and block pointers.
 Value selected(Emitter& emit, const Value& condition, const Value& if_true, const Value& if_false);
 
 // A tensor of just this shape, to which the value is broadcast. Unlike `full_tensor`, it may have a frame.

@@ -109,6 +109,8 @@ void lower_load(Context& context, const mlir::Operation& operation) {
     if (spins)
       throw Unmodelled{"a loop of volatile loads of a tensor whose test is not one value for all lanes"};
   }
+  if (operands.pointer->type.kind == mlir::Type::Kind::kBlockPointer)
+    return lower_block_pointer_load(context, operation);
   load_lanes(context, operation, operands, std::nullopt);
 }
 
@@ -123,6 +125,8 @@ void lower_poll(Context& context, const mlir::Operation& operation) {
 void lower_store(Context& context, const mlir::Operation& operation) {
   Emitter& emit = context.emit;
   const Value& pointer = context.operand(operation, 0);
+  if (pointer.type.kind == mlir::Type::Kind::kBlockPointer)
+    return lower_block_pointer_store(context, operation);
   const Value& value = context.operand(operation, 1);
   const Value* mask = operation.operands.size() > 2 ? &context.operand(operation, 2) : nullptr;
   const Dims& shape = pointer.type.shape;

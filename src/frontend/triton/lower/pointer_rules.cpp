@@ -1,4 +1,4 @@
-// Arithmetic on pointers, and the making of descriptors. Nothing here touches memory.
+// Arithmetic on pointers, and the making of descriptors and block pointers. Nothing here touches memory.
 
 #include <bit>
 #include <utility>
@@ -104,6 +104,34 @@ void lower_make_tensor_descriptor(Context& context, const mlir::Operation& opera
   context.define(operation, std::move(descriptor));
 }
 
+// Its attribute `order` only guides the choice of a layout.
+void lower_make_block_pointer(Context& context, const mlir::Operation& operation) {
+  Value pointer{.type = context.result_type(operation)};
+  expect_that(
+      pointer.type.kind == mlir::Type::Kind::kBlockPointer && holds_pointers(context.operand(operation, 0)),
+      "it takes a pointer and gives a block pointer");
+  expect_operands(operation, part_count(pointer.type));
+  for (const Value& part : context.operands(operation))
+    pointer.parts.push_back(uniform_scalar(part, "a block pointer's part"));
+  context.define(operation, std::move(pointer));
+}
+
+// The steps have 32 bits, but Triton adds them up in 64.
+void lower_advance(Context& context, const mlir::Operation& operation) {
+  Emitter& emit = context.emit;
+  Value pointer = context.operand(operation, 0);
+  expect_that(
+      pointer.type.kind == mlir::Type::Kind::kBlockPointer && pointer.type == context.result_type(operation),
+      "it takes a block pointer and gives one of the same type");
+  const std::span<ir::ExprId> starts = std::span(pointer.parts).last(pointer.type.shape.size());
+  expect_operands(operation, 1 + starts.size());
+  for (size_t axis = 0; axis < starts.size(); ++axis) {
+    const ir::ExprId step = uniform_scalar(context.operand(operation, 1 + axis), "a block pointer's step");
+    starts[axis] = emit.keep_if_long(emit.binary(ir::ExprKind::kWrappingAdd, starts[axis], step));
+  }
+  context.define(operation, std::move(pointer));
+}
+
 }  // namespace
 
 std::span<const Rule> pointer_rules() {
@@ -112,6 +140,8 @@ std::span<const Rule> pointer_rules() {
       {"tt.int_to_ptr", lower_int_to_ptr},
       {"tt.ptr_to_int", lower_ptr_to_int},
       {"tt.make_tensor_descriptor", lower_make_tensor_descriptor},
+      {"tt.make_tensor_ptr", lower_make_block_pointer},
+      {"tt.advance", lower_advance},
   };
   return kRules;
 }

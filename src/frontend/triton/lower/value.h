@@ -21,7 +21,7 @@ struct Bounds {
 //
 // - A number has `scalar`, `literal` or `tensor`. An integer's `scalar` is sign-extended. A bool is 0 or 1.
 // - A pointer has `scalar`, which is an address, and may have a `tensor` of i64 bytes to add to it.
-// - A descriptor has `parts`.
+// - A descriptor or a block pointer has `parts`.
 struct Value {
   mlir::Type type;
   ir::ExprId scalar = ir::kNone;
@@ -43,8 +43,16 @@ struct Value {
   std::vector<int64_t> of_threads;
 
   // A descriptor's address, its size along each dimension, its stride in elements along each, and then 1 if
-  // it is padded with NaN and 0 if with zeros.
+  // it is padded with NaN and 0 if with zeros. A block pointer has the same address, sizes and strides,
+  // and then the index along each dimension at which its block starts.
   std::vector<ir::ExprId> parts;
 };
+
+// How many `parts` a value of this type has.
+inline size_t part_count(const mlir::Type& type) {
+  const auto dimensions = static_cast<size_t>(type.shape.size());
+  if (type.kind == mlir::Type::Kind::kDescriptor) return 2 * dimensions + 2;
+  return type.kind == mlir::Type::Kind::kBlockPointer ? 3 * dimensions + 1 : 0;
+}
 
 }  // namespace flowverify::triton

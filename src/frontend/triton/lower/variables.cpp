@@ -104,8 +104,7 @@ Value merging_variable(Emitter& emit, const Value& a, const Value& b) {
 }
 
 Value carried_variable(Context& context, const Value& first) {
-  const bool is_descriptor = !first.parts.empty();
-  const Dims extents = is_descriptor             ? Dims()
+  const Dims extents = !first.parts.empty()      ? Dims()
                        : first.differs_by_thread ? first.extents
                                                  : context.region_lanes.value_or(first.type.shape);
   Value variable = variable_like(context.emit, first, extents);

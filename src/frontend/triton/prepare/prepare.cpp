@@ -31,6 +31,7 @@ Kernel prepare(mlir::Module module, const std::string& file) {
   preparing::check_structure(module, file);
   Kernel kernel = preparing::inline_calls(module, file);
   preparing::simplify(kernel);
+  if (preparing::flatten_long_shapes(kernel)) preparing::simplify(kernel);
   preparing::make_spins_plain(kernel);
   return kernel;
 }

@@ -27,7 +27,7 @@ struct Kernel {
   // effect whose results are unused. No value that a loop carries is unused, or stays the same in every
   // iteration. Every block can be reached, and only a loop branches to an earlier one. The regions,
   // terminators and types of `scf` and `cf` operations fit each other, and each value is defined before its
-  // uses. Other operations have not been checked.
+  // uses. No type has a `long_shape`. Other operations have not been checked.
   mlir::Region body;
   std::vector<bool> is_used;  // by value
 };

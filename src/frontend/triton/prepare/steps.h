@@ -26,6 +26,10 @@ bool forward_values(Kernel& kernel);
 // Removes the operations, carried values and results that no effect depends on, and sets Kernel::is_used.
 void remove_dead_code(Kernel& kernel);
 
+// Rewrites the operations that need the axes of a tensor with a `long_shape`, and then clears those shapes.
+// One that cannot be rewritten gets a name that says so. Returns whether there was any such tensor.
+bool flatten_long_shapes(Kernel& kernel);
+
 // The rest are for loops whose only effect, barriers aside, is one atomic. Each needs a kernel without dead
 // code, and returns whether it changed anything.
 //

@@ -24,14 +24,17 @@ struct Type {
   enum class Kind : uint8_t {
     kNumber,   // `element`. MLIR's integers have no sign, so they are the signed types here, and i1 is bool
     kPointer,  // to `element`. A pointer to a pointer is one to i64
-    kDescriptor,  // of blocks of `element` and `shape`. Its integers keep their sign
-    kShared,      // a buffer in shared memory, of `element` and `shape`
-    kOther,       // also any type whose elements have no DType
+    kDescriptor,    // of blocks of `element` and `shape`. Its integers keep their sign
+    kBlockPointer,  // to one block of `element` and `shape` in a larger tensor
+    kShared,        // a buffer in shared memory, of `element` and `shape`
+    kOther,         // also any type whose elements have no DType
   };
   Kind kind = Kind::kOther;
   DType element = DType::kI32;
   Dims shape;        // a number or a pointer that has one is a tensor of such
   std::string text;  // only of a kOther, for messages
+  // The sizes of a tensor that has more dimensions than `shape` can hold. Its `shape` is then flat.
+  std::vector<int64_t> long_shape;
   bool operator==(const Type&) const = default;
 };
 

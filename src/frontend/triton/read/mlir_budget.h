@@ -15,6 +15,7 @@ namespace flowverify::triton::mlir {
 inline constexpr int64_t kFileBytes = int64_t{64} << 20;
 inline constexpr int64_t kExpandedBytes = int64_t{256} << 20;  // with aliases expanded and calls inlined
 inline constexpr int64_t kTypeElements = int64_t{1} << 24;
+inline constexpr size_t kTypeDimensions = 24;
 inline constexpr int64_t kRegionBlocks = 4096;
 
 // The message names only the limit. Whoever knows the place turns it into an InputError.
@@ -26,7 +27,9 @@ class LimitError : public std::runtime_error {
 // Counts the memory that a module takes. Each method throws LimitError once that passes kExpandedBytes.
 class Budget {
  public:
-  void spend(const Type& type) { spend_bytes(sizeof(Type) + type.text.size()); }
+  void spend(const Type& type) {
+    spend_bytes(sizeof(Type) + type.text.size() + type.long_shape.size() * sizeof(int64_t));
+  }
   void spend(const Place& place) { spend_bytes(sizeof(Place) + place.file.size()); }
   void spend(const Attribute& attribute);
   void spend_bytes(size_t bytes);

@@ -85,7 +85,10 @@ Type TermReader::dialect_type() {
     pointee = signed_type();
   }
   cursor_.skip_to('>');
-  if (!pointee.shape.empty()) return {};
+  if (!pointee.shape.empty()) {
+    if (pointee.kind != Type::Kind::kNumber || !pointee.long_shape.empty()) return {};
+    return {.kind = Type::Kind::kBlockPointer, .element = pointee.element, .shape = pointee.shape};
+  }
   if (pointee.kind == Type::Kind::kNumber) return {.kind = Type::Kind::kPointer, .element = pointee.element};
   if (pointee.kind == Type::Kind::kPointer) return {.kind = Type::Kind::kPointer, .element = DType::kI64};
   return {};
@@ -94,15 +97,15 @@ Type TermReader::dialect_type() {
 // Reads `4x8xf32, anything>`. A tensor asks for kNumber, and is a kPointer if its elements are.
 Type TermReader::shaped_type(Type::Kind kind) {
   const Cursor::Nested nested(cursor_);
-  Dims shape;
+  std::vector<int64_t> sizes;
   int64_t elements = 1;
   bool has_plain_shape = true;
   while (cursor_.at_digit() || cursor_.peek() == '?' || cursor_.peek() == '*') {
     const size_t start = cursor_.position();
-    if (shape.size() == limits::kDimensions)
-      cursor_.fail(fmt::format("a type has more than {} dimensions", limits::kDimensions));
+    if (sizes.size() == kTypeDimensions)
+      cursor_.fail(fmt::format("a type has more than {} dimensions", kTypeDimensions));
     const int64_t size = cursor_.accept('?') || cursor_.accept('*') ? 0 : cursor_.count();
-    shape.push_back(size);
+    sizes.push_back(size);
     has_plain_shape = has_plain_shape && size > 0;
     elements *= size;
     if (elements > kTypeElements)
@@ -116,12 +119,20 @@ Type TermReader::shaped_type(Type::Kind kind) {
     cursor_.expect('>');
   }
 
+  const bool is_long = sizes.size() > limits::kDimensions;
+  if (!result.long_shape.empty() || (is_long && kind != Type::Kind::kNumber)) return {};
+  Dims shape = is_long ? Dims{elements} : Dims(sizes);
+  if (!is_long) sizes.clear();
+
   // Older releases of Triton write a descriptor's block as a tensor type.
   if (kind == Type::Kind::kDescriptor && shape.empty()) std::swap(shape, result.shape);
   const bool is_pointers = kind == Type::Kind::kNumber && result.kind == Type::Kind::kPointer;
   if (!has_plain_shape || shape.empty() || !result.shape.empty()) return {};
   if (result.kind != Type::Kind::kNumber && !is_pointers) return {};
-  return {.kind = is_pointers ? Type::Kind::kPointer : kind, .element = result.element, .shape = shape};
+  return {.kind = is_pointers ? Type::Kind::kPointer : kind,
+          .element = result.element,
+          .shape = shape,
+          .long_shape = std::move(sizes)};
 }
 
 }  // namespace flowverify::triton::mlir
