@@ -1,58 +1,34 @@
-"""What the recorder makes of a host function: its tensors, streams and collectives, and what it refuses."""
+"""What the recorder makes of a host function: its tensors and streams, and what it refuses."""
 
 import itertools
-import json
 import os
 import threading
 
 import pytest
 
 import flowverify
+from triton_steps import (
+    N,
+    dist,
+    double,
+    doubled,
+    inputs,
+    kinds,
+    manifest_of,
+    refusal,
+    symm_mem,
+    torch,
+    triton,
+    twice,
+    verify,
+)
 
-torch = pytest.importorskip("torch")
-triton = pytest.importorskip("triton")
-
-import torch.distributed as dist  # noqa: E402
-import torch.distributed._symmetric_memory as symm_mem  # noqa: E402
-import triton.language as tl  # noqa: E402
-from torch.distributed import get_rank  # noqa: E402
-
-N = 16
-
-
-@triton.jit
-def double(source, target, N: tl.constexpr):
-    offsets = tl.arange(0, N)
-    tl.store(target + offsets, 2 * tl.load(source + offsets))
-
-
-def doubled(x):
-    result = torch.empty_like(x)
-    double[(1,)](x, result, N)
-    return result
-
-
-def inputs(rank):
-    return {"x": torch.arange(N, dtype=torch.float32) + 100 * rank}
-
-
-def twice(rank, given):
-    return {"y": 2 * given[rank]["x"]}
+get_rank = dist.get_rank  # The recorder must also reach a name that was bound before it started.
 
 
 @pytest.fixture
 def record(tmp_path):
-    """Gives the manifest."""
-
-    def call(step, ranks=1, **named):
-        folder = flowverify.record(step, tmp_path / "r", ranks=ranks, stages="first", **{"inputs": inputs} | named)
-        return json.loads((folder / "triton.json").read_text())
-
-    return call
-
-
-def verify(step, ranks=1, golden=twice, **named):
-    return flowverify.verify(step, ranks=ranks, golden=golden, stages="first", **{"inputs": inputs} | named)
+    return lambda step, **named: manifest_of(step, tmp_path / "r", **named)
 
 
 def steps_of(manifest, rank=0, launch=0):
@@ -61,10 +37,6 @@ def steps_of(manifest, rank=0, launch=0):
 
 def order_of(manifest):
     return [(step["op"], step["stream"], step.get("after", [])) for step in steps_of(manifest)]
-
-
-def kinds(result):
-    return {finding.kind for finding in result.findings}
 
 
 def test_manifest_of_one_launch(record, tmp_path):
@@ -82,8 +54,8 @@ def test_manifest_of_one_launch(record, tmp_path):
     assert order_of(manifest) == [("input", 0, []), ("launch", 1, [0]), ("output", 1, [])]
     launch = steps_of(manifest, 1)[1]
     assert launch["arguments"] == [each["address"] for each in manifest["allocations"][2:]]
-    text = (tmp_path / "r" / manifest["sources"][__file__]["copy"]).read_text().splitlines()
-    lines = [text[line - 1].strip() for _, line in launch["where"]]
+    copies = {file: (tmp_path / "r" / source["copy"]).read_text() for file, source in manifest["sources"].items()}
+    lines = [copies[file].splitlines()[line - 1].strip() for file, line in launch["where"]]
     assert lines == ["double[(1,)](x, result, N)", 'return {"y": doubled(x)}']
 
 
@@ -120,6 +92,7 @@ def test_tensors_claim_the_gpu(record):
         with torch.device("cuda"):
             layer = torch.nn.Linear(2, 2)
         made = [x, x[2:], x.view(torch.int32), x.chunk(2)[1], x.new_zeros(2), x.new_tensor([1]), layer.weight]
+        made += [x.new([1]), torch.ones(2, pin_memory=True).to(device, non_blocking=True)]
         made += [torch.ones(2).cuda(), torch.ones(2).to(x), torch.ones(2).to("cuda", torch.int8), x.half()]
         made += [torch.tensor([x[0], 2], device=x.device), torch.randn(2, device=device, generator=generator)]
         made += [torch.zeros_like(torch.ones(2), device=get_rank()), torch.nn.Linear(2, 2).cuda().bias]
@@ -128,6 +101,9 @@ def test_tensors_claim_the_gpu(record):
         assert x[2:].data_ptr() == x.data_ptr() + 8 == x.untyped_storage().data_ptr() + 8
         assert torch.cuda.current_device() == device.index and torch.cuda.get_device_capability() == (9, 0)
         assert x.tolist() == inputs(get_rank())["x"].tolist() and "cuda" in repr(x)
+        assert torch._C._cuda_getCurrentRawStream(0) == torch.cuda.current_stream().cuda_stream
+        with torch.random.fork_rng(devices=[0]):
+            dist.group.WORLD.barrier().wait()
         x.record_stream(torch.cuda.Stream())
 
     assert "only for these inputs" in record(step, ranks=2)["notes"][0]
@@ -252,6 +228,17 @@ def test_later_launches_keep_the_ranks_state(barriers):
     assert not kept
 
 
+@pytest.mark.parametrize("waits", [True, False])
+def test_work_that_outlasts_a_call_is_noted(record, waits):
+    def step(x):
+        with torch.cuda.stream(side := torch.cuda.Stream()):
+            x.add_(1)
+        if waits:
+            torch.cuda.current_stream().wait_stream(side)
+
+    assert any("work left on another stream" in note for note in record(step, launches=2)["notes"]) != waits
+
+
 def test_signals_use_pytorchs_words(record):
     def step(x):
         from cuda.bindings import driver
@@ -273,35 +260,17 @@ def test_signals_use_pytorchs_words(record):
     assert (wait["op"], wait["address"], wait["comparison"], wait["stream"]) == ("wait_word", pads[1] + 80, "==", 1)
 
 
-def test_collectives():
+def test_a_tensor_is_named_by_the_outermost_frame_that_binds_it(record):
+    def make(x):
+        tensor = torch.empty_like(x)
+        return 0, tensor
+
     def step(x):
-        x = doubled(x)
-        pairs = [dist.new_group(members) for members in ([0, 1], [2, 3])]
-        out = {name: x.clone() for name in ("sum", "max", "broadcast", "exchanged")}
-        out |= {"gathered": x.new_empty(4, N), "scattered": x.new_empty(N // 4)}
-        work = dist.all_reduce(out["sum"], async_op=True)
-        dist.all_reduce(out["max"], dist.ReduceOp.MAX, group=pairs[get_rank() // 2])
-        dist.broadcast(out["broadcast"], src=2)
-        dist.all_to_all_single(out["exchanged"], x)
-        dist.all_gather_into_tensor(out["gathered"], x)
-        dist.reduce_scatter_tensor(out["scattered"], x)
-        work.wait()
+        _, first = make(x)
+        double[(1,)](first, make(x)[1], N)
+        make(x)[1].copy_(x)
 
-        names, sizes, on_cpu = [None] * 4, torch.tensor([get_rank()], device="cuda"), torch.tensor([get_rank()])
-        dist.all_gather_object(names, f"rank {get_rank()}")
-        dist.all_reduce(sizes)
-        dist.all_reduce(on_cpu)
-        assert (names[3], sizes.item(), on_cpu.item()) == ("rank 3", 6, 6)
-        return out
-
-    def golden(rank, given):
-        x = 2 * torch.stack([own["x"] for own in given])
-        return {
-            **{"sum": x.sum(0), "max": x[rank | 1], "broadcast": x[2], "gathered": x},
-            **{"exchanged": x.chunk(4, 1)[rank].flatten(), "scattered": x.sum(0).chunk(4)[rank]},
-        }
-
-    assert verify(step, ranks=4, golden=golden)
+    assert [each["name"] for each in record(step)["allocations"]] == ["x", "first", "target", "tensor"]
 
 
 def test_autograd_functions_and_custom_operations():
@@ -339,22 +308,21 @@ def under_autocast(y):
         y.view(4, 4) @ y.view(4, 4)
 
 
-def in_a_thread(y):
-    thread = threading.Thread(target=caught_sum, args=[y])
+def in_a_thread(use):
+    def run():
+        with pytest.raises(flowverify.Error):
+            use()
+
+    thread = threading.Thread(target=run)
     thread.start()
     thread.join()
-
-
-def caught_sum(y):
-    with pytest.raises(flowverify.Error):
-        y.sum()
 
 
 @pytest.mark.parametrize(
     ("use", "message"),
     [
-        (lambda y: y[0].item(), r"reading a number.*`result`.*the kernel double, launched at test_triton_host.py:\d+"),
-        (lambda y: bool((y > 0).any()), r"reading a number.*comes from `result`, and the kernel double"),
+        (lambda y: y[0].item(), r"reading a number.*`target`.*the kernel double, launched at triton_steps.py:\d+"),
+        (lambda y: bool((y > 0).any()), r"reading a number.*comes from `target`, and the kernel double"),
         (lambda y: y.cpu(), "a copy to the CPU cannot be recorded"),
         (lambda y: torch.empty(N).copy_(y), "a copy to the CPU cannot be recorded"),
         (lambda y: torch.tensor([y[0]]), "a copy to the CPU cannot be recorded"),
@@ -365,16 +333,23 @@ def caught_sum(y):
         (lambda y: torch.empty(1, device="cuda").item(), "nothing has written it"),
         (lambda y: torch.cuda.CUDAGraph(), "`torch.cuda.CUDAGraph` cannot be recorded"),
         (lambda y: torch.cuda.current_stream().query(), "`Stream.query` cannot be recorded"),
-        (lambda y: dist.isend(y, 0), "isend` cannot be recorded"),
+        (lambda y: torch.Tensor([y[0]]), "reading a number"),
+        (lambda y: torch.ones(2, 2)[:, [y[0].long()]], "reading a number"),
+        (lambda y: y.untyped_storage()[:2], "a slice of a storage"),
+        (lambda y: f"{y}", "printing a tensor cannot be recorded"),
+        (lambda y: y.long().bincount(), "`bincount` cannot be recorded"),
+        (lambda y: torch.utils.dlpack.to_dlpack(y), "`to_dlpack` would hand"),
+        (lambda y: dist.send_object_list([0], 0), "send_object_list` cannot be recorded"),
         (lambda y: torch.ops.symm_mem.one_shot_all_reduce(y, "sum", "0"), "symm_mem::one_shot_all_reduce cannot"),
         (under_autocast, "`mm` cannot be recorded under `torch.autocast`"),
         (lambda y: y + torch.ones(N), "tensors on two devices"),
         (caught, r"`tolist\(\)` cannot be recorded"),
-        (in_a_thread, "a second thread called aten::sum"),
+        (lambda y: in_a_thread(y.sum), "a second thread called aten::sum"),
+        (lambda y: in_a_thread(lambda: double[(1,)](y, y, N)), "a second thread gives the GPU work"),
     ],
 )
 def test_refusals(record, use, message):
-    with pytest.raises(flowverify.Error, match=message):
+    with refusal(message):
         record(lambda x: use(doubled(x)))
 
 
@@ -405,7 +380,7 @@ def test_a_rank_that_fails_leaves_no_process(record, tmp_path, fault, message):
         dist.all_gather_object([None] * 3, 0)
         return fault() if get_rank() == 1 else dist.all_gather_object([None] * 3, 0)
 
-    with pytest.raises(flowverify.Error, match=message):
+    with refusal(message):
         record(step, ranks=3)
     processes = [int(path.stem) for path in tmp_path.glob("*.pid")]
     assert len(processes) == 3
@@ -428,7 +403,7 @@ def test_a_rank_that_fails_leaves_no_process(record, tmp_path, fault, message):
     ],
 )
 def test_bad_arguments(record, step, named, message):
-    with pytest.raises(flowverify.Error, match=message):
+    with refusal(message):
         record(step, **named)
 
 
@@ -448,7 +423,7 @@ def test_a_recording_is_replaced_and_nothing_else(record, tmp_path):
     record(lambda x: {"y": x})
     assert sorted(path.name for path in (tmp_path / "r").glob("*/*")) == ["rank0.safetensors", "test_triton_host.py"]
     (tmp_path / "r/sources/mine.py").touch()
-    with pytest.raises(flowverify.Error, match=r"mine\.py is not part of the recording"):
+    with refusal(r"mine\.py is not part of the recording"):
         record(lambda x: {"y": x})
 
 
@@ -477,7 +452,7 @@ def test_symmetric_memory_is_known_until_a_peer_may_have_written_it(peer_writes)
         return {"y": doubled(x if handle.rank == 1 or own.sum().item() == N else -x)}
 
     if peer_writes:
-        with pytest.raises(flowverify.Error, match="needs symmetric memory, which rank 1 may have written"):
+        with refusal("needs symmetric memory, which rank 1 may have written"):
             verify(step, ranks=2)
     else:
         assert verify(step, ranks=2)

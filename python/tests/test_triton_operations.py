@@ -21,6 +21,12 @@ def scaled_product(x, y):
     return torch._scaled_mm(a, b.T, x[0, 0], y[0, 0], out_dtype=torch.float32)
 
 
+def running_mean(x):
+    mean = x.new_zeros(6)
+    F.batch_norm(x, mean, x.new_ones(6), training=True)
+    return mean
+
+
 def into(function, like, *operands):
     return function(*operands, out=like.new_empty(0))
 
@@ -36,6 +42,7 @@ FAMILIES = {
         "stack": lambda x, y, i: torch.stack(x.chunk(2), 1),
         "repeat": lambda x, y, i: x.repeat(2, 1),
         "repeat_interleave": lambda x, y, i: x.repeat_interleave(2, 1),
+        "repeat_each": lambda x, y, i: x.repeat_interleave(i[0], 0, output_size=6),
         "pad": lambda x, y, i: F.pad(x, (1, 2), value=3),
         "flip": lambda x, y, i: x.flip(0, 1),
         "roll": lambda x, y, i: x.roll(2, 1),
@@ -54,7 +61,7 @@ FAMILIES = {
         "logic": lambda x, y, i: (x > y) & ~(x <= 0.5) | (y == x),
         "where": lambda x, y, i: torch.where(x > 0, y, 2.0),
         "masked_fill": lambda x, y, i: x.masked_fill(y > 0, float("-inf")).exp(),
-        "clamp": lambda x, y, i: x.clamp(-0.5, 0.5) + y.clamp(min=0) + torch.max(x, y),
+        "clamp": lambda x, y, i: x.clamp(-0.5, 0.5) + y.clamp(min=0) + torch.max(x, y) + x.fmin(y),
         "activations": lambda x, y, i: F.silu(x) + F.gelu(y) + F.relu(x) + F.leaky_relu(y) + x.tanh(),
         "round": lambda x, y, i: (x * 3).round(),
         "in_place": lambda x, y, i: x.clone().mul_(y).add_(1).sigmoid_().addcmul_(x, y),
@@ -71,11 +78,13 @@ FAMILIES = {
         "cumsum": lambda x, y, i: i.cumsum(0),
         "softmax": lambda x, y, i: x.softmax(-1) + y.log_softmax(0),
         "norms": lambda x, y, i: F.layer_norm(x, [6]) + F.rms_norm(y, [6], eps=1e-5) + x.norm() + y.var(),
+        "running_mean": lambda x, y, i: running_mean(x),
         "matmul": lambda x, y, i: x @ y.T + (x @ y[0]) + x[0] @ y[1],
         "addmm": lambda x, y, i: torch.addmm(x[0, :4], x, y.T, beta=2, alpha=0.5) + F.linear(x, y, y[0, :4]),
         "bmm": lambda x, y, i: torch.einsum("bij,bkj->bik", x.view(2, 2, 6), y.view(2, 2, 6)),
         "scaled_mm": lambda x, y, i: scaled_product(x, y),
         "histc": lambda x, y, i: torch.histc(i.float(), 3, 0, 3) + torch.histc(x, 3, -1, 1),
+        "bincount": lambda x, y, i: (i[0] // 2).bincount(minlength=5) + i[1].bincount(x[:, 0], 5),
         "searchsorted": lambda x, y, i: torch.searchsorted(i[0].cumsum(0), i, right=True),
         "sort": lambda x, y, i: x.sort(descending=True).values + y.argsort(0),
         "topk": lambda x, y, i: x.topk(2).values + y.topk(2, largest=False).indices,
@@ -93,6 +102,8 @@ FAMILIES = {
         "accumulate": lambda x, y, i: x.index_put((i[0] // 2,), y, accumulate=True),
         "scatter": lambda x, y, i: x.scatter(1, i, y) + x.scatter(1, i[:, :1], 5.0),
         "scatter_add": lambda x, y, i: torch.zeros_like(x).scatter_add_(1, i // 2, y),
+        "scatter_reduce": lambda x, y, i: x.scatter_reduce(1, i // 2, y, "sum"),
+        "scatter_product": lambda x, y, i: x.scatter_reduce(1, i // 2, y, "prod", include_self=False),
         "index_add": lambda x, y, i: x.index_add(0, i[0] // 2, y, alpha=2),
         "index_copy": lambda x, y, i: x.index_copy(0, i[0], y).index_fill(1, i[1, :1], 9),
         "embedding": lambda x, y, i: F.embedding(i, x),

@@ -7,14 +7,14 @@ a multiple of the stride, as if it were symmetric, lands in a region that nobody
 
 from .._error import Error
 
-_END = 2**56
+END = 2**56
 _WIDE_GAP = 2**36
 _NARROW_GAP = 2**34
 
 
 def rank_stride(ranks: int) -> int:
     # The spare stride keeps the address of a peer that does not exist inside the space, and in no allocation.
-    return _END >> ranks.bit_length()
+    return END >> ranks.bit_length()
 
 
 class Addresses:

@@ -1,134 +1,65 @@
-"""The collectives of `torch.distributed`.
-
-On "cuda" tensors a collective is a barrier, reads of the peers' memory, and another barrier, all on the current stream.
-On the CPU's tensors and on objects the processes exchange the values themselves.
-"""
+"""The collectives of `torch.distributed`, as messages between the ranks of a group."""
 
 import functools
 import inspect
 import pickle
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
 import torch.distributed as dist
 from torch.distributed import distributed_c10d as c10d
+from torch.utils._pytree import tree_leaves
 
-from . import cuda, groups, memory, values
+from . import groups, memory
 from .groups import Group
-from .memory import Origin, Tensor
+from .memory import Tensor
+from .messages import Message, transfer
 from .patching import Patches
 from .rank import current
+from .work import Work, running
 
 _COMBINE = {
     **{"SUM": torch.add, "AVG": torch.add, "PRODUCT": torch.mul, "MIN": torch.minimum, "MAX": torch.maximum},
     **{"BAND": torch.bitwise_and, "BOR": torch.bitwise_or, "BXOR": torch.bitwise_xor},
 }
-_REFUSED = """isend irecv batch_isend_irecv all_reduce_coalesced all_gather_coalesced send_object_list recv_object_list
-    _coalescing_manager"""
+_REFUSED = "all_reduce_coalesced all_gather_coalesced send_object_list recv_object_list _coalescing_manager"
 
 
-@dataclass(frozen=True)
-class _Offer:
-    """A tensor, as its owner describes it to the other ranks."""
-
-    rank: int
-    dtype: Any
-    shape: tuple[int, ...]
-    data: bytes | None
-    """Its elements, if the host knows them."""
-    view: memory.View | None = None
-    name: str = ""
-    origin: Origin = Origin.CONSTANTS
-
-    @staticmethod
-    def of(tensor: Tensor) -> "_Offer":
-        rank, allocation = current(), memory.find(tensor)
-        data = memory.bytes_of(tensor) if allocation is None or memory.is_known(tensor) else None
-        if allocation is None:
-            return _Offer(rank.rank, tensor.dtype, tuple(tensor.shape), data)
-        view = rank.view_of(tensor)
-        return _Offer(
-            rank.rank, tensor.dtype, tuple(tensor.shape), data, view, allocation.name, values.origin_of(tensor)
-        )
-
-    def tensor(self) -> Tensor:
-        with memory.unobserved():
-            if self.view is None:
-                result = torch.empty(self.shape, dtype=self.dtype, device="cpu")
-            else:
-                strides = self.view["strides"]
-                span = 1 + sum(max(size - 1, 0) * stride for size, stride in zip(self.shape, strides, strict=True))
-                whole = current().tensor_at(self.name, self.rank, self.view["address"], [span], self.dtype)
-                result = whole.as_strided(self.shape, strides)
-                allocation = memory.allocation_of(result)
-                allocation.known, allocation.origin = self.data is not None, self.origin
-                allocation.why_unknown = f"a kernel of rank {self.rank} may have written it"
-            if self.data:
-                result.copy_(torch.frombuffer(bytearray(self.data), dtype=self.dtype).view(self.shape))
-            return result
+def _move(what: str, group: Group, parts: Mapping[int, Tensor], outputs: Sequence[Tensor]) -> None:
+    """Sends the parts, and copies what arrives to the outputs."""
+    arrived = transfer(what, group.members, parts)
+    if len(arrived) != len(outputs):
+        raise ValueError(f"{what} needs {len(arrived)} tensors for its result on this rank, and got {len(outputs)}")
+    for message, to in zip(arrived, outputs, strict=True):
+        message.copy_to(to, what)
 
 
-def _exchange(value: object, what: str, members: Sequence[int]) -> list[Any]:
-    """In the order of `members`."""
-    by_rank = dict(zip(sorted(members), current().exchange(value, f"`{what}`", members), strict=True))
-    return [by_rank[member] for member in members]
-
-
-@contextmanager
-def _shared(
-    what: str, members: Sequence[int], own: Sequence[Tensor], like: Tensor, *, hosts_meet: bool = True
-) -> Iterator[list[list[Tensor]]]:
-    """Gives the tensors that each member offers, which may be read inside. `like` is on the collective's device.
-
-    `hosts_meet` says whether, on the CPU, every member must wait for every other.
-    """
-    rank, on_device = current(), memory.find(like) is not None
-    offers = _exchange([_Offer.of(tensor) for tensor in own], what, members)
-    if on_device:
-        rank.add_step("barrier", ranks=sorted(members))
-    elif hosts_meet:
-        rank.host_barrier(members)
-    yield [
-        list(own) if member == rank.rank and on_device else [offer.tensor() for offer in theirs]
-        for member, theirs in zip(members, offers, strict=True)
-    ]
-    if on_device:
-        rank.add_step("barrier", ranks=sorted(members))
-
-
-def _copy(what: str, to: Tensor, source: Tensor) -> None:
-    if to.dtype != source.dtype or to.numel() != source.numel():
-        sides = [f"{each.numel()} elements of {each.dtype}" for each in (source, to)]
-        current().refuse(f"`{what}` would move {sides[0]} into {sides[1]}")
-    to.copy_(source.reshape(to.shape))
-
-
-def _reduced(what: str, parts: Sequence[Tensor], op: Any) -> Tensor:
-    """A new tensor. Narrow floats are rounded once, since the order of a real reduction is not fixed."""
+def _combine(what: str, group: Group, parts: Mapping[int, Tensor], op: Any, output: Tensor) -> None:
+    """Sends the parts, and reduces what arrives. Narrow floats are rounded once, since a real order is not fixed."""
     name = next((name for name in _COMBINE if op == getattr(dist.ReduceOp, name)), None)
     if name is None:
-        current().refuse(f"`{what}` cannot be recorded with this kind of reduction")
-    if len({(part.dtype, part.numel()) for part in parts}) > 1:
-        current().refuse(f"the ranks give `{what}` tensors of different sizes or types")
-    first = parts[0]
+        current().refuse(f"{what} cannot be recorded with this kind of reduction")
+    arrived = transfer(what, group.members, parts)
+    if not arrived:
+        return
+    for message in arrived:
+        message.check_fits(output, what)
+    first, *others = map(Message.tensor, arrived)
     total = first.to(torch.float32 if first.is_floating_point() and first.itemsize < 4 else first.dtype, copy=True)
-    for part in parts[1:]:
-        _COMBINE[name](total, part.reshape(total.shape), out=total)
-    return (total / len(parts) if name == "AVG" else total).to(first.dtype)
+    for part in others:
+        _COMBINE[name](total, part, out=total)
+    output.copy_((total / len(arrived) if name == "AVG" else total).view(output.shape))
 
 
-def _root(group: Group, rank: int | None, position: int | None) -> int:
-    """Its position in the group."""
-    return position if position is not None else group.members.index(rank or 0)
+def _one_each(group: Group, parts: Sequence[Any]) -> dict[int, Any]:
+    if len(parts) != group.size():
+        raise ValueError(f"a group of {group.size()} ranks needs a list of as many items, not of {len(parts)}")
+    return dict(zip(group.members, parts, strict=True))
 
 
 def _all_reduce(tensor: Tensor, op: Any = dist.ReduceOp.SUM, group: Any = None, async_op: bool = False) -> None:
-    with _shared("all_reduce", group.members, [tensor], tensor) as offered:
-        total = _reduced("all_reduce", [theirs[0] for theirs in offered], op)
-    _copy("all_reduce", tensor, total)
+    _combine("`all_reduce`", group, dict.fromkeys(group.members, tensor), op, tensor)
 
 
 def _reduce(
@@ -139,26 +70,45 @@ def _reduce(
     async_op: bool = False,
     group_dst: int | None = None,
 ) -> None:
-    is_root = group.position == _root(group, dst, group_dst)
-    with _shared("reduce", group.members, [tensor], tensor, hosts_meet=False) as offered:
-        total = _reduced("reduce", [theirs[0] for theirs in offered], op) if is_root else None
-    if is_root:
-        _copy("reduce", tensor, total)
+    root = group.member(dst, group_dst)
+    _combine(f"`reduce` to rank {root}", group, {root: tensor}, op, tensor)
 
 
 def _broadcast(
     tensor: Tensor, src: int | None = None, group: Any = None, async_op: bool = False, group_src: int | None = None
 ) -> None:
-    root = _root(group, src, group_src)
-    with _shared("broadcast", group.members, [tensor] * (group.position == root), tensor, hosts_meet=False) as offered:
-        if group.position != root:
-            _copy("broadcast", tensor, offered[root][0])
+    root, own = group.member(src, group_src), current().rank
+    parts = {member: tensor for member in group.members if own == root != member}
+    _move(f"`broadcast` from rank {root}", group, parts, [] if own == root else [tensor])
+
+
+def _gather(
+    tensor: Tensor,
+    gather_list: Sequence[Tensor] | None = None,
+    dst: int | None = None,
+    group: Any = None,
+    async_op: bool = False,
+    group_dst: int | None = None,
+) -> None:
+    root = group.member(dst, group_dst)
+    _move(f"`gather` to rank {root}", group, {root: tensor}, gather_list or [])
+
+
+def _scatter(
+    tensor: Tensor,
+    scatter_list: Sequence[Tensor] | None = None,
+    src: int | None = None,
+    group: Any = None,
+    async_op: bool = False,
+    group_src: int | None = None,
+) -> None:
+    root = group.member(src, group_src)
+    parts = _one_each(group, scatter_list or []) if root == current().rank else {}
+    _move(f"`scatter` from rank {root}", group, parts, [tensor])
 
 
 def _all_gather(tensor_list: Sequence[Tensor], tensor: Tensor, group: Any = None, async_op: bool = False) -> None:
-    with _shared("all_gather", group.members, [tensor], tensor) as offered:
-        for to, theirs in zip(tensor_list, offered, strict=True):
-            _copy("all_gather", to, theirs[0])
+    _move("`all_gather`", group, dict.fromkeys(group.members, tensor), tensor_list)
 
 
 def _all_gather_single(output_tensor: Tensor, input_tensor: Tensor, group: Any = None, async_op: bool = False) -> None:
@@ -168,23 +118,19 @@ def _all_gather_single(output_tensor: Tensor, input_tensor: Tensor, group: Any =
 def _reduce_scatter(
     output: Tensor, input_list: Sequence[Tensor], op: Any = dist.ReduceOp.SUM, group: Any = None, async_op: bool = False
 ) -> None:
-    with _shared("reduce_scatter", group.members, input_list, output) as offered:
-        total = _reduced("reduce_scatter", [theirs[group.position] for theirs in offered], op)
-    _copy("reduce_scatter", output, total)
+    _combine("`reduce_scatter`", group, _one_each(group, input_list), op, output)
 
 
 def _reduce_scatter_single(
     output: Tensor, input: Tensor, op: Any = dist.ReduceOp.SUM, group: Any = None, async_op: bool = False
 ) -> None:
-    _reduce_scatter(output, input.view(group.size(), -1).unbind(), op, group)
+    _reduce_scatter(output, input.reshape(group.size(), -1).unbind(), op, group)
 
 
 def _all_to_all(
     output_tensor_list: Sequence[Tensor], input_tensor_list: Sequence[Tensor], group: Any = None, async_op: bool = False
 ) -> None:
-    with _shared("all_to_all", group.members, input_tensor_list, input_tensor_list[0]) as offered:
-        for to, theirs in zip(output_tensor_list, offered, strict=True):
-            _copy("all_to_all", to, theirs[group.position])
+    _move("`all_to_all`", group, _one_each(group, input_tensor_list), output_tensor_list)
 
 
 def _all_to_all_single(
@@ -196,121 +142,107 @@ def _all_to_all_single(
     async_op: bool = False,
 ) -> None:
     def parts(tensor: Tensor, sizes: Sequence[int] | None) -> Any:
-        return tensor.split(list(sizes or [len(tensor) // group.size()] * group.size()))
+        is_even = sizes is None or len(sizes) == 0
+        return tensor.split([len(tensor) // group.size()] * group.size() if is_even else [*map(int, sizes or ())])
 
     _all_to_all(parts(output, output_split_sizes), parts(input, input_split_sizes), group)
 
 
-def _send(tensor: Tensor, dst: int | None = None, group: Any = None, tag: int = 0, group_dst: Any = None) -> None:
-    pair = [current().rank, group.members[_root(group, dst, group_dst)]]
-    with _shared(f"send from rank {pair[0]}", pair, [tensor], tensor):
-        pass
-
-
-def _recv(tensor: Tensor, src: int | None = None, group: Any = None, tag: int = 0, group_src: Any = None) -> int:
-    if src is None and group_src is None:
-        current().refuse("`recv` from any rank cannot be recorded")
-    pair = [group.members[_root(group, src, group_src)], current().rank]
-    with _shared(f"send from rank {pair[0]}", pair, [], tensor) as offered:
-        _copy("recv", tensor, offered[0][0])
-    return int(pair[0])
-
-
-def _barrier(group: Any = None, async_op: bool = False, *_: Any, **__: Any) -> None:
+def _barrier(group: Any = None, async_op: bool = False, *_: Any, **__: Any) -> Work | None:
     rank = current()
-    if async_op and group.uses_device:
-        rank.add_step("barrier", ranks=sorted(group.members))
-        return
-    if group.uses_device:
+    if group.uses_device and not async_op:
         rank.synchronize(rank.streams.current)
-    rank.host_barrier(group.members)
+    with running(group, on_device=group.uses_device and async_op, is_async=async_op) as work:
+        rank.add_step("barrier", ranks=sorted(group.members))
+    work.blocks_host = True
+    return work if async_op else None
 
 
-def _objects(what: str, value: object, group: Group) -> list[Any]:
-    if group.uses_device:
+def _objects(what: str, group: Group, parts: Mapping[int, object]) -> list[Any]:
+    """As `transfer`, between the hosts."""
+    distinct = {id(part): part for part in parts.values()}
+    pickled = {key: bytearray(pickle.dumps(part)) for key, part in distinct.items()}
+    tensors = {key: torch.frombuffer(data, dtype=torch.uint8) for key, data in pickled.items()}
+    if group.sends_objects_by_device:
         current().synchronize(current().streams.current)
-    return [pickle.loads(each) for each in _exchange(pickle.dumps(value), what, group.members)]
+    with running(group, on_device=False, is_async=False):
+        arrived = transfer(what, group.members, {receiver: tensors[id(part)] for receiver, part in parts.items()})
+    return [pickle.loads(message.data or b"") for message in arrived]
 
 
 def _all_gather_object(object_list: list[Any], obj: object, group: Any = None, **_: Any) -> None:
-    object_list[: group.size()] = _objects("all_gather_object", obj, group)
-    current().host_barrier(group.members)
+    object_list[: group.size()] = _objects("`all_gather_object`", group, dict.fromkeys(group.members, obj))
 
 
 def _broadcast_object_list(
     object_list: list[Any], src: Any = None, group: Any = None, device: Any = None, group_src: Any = None, **_: Any
 ) -> None:
-    root = _root(group, src, group_src)
-    given = _objects("broadcast_object_list", object_list if group.position == root else None, group)
-    if group.position != root:
-        object_list[:] = given[root]
+    root = group.member(src, group_src)
+    parts = {member: object_list for member in group.members if current().rank == root != member}
+    for arrived in _objects(f"`broadcast_object_list` from rank {root}", group, parts):
+        object_list[:] = arrived
 
 
 def _gather_object(
     obj: object, object_gather_list: Any = None, dst: Any = None, group: Any = None, group_dst: Any = None, **_: Any
 ) -> None:
-    given = _objects("gather_object", obj, group)
-    if group.position == _root(group, dst, group_dst):
-        object_gather_list[:] = given
+    root = group.member(dst, group_dst)
+    if arrived := _objects(f"`gather_object` to rank {root}", group, {root: obj}):
+        object_gather_list[:] = arrived
 
 
-class _Work:
-    def __init__(self, event: cuda.Event, blocks_host: bool) -> None:
-        self._event, self._blocks_host = event, blocks_host
+def _scatter_object_list(
+    scatter_object_output_list: list[Any],
+    scatter_object_input_list: Sequence[object] | None = None,
+    src: int | None = None,
+    group: Any = None,
+    group_src: int | None = None,
+    **_: Any,
+) -> None:
+    root = group.member(src, group_src)
+    parts = _one_each(group, scatter_object_input_list or []) if root == current().rank else {}
+    scatter_object_output_list[:1] = _objects(f"`scatter_object_list` from rank {root}", group, parts)
 
-    def wait(self, timeout: Any = None) -> bool:
-        self._event.wait()
-        if self._blocks_host:
-            self._event.synchronize()
-        return True
 
-    def is_completed(self) -> bool:
-        current().refuse("`Work.is_completed` cannot be recorded")
-
-
-def _collective(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Resolves the group. An asynchronous call runs on the group's own stream, as NCCL's does."""
+def _on_its_stream(function: Callable[..., None]) -> Callable[..., Work | None]:
+    """For a collective whose first argument holds tensors, and which has a `group` and `async_op`."""
     signature = inspect.signature(function)
 
     @functools.wraps(function)
-    def call(*arguments: Any, **named: Any) -> Any:
-        bound = signature.bind(*arguments, **named)
-        bound.apply_defaults()
-        if groups.is_outside(bound.arguments["group"]):
-            return None
-        group = bound.arguments["group"] = groups.resolve(bound.arguments["group"])
-        with torch.no_grad():
-            if not bound.arguments.get("async_op"):
-                return function(*bound.args, **bound.kwargs)
-            group.stream = group.stream or cuda.Stream(name=f"collectives of group {group.group_name}")
-            group.stream.wait_stream(cuda.current_stream())
-            with group.stream:
-                function(*bound.args, **bound.kwargs)
-            return _Work(group.stream.record_event(), blocks_host=function is _barrier and group.uses_device)
+    def call(*arguments: Any, **named: Any) -> Work | None:
+        given = signature.bind(*arguments, **named)
+        on_device, is_async = any(map(memory.find, tree_leaves(given.args[0]))), bool(given.arguments.get("async_op"))
+        with running(given.arguments["group"], on_device=on_device, is_async=is_async) as work:
+            function(*arguments, **named)
+        return work if is_async else None
 
     return call
 
 
-_COLLECTIVES: dict[str, Callable[..., Any]] = {
+_OF_TENSORS: dict[str, Callable[..., None]] = {
     **dict.fromkeys(("all_gather_into_tensor", "all_gather_single", "_all_gather_base"), _all_gather_single),
     **dict.fromkeys(("reduce_scatter_tensor", "reduce_scatter_single", "_reduce_scatter_base"), _reduce_scatter_single),
     "all_reduce": _all_reduce,
     "reduce": _reduce,
     "broadcast": _broadcast,
+    "gather": _gather,
+    "scatter": _scatter,
     "all_gather": _all_gather,
     "reduce_scatter": _reduce_scatter,
     "all_to_all": _all_to_all,
     "all_to_all_single": _all_to_all_single,
-    "send": _send,
-    "recv": _recv,
+}
+_OTHERS: dict[str, Callable[..., Any]] = {
     "barrier": _barrier,
     "monitored_barrier": lambda group=None, *_, **__: current().host_barrier(group.members),
     "all_gather_object": _all_gather_object,
     "broadcast_object_list": _broadcast_object_list,
     "gather_object": _gather_object,
+    "scatter_object_list": _scatter_object_list,
 }
 
 
 def install(patches: Patches) -> None:
-    patches.set(c10d, **{name: _collective(function) for name, function in _COLLECTIVES.items()})
-    patches.refuse(c10d, "gather", "scatter", "scatter_object_list", *_REFUSED.split())
+    functions = {name: _on_its_stream(function) for name, function in _OF_TENSORS.items()} | _OTHERS
+    patches.set(c10d, **{name: groups.resolving(function) for name, function in functions.items()})
+    patches.refuse(c10d, *_REFUSED.split())

@@ -1,4 +1,4 @@
-"""Which memory a kernel may write. The host can go on reading the values of the rest.
+"""Which memory a kernel may write, and whether it may wait. The host can go on reading the rest of memory.
 
 Each pointer that may be written through is traced back to the parameters that it can come from. An operation that is
 not listed here counts as writing through all its pointers.
@@ -25,6 +25,7 @@ _DERIVES = {"arith.select", "ub.poison"} | {
 _CONTROL = {"scf.for", "scf.while", "scf.if"}
 _TERMINATORS = {"scf.yield", "scf.condition"}
 _OPAQUE = {"tt.elementwise_inline_asm", "tt.extern_elementwise"}
+_WAITING = {"scf.while", "cf.cond_br", "tt.atomic_poll", *_OPAQUE}
 _STORING = re.compile(r"\b(?:st|atom|red|cp|multimem)\b|store|atomic")
 _ANYWHERE = -1
 """The origin of a pointer that was made from an integer, or whose way is not followed."""
@@ -38,6 +39,7 @@ class Writes:
     """Those of them whose address it may keep, so that a later kernel could come by it."""
     by_address: bool
     """Whether it may write through a pointer that comes from no parameter."""
+    may_wait: bool
 
 
 def find_writes(module: Any, entry: Any) -> Writes:
@@ -50,6 +52,7 @@ def find_writes(module: Any, entry: Any) -> Writes:
         frozenset(position for position, value in enumerate(parameters) if value in written),
         frozenset(position for position, value in enumerate(parameters) if value in escaping),
         _ANYWHERE in written,
+        flow.may_wait,
     )
 
 
@@ -65,6 +68,7 @@ class _Flow:
     def __init__(self) -> None:
         self.written: list[int] = []
         self.escaping: list[int] = []
+        self.may_wait = False
         self._sources: dict[int, list[int]] = defaultdict(list)
         self._ends: dict[int, tuple[list[Any], list[Any]]] = {}
         """For each region of a loop or a branch, its block's arguments and what it hands on."""
@@ -72,6 +76,7 @@ class _Flow:
     def visit(self, op: Any) -> None:
         """An operation is visited after those in its regions."""
         name = op.get_name()
+        self.may_wait |= name in _WAITING
         operands = [op.get_operand(i) for i in range(op.get_num_operands())]
         results = [op.get_result(i) for i in range(op.get_num_results())]
         if name in _TERMINATORS:
@@ -91,7 +96,7 @@ class _Flow:
                 self.escaping += _pointers(operands[1:])
             elif name not in _READS:
                 self.escaping += _pointers(operands)
-            if name in _OPAQUE and _may_take_address(op, operands):
+            if name in _OPAQUE and _may_take_address(op):
                 self.written.append(_ANYWHERE)
 
     def _follow_control(self, op: Any, operands: list[Any], results: list[Any]) -> None:
@@ -120,8 +125,8 @@ class _Flow:
         return found
 
 
-def _may_take_address(op: Any, operands: list[Any]) -> bool:
+def _may_take_address(op: Any) -> bool:
     if op.get_name() == "tt.extern_elementwise":
         return not op.get_bool_attr("pure")
     # Assembly can put an address together from halves, so only its text shows that it stores nothing.
-    return bool(operands) and _STORING.search(op.get_str_attr("asm_string")) is not None
+    return _STORING.search(op.get_str_attr("asm_string")) is not None

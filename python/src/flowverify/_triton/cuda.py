@@ -1,5 +1,6 @@
 """`torch.cuda` and `torch.accelerator` for a GPU that is not there: its properties, streams and events."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from types import SimpleNamespace
@@ -36,6 +37,7 @@ def _properties(device: Any = None) -> SimpleNamespace:
         minor=int(digits[-1]),
         gcnArchName=architecture if vendor == "hip" else name,
         multi_processor_count=processors,
+        uuid=uuid.UUID(int=current().rank),
         total_memory=_MEMORY,
         L2_cache_size=50 * 2**20,
         warp_size=32 if vendor == "cuda" else 64,
@@ -86,6 +88,10 @@ class Stream:
 
     def is_capturing(self) -> bool:
         return False
+
+    @staticmethod
+    def priority_range() -> tuple[int, int]:
+        return 0, -3
 
     query = refused("Stream.query")
 
@@ -158,7 +164,7 @@ def install(patches: Patches) -> None:
         **dict.fromkeys(("init", "set_device", "manual_seed", "manual_seed_all", "_sleep", "ipc_collect"), _nothing),
         **dict.fromkeys(("device", "device_of"), _no_effect),
         **dict.fromkeys(("stream", "StreamContext"), _on_stream),
-        **dict.fromkeys(("is_bf16_supported", "can_device_access_peer"), lambda *_, **__: True),
+        **dict.fromkeys(("is_bf16_supported", "can_device_access_peer", "is_initialized"), lambda *_, **__: True),
         _lazy_init=_needs_a_gpu,
         current_device=lambda: rank.rank,
         get_device_properties=_properties,
@@ -167,11 +173,14 @@ def install(patches: Patches) -> None:
         mem_get_info=lambda device=None: (_MEMORY, _MEMORY),
         is_current_stream_capturing=lambda: False,
         default_stream=lambda device=None: Stream(index=DEFAULT),
+        get_rng_state=lambda device=None: torch.get_rng_state(),
+        set_rng_state=lambda new_state, device=None: torch.set_rng_state(new_state),
         ExternalStream=stream_with_handle,
         Stream=Stream,
         Event=Event,
     )
     patches.refuse(torch.cuda, "CUDAGraph", "graph", "make_graphed_callables", "MemPool", "use_mem_pool")
+    patches.set(torch._C, _cuda_getCurrentRawStream=lambda device: current_stream().cuda_stream)
     patches.set(torch.cuda.nvtx, range=_no_effect)
     patches.set(torch.cuda.nvtx, **dict.fromkeys(("range_push", "range_pop", "range_start", "range_end"), _nothing))
     patches.set(torch.cuda.nvtx, mark=_nothing)

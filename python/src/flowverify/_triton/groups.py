@@ -1,7 +1,9 @@
 """The process groups of `torch.distributed`. The world exists from the start, whether or not it is initialised."""
 
+import functools
+import inspect
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch.distributed as dist
@@ -20,8 +22,8 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
         self.members = list(members)
         self.position = self.members.index(current().rank)
         self.backend = backend
-        self.stream: Any = None
-        """Where its asynchronous collectives run, once there has been one."""
+        self.streams: dict[int | None, int] = {}
+        """Those of its asynchronous calls: for each peer, and under None for its collectives."""
         self._name = name
 
     @property
@@ -30,8 +32,22 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
 
     @property
     def uses_device(self) -> bool:
-        """Whether its barriers and its exchanges of objects go through the GPU, as NCCL's do."""
-        return self.backend != "gloo"
+        """Whether its barriers go through the GPU."""
+        return "nccl" in self.backend
+
+    @property
+    def sends_objects_by_device(self) -> bool:
+        """A group with back ends for both, such as "cpu:gloo,cuda:nccl", prefers the CPU's."""
+        return self.uses_device and "," not in self.backend
+
+    def member(self, rank: int | None, position: int | None) -> int:
+        """The rank that a call names in either way. By default it is rank 0."""
+        if position is not None and 0 <= position < len(self.members):
+            return self.members[position]
+        if position is None and (rank or 0) in self.members:
+            return int(rank or 0)
+        named = f"rank {rank or 0}" if position is None else f"position {position}"
+        raise ValueError(f"the group of the ranks {self.members} has no {named}")
 
     def rank(self) -> int:
         return self.position
@@ -41,6 +57,9 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
 
     def name(self) -> str:
         return self.backend
+
+    def barrier(self, *_: Any, **__: Any) -> Any:
+        return dist.barrier(self, async_op=True)
 
 
 def resolve(group: Any = None) -> Group:
@@ -53,6 +72,22 @@ def resolve(group: Any = None) -> Group:
 
 def is_outside(group: Any) -> bool:
     return isinstance(group, int) and group == dist.GroupMember.NON_GROUP_MEMBER
+
+
+def resolving(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function gets its `group` as a `Group`, and is not called on a rank that is outside it."""
+    signature = inspect.signature(function)
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **named: Any) -> Any:
+        bound = signature.bind(*arguments, **named)
+        bound.apply_defaults()
+        if is_outside(bound.arguments["group"]):
+            return None
+        bound.arguments["group"] = resolve(bound.arguments["group"])
+        return function(*bound.args, **bound.kwargs)
+
+    return call
 
 
 def _new_group(

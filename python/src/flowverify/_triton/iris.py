@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import torch
 
 from .._error import Error
-from . import iris_heap, memory, places
+from . import iris_heap, memory
 from . import rank as ranks
 from .imports import HEAP_MODULES, HIP_MODULES, IRIS_MODULES, TRITONBLAS_MODULES, Execute, Wrapped, find_elsewhere
 from .replacing import replaced
@@ -74,10 +74,9 @@ def _naming(make: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         tensor = make(*args, **kwargs)
         if kwargs.get("out") is None:
-            allocation, variable = memory.allocation_of(tensor), places.variable()
+            allocation = memory.allocation_of(tensor)
             allocation.type, allocation.shape = memory.dense_form(tensor)
-            allocation.name = variable or f"{make.__name__}@{places.describe(places.where())}"
-            allocation.naming = memory.Naming.VARIABLE if variable else memory.Naming.PLACE
+            ranks.name_after_variable(allocation, make.__name__)
         return tensor
 
     return call

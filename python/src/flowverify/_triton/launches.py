@@ -179,6 +179,7 @@ class _Kernel:
             writes=[tensor for position, tensor in tensors.items() if position in writes.parameters],
             # A pointer that was passed as a number may point to any tensor whose address was taken.
             writes_by_address=writes.by_address or not writes.parameters <= tensors.keys(),
+            may_wait=writes.may_wait,
         )
 
 

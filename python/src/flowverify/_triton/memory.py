@@ -1,9 +1,9 @@
 """Device memory. A "cuda" tensor is a CPU tensor whose storage has an `Allocation`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from enum import Flag, IntEnum
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import torch
 
 from .._error import Error
 from .._tensors import Array
+from .assumptions import Origin
 
 Tensor = Any
 View = dict[str, Any]
@@ -28,17 +29,11 @@ class Naming(IntEnum):
     """Where a name came from. A later one in this list replaces an earlier one."""
 
     PLACE = 0
-    PARAMETER = 1
-    VARIABLE = 2
-    GIVEN = 3
-
-
-class Origin(Flag):
-    """What known values were computed from. Operations on any but constants are recorded as they are."""
-
-    CONSTANTS = 0
-    INPUTS = 1
-    SYMMETRIC_MEMORY = 2
+    HELPER = 1
+    """The variable of a function that returns the tensor."""
+    PARAMETER = 2
+    VARIABLE = 3
+    GIVEN = 4
 
 
 @dataclass(eq=False)
@@ -66,6 +61,12 @@ class Allocation:
     kernel_steps: dict[int, int] = field(default_factory=dict)
     """For each stream, the last kernel that may write it."""
     writing_streams: set[int] = field(default_factory=set)
+    writes: int = 0
+    """How many steps may have written it."""
+    held_steps: dict[tuple[int, bool], int] = field(default_factory=dict)
+    """By stream and by whether it writes, the last step that touched known values while its stream may be held up."""
+    before_use: Callable[[], object] | None = None
+    """What an operation has to wait for, if this is the result of a functional collective."""
 
     def rename(self, name: str, naming: Naming) -> None:
         if naming > self.naming:
@@ -141,6 +142,17 @@ def bytes_of(tensor: Tensor) -> bytes:
     with unobserved():
         dense = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor.detach())
         return bytes(dense.reshape(-1).view(torch.uint8).numpy())
+
+
+def may_overlap(one: Tensor, other: Tensor) -> bool:
+    def span(tensor: Tensor) -> range:
+        last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+        start = tensor.storage_offset() * tensor.element_size()
+        return range(start, start + (last + 1) * tensor.element_size())
+
+    if not torch._C._has_storage(other) or storage_of(one) is not storage_of(other):
+        return False
+    return max(span(one).start, span(other).start) < min(span(one).stop, span(other).stop)
 
 
 def is_known(tensor: Tensor) -> bool:

@@ -58,34 +58,70 @@ def where() -> Where:
     return [(frame.f_code.co_filename, frame.f_lineno) for frame in _frames()]
 
 
-def describe(stack: Where) -> str:
+def here() -> str:
+    """The user's innermost line, for a message."""
+    stack = where()
     return f"{Path(stack[0][0]).name}:{stack[0][1]}" if stack else "the host function"
 
 
-def variable() -> str | None:
-    """The variable that the running statement assigns to. For a `return` or a lambda, it is the caller's."""
+def variable() -> tuple[str | None, bool]:
+    """The variable that the running statement's value goes to, and whether that is only a helper's name for it.
+
+    A value that a function returns, at once or from a variable, is followed to the caller's statement.
+    """
+    name: str | None = None
+    position: int | None = None
+    is_helpers = False
     for frame in _frames():
-        statement = _statements(frame.f_code.co_filename).get(frame.f_lineno)
-        if not isinstance(statement, ast.Return) and frame.f_code.co_name != "<lambda>":
-            return _target_of(statement)
-    return None
+        is_helpers = True
+        statement, function = _statements(frame.f_code.co_filename).get(frame.f_lineno, (None, None))
+        if isinstance(statement, ast.Return) or frame.f_code.co_name == "<lambda>":
+            continue
+        target = _target_of(statement, position)
+        if not isinstance(target, ast.Name | ast.Attribute):
+            return name, True
+        name = target.id if isinstance(target, ast.Name) else target.attr
+        positions = _returned_at(function, name) if isinstance(target, ast.Name) else []
+        if not positions:
+            return name, False
+        position, is_helpers = positions[0], False
+    return name, is_helpers
 
 
-def _target_of(statement: ast.stmt | None) -> str | None:
+def _target_of(statement: ast.stmt | None, position: int | None) -> ast.expr | None:
+    """With a position, the value is that item of a tuple."""
     if not isinstance(statement, ast.Assign | ast.AnnAssign):
         return None
     target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
-    if isinstance(target, ast.Attribute):
-        return target.attr
-    return target.id if isinstance(target, ast.Name) else None
+    if position is None:
+        return target
+    return target.elts[position] if isinstance(target, ast.Tuple) and position < len(target.elts) else None
 
 
 @functools.cache
-def _statements(file: str) -> dict[int, ast.stmt]:
-    """The assignments and returns of a file, by each of their lines."""
+def _returned_at(function: ast.FunctionDef | None, name: str) -> list[int | None]:
+    """For each `return` of the variable, its position in the tuple, or None if it is the whole value."""
+    positions: list[int | None] = []
+    for node in ast.walk(function) if function else ():
+        if isinstance(node, ast.Return):
+            items = enumerate(node.value.elts) if isinstance(node.value, ast.Tuple) else [(None, node.value)]
+            positions += [position for position, item in items if isinstance(item, ast.Name) and item.id == name]
+    return positions
+
+
+@functools.cache
+def _statements(file: str) -> dict[int, tuple[ast.stmt, ast.FunctionDef]]:
+    """The assignments and returns in the functions of a file, by each of their lines, and each one's function."""
     try:
         tree = ast.parse("".join(linecache.getlines(file)))
     except (SyntaxError, ValueError):
         return {}
-    statements = (node for node in ast.walk(tree) if isinstance(node, ast.Assign | ast.AnnAssign | ast.Return))
-    return {line: each for each in statements for line in range(each.lineno, (each.end_lineno or each.lineno) + 1)}
+    # The walk comes to an inner function after the one around it.
+    return {
+        line: (each, function)
+        for function in ast.walk(tree)
+        if isinstance(function, ast.FunctionDef)
+        for each in ast.walk(function)
+        if isinstance(each, ast.Assign | ast.AnnAssign | ast.Return)
+        for line in range(each.lineno, (each.end_lineno or each.lineno) + 1)
+    }

@@ -1,11 +1,12 @@
-"""A process for each rank, and the meetings at which those processes exchange values through their parent."""
+"""A process for each rank, and the values that those processes exchange through their parent."""
 
 import gc
 import os
 import pickle
 import sys
 import traceback
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe, wait
@@ -17,16 +18,34 @@ from . import places
 
 T = TypeVar("T")
 
-Meet = Callable[[str, tuple[int, ...], object], list[Any]]
-"""`meet(what, ranks, value)` gives the values of all those ranks."""
+
+@dataclass(frozen=True)
+class _Post:
+    what: str
+    receivers: tuple[int, ...]
+    value: bytes
 
 
 @dataclass(frozen=True)
-class _Visit:
+class _Take:
     what: str
-    ranks: tuple[int, ...]
+    senders: tuple[int, ...]
     place: str
-    value: bytes
+
+
+class Link:
+    """A rank's way to the others. Values that one rank posts to another under one name arrive in their order."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def post(self, what: str, receivers: Sequence[int], value: object) -> None:
+        self._connection.send(_Post(what, tuple(receivers), pickle.dumps(value)))
+
+    def take(self, what: str, senders: Sequence[int]) -> list[Any]:
+        """Blocks until each of the senders has posted a value."""
+        self._connection.send(_Take(what, tuple(senders), places.here()))
+        return [pickle.loads(each) for each in self._connection.recv()]
 
 
 @dataclass(frozen=True)
@@ -39,8 +58,8 @@ class _Success(Generic[T]):
     result: T
 
 
-def run_ranks(ranks: int, work: Callable[[int, Meet], T], doing: str) -> list[T]:
-    """What `work(rank, meet)` returns in a forked process for each rank. No process outlives the call."""
+def run_ranks(ranks: int, work: Callable[[int, Link], T], doing: str) -> list[T]:
+    """What `work(rank, link)` returns in a forked process for each rank. No process outlives the call."""
     children: dict[int, int] = {}
     connections: list[Connection] = []
     try:
@@ -60,17 +79,13 @@ def run_ranks(ranks: int, work: Callable[[int, Meet], T], doing: str) -> list[T]
             connection.close()
 
 
-def _be_rank(rank: int, work: Callable[[int, Meet], object], connection: Connection) -> NoReturn:
-    def meet(what: str, ranks: tuple[int, ...], value: object) -> list[Any]:
-        connection.send(_Visit(what, ranks, places.describe(places.where()), pickle.dumps(value)))
-        return [pickle.loads(each) for each in connection.recv()]
-
+def _be_rank(rank: int, work: Callable[[int, Link], object], connection: Connection) -> NoReturn:
     try:
         _forking.die_with_parent()
         gc.freeze()  # A full collection would copy every page that holds one of the parent's objects.
         outcome: object
         try:
-            outcome = _Success(work(rank, meet))
+            outcome = _Success(work(rank, Link(connection)))
         except BaseException as exception:
             outcome = _Failure(_describe(rank, exception))
         for stream in (sys.stdout, sys.stderr):
@@ -93,7 +108,8 @@ def _describe(rank: int, exception: BaseException) -> str:
 
 def _serve(connections: list[Connection], children: dict[int, int], doing: str) -> list[Any]:
     results: dict[int, Any] = {}
-    waiting: dict[int, _Visit] = {}
+    waiting: dict[int, _Take] = {}
+    posted: dict[tuple[str, int, int], deque[bytes]] = defaultdict(deque)
     with _progress.shown(doing) as tick:
         while len(results) < len(connections):
             if len(results) + len(waiting) == len(connections):
@@ -111,22 +127,25 @@ def _serve(connections: list[Connection], children: dict[int, int], doing: str) 
                     raise Error(message.text)
                 if isinstance(message, _Success):
                     results[rank] = message.result
-                    continue
-                waiting[rank] = message
-                visits = [waiting.get(member) for member in message.ranks]
-                if all(each and (each.what, each.ranks) == (message.what, message.ranks) for each in visits):
-                    values = [waiting.pop(member).value for member in message.ranks]
-                    for member in message.ranks:
-                        with suppress(OSError):  # If it has died, the next read says so.
-                            connections[member].send(values)
+                elif isinstance(message, _Take):
+                    waiting[rank] = message
+                else:
+                    for receiver in message.receivers:
+                        posted[message.what, rank, receiver].append(message.value)
+            for rank, take in list(waiting.items()):
+                queues = [posted[take.what, sender, rank] for sender in take.senders]
+                if all(queues):
+                    del waiting[rank]
+                    with suppress(OSError):  # If it has died, the next read says so.
+                        connections[rank].send([queue.popleft() for queue in queues])
     return [results[rank] for rank in range(len(connections))]
 
 
-def _never_meet(waiting: dict[int, _Visit]) -> Error:
+def _never_meet(waiting: dict[int, _Take]) -> Error:
     def state(rank: int) -> str:
-        visit = waiting.get(rank)
-        return "has returned" if visit is None else f"waits in {visit.what} of {list(visit.ranks)} at {visit.place}"
+        take = waiting.get(rank)
+        return "has returned" if take is None else f"waits in {take.what} at {take.place}"
 
-    involved = sorted({member for visit in waiting.values() for member in visit.ranks} | waiting.keys())
+    involved = sorted({sender for take in waiting.values() for sender in take.senders} | waiting.keys())
     lines = "".join(f"\n  rank {rank} {state(rank)}" for rank in involved)
     return Error(f"the ranks do not make the same collective calls, so the host function would hang:{lines}")

@@ -1,6 +1,7 @@
 """The recorder of one rank. Each rank runs in a process of its own, where `current()` gives its recorder."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import torch
@@ -8,13 +9,11 @@ import torch
 from .._error import Error
 from . import memory, places
 from .addresses import Addresses, rank_stride
+from .assumptions import Assumptions, Origin
 from .kernel import Kernel
-from .memory import Allocation, Naming, Origin, Tensor, View
-from .processes import Meet
-from .start_up import StartUp
+from .memory import Allocation, Naming, Tensor, View
+from .processes import Link
 from .streams import HOST, Mark, Step, Streams
-
-__all__ = ["CONSTANTS", "Kernel", "Rank", "current"]
 
 CONSTANTS = "host constants"
 """The argument whose bytes are all the values that the host computed."""
@@ -37,8 +36,14 @@ def _share(allocation: Allocation) -> None:
     allocation.why_unknown = "it is symmetric memory, which peers may write"
 
 
+def name_after_variable(allocation: Allocation, maker: str) -> None:
+    variable, is_helpers = places.variable()
+    allocation.name = variable or f"{maker}@{places.here()}"
+    allocation.naming = Naming.PLACE if variable is None else Naming.HELPER if is_helpers else Naming.VARIABLE
+
+
 class Rank:
-    def __init__(self, rank: int, ranks: int, meet: Meet, target: str | None = None) -> None:
+    def __init__(self, rank: int, ranks: int, link: Link, target: str | None = None) -> None:
         """Becomes the current recorder."""
         global _current
         _current = self
@@ -59,12 +64,15 @@ class Rank:
         """The first thing that could not be recorded. It holds even if the host function catches the exception."""
         self.folded_reads: list[tuple[Step, Allocation, View, Any]] = []
         """Where the host used known values in place of a read: the step that stands for it, and what was read."""
-        self.start_up = StartUp()
-        self._meet = meet
+        self.assumptions = Assumptions()
+        self.link = link
+        self.before_waiting: list[Callable[[], None]] = []
+        """Checks to make whenever the host is about to wait for the device."""
+        self._thread = threading.get_ident()
         self._offsets: dict[bytes, int] = {}
 
     def refuse(self, why: str) -> NoReturn:
-        error = Error(f"{places.describe(places.where())}: {why}")
+        error = Error(f"{places.here()}: {why}")
         self.refusal = self.refusal or error
         raise error
 
@@ -106,15 +114,14 @@ class Rank:
     def adopt(self, tensor: Tensor, maker: str, symmetric: bool = False, by_variable: bool = True) -> Allocation:
         """Makes the storage of a new CPU tensor into device memory, which is unwritten."""
         size = memory.storage_of(tensor).nbytes()
-        variable = places.variable() if by_variable else None
-        name = variable or f"{maker}@{places.describe(places.where())}"
-        naming = Naming.VARIABLE if variable else Naming.PLACE
-        address = self.addresses.take(size, symmetric)
-        allocation = Allocation(name, naming, self.rank, address, *memory.dense_form(tensor), size)
+        address, name = self.addresses.take(size, symmetric), f"{maker}@{places.here()}"
+        allocation = Allocation(name, Naming.PLACE, self.rank, address, *memory.dense_form(tensor), size)
+        if by_variable:
+            name_after_variable(allocation, maker)
         if symmetric:
             allocation.symmetric = allocation.escaped = True
             allocation.origin = Origin.SYMMETRIC_MEMORY
-            if self.start_up.is_over:
+            if not self.assumptions.is_quiet:
                 _share(allocation)
         memory.attach(tensor, allocation)
         self.allocations.append(allocation)
@@ -156,20 +163,48 @@ class Rank:
 
     def add_step(self, op: str, *, stream: int | None = None, **keys: Any) -> int:
         """Adds to the current stream unless another is named. Returns the step's number."""
-        if op == "barrier" and len(keys["ranks"]) == self.ranks:
-            self.start_up.barriers += not self.start_up.is_over
-        elif op in ("barrier", "launch", "handshake", "write_word", "wait_word"):
+        if op == "barrier":
+            self.count_meeting(keys["ranks"])
+        elif op in ("launch", "handshake", "write_word", "wait_word"):
             self.end_start_up()
+        return self.add_quiet_step(op, stream=stream, **keys)
+
+    def add_quiet_step(self, op: str, *, stream: int | None = None, **keys: Any) -> int:
+        """For a step of a meeting that the caller counts. It leaves a quiet rank quiet."""
+        if threading.get_ident() != self._thread:
+            self.refuse("a second thread gives the GPU work or waits for it, which cannot be recorded")
         step: Step = {"op": op, **keys}
         step.setdefault("where", places.where())
-        return self.streams.add(self.streams.current if stream is None else stream, step)
+        stream = self.streams.current if stream is None else stream
+        number = self.streams.add(stream, step)
+        if op in ("barrier", "handshake", "wait_word") and stream != HOST:
+            self.streams.waits.append(number)
+        return number
+
+    def count_meeting(self, ranks: Sequence[int]) -> None:
+        """Notes a call that may order any of these ranks after any other."""
+        if len(ranks) < self.ranks:
+            self.end_start_up()
+        self.assumptions.meetings += self.assumptions.is_quiet
 
     def end_start_up(self) -> None:
-        if not self.start_up.is_over:
-            self.start_up.is_over = True
+        if self.assumptions.is_quiet:
+            self.assumptions.is_quiet = False
             for allocation in self.allocations:
                 if allocation.symmetric:
                     _share(allocation)
+
+    def note_access(self, allocation: Allocation, stream: int, *, writes: bool) -> None:
+        """The host follows values in the order of its calls. This notes where the device may take another order."""
+        if writes:
+            allocation.writes += 1
+            allocation.writing_streams.add(stream)
+        for (_, has_written), number in allocation.held_steps.items():
+            if (writes or has_written) and not self.streams.has_finished(number, stream):
+                self.assumptions.overtaking = self.assumptions.overtaking or (
+                    f"its value comes from a stream that may be waiting for a signal, and the use of "
+                    f"`{allocation.name}` at {places.here()} may overtake that stream"
+                )
 
     def add_launch(
         self,
@@ -181,6 +216,7 @@ class Rank:
         tensors: Mapping[str, Tensor] | None = None,
         writes: Iterable[Tensor] | None = None,
         writes_by_address: bool = True,
+        may_wait: bool = True,
     ) -> None:
         """Runs a kernel on the current stream.
 
@@ -190,6 +226,7 @@ class Rank:
             writes: Those that the kernel may write. By default it may write them all.
             writes_by_address: Whether it may write through a pointer that it made from an integer. That can be to any
                 tensor whose `data_ptr()` was taken.
+            may_wait: Whether it may spin until something else has run.
         """
         given = tensors or {}
         for name, tensor in given.items():
@@ -200,14 +237,17 @@ class Rank:
         index = self.kernels.setdefault(kernel, len(self.kernels))
         keys = {"overlaps": True} if overlaps else {}
         number = self.add_step("launch", stream=None, kernel=index, grid=sizes, arguments=list(arguments), **keys)
+        if may_wait:
+            self.streams.waits.append(number)
         written = [memory.allocation_of(tensor) for tensor in (given.values() if writes is None else writes)]
-        if writes_by_address:
+        # An offset from one tensor leads to another if it is the difference of their addresses.
+        if writes_by_address or any(allocation.escaped for allocation in written):
             written += [allocation for allocation in self.allocations if allocation.escaped]
-        why = f"the kernel {kernel.name}, launched at {places.describe(places.where())}, may have written it"
+        why = f"the kernel {kernel.name}, launched at {places.here()}, may have written it"
         for allocation in written:
             allocation.known, allocation.why_unknown = False, why
             allocation.kernel_steps[self.streams.current] = number
-            allocation.writing_streams.add(self.streams.current)
+            self.note_access(allocation, self.streams.current, writes=True)
 
     def write_constant(self, tensor: Tensor, data: bytes, stream: int | None = None) -> None:
         """Adds the step that gives a tensor these elements, which are in row-major order. One stands for all."""
@@ -228,7 +268,7 @@ class Rank:
         for allocation in self.allocations:
             if 0 <= address - allocation.address < allocation.size:
                 allocation.known, allocation.why_unknown = False, "a stream has signalled in it"
-                allocation.writing_streams.add(stream)
+                self.note_access(allocation, stream, writes=True)
 
     def end_launch(self) -> tuple[list[Step], bytes]:
         """The steps and the constants of one call of the host function."""
@@ -239,26 +279,28 @@ class Rank:
     # Waiting
 
     def wait_on_host(self, mark: Mark) -> None:
-        if not all(self.streams.has_finished(number, HOST) for number in mark):
+        if not self.streams.have_finished(mark, HOST):
+            for check in self.before_waiting:
+                check()
             self.streams.wait(HOST, mark)
             self.add_step("join", stream=HOST)
 
     def synchronize(self, stream: int | None = None) -> None:
         """The host waits for one stream, or for the whole device."""
-        streams = range(len(self.streams.names)) if stream is None else [stream]
+        streams = self.streams.on_device if stream is None else [stream]
         self.wait_on_host(frozenset().union(*map(self.streams.mark, streams)))
 
-    def host_barrier(self, ranks: Iterable[int] | None = None) -> None:
-        """The hosts of these ranks, or of all, wait for each other in the recording. They wait for no stream."""
-        self.add_step("barrier", stream=HOST, ranks=self._members(ranks))
+    def host_barrier(self, ranks: Iterable[int]) -> None:
+        """The hosts of these ranks wait for each other in the recording. They wait for no stream."""
+        self.add_step("barrier", stream=HOST, ranks=sorted(ranks))
 
-    def exchange(self, value: object, what: str, ranks: Iterable[int] | None = None) -> list[Any]:
-        """The values that these ranks, or all, bring to the same call, in the order of their ranks.
+    def exchange(self, value: object, what: str, ranks: Sequence[int] | None = None) -> list[Any]:
+        """The values that these ranks, or all, bring to the same call, in the order of `ranks`.
 
         The processes really meet, and nothing is recorded. `what` names the call, and must be the same on all.
         """
+        members = range(self.ranks) if ranks is None else ranks
+        name = f"{what} of {sorted(members)}"
         with memory.unobserved():
-            return self._meet(what, tuple(self._members(ranks)), value)
-
-    def _members(self, ranks: Iterable[int] | None) -> list[int]:
-        return sorted(range(self.ranks) if ranks is None else ranks)
+            self.link.post(name, members, value)
+            return self.link.take(name, members)

@@ -14,7 +14,7 @@ from .._gather import Wishes, gather
 from .._graphs import Stages
 from .._prepare import Params, params_by_rank
 from .._tolerance import Tolerance
-from . import autotuning, files, start_up
+from . import assumptions, autotuning, files
 from .autotuning import Choice, Configs, Round
 
 
@@ -51,7 +51,7 @@ class Recorder:
                 work = functools.partial(session.record_rank, task, Round(number, self.configs))
                 doing = f"recording {self.name}" + (f", configuration {number + 1}" if number else "")
                 ranks = processes.run_ranks(self.wishes.ranks, work, doing)
-                start_up.check([own.start_up for own in ranks])
+                assumptions.check([own.assumptions for own in ranks])
                 choices += [choice for own in ranks for choice in own.choices]
                 place = folder / files.round_name(self.name, number) if autotuning.count_rounds(choices) > 1 else folder
                 place.mkdir(exist_ok=True)

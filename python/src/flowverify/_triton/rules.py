@@ -18,7 +18,7 @@ from .memory import Tensor
 Rule = Callable[..., object]
 
 _SAME_NAME = """abs sign relu floor ceil trunc reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10 log1p sigmoid erf
-    erfc sin cos tan sinh cosh tanh floor_divide remainder fmod maximum minimum copysign hypot gcd"""
+    erfc sin cos tan sinh cosh tanh floor_divide remainder fmod maximum minimum copysign hypot gcd fmax fmin"""
 _ARITHMETIC = {
     **{name: name for name in _SAME_NAME.split()},
     **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},

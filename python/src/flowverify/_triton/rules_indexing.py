@@ -38,6 +38,16 @@ def _scatter(out: Tensor, x: Tensor, axis: int, indices: Tensor, values: Operand
         emit.compute("put_along_axis", [lanes, indices, values], lanes, axis=axis, reduce=reduce)
 
 
+def _scatter_reduce(
+    out: Tensor, x: Tensor, axis: int, indices: Tensor, values: Tensor, reduce: str, *, include_self: bool
+) -> None:
+    if reduce not in ("sum", "prod"):
+        raise Unrecordable(f'with the reduction "{reduce}"')
+    if not include_self:
+        _scatter(out, x, axis, indices, int(reduce == "prod"))
+    _scatter(out, x if include_self else out, axis, indices, values, "add" if reduce == "sum" else "multiply")
+
+
 def _index_add(out: Tensor, x: Tensor, axis: int, indices: Tensor, values: Tensor, alpha: Any) -> None:
     values = emit.on_device(values) if alpha == 1 else emit.apply("multiply", [values, alpha], out.dtype)
     out, indices, values = torch.atleast_1d(emit.copy(out, x), emit.on_device(indices), values)
@@ -120,6 +130,7 @@ RULES: dict[str, Callable[..., object]] = {
     "gather": _gather,
     "scatter": _scatter,
     "scatter_add": partial(_scatter, reduce="add"),
+    "scatter_reduce": _scatter_reduce,
     "index_add": _index_add,
     **dict.fromkeys(("index", "_unsafe_index"), _index),
     **dict.fromkeys(("index_put", "_index_put_impl"), _index_put),

@@ -5,21 +5,43 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from .. import _draw
 from .._error import Error
 from .._graphs import Stages
 from .._tensors import Array, from_torch, to_torch
-from . import collectives, cuda, cuda_driver, groups, launches, memory, places, symmetric, tensors, values
+from . import (
+    collectives,
+    cuda,
+    cuda_driver,
+    functional,
+    groups,
+    launches,
+    memory,
+    pinned,
+    places,
+    point_to_point,
+    symmetric,
+    tensors,
+    unseen,
+    values,
+)
+from .addresses import END
+from .assumptions import Assumptions, Origin
 from .autotuning import Choice, Round
 from .kernel import Kernel
-from .memory import Allocation, Naming, Origin
+from .memory import Allocation, Naming
 from .patching import Patches
-from .processes import Meet
+from .processes import Link
 from .rank import Rank
-from .start_up import StartUp
 from .streams import HOST, Step
+
+_LEFT_RUNNING = (
+    "The host function returns with work left on another stream. Its calls are checked as if "
+    "`torch.cuda.synchronize()` came between them, so to check calls that overlap, make them inside one."
+)
 
 
 @dataclass(frozen=True)
@@ -58,19 +80,24 @@ class Recorded:
     facts: dict[str, Any]
     notes: list[str]
     choices: list[Choice]
-    start_up: StartUp
+    assumptions: Assumptions
     calls: list[Call]
 
 
-def record_rank(task: Task, tuning: Round, number: int, meet: Meet) -> Recorded:
-    rank = Rank(number, len(task.params), meet, task.target)
+def record_rank(task: Task, tuning: Round, number: int, link: Link) -> Recorded:
+    rank = Rank(number, len(task.params), link, task.target)
+    rank.before_waiting.append(pinned.check_uploads)
     patches = Patches()
-    for part in (tensors, cuda, cuda_driver, groups, collectives, symmetric):
+    for part in (unseen, cuda, cuda_driver, groups, collectives, point_to_point, functional, symmetric):
         part.install(patches)
     patches.spread(task.function)
     with _draw.seeded(task.seed), tensors.observed(), launches.intercept(task.scratch, task.stages, tuning):
         calls = [_call(task, rank, launch[number]) for launch in task.inputs]
+        point_to_point.finish_all()
     values.settle_folded_reads()
+    private = (each for each in rank.allocations if each.escaped and not each.symmetric)
+    rank.assumptions.addressed = [range(each.address, each.address + each.size) for each in private]
+    rank.assumptions.numbers = _numbers_in(calls)
     for call in calls:
         call.steps = _without_idle_joins(call.steps)
     return Recorded(
@@ -82,7 +109,7 @@ def record_rank(task: Task, tuning: Round, number: int, meet: Meet) -> Recorded:
         facts=rank.facts,
         notes=rank.notes,
         choices=tuning.choices,
-        start_up=rank.start_up,
+        assumptions=rank.assumptions,
         calls=calls,
     )
 
@@ -96,6 +123,7 @@ def _call(task: Task, rank: Rank, inputs: Mapping[str, Array]) -> Call:
     except Exception as exception:
         # A library may have turned the refusal into an exception that says less.
         raise (rank.refusal or exception) from (None if rank.refusal else exception.__cause__)
+    pinned.check_uploads()
     if rank.refusal:
         raise rank.refusal
     if not isinstance(returned, Mapping | None):
@@ -105,12 +133,18 @@ def _call(task: Task, rank: Rank, inputs: Mapping[str, Array]) -> Call:
     for name, tensor in (returned or {}).items():
         if not isinstance(name, str) or not rank.is_on_device(tensor):
             raise Error(f'the host function must return "cuda" tensors by name, and {name!r} is not one')
-        memory.allocation_of(tensor).rename(name, Naming.GIVEN)
+        allocation = memory.allocation_of(tensor)
+        allocation.rename(name, Naming.GIVEN)
+        if allocation.before_use:
+            allocation.before_use()
         with memory.unobserved():
             element = from_torch(torch.empty(0, dtype=tensor.dtype, device="cpu"), f"the output {name!r}")
         outputs[name] = (element.dtype, tuple(tensor.shape))
         # The caller would use it on the current stream, so work on any other must have been waited for.
         rank.add_step("output", stream=None, argument=name, where=where, **{"from": rank.view_of(tensor)})
+    streams = rank.streams
+    if len(task.inputs) > 1 and not streams.have_finished(map(streams.last, streams.on_device), streams.current):
+        rank.note(_LEFT_RUNNING)
     return Call(*rank.end_launch(), outputs)
 
 
@@ -123,6 +157,15 @@ def _input(rank: Rank, name: str, array: Array, is_unwritten: bool, where: place
         allocation = memory.allocation_of(tensor)
         allocation.known, allocation.origin = True, Origin.INPUTS
     return tensor
+
+
+def _numbers_in(calls: Sequence[Call]) -> Array:
+    """Those of 64 bits that the calls pass to kernels or write to memory, in order of size."""
+    steps = [step for call in calls for step in call.steps]
+    given = [each for step in steps for each in (*step.get("arguments", ()), step.get("bits")) if isinstance(each, int)]
+    tables = [np.frombuffer(call.constants, np.uint64) for call in calls]
+    numbers = np.concatenate([np.array([each % 2**64 for each in given], np.uint64), *tables])
+    return np.unique(numbers[numbers < END])
 
 
 def _without_idle_joins(steps: list[Step]) -> list[Step]:

@@ -14,6 +14,7 @@ from .groups import Group
 from .memory import Allocation, Naming, Tensor
 from .patching import Patches
 from .rank import current
+from .streams import DEFAULT
 from .tensors import own_device
 
 _WORD = 4
@@ -71,13 +72,13 @@ class Handle:
         pad.escaped = True
         multicast = rank.addresses.take(buffer.size, symmetric=False) if group.position == 0 else 0
         own = (buffer.address, buffer.size, pad.address, pad.size, multicast)
-        by_rank = dict(zip(sorted(group.members), rank.exchange(own, "`rendezvous`", group.members), strict=True))
-        addresses, sizes, pads, pad_sizes, multicasts = zip(*(by_rank[each] for each in group.members), strict=True)
+        brought = rank.exchange(own, "`rendezvous`", group.members)
+        addresses, sizes, pads, pad_sizes, multicasts = zip(*brought, strict=True)
         if len(set(sizes)) > 1 or len(set(pad_sizes)) > 1:
             rank.refuse(f"the ranks bring allocations of different sizes to `rendezvous`: {list(sizes)} bytes")
-        # PyTorch promises that the hosts meet and that each waits for its GPU, but not that it waits first.
+        # PyTorch's hosts meet, and then each uploads its tables with a copy that waits only for the default stream.
         rank.host_barrier(group.members)
-        rank.synchronize()
+        rank.synchronize(DEFAULT)
 
         self.rank, self.world_size, self.group_name = group.position, group.size(), group.group_name
         self.device, self.buffer_size, self.offset = own_device(), buffer.size, 0

@@ -4,21 +4,19 @@ PyTorch's Python functions are observed here, before they look for a driver. The
 the CPU, and handed to `Operations` on the side.
 """
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 import torch.utils._device
+import torch.utils.dlpack
 from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from . import memory, values
+from . import memory, pinned, values
 from .memory import Tensor
 from .operations import Operations, Placement
-from .patching import Patches
 from .rank import current
 
 _BASE = torch._C.TensorBase
@@ -44,13 +42,17 @@ def _text(tensor: Tensor, **_: Any) -> str:
     return f"{repr(values.read_on_host(tensor, 'printing a tensor'))[:-1]}, device='{own_device()}')"
 
 
+def _formatted(tensor: Tensor, specification: str) -> str:
+    return format(tensor.item() if tensor.dim() == 0 else _text(tensor), specification)
+
+
 def _one_hot(indices: Tensor, num_classes: int = -1) -> Tensor:
     """On the CPU, PyTorch would read the indices to check them."""
     classes = int(indices.max()) + 1 if num_classes < 0 else num_classes
     return indices.new_zeros([*indices.shape, classes]).scatter_(-1, indices.unsqueeze(-1), 1)
 
 
-def _needs_the_cpu(name: str, *_: Any, **__: Any) -> None:
+def needs_the_cpu(name: str, *_: Any, **__: Any) -> None:
     raise TypeError(f"`{name}` needs a tensor on the CPU, and this one is on {own_device()}; call `cpu()` first")
 
 
@@ -62,9 +64,10 @@ _OF_DEVICE_TENSORS: dict[Any, Callable[..., Any]] = {
     _BASE.data_ptr: _data_ptr,
     _BASE.tolist: lambda tensor: values.read_on_host(tensor, "`tolist()`").tolist(),
     torch.Tensor.__repr__: _text,
+    torch.Tensor.__format__: _formatted,
     torch.Tensor.__deepcopy__: lambda tensor, _: tensor.detach().clone().requires_grad_(tensor.requires_grad),
     torch.nn.functional.one_hot: _one_hot,
-    **{getattr(torch.Tensor, n): lambda *_, name=n, **__: _needs_the_cpu(name) for n in _NEED_THE_CPU},
+    **{getattr(torch.Tensor, n): lambda *_, name=n, **__: needs_the_cpu(name) for n in _NEED_THE_CPU},
 }
 if hasattr(_BASE, "const_data_ptr"):
     _OF_DEVICE_TENSORS[_BASE.const_data_ptr] = _data_ptr
@@ -85,6 +88,10 @@ class Calls(TorchFunctionMode):  # type: ignore[misc]
         named = dict(named or {})
         if arguments and function in _OF_DEVICE_TENSORS and memory.find(arguments[0]) is not None:
             return _OF_DEVICE_TENSORS[function](*arguments, **named)
+        if function is _BASE.new and len(arguments) == 2 and type(arguments[1]) in (list, tuple):
+            function = _BASE.new_tensor
+        if function is _BASE.tolist:
+            pinned.check_read(arguments[0])
         if function in _MOVES:
             return self._move(arguments[0], *_MOVES[function](*arguments, **named))
         if function is torch.device or function is torch._C._nn._parse_to:
@@ -97,7 +104,7 @@ class Calls(TorchFunctionMode):  # type: ignore[misc]
         if asked:
             named["device"] = "cpu"
         if named.get("pin_memory"):
-            named["pin_memory"] = False
+            return pinned.pin(self.__torch_function__(function, types, arguments, named | {"pin_memory": False}))
         if function in _FROM_DATA:
             return self._from_data(function, arguments, named, asked)
         ambient = any(map(memory.find, tree_leaves([arguments, named])))
@@ -160,31 +167,6 @@ _MOVES: dict[Any, Callable[..., tuple[bool | None, dict[str, Any]]]] = {
 """Each gives whether the result is to be on the GPU, if the call says, and the other arguments for `to`."""
 
 
-class _AnyGenerator(type(torch.Generator)):  # type: ignore[misc]
-    def __instancecheck__(cls, value: object) -> bool:
-        return isinstance(value, torch._C.Generator)
-
-
-class _Generator(torch.Generator, metaclass=_AnyGenerator):  # type: ignore[misc]
-    """It draws the CPU's numbers, whatever its device."""
-
-    def __new__(cls, device: Any = "cpu") -> Any:
-        return super().__new__(cls, "cpu")
-
-
-class _OtherThread(TorchDispatchMode):  # type: ignore[misc]
-    """Modes belong to a thread, so without this one a second thread would use the CPU's storage unseen."""
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False
-
-    def __torch_dispatch__(self, function: Any, types: Any, arguments: Sequence[Any] = (), named: Any = None) -> Any:
-        if any(map(memory.find, tree_leaves([arguments, named]))):
-            current().refuse(f'a second thread called {function.name()} on a "cuda" tensor, which cannot be recorded')
-        return function(*arguments, **named or {})
-
-
 @contextmanager
 def observed() -> Iterator[None]:
     calls = Calls()
@@ -197,37 +179,3 @@ def observed() -> Iterator[None]:
     torch.autograd._engine_run_backward = backward
     with calls, calls.operations:
         yield
-
-
-def install(patches: Patches) -> None:
-    """What PyTorch shows to no mode."""
-    reduce, storage_pointer = torch.Tensor.__reduce_ex__, torch.UntypedStorage.data_ptr
-    start_thread = threading.Thread._bootstrap_inner  # type: ignore[attr-defined]
-
-    def pickled(tensor: Tensor, protocol: int) -> Any:
-        if memory.find(tensor) is None:
-            return reduce(tensor, protocol)
-        return _moved_to_gpu, (values.read_on_host(tensor, "pickling a tensor"),)
-
-    def pointer(storage: Any) -> int:
-        allocation = memory.allocation_in(storage)
-        if allocation is None:
-            return int(storage_pointer(storage))
-        allocation.escaped = True
-        return allocation.address
-
-    def watched_thread(thread: threading.Thread) -> None:
-        with _OtherThread():
-            start_thread(thread)
-
-    def pinned(tensor: Tensor, *_: Any) -> Tensor:
-        return tensor.clone() if memory.find(tensor) is None else _needs_the_cpu("pin_memory")
-
-    patches.set(torch.Tensor, __reduce_ex__=pickled, record_stream=lambda *_: None, pin_memory=pinned)
-    patches.set(torch.UntypedStorage, data_ptr=pointer)
-    patches.set(threading.Thread, _bootstrap_inner=watched_thread)
-    torch.Generator = _Generator
-
-
-def _moved_to_gpu(tensor: Tensor) -> Tensor:
-    return tensor.cuda()

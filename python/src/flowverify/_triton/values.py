@@ -7,32 +7,50 @@ recording's steps say what it holds.
 import torch
 
 from . import memory, places
-from .memory import Origin, Tensor
+from .assumptions import Origin
+from .memory import Tensor
 from .rank import current
 from .streams import HOST
+
+READING_A_NUMBER = "reading a number (`item()`, `bool()` and the like)"
 
 
 def wrote(tensor: Tensor, *, known: bool, origin: Origin = Origin.CONSTANTS, why_unknown: str = "") -> None:
     """Notes that a step of the current stream has written the tensor."""
-    streams = current().streams
-    allocation = memory.allocation_of(tensor)
-    allocation.writing_streams.add(streams.current)
+    rank, allocation = current(), memory.allocation_of(tensor)
+    streams = rank.streams
+    rank.note_access(allocation, streams.current, writes=True)
     allocation.origin |= origin
-    if allocation.rank != current().rank:
-        current().end_start_up()
+    if known and streams.is_held(streams.current):
+        allocation.origin |= Origin.HELD_STREAM
+        allocation.held_steps[streams.current, True] = streams.last(streams.current)
+    if allocation.rank != rank.rank:
+        rank.end_start_up()
     # A kernel that is still running on another stream may write after this step.
-    is_last = all(streams.has_finished(number, streams.current) for number in allocation.kernel_steps.values())
+    is_last = streams.have_finished(allocation.kernel_steps.values(), streams.current)
     memory.set_known(tensor, known and is_last)
     if why_unknown and not allocation.shared:
         allocation.why_unknown = why_unknown
 
 
+def read(tensor: Tensor) -> None:
+    """Notes that the current stream's last step has read known values."""
+    rank, allocation = current(), memory.allocation_of(tensor)
+    stream = rank.streams.current
+    rank.note_access(allocation, stream, writes=False)
+    if rank.streams.is_held(stream):
+        allocation.held_steps[stream, False] = rank.streams.last(stream)
+
+
 def origin_of(tensor: Tensor) -> Origin:
-    """Call it when a step reads the tensor."""
-    allocation, start_up = memory.allocation_of(tensor), current().start_up
-    if allocation.symmetric and not start_up.is_over:
-        start_up.barriers_before_read = start_up.barriers
-    return allocation.origin
+    """Call it when a step of the current stream reads the tensor."""
+    rank, allocation = current(), memory.allocation_of(tensor)
+    origin = allocation.origin
+    if allocation.symmetric and rank.assumptions.is_quiet:
+        rank.assumptions.meetings_before_read = rank.assumptions.meetings
+    if allocation.escaped and not allocation.symmetric:
+        origin |= Origin.ADDRESSED_MEMORY
+    return origin | Origin.HELD_STREAM if rank.streams.is_held(rank.streams.current) else origin
 
 
 def why_unknown(tensor: Tensor) -> str:
@@ -43,24 +61,28 @@ def why_unknown(tensor: Tensor) -> str:
 def use_known(tensor: Tensor, what: str) -> None:
     """Notes that the host itself used the values, where the device would have read them on the current stream."""
     rank, allocation = current(), memory.allocation_of(tensor)
+    if allocation.before_use:
+        allocation.before_use()
     if not memory.is_known(tensor):
         rank.refuse(f"{what} cannot be recorded: {why_unknown(tensor)}")
     if tensor.numel() == 0:
         return
-    origin, place = origin_of(tensor), places.describe(places.where())
-    if Origin.SYMMETRIC_MEMORY in origin:
-        rank.start_up.first_use = rank.start_up.first_use or f"{place}: {what}"
+    origin, place = origin_of(tensor), places.here()
+    for each in Origin:
+        if each in origin:
+            rank.assumptions.first_uses.setdefault(each, f"{place}: {what}")
     if Origin.INPUTS in origin:
         rank.note(f"At {place}, {what} used values from the inputs, so the recording holds only for these inputs.")
     rank.add_step("join")
     rank.folded_reads.append((rank.streams.steps[-1], allocation, memory.view_of(tensor), tensor.dtype))
+    read(tensor)
 
 
-def read_on_host(tensor: Tensor, what: str, *, waits: bool = True) -> Tensor:
+def read_on_host(tensor: Tensor, what: str) -> Tensor:
     """A copy on the CPU. The host waits for the current stream, as it does for a real copy."""
     rank = current()
     use_known(tensor, what)
-    if waits:
+    if tensor.numel() > 0:
         rank.synchronize(rank.streams.current)
     with memory.unobserved():
         return tensor.detach().clone(memory_format=torch.preserve_format)
