@@ -88,13 +88,17 @@ Analysis apply_rules(const Describer& describer, Orders& orders, Share share) {
   check_counters(describer, orders.weak(), orders.counters(), share, causes);
   check_scopes(describer, orders, share, causes);
   const bool has_stuck_poll = check_polls(describer, orders, causes);
-  find_races(describer, orders, share, causes);
+  const bool has_mixed_atomics = find_races(describer, orders, share, causes);
   if (share.index == 0 && traces.front().ending == trace::Ending::kStuck)
     find_deadlocks(describer, orders.weak(), orders.counters(), has_stuck_poll, causes);
   Choices choices = find_choices(describer, orders, causes);
   if (describer.program().order == ir::Order::kDataflow && !choices.alternatives.empty())
     choices = {.why_more = "a run in dataflow order cannot be steered", .story = std::move(choices.story)};
-  return {causes.take(), std::move(choices)};
+  Partial found = causes.take();
+  // An update that the counter has not heard of may be a signal, and order what seems to race.
+  if (has_mixed_atomics)
+    std::erase_if(found, [](const Cause& cause) { return cause.example.kind == FindingKind::kRace; });
+  return {std::move(found), std::move(choices)};
 }
 
 bool has_error(const Partial& causes) {

@@ -18,13 +18,14 @@ int64_t bytes_in(const Rank& rank, const ir::Allocation& allocation) {
 }
 
 // How many bytes there are from the address to the end of what holds it. It is 0 if nothing does.
-int64_t room_at(const Rank& rank, int64_t address, bool stores) {
+int64_t room_at(const Rank& rank, int64_t address, bool is_multicast) {
   const ir::AddressSpace& space = rank.program.address_space;
-  if (const ir::Allocation* below = space.allocation_below(address)) {
-    if (const int64_t room = bytes_in(rank, *below) - (address - below->address); room > 0) return room;
+  if (is_multicast) {
+    const ir::Multicast* multicast = space.multicast_at(address);
+    return multicast == nullptr ? 0 : multicast->bytes - (address - multicast->address);
   }
-  const ir::Multicast* multicast = stores ? space.multicast_at(address) : nullptr;
-  return multicast == nullptr ? 0 : multicast->bytes - (address - multicast->address);
+  const ir::Allocation* below = space.allocation_below(address);
+  return below == nullptr ? 0 : std::max<int64_t>(bytes_in(rank, *below) - (address - below->address), 0);
 }
 
 std::string on_rank(const Rank& rank, int32_t owner) {
@@ -50,31 +51,34 @@ std::string describe_stray(const Rank& rank, int64_t address) {
                      on_rank(rank, nearest->rank), bytes_in(rank, *nearest) / buffer.element_bytes);
 }
 
-std::pair<FindingKind, std::string> fault_at(const Rank& rank, int64_t address, int64_t size, bool stores) {
+std::pair<FindingKind, std::string> fault_at(const Rank& rank, int64_t address, int64_t size,
+                                             bool is_multicast) {
   if (ir::is_marked_as_wrapped(address)) {
     return {FindingKind::kBadScalar,
             "an offset overflows its integer type and wraps round; compute it in 64 bits"};
   }
-  const int64_t room = room_at(rank, address, stores);
+  const int64_t room = room_at(rank, address, is_multicast);
   if (room >= size)
     return {FindingKind::kOutOfBounds, fmt::format("an access of {} bytes is not aligned to its size", size)};
+  if (is_multicast && room_at(rank, address, false) > 0)
+    return {FindingKind::kOutOfBounds, "a plain address is used as a multicast one"};
   return {FindingKind::kOutOfBounds, describe_stray(rank, address + room)};
 }
 
 // Cuts off what lies outside memory. Allocations are far apart, so a stretch meets at most one.
-void clip(Rank& rank, std::vector<Stretch>& stretches, int64_t size, bool stores) {
+void clip(Rank& rank, std::vector<Stretch>& stretches, int64_t size, int64_t alignment, bool is_multicast) {
   bool has_fault = false;
   int64_t known_first = 0;  // the bytes that the last look-up found
   int64_t known_end = 0;
   for (Stretch& stretch : stretches) {
     if (stretch.address < known_first || stretch.address >= known_end) {
       known_first = stretch.address;
-      known_end = known_first + room_at(rank, known_first, stores);
+      known_end = known_first + room_at(rank, known_first, is_multicast);
     }
-    const int64_t fitting = stretch.address % size != 0 ? 0 : (known_end - stretch.address) / size;
+    const int64_t fitting = stretch.address % alignment != 0 ? 0 : (known_end - stretch.address) / size;
     if (fitting >= stretch.count) continue;
     if (!std::exchange(has_fault, true)) {
-      auto [kind, message] = fault_at(rank, stretch.address + fitting * size, size, stores);
+      auto [kind, message] = fault_at(rank, stretch.address + fitting * size, alignment, is_multicast);
       rank.recorder.fault(kind, std::move(message));
     }
     stretch.count = fitting;
@@ -146,8 +150,10 @@ Lanes lanes_of(Rank& rank, const ir::Pointers& pointers, int64_t size, std::vect
   return lanes;
 }
 
-std::vector<Located> locate(Rank& rank, std::vector<Stretch>& stretches, int64_t size, bool stores) {
-  clip(rank, stretches, size, stores);
+std::vector<Located> locate(Rank& rank, std::vector<Stretch>& stretches, int64_t size,
+                            const ir::Pointers& pointers) {
+  const bool is_multicast = pointers.are_multicast;
+  clip(rank, stretches, size, std::max<int64_t>(size, pointers.vector_bytes), is_multicast);
   std::vector<Located> located;
   for (size_t first = 0, end = 0; first < stretches.size(); first = end) {
     // Each pass takes the stretches that follow each other in one allocation.
@@ -155,7 +161,7 @@ std::vector<Located> locate(Rank& rank, std::vector<Stretch>& stretches, int64_t
     const ir::Multicast* multicast = space.multicast_at(stretches[first].address);
     const int64_t start =
         multicast != nullptr ? multicast->address : space.allocation_below(stretches[first].address)->address;
-    const int64_t limit = start + room_at(rank, start, stores);
+    const int64_t limit = start + room_at(rank, start, is_multicast);
     while (end < stretches.size() && stretches[end].address >= start && stretches[end].address < limit) ++end;
     for (const Piece& piece : pieces_of(std::span(stretches).subspan(first, end - first), size)) {
       if (multicast != nullptr) {

@@ -23,8 +23,9 @@ struct Located {
 Lanes lanes_of(Rank& rank, const ir::Pointers& pointers, int64_t size, std::vector<Place>& reads);
 
 // Lanes that lie in no allocation, or are not aligned to their size, are a fault, and are removed from
-// `stretches`. A store to a multicast address gives a piece for each member.
-std::vector<Located> locate(Rank& rank, std::vector<Stretch>& stretches, int64_t size, bool stores);
+// `stretches`. Multicast pointers give a piece for each member.
+std::vector<Located> locate(Rank& rank, std::vector<Stretch>& stretches, int64_t size,
+                            const ir::Pointers& pointers);
 
 // The same for one word. The run halts if there is none, since a spin on it could never end.
 Located locate_word(Rank& rank, int64_t address, int64_t size);

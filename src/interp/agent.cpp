@@ -46,6 +46,7 @@ Agent::Agent(Agent& parent, AgentId id)
   const int64_t index = rank_.recorder.trace().scopes[id].index;
   variables_.scalars[rank_.facts.scalar_slots.of[agents.index]] = index;
   variables_.terms.erase(agents.index);
+  thread_.index = index;
   thread_.seed = split_mix(parent.fork_.name, index);
   frames_.push_back({.owner = owner, .block = &agents.body, .scope = id_});
 }

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 
-#include "interp/addresses.h"
+#include "interp/thread_order.h"
 
 namespace flowverify::interp {
 namespace {
+
+constexpr int kEventsLookedBack = 256;
 
 const CounterUse& use_at(const Rank& rank, int32_t position) {
   return rank.recorder.trace().counter_uses[position];
@@ -77,6 +79,29 @@ std::vector<Request> requests_of(Rank& rank, const ir::Atomic& atomic, int32_t p
   return place.empty ? std::vector<Request>() : std::vector{request};
 }
 
+bool is_read_by_every_thread(const Rank& rank, const ir::Atomic& atomic) {
+  return rank.facts.has_threads && atomic.word && atomic.word->threads == ir::kEveryThread &&
+         !atomic.writes();
+}
+
+// Whether nothing has been written or acquired between the last memory fences and these events.
+bool only_follows_fences(const Rank& rank, std::vector<EventId> events) {
+  const Trace& trace = rank.recorder.trace();
+  for (int steps = 0; !events.empty(); ++steps) {
+    const EventId id = events.back();
+    events.pop_back();
+    if (id == ir::kNone || trace.events[id].kind == Event::Kind::kSystemFence) continue;
+    const Event& event = trace.events[id];
+    const bool only_reads =
+        event.kind == Event::Kind::kLocal && event.peer != ir::kNone;  // the source of a put
+    const bool only_marks = event.kind == Event::Kind::kJoin || event.kind == Event::Kind::kIssue ||
+                            event.kind == Event::Kind::kFence;
+    if (steps > kEventsLookedBack || !(only_reads || only_marks)) return false;
+    events.insert(events.end(), trace.after(id).begin(), trace.after(id).end());
+  }
+  return true;
+}
+
 void start_on_word(Rank& rank, Work& work, const ir::Atomic& atomic) {
   const ir::Word& word = *atomic.word;
   const Located located = locate_word(rank, rank.evaluator.value(word.address), word.bytes);
@@ -85,15 +110,21 @@ void start_on_word(Rank& rank, Work& work, const ir::Atomic& atomic) {
   request.word_bytes = word.bytes;
   const bool is_signal = word.timing != ir::Word::Timing::kAtOnce;
   if (is_signal && atomic.kind == ir::Atomic::Kind::kFetchAdd) request.use.kind = CounterUse::Kind::kAdd;
+  if (atomic.writes()) follow_own_accesses(rank, {&located, 1}, true, work.after);
   // A plain write must come before the use starts. It is not enough that the use acquires it in this run,
   // since on another it could get the value from before that write.
   if (request.use.reads()) {
+    follow_own_accesses(rank, {&located, 1}, false, work.after);
     work.after = {rank.recorder.add({.kind = Event::Kind::kLocal}, work.after)};
     const bool always_changes = request.use.adds() && request.use.value != 0;
     trace_access(rank, work.after.front(), located,
                  always_changes ? Access::Mode::kWordUpdate : Access::Mode::kWordRead);
   }
-  start_errand(rank, work, is_signal ? Event::Kind::kSignal : Event::Kind::kAtomic, {std::move(request)});
+  // A signal that a fence holds behind a put announces that put, even if it is relaxed. Right after a memory
+  // fence, that is all that a release would add.
+  if (is_signal && only_follows_fences(rank, work.after)) request.use.ordering.releases = true;
+  std::vector<Request> requests(is_read_by_every_thread(rank, atomic) ? 2 : 1, request);
+  start_errand(rank, work, is_signal ? Event::Kind::kSignal : Event::Kind::kAtomic, std::move(requests));
   Errand& errand = *rank.thread->errand;
   errand.word = word;
   errand.marks_issue = is_signal && rank.facts.flushes_cross_agents;
@@ -101,6 +132,9 @@ void start_on_word(Rank& rank, Work& work, const ir::Atomic& atomic) {
                [&](std::span<const Interval> box) { errand.boxes.emplace_back(box.begin(), box.end()); });
   if (word.timing == ir::Word::Timing::kAfterLastCopy)
     errand.fence = rank.recorder.join(std::array{errand.fence, rank.thread->last_copy});
+  // Otherwise it releases just the puts that it is held behind.
+  if (is_signal && !request.use.ordering.releases && errand.fence != ir::kNone)
+    errand.fence = system_fence(rank, std::array{errand.fence});
 }
 
 void report_trouble(Rank& rank, const ir::Atomic& atomic, const Errand& errand) {
@@ -135,7 +169,9 @@ Progress go_on_after_signal(Rank& rank, const Errand& errand) {
 void start_errand(Rank& rank, const Work& work, Event::Kind kind, std::vector<Request> requests) {
   Thread& thread = *rank.thread;
   const uint64_t name = thread.take_name();
-  for (Request& request : requests) request.use.name = name;
+  // Two requests for one word are two threads' reads of it.
+  for (Request& request : requests)
+    request.use.name = request.word_bytes > 0 ? name + (&request - requests.data()) : name;
   rank.recorder.spend(std::ssize(requests));
   const bool is_fenced = (kind == Event::Kind::kAtomic || kind == Event::Kind::kSignal) && !requests.empty();
   thread.errand = std::make_shared<Errand>(Errand{
@@ -175,19 +211,29 @@ Progress perform(Rank& rank, Work& work, const ir::Atomic& atomic) {
   if (!progress) return kBlocked;
   if (errand->trouble != WordTrouble::kNone) report_trouble(rank, atomic, *errand);
   keep_value(rank, atomic.result, *errand);
+  if (!atomic.word) return progress;
+  const CounterUse& use = use_at(rank, errand->uses.front());
+  if (rank.past->parted && use.changed() && errand->kind != Event::Kind::kSignal) {
+    const int64_t offset = trace::offset_of_word(use.index);
+    rank.past->parted->note({use.memory, offset, offset + atomic.word->bytes - 1, true, use.event});
+  }
+  if (is_read_by_every_thread(rank, atomic)) {
+    rank.thread->read_by_other_threads = use_at(rank, errand->uses.back()).event;
+    return use.event;
+  }
   return errand->kind == Event::Kind::kSignal ? go_on_after_signal(rank, *errand) : progress;
 }
 
 bool look_at_counter(Rank& rank, Moment moment, const ir::Atomic& atomic) {
-  std::vector<EventId>& after = rank.past->of_threads(atomic.word && atomic.word->by_one_thread);
-  Work work{.moment = moment, .after = after};
+  const ir::Action load = ir::Atomic{
+      .counter = atomic.counter, .peer = atomic.peer, .ordering = atomic.ordering, .word = atomic.word};
+  Work work{.moment = moment,
+            .after = rank.facts.has_threads ? start_on_threads(rank, load) : rank.past->after};
   rank.thread->spin.clear();
   rank.evaluator.begin(work.after);
-  const Progress progress = perform(
-      rank, work,
-      ir::Atomic{
-          .counter = atomic.counter, .peer = atomic.peer, .ordering = atomic.ordering, .word = atomic.word});
-  if (progress) after = {*progress};
+  const Progress progress = perform(rank, work, std::get<ir::Atomic>(load));
+  if (progress && rank.facts.has_threads) finish_on_threads(rank, work, load, *progress);
+  if (progress && !rank.facts.has_threads) rank.past->after = {*progress};
   return progress.has_value();
 }
 

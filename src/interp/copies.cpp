@@ -18,7 +18,7 @@ namespace {
 
 std::optional<Located> locate_bytes(Rank& rank, int64_t address, int64_t count) {
   std::vector<Stretch> stretches{{address, 0, count}};
-  std::vector<Located> located = locate(rank, stretches, 1, false);
+  std::vector<Located> located = locate(rank, stretches, 1, {});
   if (located.empty() || stretches.front().count < count) return std::nullopt;
   return located.front();
 }
@@ -73,7 +73,8 @@ Progress perform(Rank& rank, Work& work, const ir::Copy& copy) {
                          .peer = is_put ? peer : copying->from.owner,
                          .bytes = copying->bytes->view.count()},
                         std::array{read, is_put ? in_flight.fence_before(peer) : ir::kNone});
-  write_piece(rank, landed, copying->to, *copying->bytes, {}, Access::Mode::kWrite);
+  write_piece(rank, landed, copying->to, *copying->bytes, {}, Access::Mode::kWrite,
+              copying->bytes->view.count());
   rank.thread->last_copy = landed;
   if (!async) return landed;
   if (is_put) {

@@ -88,7 +88,8 @@ class StretchFinder {
   // Nearly every row passes this test, so it has no early exit, and the compiler can vectorise it.
   static bool rise_by(const int64_t* numbers, int64_t count, uint64_t step) {
     uint64_t differs = 0;
-    for (int64_t i = 1; i < count; ++i) differs |= static_cast<uint64_t>(numbers[i]) - numbers[i - 1] - step;
+    auto wanted = static_cast<uint64_t>(numbers[0]);
+    for (int64_t i = 0; i < count; ++i, wanted += step) differs |= numbers[i] ^ wanted;
     return differs == 0;
   }
 

@@ -7,6 +7,7 @@
 
 #include "interp/memory.h"
 #include "interp/polling.h"
+#include "interp/thread_order.h"
 
 namespace flowverify::interp {
 
@@ -96,11 +97,12 @@ std::shared_ptr<Loading> start_load(Rank& rank, Work& work, const ir::Load& load
   if (!is_dense(loading->lanes.view)) loading->lanes = blank(loading->output, true);
 
   std::vector<Stretch> stretches = stretches_of(lanes);
-  loading->located = locate(rank, stretches, lanes.size, false);
+  loading->located = locate(rank, stretches, lanes.size, load.from);
   int64_t loaded = 0;
   for (const Stretch& stretch : stretches) loaded += stretch.count;
   if (loaded < lanes.shape.product()) fill_with_other(rank, load, loading->lanes, reads);
 
+  follow_own_accesses(rank, loading->located, false, work.after);
   const EventId event = add_memory_event(rank, work.after, Event::Kind::kGet, loading->located);
   for (const Place& place : reads) trace_access(rank, event, place, Access::Mode::kRead, rank.number);
   trace_access(rank, event, loading->output, Access::Mode::kWrite, rank.number);
@@ -127,6 +129,12 @@ bool poll_boxes(Rank& rank, Work& work, const ir::Load::Until& until) {
     }
     if (!can_finish_poll(rank, *work.polling)) return false;
     loading.event = record_poll(rank, work);
+    if (work.polling->place.storage->history->last_poll_saw_parts()) {
+      rank.recorder.halt(
+          FindingKind::kUnsupported,
+          fmt::format("a loop polls {}, whose lanes are stored in smaller parts that may land apart",
+                      rank.evaluator.describe(work.polling->place)));
+    }
     work.after = {loading.event};
     work.polling.reset();
   }
@@ -142,6 +150,7 @@ Progress perform(Rank& rank, Work& work, const ir::Load& load) {
   if (work.loading == nullptr) work.loading = start_load(rank, work, load);
   if ((load.until && !poll_boxes(rank, work, *load.until)) || work.loading->awaited > 0) return kBlocked;
   const std::shared_ptr<Loading> loading = std::exchange(work.loading, nullptr);
+  note_own_accesses(rank, loading->located, false, loading->event);
   commit(loading->output, loading->lanes);
   rank.outputs.wrote(loading->output, loading->lanes.unwritten, work.moment);
   observe(rank, work, loading->event, {}, std::span(&loading->output, 1), std::span(&loading->lanes, 1));

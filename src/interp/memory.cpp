@@ -39,7 +39,7 @@ EventId add_memory_event(Rank& rank, std::span<const EventId> after, Event::Kind
 }
 
 void write_piece(Rank& rank, EventId event, const Located& located, const Value& bytes, Update update,
-                 Access::Mode mode) {
+                 Access::Mode mode, int64_t together) {
   Storage& window = *located.window;
   if (located.owner == rank.number) {
     window.update(located.bytes, bytes.view, bytes.unwritten, update);
@@ -52,9 +52,11 @@ void write_piece(Rank& rank, EventId event, const Located& located, const Value&
     const auto access = static_cast<int32_t>(rank.recorder.trace().accesses.size());
     rank.recorder.access(event, {window.id.buffer, window.id.instance, located.owner}, mode, box);
     if (window.history == nullptr) return;
+    const bool is_in_parts = together < window.history->unit();
     if (located.owner != rank.number)
-      return rank.outbox.send(located.owner, PutLabel{window.id, access, {box.begin(), box.end()}});
-    note_landing(window, {rank.number, access}, box);
+      return rank.outbox.send(located.owner,
+                              PutLabel{window.id, access, {box.begin(), box.end()}, is_in_parts});
+    note_landing(window, {rank.number, access}, box, is_in_parts);
     window.history->written_by_owner_in = rank.recorder.round();
   });
 }

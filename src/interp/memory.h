@@ -22,8 +22,9 @@ Value read_own(Rank& rank, const Located& located);
 EventId add_memory_event(Rank& rank, std::span<const EventId> after, Event::Kind kind,
                          std::span<const Located> located);
 
-// Writes bytes to a piece on any rank, and adds that to the event.
+// Writes bytes to a piece on any rank, and adds that to the event. `together` is how many of them land as
+// one.
 void write_piece(Rank& rank, EventId event, const Located& located, const Value& bytes, Update update,
-                 Access::Mode mode);
+                 Access::Mode mode, int64_t together);
 
 }  // namespace flowverify::interp

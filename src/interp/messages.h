@@ -46,7 +46,8 @@ struct PutLabel {
   Memory memory;
   int32_t access = 0;
   std::vector<Interval> box;
-  FLOWVERIFY_FIELDS(memory, access, box)
+  bool is_in_parts = false;  // see WindowHistory::add
+  FLOWVERIFY_FIELDS(memory, access, box, is_in_parts)
 };
 
 using Message = std::variant<Request, Reply, PutLabel>;

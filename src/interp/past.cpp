@@ -73,25 +73,21 @@ void InFlight::condense(Recorder& recorder) {
   }
 }
 
-std::vector<EventId>& Past::of_threads(bool only_one) {
-  if (only_one && !of_one_thread) of_one_thread = after;
-  return only_one ? *of_one_thread : after;
+PartedThreads& Past::part_threads() {
+  return parted ? *parted : parted.emplace(PartedThreads{.of_all = after});
 }
 
-void Past::one_thread_took_part(EventId event) {
-  if (of_one_thread && !has_unmet_stores) of_one_thread->push_back(event);
-}
-
-void Past::threads_meet() {
-  if (of_one_thread) append_events(after, *of_one_thread);
-  of_one_thread.reset();
-  has_unmet_stores = false;
+void Past::meet_threads() {
+  if (!parted) return;
+  append_events(after, parted->of_all);
+  for (const auto& [thread, events] : parted->of_single) append_events(after, events);
+  sort_without_repeats(after);
+  parted.reset();
 }
 
 void Past::include(const Past& other) {
-  if (of_one_thread || other.of_one_thread)
-    append_events(of_threads(true), other.of_one_thread ? *other.of_one_thread : other.after);
-  has_unmet_stores |= other.has_unmet_stores;
+  if (parted || other.parted)
+    part_threads().include(other.parted ? *other.parted : PartedThreads{.of_all = other.after});
   append_events(after, other.after);
   in_flight.include(other.in_flight);
   lands_by = std::max(lands_by, other.lands_by);
@@ -100,7 +96,6 @@ void Past::include(const Past& other) {
 
 void Past::condense(Recorder& recorder) {
   join_in_place(after, recorder);
-  if (of_one_thread) join_in_place(*of_one_thread, recorder);
   in_flight.condense(recorder);
 }
 

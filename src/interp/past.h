@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "interp/recorder.h"
+#include "interp/threads.h"
 
 namespace flowverify::interp {
 
@@ -44,10 +45,7 @@ class InFlight {
 // `after` holds the events that have finished before the agent's next statement starts.
 struct Past {
   std::vector<EventId> after;
-  // While an agent's threads have not met since they parted, this is what its statements `by_one_thread`
-  // follow in place of `after`. See ir::ThreadBarrier.
-  std::optional<std::vector<EventId>> of_one_thread;
-  bool has_unmet_stores = false;  // many threads have stored since they last met
+  std::optional<PartedThreads> parted;
   InFlight in_flight;
   // The round by which every transfer that the next statement can follow has really landed in this rank's
   // storage. Transfers that land later belong to other agents, and do not hold this one back.
@@ -56,13 +54,8 @@ struct Past {
   // this.
   int64_t tickets_heard = 0;
 
-  // What the next statement follows. To ask for the one thread parts the threads.
-  std::vector<EventId>& of_threads(bool only_one);
-  void threads_have_stored() { has_unmet_stores = of_one_thread.has_value(); }
-  // For an event of all the threads, which the one thread takes part in too. It follows that event only if
-  // that does not put it behind the others' stores.
-  void one_thread_took_part(EventId event);
-  void threads_meet();
+  PartedThreads& part_threads();
+  void meet_threads();
 
   // When agents meet at a Sync or at the end of a Parallel, their pasts are merged: call `include` for each,
   // and then `condense`.

@@ -109,8 +109,8 @@ Progress perform(Rank& rank, Work& work, const ir::Poll& poll) {
   return kept;
 }
 
-void note_landing(Storage& window, trace::Store store, trace::Box box) {
-  window.history->add(store, box, window.view({0, window.shape, dense_strides(window.shape)}));
+void note_landing(Storage& window, trace::Store store, trace::Box box, bool is_in_parts) {
+  window.history->add(store, box, window.view({0, window.shape, dense_strides(window.shape)}), is_in_parts);
 }
 
 void note_own_writes(Rank& rank, EventId first, EventId end, Event::Kind kind) {

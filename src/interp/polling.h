@@ -14,7 +14,7 @@ EventId record_poll(Rank& rank, const Work& work);
 
 // These add to the history of a polled window: one write, or those of this rank's events of one kind, from
 // `first` below `end`. The data must be in place.
-void note_landing(Storage& window, trace::Store store, trace::Box box);
+void note_landing(Storage& window, trace::Store store, trace::Box box, bool is_in_parts = false);
 void note_own_writes(Rank& rank, EventId first, EventId end, Event::Kind kind);
 
 }  // namespace flowverify::interp

@@ -163,7 +163,7 @@ void find_weak_forms(const ir::Program& program, ProgramFacts& facts) {
       facts.has_relaxed = true;
       polled_bytes = static_cast<int32_t>(size_of(program.buffers[load->output.buffer].type));
     }
-    facts.has_lone_threads |= ir::is_by_one_thread(action);
+    facts.has_threads |= std::holds_alternative<ir::ThreadBarrier>(action);
   }
   for (const ir::BufferId family : facts.families) {
     // Only a run can tell where an address leads, so any window that has addresses may be the one that is

@@ -55,7 +55,7 @@ struct ProgramFacts {
   bool polls = false;
   // By buffer: how many of its elements a poll tests as one, or 0 if it is not polled.
   std::vector<int32_t> polled;
-  bool has_lone_threads = false;  // some statement is `by_one_thread`
+  bool has_threads = false;  // see ir::ThreadBarrier
   // Whether anything is relaxed, as a poll is. Otherwise memory fences order nothing more, and leave no
   // events.
   bool has_relaxed = false;

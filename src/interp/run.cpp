@@ -43,7 +43,7 @@ class RankArrivals final : public Outbox::Arrivals {
     if (const auto* reply = std::get_if<Reply>(&message)) return rank_.errands.receive(*reply);
     const auto& label = std::get<PutLabel>(message);
     note_landing(rank_.variables.window(label.memory.buffer, label.memory.instance), {sender, label.access},
-                 label.box);
+                 label.box, label.is_in_parts);
   }
 
  private:

@@ -1,4 +1,5 @@
 #include "interp/scheduler.h"
+#include "interp/thread_order.h"
 
 namespace flowverify::interp {
 namespace {
@@ -10,17 +11,18 @@ class Sequential final : public Scheduler {
 
   bool issue(Moment moment) override {
     const ir::Action& action = rank_.program.statements[moment.statement].action;
-    const bool by_one_thread = rank_.facts.has_lone_threads && ir::is_by_one_thread(action);
     if (!blocked_) {
-      if (rank_.facts.has_lone_threads) gather_threads(action);
       work_.moment = moment;
-      work_.after = rank_.past->of_threads(by_one_thread);
+      work_.after = rank_.facts.has_threads ? start_on_threads(rank_, action) : rank_.past->after;
     }
     const Progress progress = perform(rank_, work_);
     blocked_ = !progress;
     if (blocked_) return false;
-    rank_.past->of_threads(by_one_thread) = {*progress};
-    if (rank_.past->of_one_thread && !by_one_thread) let_one_thread_follow(action, *progress);
+    if (rank_.facts.has_threads) {
+      finish_on_threads(rank_, work_, action, *progress);
+    } else {
+      rank_.past->after = {*progress};
+    }
     work_.waiting.reset();
     work_.polling.reset();
     return true;
@@ -56,24 +58,6 @@ class Sequential final : public Scheduler {
   }
 
  private:
-  void gather_threads(const ir::Action& action) {
-    if (std::holds_alternative<ir::ThreadBarrier>(action)) rank_.past->threads_meet();
-    if (std::holds_alternative<ir::Load>(action) || std::holds_alternative<ir::Store>(action))
-      rank_.past->of_threads(true);
-  }
-
-  // The one thread does its share of a statement of all the threads, but waits for none of the others' loads.
-  void let_one_thread_follow(const ir::Action& action, EventId event) {
-    Past& past = *rank_.past;
-    if (const auto* fence = std::get_if<ir::MemoryFence>(&action)) {
-      Work own{work_.moment, *past.of_one_thread};
-      past.of_one_thread = {*perform(rank_, own, *fence)};
-    } else if (!std::holds_alternative<ir::Load>(action) && !std::holds_alternative<ir::Compute>(action) &&
-               !std::holds_alternative<ir::Declare>(action)) {
-      past.one_thread_took_part(event);
-    }
-  }
-
   Rank& rank_;
   Work work_;
   bool blocked_ = false;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "interp/memory.h"
+#include "interp/thread_order.h"
 
 namespace flowverify::interp {
 namespace {
@@ -31,7 +32,8 @@ Value bytes_for(const Located& located, const Value& lanes) {
 }
 
 // A device lets any one of the lanes that share an address win.
-void report_repeated_lanes(Rank& rank, std::vector<Stretch>& stretches, const Value& lanes) {
+void report_repeated_lanes(Rank& rank, std::vector<Stretch>& stretches, const Value& lanes,
+                           bool are_multicast) {
   const auto size = static_cast<int64_t>(size_of(lanes.view.type));
   const auto end_of = [&](const Stretch& stretch) { return stretch.address + stretch.count * size; };
   const auto is_marked = [&](int64_t lane) {
@@ -52,8 +54,8 @@ void report_repeated_lanes(Rank& rank, std::vector<Stretch>& stretches, const Va
       return rank.recorder.fault(
           FindingKind::kUndefined,
           fmt::format("a store has no defined result at {}: lanes {} and {} send it both {} and {}",
-                      describe(rank, locate(rank, lane, size, true).front()), one, other,
-                      load_double(values + one * size, lanes.view.type),
+                      describe(rank, locate(rank, lane, size, {.are_multicast = are_multicast}).front()), one,
+                      other, load_double(values + one * size, lanes.view.type),
                       load_double(values + other * size, lanes.view.type)));
     }
     if (farthest == nullptr || end_of(stretch) > end_of(*farthest)) farthest = &stretch;
@@ -75,16 +77,18 @@ Progress perform(Rank& rank, Work& work, const ir::Store& store) {
   const DType type = value.view.type;
   const Lanes lanes = lanes_of(rank, store.to, static_cast<int64_t>(size_of(type)), reads);
   std::vector<Stretch> stretches = stretches_of(lanes);
-  const std::vector<Located> located = locate(rank, stretches, lanes.size, true);
+  const std::vector<Located> located = locate(rank, stretches, lanes.size, store.to);
   value = spread_over_lanes(rank, std::move(value), lanes.shape);
   if (located.size() > 1 && store.combine == ir::Store::Combine::kReplace)
-    report_repeated_lanes(rank, stretches, value);
+    report_repeated_lanes(rank, stretches, value, store.to.are_multicast);
 
+  follow_own_accesses(rank, located, true, work.after);
   const EventId event = add_memory_event(rank, work.after, Event::Kind::kPut, located);
   for (const Place& place : reads) trace_access(rank, event, place, Access::Mode::kRead, rank.number);
   for (const Located& piece : located)
-    write_piece(rank, event, piece, bytes_for(piece, value), {store.combine, type}, mode_of(store));
-  if (lanes.shape.product() > 1) rank.past->threads_have_stored();
+    write_piece(rank, event, piece, bytes_for(piece, value), {store.combine, type}, mode_of(store),
+                std::max<int64_t>(lanes.size, store.to.vector_bytes));
+  note_own_accesses(rank, located, true, event);
   observe(rank, work, event, std::span(&value.view, 1), {}, {});
   return event;
 }

@@ -22,7 +22,11 @@ struct Thread {
   trace::Formula spin;             // for the Atomic that it is about to run; see `spin_test`
   std::shared_ptr<Errand> errand;  // that it is blocked on
 
+  int64_t index = 0;              // in its Parallel
   EventId last_copy = ir::kNone;  // the landing of its latest Copy
+  // Where every thread has just read a word, that is two reads. This is the one of the slowest thread, which
+  // the others do not follow.
+  EventId read_by_other_threads = ir::kNone;
 
   int64_t effects = 0;         // how often it has changed something other than its scalars
   std::vector<int32_t> reads;  // of counters since then, as positions in Trace::counter_uses

@@ -163,17 +163,18 @@ std::pair<int64_t, int64_t> WindowHistory::ends_of(Box box) const {
   return ends;
 }
 
-void WindowHistory::add(trace::Store store, Box box, const View& window) {
-  if (unit_ == 1 || box.back().step <= unit_) return add_units(store, in_units(box), in_units(window));
+void WindowHistory::add(trace::Store store, Box box, const View& window, bool is_in_parts) {
+  if (unit_ == 1 || box.back().step <= unit_)
+    return add_units(store, in_units(box), in_units(window), is_in_parts);
   // Its bytes are so far apart that they leave out whole units.
   std::vector<Interval> column(box.begin(), box.end());
   for (int64_t i = 0; i < box.back().extent; ++i) {
     column.back() = {box.back().offset + i * box.back().step, 1};
-    add_units(store, in_units(column), in_units(window));
+    add_units(store, in_units(column), in_units(window), is_in_parts);
   }
 }
 
-void WindowHistory::add_units(trace::Store store, Box box, const View& window) {
+void WindowHistory::add_units(trace::Store store, Box box, const View& window, bool is_in_parts) {
   const auto [first, last] = ends_of(box);
   View part{window.data + first * size_of(window.type), window.type};
   for (int axis = 0; axis < strides_.size(); ++axis) {
@@ -185,7 +186,8 @@ void WindowHistory::add_units(trace::Store store, Box box, const View& window) {
   by_span_[std::bit_width(static_cast<uint64_t>(last - first))][first].push_back(store.turn);
   writes_.push_back({store,
                      {box.begin(), box.end()},
-                     clone(is_uniform(dense.view) ? dense_view(part.data, part.type, {}) : dense.view)});
+                     clone(is_uniform(dense.view) ? dense_view(part.data, part.type, {}) : dense.view),
+                     is_in_parts});
 }
 
 // The latest comes first.
@@ -220,6 +222,10 @@ std::vector<Sighting> WindowHistory::sightings(AgentId agent, Box elements, Poll
   since = scan.earliest_seen();
   std::vector<Sighting> found = scan.take();
   for (Sighting& sighting : found) sighting.element *= unit_;
+  last_poll_saw_parts_ = std::ranges::any_of(found, [&](const Sighting& sighting) {
+    return (sighting.kind == Sighting::Kind::kSeen || sighting.kind == Sighting::Kind::kPartlySeen) &&
+           sighting.store.turn != ir::kNone && writes_[sighting.store.turn].is_in_parts;
+  });
   return found;
 }
 

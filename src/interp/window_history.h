@@ -31,11 +31,14 @@ class WindowHistory {
   int32_t unit() const { return unit_; }
   View in_units(View elements) const;
 
-  // Notes a write that has just landed. `window` is all of the window.
-  void add(trace::Store store, trace::Box box, const View& window);
+  // Notes a write that has just landed. `window` is all of the window. It is in parts if less than a unit
+  // lands at a time.
+  void add(trace::Store store, trace::Box box, const View& window, bool is_in_parts);
 
   // The writes that bear on a poll of `box` which finishes now, or which is stuck. `poll` is not filled in.
   std::vector<trace::Sighting> sightings(AgentId agent, trace::Box box, PollTest test);
+
+  bool last_poll_saw_parts() const { return last_poll_saw_parts_; }
 
   int32_t written_by_owner_in = ir::kNone;  // the last round in which an agent of the owner wrote to it
 
@@ -44,15 +47,17 @@ class WindowHistory {
     trace::Store store;
     std::vector<Interval> box;
     Tensor data;  // with no dimensions if all its elements are equal
+    bool is_in_parts = false;
   };
   class Scan;
 
   std::vector<Interval> in_units(trace::Box box) const;  // that it touches
-  void add_units(trace::Store store, trace::Box box, const View& window);
+  void add_units(trace::Store store, trace::Box box, const View& window, bool is_in_parts);
   std::pair<int64_t, int64_t> ends_of(trace::Box box) const;
   std::vector<int32_t> overlapping(trace::Box box, int32_t since) const;
 
   int32_t unit_;
+  bool last_poll_saw_parts_ = false;
   Dims strides_;
   ir::Fill fill_;
   std::vector<Write> writes_;  // in the order of landing

@@ -21,10 +21,14 @@ std::vector<const Block*> blocks_in(const Statement& statement) {
 
 std::vector<Block*> blocks_in(Statement& statement) { return blocks_held_by<Block>(statement.action); }
 
-bool is_by_one_thread(const Action& action) {
-  if (const auto* atomic = std::get_if<Atomic>(&action)) return atomic->word && atomic->word->by_one_thread;
-  const auto* fence = std::get_if<MemoryFence>(&action);
-  return fence != nullptr && fence->by_one_thread;
+Threads threads_of(const Action& action) {
+  if (const auto* atomic = std::get_if<Atomic>(&action))
+    return atomic->word ? atomic->word->threads : kEveryThread;
+  if (const auto* fence = std::get_if<MemoryFence>(&action)) return fence->threads;
+  if (const auto* load = std::get_if<Load>(&action)) return load->from.threads;
+  if (const auto* store = std::get_if<Store>(&action)) return store->to.threads;
+  const auto* copy = std::get_if<Copy>(&action);
+  return copy != nullptr ? copy->threads : kEveryThread;
 }
 
 std::string describe_calls(const Program& program, Location where) {

@@ -148,6 +148,13 @@ struct Wait {
   FLOWVERIFY_FIELDS(counters, comparison, value, reset, take, any, result, ordering)
 };
 
+// Which of an agent's threads run a statement: the one of this index, or else one of these. See
+// ThreadBarrier.
+using Threads = int32_t;
+inline constexpr Threads kEveryThread = -1;
+inline constexpr Threads kSomeThreads = -2;   // not all, and it is not known which
+inline constexpr Threads kThreadOfLane = -3;  // the one whose index is that of the innermost Parallel
+
 // An integer in the address space, which an Atomic uses as a counter. It starts with what its bytes hold, and
 // again after each plain write of them. Values are those of a signed integer of its size.
 struct Word {
@@ -167,8 +174,8 @@ struct Word {
   int32_t bytes = 4;
   Sharing sharing = Sharing::kAtomics;
   Timing timing = Timing::kAtOnce;
-  bool by_one_thread = false;  // see ThreadBarrier
-  FLOWVERIFY_FIELDS(address, bytes, sharing, timing, by_one_thread)
+  Threads threads = kEveryThread;
+  FLOWVERIFY_FIELDS(address, bytes, sharing, timing, threads)
 };
 
 // Acts on one counter of a peer, and has finished when its agent goes on. Only in sequential order.
@@ -195,14 +202,15 @@ constexpr std::string_view atomic_name(Atomic::Kind kind) { return kAtomicNames[
 
 // An acquire and release fence. Only in sequential order.
 struct MemoryFence {
-  bool system = true;          // else its scope is its own rank's device
-  bool by_one_thread = false;  // see ThreadBarrier
+  bool system = true;  // else its scope is its own rank's device
+  Threads threads = kEveryThread;
 };
 
-// An agent may stand for many threads, as a block of a GPU does. Most statements are the work of them all.
-// Those marked `by_one_thread` follow each other, but are ordered with the rest only by this statement, at
-// which the threads meet. So without one, a release does not cover the stores before it, and an acquire does
-// not hold back the loads after it. The end of an agent is no such meeting.
+// In a program that has this statement, an agent stands for many threads, as a block of a GPU does. They meet
+// here, and not at the end of their agent. In between, a thread follows only its own statements. A Load or a
+// Store of every thread is shared out among them, so it follows those before it, but no single thread follows
+// it. So without this statement, a release does not cover the stores before it, and an acquire does not hold
+// back the loads after it.
 struct ThreadBarrier {};
 
 // The addresses of a tensor's elements, which are called its lanes. The lane at `index` is at
@@ -213,7 +221,10 @@ struct Pointers {
   std::vector<ExprId> strides;    // one for each dimension, or none if they are all 0
   std::optional<Region> offsets;  // of i64. This and the mask are broadcast to `shape`
   std::optional<Region> mask;     // of bool
-  FLOWVERIFY_FIELDS(base, shape, strides, offsets, mask)
+  Threads threads = kEveryThread;
+  bool are_multicast = false;  // only for a Store. No other pointers may name a Multicast
+  int32_t vector_bytes = 1;  // the lanes of the last axis form one access of this size, and are aligned to it
+  FLOWVERIFY_FIELDS(base, shape, strides, offsets, mask, threads, are_multicast, vector_bytes)
 };
 
 // Load, Store and Copy reach any rank's memory through the address space. They are only for sequential order.
@@ -250,7 +261,8 @@ struct Copy {
   ExprId to = kNone;
   ExprId bytes = kNone;
   Done done = Done::kAll;
-  FLOWVERIFY_FIELDS(from, to, bytes, done)
+  Threads threads = kEveryThread;  // each of them copies all the bytes
+  FLOWVERIFY_FIELDS(from, to, bytes, done, threads)
 };
 
 // Waits until the bits of each element of this rank's window are, or are not, those of `value`, and then
@@ -432,7 +444,7 @@ struct Statement {
   FLOWVERIFY_FIELDS(action, where, after, gives)
 };
 
-bool is_by_one_thread(const Action& action);  // see ThreadBarrier
+Threads threads_of(const Action& action);
 
 // The blocks that a statement itself holds. The block that a Call runs belongs to its Body.
 std::vector<const Block*> blocks_in(const Statement& statement);

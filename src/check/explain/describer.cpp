@@ -114,9 +114,9 @@ std::string_view Describer::noun(EventRef event) const {
   return writes_of(event) > 0 ? "write" : "read";
 }
 
-bool Describer::is_by_one_thread(EventRef event) const {
+ir::Threads Describer::threads_of(EventRef event) const {
   const ir::StatementId statement = graph_.event(event).statement;
-  return statement != ir::kNone && ir::is_by_one_thread(program_.statements[statement].action);
+  return statement == ir::kNone ? ir::kEveryThread : ir::threads_of(program_.statements[statement].action);
 }
 
 int64_t Describer::writes_of(EventRef event) const {

@@ -44,7 +44,7 @@ class Describer {
   }
   // Whether two events are on one rank, and not in agents that run side by side.
   bool in_one_thread(EventRef a, EventRef b) const;
-  bool is_by_one_thread(EventRef event) const;  // see ir::ThreadBarrier
+  ir::Threads threads_of(EventRef event) const;
 
   std::string who(EventRef event) const { return name_of_agent(site(event)); }
   std::string_view noun(EventRef event) const;  // "put", "wait", "read"

@@ -311,21 +311,26 @@ class RaceMessage {
 
   bool has_sync() const { return describer_.program().language.has_sync; }
 
-  // Whether `a` comes before `b` in one agent, but only one thread of that agent runs just one of the two.
+  // Whether `a` comes before `b` in one agent, so that only the order among its threads can be lacking.
   bool lacks_thread_barrier(Node a, Node b) const {
+    const auto is_of_some_threads = [&](Node node) {
+      return describer_.threads_of(ref(node)) != ir::kEveryThread;
+    };
     return describer_.in_one_thread(ref(a), ref(b)) && ref(a).event < ref(b).event &&
-           !graph_.event(a).async &&
-           describer_.is_by_one_thread(ref(a)) != describer_.is_by_one_thread(ref(b));
+           !graph_.event(a).async && (is_of_some_threads(a) || is_of_some_threads(b)) &&
+           !order_.has_short_path(a, b);
   }
 
   std::string add_thread_barrier(Node a, Node b) const {
-    const bool signals = describer_.is_by_one_thread(ref(b));
+    const bool signals = b != second_.node;
     const trace::CounterUse* use = graph_.traces()[rank(a)].counter_use(ref(signals ? b : a).event);
-    const bool is_relaxed = use != nullptr && !first_.reads() && b != second_.node &&
+    const bool is_relaxed = use != nullptr && !first_.reads() && (signals || a != first_.node) &&
                             !(signals ? use->ordering.releases : use->ordering.acquires);
-    return fmt::format("help: only some threads run {}, so put {} between it and {}{}", the(signals ? b : a),
-                       describer_.program().language.thread_barrier, the(signals ? a : b),
-                       is_relaxed ? fmt::format("; and make it `{}`", signals ? "release" : "acquire") : "");
+    return fmt::format("help: different threads run {} and {}, so put {} between them{}", the(a), the(b),
+                       describer_.program().language.thread_barrier,
+                       is_relaxed ? fmt::format("; and make the {} `{}`", noun(signals ? b : a),
+                                                signals ? "release" : "acquire")
+                                  : "");
   }
 
   std::string add_handshake() const {

@@ -13,6 +13,10 @@ Orders::Orders(const ir::Program& program, const EventGraph& graph, const Treatm
       sightings_(graph),
       weak_(program, graph, &counters_, sightings_.edges()) {
   const auto is_relaxed = [](const Use& use) {
+    // An add that ignores what it reads is a signal, and is not meant to acquire.
+    if (use.kind == Use::Kind::kLoad && use.source->changed() && use.source->adds() &&
+        use.conditions.empty() && use.source->ordering.releases)
+      return false;
     return !(use.changes() ? use.source->ordering.releases : use.source->ordering.acquires);
   };
   const auto needs_both = [&](const Counter& counter) {

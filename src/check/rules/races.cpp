@@ -56,6 +56,7 @@ class RacesOfOwner final : public RaceJudge {
       return true;
     }
     if (is_update_of_a_word(earlier, later) || is_update_of_a_word(later, earlier)) {
+      has_mixed_atomics_ = true;
       causes_.add(FindingKind::kUnsupported, {first.first, second.first}, cluster.memory.owner,
                   {first.second, second.second},
                   [&] { return explain_mixed_atomics(describer_, cluster.memory, earlier, later); });
@@ -65,6 +66,8 @@ class RacesOfOwner final : public RaceJudge {
                 {first.second, second.second}, [&] { return explain(cluster, earlier, later); });
     return true;
   }
+
+  bool has_mixed_atomics() const { return has_mixed_atomics_; }
 
  private:
   using LineAndRank = std::pair<int64_t, int32_t>;
@@ -120,11 +123,13 @@ class RacesOfOwner final : public RaceJudge {
   Orders& orders_;
   Causes& causes_;
   std::set<std::pair<LineAndRank, LineAndRank>> reported_;
+  bool has_mixed_atomics_ = false;
 };
 
 }  // namespace
 
-void find_races(const Describer& describer, Orders& orders, Share share, Causes& causes) {
+bool find_races(const Describer& describer, Orders& orders, Share share, Causes& causes) {
+  bool has_mixed_atomics = false;
   for (Memories& memories : touches_by_owner(describer, share)) {
     RacesOfOwner judge(describer, orders, causes);
     for (auto& entry : memories) {
@@ -132,7 +137,9 @@ void find_races(const Describer& describer, Orders& orders, Share share, Causes&
         try_race_candidates(describer.program(), orders.strong(), {entry.first, touches}, judge);
       });
     }
+    has_mixed_atomics |= judge.has_mixed_atomics();
   }
+  return has_mixed_atomics;
 }
 
 }  // namespace flowverify::check

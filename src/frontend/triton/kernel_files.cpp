@@ -48,12 +48,6 @@ bool is_volatile_scalar_load(const Kernel& kernel, const mlir::Operation& operat
           kernel.types[operation.results[0]].shape.empty());
 }
 
-bool is_nvshmem_fence(const Kernel& /*kernel*/, const mlir::Operation& operation) {
-  const mlir::Attribute* symbol = operation.attribute("symbol");
-  return symbol != nullptr && symbol->text.starts_with("nvshmem") &&
-         symbol->text.find("_fence") != std::string::npos;
-}
-
 // Older releases of Triton spell these two as inline assembly.
 bool lets_dependents_start(const Kernel& /*kernel*/, const mlir::Operation& operation) {
   return operation.name == "tt.grid_dependency_launch_dependents" ||
@@ -86,7 +80,6 @@ KernelFile kernel_file_from(const std::string& text, const std::string& path) {
   if (const mlir::Operation* operation = first_operation_in(kernel, kernel.body, lacks_a_rule))
     file.unmodelled = operation->name;
   file.has_volatile_spin = first_operation_in(kernel, kernel.body, is_volatile_scalar_load) != nullptr;
-  file.has_nvshmem_fence = first_operation_in(kernel, kernel.body, is_nvshmem_fence) != nullptr;
   file.waits_before_dependents_start = waits_first_in(kernel, kernel.body);
   return file;
 }

@@ -18,7 +18,6 @@ struct KernelFile {
   std::vector<mlir::Type> parameters;
   std::optional<std::string> unmodelled;  // the name of its first operation that has no rule
   bool has_volatile_spin = false;         // see Machine
-  bool has_nvshmem_fence = false;         // likewise
   // Every program calls `gdc_wait` before it lets the next kernel start, so that one cannot start until the
   // kernel before this one has ended.
   bool waits_before_dependents_start = false;

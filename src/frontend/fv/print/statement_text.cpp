@@ -35,11 +35,18 @@ std::string ordering_text(const ir::Ordering& ordering, bool reads, bool writes)
   return fmt::format("{}{}{}", order.empty() ? "" : ", ", order, ordering.system ? "" : ", device");
 }
 
+std::string threads_text(ir::Threads threads) {
+  if (threads == ir::kEveryThread) return "";
+  return threads >= 0                  ? fmt::format(", thread {}", threads)
+         : threads == ir::kSomeThreads ? ", some threads"
+                                       : ", thread of lane";
+}
+
 std::string word_options_text(const ir::Word& word) {
   constexpr std::array<std::string_view, 3> kSharings{"", ", plain", ", block"};
   constexpr std::array<std::string_view, 3> kTimings{"", ", async", ", after_copy"};
   return fmt::format("{}{}{}", kSharings.at(static_cast<size_t>(word.sharing)),
-                     kTimings.at(static_cast<size_t>(word.timing)), word.by_one_thread ? ", one_thread" : "");
+                     kTimings.at(static_cast<size_t>(word.timing)), threads_text(word.threads));
 }
 
 // The language has no escapes, so a text with both kinds of quotation mark loses one kind.
@@ -156,7 +163,8 @@ class StatementWriter {
       rest += fmt::format(", until {} {}",
                           load.until->equal ? "==" : "!=", spell_.expr(load.until->bits, kAboveComparisons));
     }
-    return fmt::format("{} = load({}{})", spell_.region(load.output), spell_.pointers(load.from), rest);
+    return fmt::format("{} = load({}{})", spell_.region(load.output), spell_.pointers(load.from),
+                       rest + threads_text(load.from.threads));
   }
 
   std::string operator()(const ir::Store& store) const {
@@ -165,7 +173,8 @@ class StatementWriter {
     const std::string_view combine = combine_word(store.combine);
     return fmt::format("store({}, {}{}{}{})", spell_.pointers(store.to),
                        number ? fmt::format("{}({})", name_of(number->type), value) : value,
-                       combine.empty() ? "" : ", ", combine, store.system ? "" : ", device");
+                       combine.empty() ? "" : ", ", combine,
+                       (store.system ? "" : ", device") + threads_text(store.to.threads));
   }
 
   std::string operator()(const ir::Copy& copy) const {
@@ -175,8 +184,9 @@ class StatementWriter {
   }
 
   std::string operator()(const ir::MemoryFence& fence) const {
-    if (fence.by_one_thread)
-      return fence.system ? "memory_fence(one_thread)" : "memory_fence(device, one_thread)";
+    if (fence.threads != ir::kEveryThread)
+      return fmt::format("memory_fence({}{})", fence.system ? "system" : "device",
+                         threads_text(fence.threads));
     return fence.system ? "memory_fence" : "memory_fence(device)";
   }
 

@@ -179,6 +179,22 @@ void require_all_lanes(const Context& context, const Dims& shape) {
     throw Unmodelled{context.emit.opcode + " in a branch that only some of its threads take"};
 }
 
+ir::Threads running_threads(const Context& context) {
+  if (!context.active_threads) return ir::kEveryThread;
+  return context.active_threads->size() == 1 ? context.active_threads->front() : ir::kSomeThreads;
+}
+
+ir::Threads storing_threads(const Context& context, const Dims& shape) {
+  if (shape.product() == 1) return 0;
+  return shape.product() < context.launch.threads_in_warp || context.active_threads ? ir::kSomeThreads
+                                                                                    : ir::kEveryThread;
+}
+
+void fence_running_threads(Context& context, bool system) {
+  for (const ir::Threads thread : context.active_threads.value_or(std::vector{ir::kEveryThread}))
+    context.emit.append(ir::MemoryFence{system, thread});
+}
+
 bool steers_a_loop(const Context& context, const mlir::Operation& operation) {
   return ValueSources(context.kernel.body).reaches_a_loop_test(operation.results);
 }

@@ -59,6 +59,14 @@ class LaneWriter {
 // that is all the lanes of the shape.
 void require_all_lanes(const Context& context, const Dims& shape);
 
+// Those that come to the operation which is being lowered.
+ir::Threads running_threads(const Context& context);
+// Those that store the lanes of this shape. The first has a scalar, and not all have a part of a small
+// tensor.
+ir::Threads storing_threads(const Context& context, const Dims& shape);
+// A memory fence in each running thread.
+void fence_running_threads(Context& context, bool system);
+
 // Whether the operation's results decide when a `while` ends.
 bool steers_a_loop(const Context& context, const mlir::Operation& operation);
 

@@ -94,8 +94,9 @@ class AtomicLowering {
   void on_data(ir::Operand value, ir::Store::Combine combine, const Value* mask) {
     if (scope_ == AtomicScope::kProgram) throw Unmodelled{"an atomic update of a tensor at cta scope"};
     meet_before();
-    emit_.append(ir::Store{pointers_to(emit_, pointer_, mask, shape()), std::move(value), combine,
-                           scope_ == AtomicScope::kSystem});
+    ir::Pointers pointers = pointers_to(emit_, pointer_, mask, shape());
+    pointers.threads = storing_threads(context_, shape());
+    emit_.append(ir::Store{std::move(pointers), std::move(value), combine, scope_ == AtomicScope::kSystem});
     meet_after();
   }
 
@@ -124,7 +125,7 @@ class AtomicLowering {
                 .address = address,
                 .bytes = static_cast<int32_t>(size_of(pointer_.type.element)),
                 .sharing = leaves_program ? ir::Word::Sharing::kAtomics : ir::Word::Sharing::kNothing,
-                .by_one_thread = true}};
+                .threads = thread_of_lanes(shape().product())}};
   }
 
   void meet_before() {

@@ -102,8 +102,6 @@ void lower_launch(Emitter& emit, Machine& machine, const HostStep::Launch& step,
     emit.opcode.clear();
     emit.append(ir::ThreadBarrier{});
   });
-  // All its threads start after whatever the stream has done.
-  emit.append(ir::ThreadBarrier{});
   emit.append(ir::Parallel{index, emit.constant(0), emit.constant(programs), std::move(body)});
 }
 

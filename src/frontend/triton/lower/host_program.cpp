@@ -69,13 +69,11 @@ void declare_address_space(Emitter& emit, const Manifest& manifest) {
 
 Machine::Traits machine_traits_of(const RecordedStage& stage) {
   const auto spins = [](const StageKernel& kernel) { return kernel.file->has_volatile_spin; };
-  const auto fences = [](const StageKernel& kernel) { return kernel.file->has_nvshmem_fence; };
   return {.ranks = stage.manifest.ranks,
           .rank_stride = stage.manifest.rank_stride,
           .barrier_before_release = stage.manifest.barrier_before_release,
           .barrier_after_acquire = stage.manifest.barrier_after_acquire,
-          .has_volatile_spin = std::ranges::any_of(stage.kernels, spins),
-          .has_nvshmem_fence = std::ranges::any_of(stage.kernels, fences)};
+          .has_volatile_spin = std::ranges::any_of(stage.kernels, spins)};
 }
 
 }  // namespace

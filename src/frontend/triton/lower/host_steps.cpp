@@ -159,9 +159,11 @@ class HostStepsLowering {
   // The start and the end of a kernel are fences at system scope. They wait for nothing that is in flight.
   void fence() {
     const ir::Block& block = emit_.builder.current_block();
-    if (block.empty() ||
-        !std::holds_alternative<ir::MemoryFence>(emit_.builder.program.statements[block.back()].action))
-      emit_.append(ir::MemoryFence{});
+    if (!block.empty() &&
+        std::holds_alternative<ir::MemoryFence>(emit_.builder.program.statements[block.back()].action))
+      return;
+    emit_.append(ir::ThreadBarrier{});
+    emit_.append(ir::MemoryFence{});
   }
 
   void require_argument_like(const MemoryView& view, size_t argument, int32_t position) {

@@ -208,23 +208,27 @@ std::optional<ir::ExprId> uniform_register(Context& context, std::string_view na
   return std::nullopt;
 }
 
-bool lower_ordering_instruction(Context& context, const ptx::Instruction& instruction, bool by_one_thread) {
+bool lower_ordering_instruction(Context& context, const ptx::Instruction& instruction, ir::Threads threads) {
   const auto has = [&](std::string_view qualifier) { return has_qualifier(instruction, qualifier); };
   const std::string& opcode = instruction.opcode;
   if (opcode == "fence" || opcode == "membar") {
     // A fence of one direction would have to be told from one of both, and a proxy's orders nothing that is
     // modelled.
     if (has("acquire") || has("release")) refuse_instruction(instruction);
-    if (!has("proxy") && (has("sys") || has("gpu") || has("gl")))
-      context.emit.append(ir::MemoryFence{has("sys"), by_one_thread});
+    if (has("proxy") || !(has("sys") || has("gpu") || has("gl"))) return true;
+    if (threads == ir::kSomeThreads) {
+      fence_running_threads(context, has("sys"));
+    } else {
+      context.emit.append(ir::MemoryFence{has("sys"), threads});
+    }
     return true;
   }
   if ((opcode == "bar" || opcode == "barrier") && has("sync") && !has("warp") && !has("cluster")) {
-    if (by_one_thread || instruction.operands.size() != 1) refuse_instruction(instruction);
+    if (threads != ir::kEveryThread || instruction.operands.size() != 1) refuse_instruction(instruction);
     meet_threads(context);
     return true;
   }
-  if (opcode == "griddepcontrol" && !by_one_thread) {
+  if (opcode == "griddepcontrol" && threads == ir::kEveryThread) {
     if (has("wait")) context.launch.machine->wait_for_earlier_grid(context.emit);
     return true;
   }

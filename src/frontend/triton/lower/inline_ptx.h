@@ -40,7 +40,7 @@ ir::Comparison comparison_of(const ptx::Instruction& setp);
 std::optional<ir::ExprId> uniform_register(Context& context, std::string_view name);
 
 // Lowers a fence, a barrier or a hint, and returns whether the instruction is one.
-bool lower_ordering_instruction(Context& context, const ptx::Instruction& instruction, bool by_one_thread);
+bool lower_ordering_instruction(Context& context, const ptx::Instruction& instruction, ir::Threads threads);
 
 // For each member of the multicast that `address` lies in or near, what to add to an address to reach that
 // member.

@@ -27,6 +27,7 @@ struct RunningLanes {
   int64_t count = 1;
   int64_t copies = 1;            // how many threads run each
   bool is_every_thread = false;  // all the program's threads run the one lane
+  int64_t first_thread = 0;      // that runs the first
 };
 
 // A tensor with fewer lanes than there are threads is repeated over them.
@@ -40,7 +41,8 @@ RunningLanes running_lanes_of(const Context& context, const Assembly& assembly) 
       *running.rbegin() - *running.begin() + 1 != std::ssize(running))
     throw Unmodelled{"inline PTX in a branch that scattered lanes take"};
   return {*running.begin(), std::ssize(running),
-          (std::ssize(*context.active_threads) + std::ssize(running) - 1) / std::ssize(running)};
+          (std::ssize(*context.active_threads) + std::ssize(running) - 1) / std::ssize(running), false,
+          context.active_threads->front()};
 }
 
 // One lane's run of the text.
@@ -64,6 +66,10 @@ class LaneProgram {
     size_t head = SIZE_MAX;
     size_t tail = SIZE_MAX;
   };
+
+  ir::Threads own_threads() const {
+    return lanes_.is_every_thread ? ir::kEveryThread : thread_of_lanes(lanes_.count, lanes_.first_thread);
+  }
 
   ir::ScalarId register_named(const std::string& name) {
     const auto [entry, is_new] = registers_.try_emplace(name);
@@ -151,7 +157,7 @@ class LaneProgram {
 
   void lower_instruction(const ptx::Instruction& instruction) {
     const std::string& opcode = instruction.opcode;
-    if (lower_ordering_instruction(context_, instruction, !lanes_.is_every_thread)) return;
+    if (lower_ordering_instruction(context_, instruction, own_threads())) return;
     const DType type = type_named_by(instruction);
     if (is_float(type)) refuse_instruction(instruction);
     if (opcode == "atom" || opcode == "red" || opcode == "multimem" || opcode == "ld" || opcode == "st")
@@ -202,7 +208,7 @@ class LaneProgram {
                                     emit_.constant(address.offset)),
             .bytes = static_cast<int32_t>(size_of(type)),
             .sharing = is_private ? ir::Word::Sharing::kNothing : ir::Word::Sharing::kAtomics,
-            .by_one_thread = instruction.opcode != "ld" || !lanes_.is_every_thread}};
+            .threads = instruction.opcode != "ld" && lanes_.copies > 1 ? ir::kSomeThreads : own_threads()}};
   }
 
   void lower_word_instruction(const ptx::Instruction& instruction, DType type) {
@@ -229,18 +235,13 @@ class LaneProgram {
 
   void send_to_members(const ptx::Instruction& instruction, ir::Atomic atomic) {
     if (!has_qualifier(instruction, "red")) refuse_instruction(instruction);
-    // Its default scope is the system, and its members get it in no order.
+    // Its default scope is the system.
     atomic.ordering.system = !has_qualifier(instruction, "gpu");
     const ir::ExprId address = atomic.word->address;
-    const std::vector<ir::ExprId> distances = distances_to_members(emit_, address);
-    for_each_lane(emit_, std::ssize(distances), [&](ir::ExprId member) {
-      ir::ExprId distance = distances.front();
-      for (int64_t i = 1; i < std::ssize(distances); ++i)
-        distance = emit_.select(emit_.binary(ir::ExprKind::kEqual, member, emit_.constant(i)), distances[i],
-                                distance);
+    for (const ir::ExprId distance : distances_to_members(emit_, address)) {
       atomic.word->address = emit_.binary(ir::ExprKind::kWrappingAdd, address, distance);
       emit_.append(atomic);
-    });
+    }
   }
 
   Context& context_;
@@ -263,8 +264,9 @@ std::vector<Value> lower_ptx_by_lane(Context& context, const Assembly& assembly)
   for (size_t i = 0; i < assembly.results.size(); ++i) {
     if (assembly.result_is_used[i]) writers.try_emplace(i, emit, assembly.results[i], assembly.shape);
   }
-  for_each_lane(emit, lanes.count, [&](ir::ExprId position) {
-    const ir::ExprId lane = emit.binary(ir::ExprKind::kAdd, position, emit.constant(lanes.first));
+  const auto run_lane = [&](ir::ExprId thread) {
+    const ir::ExprId lane =
+        emit.binary(ir::ExprKind::kAdd, thread, emit.constant(lanes.first - lanes.first_thread));
     LaneProgram program(context, assembly, lanes);
     if (assembly.lanes_are_threads) program.assign("%tid.x", lane);
     for (size_t i = 0; i < operands.size(); ++i)
@@ -274,7 +276,8 @@ std::vector<Value> lower_ptx_by_lane(Context& context, const Assembly& assembly)
       if (const auto value = program.value_if_set(fmt::format("${}", position_of_result)))
         writer.set(emit, lane, *value);
     }
-  });
+  };
+  for_each_lane(emit, lanes.count, run_lane, lanes.first_thread);
   std::vector<Value> results(assembly.results.size());
   for (const auto& [position, writer] : writers) results[position] = writer.finish(context);
   return results;

@@ -152,7 +152,8 @@ class TensorProgram {
     const bool is_partial = context_.active_threads || !skips_.empty() || !instruction.guard.empty();
     const bool orders = opcode == "fence" || opcode == "membar";
     if (orders && (!skips_.empty() || !instruction.guard.empty())) refuse_instruction(instruction);
-    if (lower_ordering_instruction(context_, instruction, is_partial)) return;
+    if (lower_ordering_instruction(context_, instruction, is_partial ? ir::kSomeThreads : ir::kEveryThread))
+      return;
     if (opcode == "ld" || (opcode == "multimem" && has_qualifier(instruction, "ld_reduce")))
       return lower_ld(instruction);
     if (opcode == "st" || opcode == "red" || opcode == "multimem") return lower_st(instruction);
@@ -237,6 +238,8 @@ class TensorProgram {
                           .shape = emit_.constants(with_parts(elements)),
                           .strides = emit_.constants(Dims::filled(shape_.size(), 0)),
                           .offsets = column(read(address.atoms.front(), DType::kI64))};
+    pointers.threads = running_threads(context_);
+    pointers.vector_bytes = static_cast<int32_t>(elements * static_cast<int64_t>(size_of(type)));
     pointers.strides.push_back(emit_.constant(static_cast<int64_t>(size_of(type))));
     if (const std::optional<ir::Region> lanes = running_lanes()) pointers.mask = column(*lanes);
     return pointers;
@@ -291,9 +294,10 @@ class TensorProgram {
     const ptx::Operand& from = store.operands[1];
     const ir::Region value =
         as(joined(from, is_pair(store) ? unsigned_type_of_size(2 * size_of(type)) : type), type);
+    ir::Pointers pointers = pointers_of(address, type, std::ssize(from.atoms) * (is_pair(store) ? 2 : 1));
+    pointers.are_multicast = store.opcode == "multimem";
     emit_.append(ir::Store{
-        pointers_of(address, type, std::ssize(from.atoms) * (is_pair(store) ? 2 : 1)), value,
-        adds ? ir::Store::Combine::kAdd : ir::Store::Combine::kReplace,
+        std::move(pointers), value, adds ? ir::Store::Combine::kAdd : ir::Store::Combine::kReplace,
         has_qualifier(store, "sys") || (store.opcode == "multimem" && !has_qualifier(store, "gpu"))});
   }
 

@@ -20,7 +20,6 @@ class Machine {
     bool barrier_before_release = false;
     bool barrier_after_acquire = false;
     bool has_volatile_spin = false;
-    bool has_nvshmem_fence = false;
   };
 
   Machine(const Traits& traits, int32_t rank, HostCounters& counters)
@@ -38,9 +37,6 @@ class Machine {
 
   // Whether any kernel of this stage has a volatile load of a scalar, or inline assembly with `ld.volatile`.
   bool has_volatile_spin() const { return traits_.has_volatile_spin; }
-
-  // Whether any kernel of this stage calls `nvshmem_fence`.
-  bool has_nvshmem_fence() const { return traits_.has_nvshmem_fence; }
 
   // For the launch that is lowered next: the wait that ends when the kernel before it has, if the two
   // overlap.

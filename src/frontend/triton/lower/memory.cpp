@@ -32,6 +32,7 @@ void load_lanes(Context& context, const mlir::Operation& operation, const LoadOp
   // Each thread loads a scalar for itself.
   if (!shape.empty()) require_all_lanes(context, shape);
   ir::Load load{.from = pointers_to(emit, *operands.pointer, operands.mask, shape), .until = until};
+  load.from.threads = running_threads(context);
   if (operands.other != nullptr) load.other = operand_of(emit, *operands.other);
   const ir::Region output = load.output = emit.new_tensor(stored_type(type));
   emit.append(std::move(load));
@@ -51,7 +52,8 @@ void load_volatile_word(Context& context, const mlir::Operation& operation, cons
   if (operands.other != nullptr)
     result.set(emit, 0, LaneReader(emit, *operands.other, {}).at(emit, emit.constant(0)));
   const ir::Word word{.address = operands.pointer->scalar,
-                      .bytes = static_cast<int32_t>(size_of(stored_type(type)))};
+                      .bytes = static_cast<int32_t>(size_of(stored_type(type))),
+                      .threads = running_threads(context)};
   under_scalar_mask(emit, operands.mask,
                     [&] { result.set(emit, 0, read_word(emit, {.ordering = kVolatile, .word = word})); });
   context.define(operation, result.finish(context));
@@ -59,10 +61,8 @@ void load_volatile_word(Context& context, const mlir::Operation& operation, cons
 
 // A volatile spin may be waiting for a plain store, so that must change its counter.
 bool may_end_a_spin(Context& context, const Value& value) {
-  const bool is_small =
-      size_of(value.type.element) <= sizeof(int32_t) || context.emit.exprs().constant_value(value.scalar);
   return context.launch.machine->has_volatile_spin() && value.type.kind == mlir::Type::Kind::kNumber &&
-         value.type.shape.empty() && is_integer(value.type.element) && is_small;
+         value.type.shape.empty() && is_integer(value.type.element);
 }
 
 void lower_thread_barrier(Context& context, const mlir::Operation& /*operation*/) { meet_threads(context); }
@@ -120,6 +120,8 @@ void lower_poll(Context& context, const mlir::Operation& operation) {
   const ir::ExprId bits = LaneReader(emit, sentinel, sentinel.type.shape).at(emit, emit.constant(0));
   load_lanes(context, operation, operands_of_load(context, operation, 1),
              ir::Load::Until{bits, operation.number("equal") == 1});
+  // The test of such a loop takes in the lanes of all the threads.
+  meet_threads(context);
 }
 
 void lower_store(Context& context, const mlir::Operation& operation) {
@@ -134,15 +136,15 @@ void lower_store(Context& context, const mlir::Operation& operation) {
     throw Unmodelled{"a store of a scalar that differs by thread"};
   require_all_lanes(context, shape);
   if (!may_end_a_spin(context, value)) {
-    emit.append(ir::Store{pointers_to(emit, pointer, mask, shape), operand_of(emit, value)});
+    ir::Pointers pointers = pointers_to(emit, pointer, mask, shape);
+    pointers.threads = storing_threads(context, shape);
+    emit.append(ir::Store{std::move(pointers), operand_of(emit, value)});
     return;
   }
-  // A constant is a flag. Any other value may be state that the program has just loaded, and the order of
-  // such accesses among its threads is not checked.
   const ir::Word word{.address = pointer.scalar,
                       .bytes = static_cast<int32_t>(size_of(value.type.element)),
                       .sharing = ir::Word::Sharing::kSpins,
-                      .by_one_thread = emit.exprs().constant_value(value.scalar).has_value()};
+                      .threads = 0};
   under_scalar_mask(emit, mask, [&] {
     emit.append(ir::Atomic{
         .kind = ir::Atomic::Kind::kStore, .value = value.scalar, .ordering = kVolatile, .word = word});

@@ -7,6 +7,7 @@
 #include <limits>
 #include <set>
 
+#include "frontend/triton/lower/access.h"
 #include "frontend/triton/lower/nvshmem_call.h"
 #include "frontend/triton/lower/words.h"
 
@@ -74,13 +75,13 @@ ir::ExprId moved_to_pe(const NvshmemCall& call, ir::ExprId address, ir::ExprId p
 
 // The operands are the destination, the source, the size, and last the PE.
 void nvshmem_put(const NvshmemCall& call, ir::Copy::Done done) {
-  call.emit.append(
-      ir::Copy{call.operands[1], call.on_pe(call.operands[0], call.operands.back()), call.operands[2], done});
+  call.emit.append(ir::Copy{call.operands[1], call.on_pe(call.operands[0], call.operands.back()),
+                            call.operands[2], done, call.threads});
 }
 
 void nvshmem_get(const NvshmemCall& call, ir::Copy::Done done) {
-  call.emit.append(
-      ir::Copy{call.on_pe(call.operands[1], call.operands[3]), call.operands[0], call.operands[2], done});
+  call.emit.append(ir::Copy{call.on_pe(call.operands[1], call.operands[3]), call.operands[0],
+                            call.operands[2], done, call.threads});
 }
 
 // The last four operands are the signal's address, the value, what to do with it, and the PE.
@@ -97,17 +98,16 @@ void nvshmem_signal(const NvshmemCall& call, ir::Word::Timing timing) {
   const bool adds = action == kNvshmemSignalAdd;
   // A signal by itself orders nothing, and the first thread to send it has not waited for the others.
   const bool is_alone = timing == ir::Word::Timing::kLater;
-  // But a signal that a fence holds behind a put announces that put, which in the IR only a release does.
-  const bool releases = !is_alone || call.machine.has_nvshmem_fence();
   emit.append(
       ir::Atomic{.kind = adds ? ir::Atomic::Kind::kFetchAdd : ir::Atomic::Kind::kStore,
                  .value = emit.binary(ir::ExprKind::kWrappingMul, call.operands[first + 1],
                                       emit.constant(adds ? call.callers : 1)),
-                 .ordering = {.acquires = false, .releases = releases},
+                 .ordering = {.acquires = false, .releases = !is_alone},
                  .word = ir::Word{.address = call.on_pe(call.operands[first], call.operands[first + 3]),
                                   .bytes = 8,
                                   .timing = timing,
-                                  .by_one_thread = is_alone}});
+                                  .threads = is_alone && call.threads == ir::kEveryThread ? ir::kSomeThreads
+                                                                                          : call.threads}});
 }
 
 void nvshmem_put_with_signal(const NvshmemCall& call, ir::Copy::Done done) {
@@ -138,14 +138,14 @@ ir::ExprId nvshmem_wait(const NvshmemCall& call, DType type) {
   };
   const ir::Word word{.address = emit.keep(call.operands[0]),
                       .bytes = static_cast<int32_t>(size_of(type)),
-                      .by_one_thread = call.by_one_thread};
+                      .threads = call.threads};
   return spin(emit, {.ordering = {.releases = false}, .word = word},
               [&](ir::ExprId seen) { return compared(emit, ordered(seen), comparison, ordered(bound)); });
 }
 
 void nvshmem_fence(const NvshmemCall& call) {
   call.emit.append(ir::Fence{});
-  call.emit.append(ir::MemoryFence{.by_one_thread = call.by_one_thread});
+  call.emit.append(ir::MemoryFence{.threads = call.threads});
 }
 
 // A function has one of `does`, `gives` and `typed`.
@@ -255,7 +255,7 @@ bool lower_nvshmem_call(Context& context, const mlir::Operation& operation) {
                          .symbol = symbol,
                          .operands = nvshmem_operands(context, operation, symbol),
                          .callers = count_nvshmem_callers(context, name.caller, symbol),
-                         .by_one_thread = context.active_threads.has_value()};
+                         .threads = running_threads(context)};
   const bool threads_meet = name.caller == NvshmemName::Caller::kBlock;
   if (threads_meet) emit.append(ir::ThreadBarrier{});
   if (function->does != nullptr) function->does(call);

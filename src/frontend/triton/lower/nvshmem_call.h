@@ -18,7 +18,7 @@ struct NvshmemCall {
   // How many threads, warps or blocks of the program each make the call. Nothing in Triton keeps a call with
   // scalar operands to one of them.
   int64_t callers = 1;
-  bool by_one_thread = false;  // only some of the program's threads come to it
+  ir::Threads threads = ir::kEveryThread;  // that come to it
 
   // The address on that PE of this rank's symmetric address. It reports a PE that does not exist.
   ir::ExprId on_pe(ir::ExprId address, ir::ExprId pe) const;

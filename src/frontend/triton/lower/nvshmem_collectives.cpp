@@ -59,7 +59,7 @@ ir::ExprId address_of_part(Emitter& emit, ir::ExprId start, ir::ExprId part, ir:
 
 void lower_nvshmem_quiet(const NvshmemCall& call) {
   call.emit.append(ir::Quiet{});
-  call.emit.append(ir::MemoryFence{.by_one_thread = call.by_one_thread});
+  call.emit.append(ir::MemoryFence{.threads = call.threads});
 }
 
 void lower_nvshmem_sync(const NvshmemCall& call) {

@@ -33,11 +33,16 @@ ir::ExprId compared(Emitter& emit, ir::ExprId left, ir::Comparison comparison, i
   return ir::kNone;
 }
 
-void for_each_lane(Emitter& emit, int64_t count, const std::function<void(ir::ExprId lane)>& body) {
-  if (count == 1) return body(emit.constant(0));
+void for_each_lane(Emitter& emit, int64_t count, const std::function<void(ir::ExprId lane)>& body,
+                   int64_t first) {
+  if (count == 1) return body(emit.constant(first));
   const ir::ScalarId lane = emit.builder.new_scalar("lane");
   ir::Block block = emit.builder.collect([&] { body(emit.read(lane)); });
-  emit.append(ir::Parallel{lane, emit.constant(0), emit.constant(count), std::move(block)});
+  emit.append(ir::Parallel{lane, emit.constant(first), emit.constant(first + count), std::move(block)});
+}
+
+ir::Threads thread_of_lanes(int64_t count, int64_t first) {
+  return count == 1 ? static_cast<ir::Threads>(first) : ir::kThreadOfLane;
 }
 
 }  // namespace flowverify::triton
