@@ -24,6 +24,12 @@ def show_kernels(build: Path) -> None:
         show(row.work, row.figure, row.baseline, row.unit, f">= {row.target}", row.ratio >= row.target)
 
 
+def show_triton(build: Path) -> None:
+    import triton_jobs  # likewise
+
+    show_jobs(triton_jobs.measure(build))
+
+
 GROUPS: dict[str, Callable[[Path], None]] = {
     "recordings": lambda build: show_jobs(jobs.recordings(build)),
     "moe": lambda build: show_jobs(jobs.moe(build)),
@@ -33,6 +39,7 @@ GROUPS: dict[str, Callable[[Path], None]] = {
     "barriers": lambda build: show_jobs(jobs.barriers(build)),
     "analysis": lambda build: show_jobs(jobs.analysis(build)),
     "kernels": show_kernels,
+    "triton": show_triton,
 }
 
 if __name__ == "__main__":

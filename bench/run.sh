@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds the benchmarks and prints each figure beside its baseline from the same run. Use an idle machine.
 #
-#   bench/run.sh [recordings] [moe] [growth] [agents] [protocols] [barriers] [analysis] [kernels]      (default: all)
+#   bench/run.sh [recordings] [moe] [growth] [agents] [protocols] [barriers] [analysis] [kernels] [triton]      (default: all)
 set -euo pipefail
 source "$(dirname "$0")/../launch/common.sh"
 
@@ -10,4 +10,4 @@ use_python_packages "$root/bench/requirements.txt"
 use_shared_recordings
 configure "$build" -DFLOWVERIFY_BENCH=ON
 cmake --build "$build" --parallel "$(nproc)" --target benchmarks
-exec python "$root/bench/run.py" "$build" "$@"
+PYTHONPATH=$root/python/src exec python "$root/bench/run.py" "$build" "$@"

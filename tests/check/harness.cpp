@@ -42,11 +42,15 @@ Traced run_text(std::string_view text, int ranks) {
 
 Searched search_text(std::string_view text, int ranks, int64_t budget) {
   const fv::Compiled compiled = fv::compile(text, "test.fv", {.ranks = ranks});
+  return search_program(compiled.kernel, compiled.launches, budget);
+}
+
+Searched search_program(const ir::Program& program, int launches, int64_t budget) {
   ScheduleSearch search(budget);
   Searched searched;
   for (std::optional<trace::Steering> steering = trace::Steering(); steering;) {
-    const auto traces = condensed(traces_of(compiled.kernel, compiled.launches, *steering));
-    Analysis analysis = analyse(compiled.kernel, traces, {}, search.contended());
+    const auto traces = condensed(traces_of(program, launches, *steering));
+    Analysis analysis = analyse(program, traces, {}, search.contended());
     std::vector<Finding> findings = merge({&analysis.causes, 1});
     note_choices(analysis.choices, *steering, findings);
     if (has_error(findings) || has(findings, FindingKind::kUnsupported) || searched.findings.empty())

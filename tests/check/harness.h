@@ -29,6 +29,7 @@ struct Searched {
   std::string why_incomplete;
 };
 Searched search_text(std::string_view text, int ranks, int64_t budget = limits::kDefaultSchedules);
+Searched search_program(const ir::Program& program, int launches, int64_t budget = limits::kDefaultSchedules);
 
 // These two are for one run, and add a kUnsupported finding if that has choices.
 std::vector<Finding> findings_of(const ir::Program& program, std::span<const trace::Trace> traces,

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.importorskip("triton")
+pytest.importorskip("triton.language")
 
 import torch
 import triton

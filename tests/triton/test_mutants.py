@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-pytest.importorskip("triton")
+pytest.importorskip("triton.language")
 
 import protocols
 from mutants import write_mutants

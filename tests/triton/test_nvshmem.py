@@ -47,10 +47,12 @@ def pass_on_in_rounds(inbox, source, flag, n, LAST: tl.constexpr):
 @triton.jit
 def store_and_announce(inbox, source, flag, n, HOW: tl.constexpr):
     lanes = tl.arange(0, 16)
+    if HOW == "fence first":
+        nvshmem.fence()
     tl.store(source + lanes, tl.load(source + lanes, lanes < n) * 2, lanes < n)
     if HOW != "no barrier":
         tl.debug_barrier()
-    if HOW != "no fence":
+    if HOW != "no fence" and HOW != "fence first":
         nvshmem.fence()
     nvshmem.signal_op(flag.to(tl.int64), tl.full((), 1, tl.int64), SET, (nvshmem.my_pe() + 1) % nvshmem.n_pes())
     nvshmem.signal_wait_until(flag, EQUAL, 1)
@@ -133,6 +135,10 @@ def test_a_signal_announces_the_stores_of_other_threads_only_after_a_barrier_and
     assert check(store_and_announce, "both", doubled)
     assert "race" in kinds(check(store_and_announce, "no barrier", doubled))
     assert "race" in kinds(check(store_and_announce, "no fence", doubled))
+
+
+def test_a_fence_does_not_announce_the_store_after_it():
+    assert "race" in kinds(check(store_and_announce, "fence first", lambda xs, rank: 2 * xs[rank - 1]))
 
 
 def test_every_thread_of_a_program_adds_its_own_signal():

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-pytest.importorskip("triton")
+pytest.importorskip("triton.language")
 
 import protocols
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "check/explain/diagram_builder.h"
+
 namespace flowverify::check {
 namespace {
 
@@ -99,6 +101,25 @@ std::string explain_inversion(const Describer& describer, const Counter& counter
       "from that",
       describer.whose(inversion.second->ref()), full_name_of(describer, counter),
       describer.whose(inversion.first->ref()));
+}
+
+Finding explain_slow_thread(const Describer& describer, const Use& spin, const Use& change) {
+  DiagramBuilder picture(describer);
+  picture.blame(picture.step(spin.ref()));
+  picture.blame(picture.step(change.ref()));
+  picture.link(spin.ref(), change.ref(), Diagram::Link::kMissing);
+  Finding finding{
+      .message = fmt::format("a slow thread of {} may wait for ever for {}: {} can make it {} first",
+                             describer.who(spin.ref()), describer.condition(spin),
+                             describer.the(change.ref()), change.level),
+      .sites = {describer.site(spin.ref()), describer.site(change.ref())},
+      .notes = {fmt::format("each thread runs the spin by itself, and {} does not follow them all",
+                            describer.whose(change.ref()))},
+      .diagram = picture.finish()};
+  if (describer.in_one_thread(spin.ref(), change.ref()))
+    finding.notes.push_back(
+        fmt::format("help: put {} after the spin", describer.program().language.thread_barrier));
+  return finding;
 }
 
 }  // namespace flowverify::check

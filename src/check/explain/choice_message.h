@@ -20,4 +20,8 @@ std::vector<Telling> explain_choices(const Describer& describer, std::span<const
 // Why a search cannot be complete, for a use that can land before a store which it weakly follows.
 std::string explain_inversion(const Describer& describer, const Counter& counter, const Clash& inversion);
 
+// For a spin that every thread of an agent runs, and whose value `change` can take away before the last has
+// seen it.
+Finding explain_slow_thread(const Describer& describer, const Use& spin, const Use& change);
+
 }  // namespace flowverify::check

@@ -49,6 +49,7 @@ class ChoiceFinder {
       made_[at].is_pick ? add_other_picks(at) : add_places(at, source.counter());
     }
     report_clashes(causes);
+    report_slow_spins(causes);
     tell_story();
     if (choices_.alternatives.empty()) return std::move(choices_);
     const Use& first = *made_[choices_.alternatives.front().decision].use;
@@ -90,11 +91,33 @@ class ChoiceFinder {
     choices_.alternatives.push_back(std::move(alternative));
   }
 
+  bool is_spin_of_every_thread(const Use& read) const {
+    const ir::StatementId statement = orders_.graph().event(read.ref()).statement;
+    const auto* atomic = std::get_if<ir::Atomic>(&describer_.program().statements[statement].action);
+    return atomic != nullptr && atomic->word && atomic->word->threads == ir::kEveryThread &&
+           !atomic->writes();
+  }
+
+  void report_slow_spins(Causes& causes) const {
+    for (const std::pair<const Use*, const Use*>& missed : slow_spins_) {
+      const Use& spin = *missed.first;
+      causes.add(FindingKind::kDeadlock, {line_key(describer_.where(spin.ref()))}, spin.source->memory.owner,
+                 {spin.rank, ir::kNone},
+                 [&] { return explain_slow_thread(describer_, spin, *missed.second); });
+    }
+  }
+
   void add_places(int32_t at, const trace::CounterId& counter) {
     const Use& use = *made_[at].use;
     OtherHistories& history = histories_.at(counter);
     const std::vector<const Use*>& changes = history.changes();
     for (const OtherPlace& place : history.places_for(use)) {
+      // No run can hold one thread back while its agent goes on. But a load changes nothing, so none is
+      // needed.
+      if (place.misses && place.version > use.version && is_spin_of_every_thread(use)) {
+        slow_spins_.emplace_back(&use, changes[place.version - 1]);
+        continue;
+      }
       Alternative alternative{.decision = at,
                               .turn = {counter, use.source->name, place.version},
                               .is_pick = made_[at].is_pick,
@@ -221,9 +244,10 @@ class ChoiceFinder {
 
   const Describer& describer_;
   Orders& orders_;
-  std::map<trace::CounterId, OtherHistories> histories_;  // of the contended counters
-  std::vector<Made> made_;                                // by decision
-  std::map<int32_t, trace::Turn> earliest_;               // by decision, its first alternative
+  std::map<trace::CounterId, OtherHistories> histories_;       // of the contended counters
+  std::vector<std::pair<const Use*, const Use*>> slow_spins_;  // each with the change that it can come after
+  std::vector<Made> made_;                                     // by decision
+  std::map<int32_t, trace::Turn> earliest_;                    // by decision, its first alternative
   CounterSet with_choices_;
   Choices choices_;
 };

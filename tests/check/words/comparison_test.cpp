@@ -12,7 +12,9 @@
 
 #include "../harness.h"
 #include "explorer.h"
+#include "frontend/fv/compile.h"
 #include "generator.h"
+#include "in_memory.h"
 #include "mutations.h"
 
 namespace flowverify::word_judge {
@@ -154,6 +156,32 @@ TEST(WordJudge, AgreesWithTheExplorerOfAllSchedules) {
   for (const auto& [why, count] : unchecked) fmt::print("unchecked {}: {}\n", count, why);
   EXPECT_LE(all["unchecked"], (programs + 19) / 20);
   EXPECT_LE(all["too large"], (programs + 99) / 100);
+}
+
+// Every other program's words start at a value other than 0.
+TEST(WordJudge, AgreesWhenTheCountersAreWordsInMemory) {
+  const int programs = setting("FLOWVERIFY_PROGRAMS", kDefaultPrograms);
+  const uint32_t first_seed = setting("FLOWVERIFY_FIRST_SEED", 0);
+  Tally all;
+  for (uint32_t seed = first_seed; seed < first_seed + programs; ++seed) {
+    Program program = generate(seed).program;
+    Trial trial{.text = write_out(program)};
+    const fv::Compiled compiled =
+        fv::compile(trial.text, "test.fv", {.ranks = static_cast<int>(program.ranks.size())});
+    const std::optional<ir::Program> moved = with_words_for_counters(compiled.kernel, seed % 2);
+    if (!moved) continue;
+    trial.truth = explore(program);
+    if (trial.truth.faults.contains(FaultKind::kAmbiguousWait)) continue;
+    trial.searched = check::search_program(*moved, compiled.launches);
+    all.count(trial);
+    EXPECT_EQ(trial.disagreement(), "")
+        << "seed " << seed << "\n"
+        << trial.text << to_text(trial.truth) << check::to_text(trial.searched.findings);
+  }
+  Tally::print_heading();
+  all.print("all");
+  EXPECT_GE(all["programs"], programs / 4);
+  EXPECT_LE(all["unchecked"], (all["programs"] + 19) / 20);
 }
 
 }  // namespace
