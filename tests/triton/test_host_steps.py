@@ -164,6 +164,28 @@ def test_a_launch_that_overlaps_must_wait_for_the_earlier_grid(waits):
     assert_verdict(check(step, plus(2), ranks=1), waits)
 
 
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_launch_overlaps_a_torch_operation_too(waits):
+    def step(x):
+        y = torch.empty_like(x)
+        add_one[(1,)](y, x + 1, N, WAITS=waits, launch_pdl=True)
+        return {"y": y}
+
+    assert_verdict(check(step, plus(2), ranks=1), waits)
+
+
+def test_a_launch_that_overlaps_follows_uploads_and_what_a_torch_operation_reads():
+    def step(x):
+        middle = torch.empty_like(x)
+        add_one[(1,)](middle, x, N, launch_pdl=True)
+        y = middle + 1
+        add_one[(1,)](middle, x, N, launch_pdl=True)
+        add_one[(1,)](middle, torch.ones(N).cuda(), N, launch_pdl=True)
+        return {"y": y}
+
+    assert_verdict(check(step, plus(2), ranks=1), True)
+
+
 @pytest.mark.parametrize("lets_go_first", [False, True])
 def test_a_third_launch_follows_the_first_only_if_the_second_waits_before_it_lets_go(lets_go_first):
     def step(x):

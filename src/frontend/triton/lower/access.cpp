@@ -181,7 +181,8 @@ void require_all_lanes(const Context& context, const Dims& shape) {
 
 ir::Threads running_threads(const Context& context) {
   if (!context.active_threads) return ir::kEveryThread;
-  return context.active_threads->size() == 1 ? context.active_threads->front() : ir::kSomeThreads;
+  if (context.active_threads->size() == 1) return context.active_threads->front();
+  return context.own_thread ? ir::kThreadOfLane : ir::kSomeThreads;
 }
 
 ir::Threads storing_threads(const Context& context, const Dims& shape) {
@@ -191,6 +192,10 @@ ir::Threads storing_threads(const Context& context, const Dims& shape) {
 }
 
 void fence_running_threads(Context& context, bool system) {
+  if (context.own_thread) {
+    context.emit.append(ir::MemoryFence{system, running_threads(context)});
+    return;
+  }
   for (const ir::Threads thread : context.active_threads.value_or(std::vector{ir::kEveryThread}))
     context.emit.append(ir::MemoryFence{system, thread});
 }

@@ -58,9 +58,9 @@ class AtomicLowering {
   bool result_is_used() const {
     return !operation_.results.empty() && context_.kernel.is_used[operation_.results.front()];
   }
-  bool is_meant_for_others() const {
-    return semantics_ == Semantics::kRelease || scope_ == AtomicScope::kSystem;
-  }
+  // Triton's default both acquires and releases, so only a release by itself shows an intent to signal.
+  bool only_releases() const { return semantics_ == Semantics::kRelease; }
+  bool has_system_scope() const { return scope_ == AtomicScope::kSystem; }
   const Value* operand_if_given(size_t position) const {
     return position < operation_.operands.size() ? &context_.operand(operation_, position) : nullptr;
   }
@@ -129,16 +129,21 @@ class AtomicLowering {
   }
 
   void meet_before() {
-    if (releases() && context_.launch.machine->barrier_before_release() && !context_.active_threads)
-      meet_threads(context_);
+    if (releases() && context_.launch.machine->barrier_before_release()) add_barrier();
   }
 
   // The one thread that has read a word hands it to the others through shared memory, which takes a barrier.
   void meet_after() {
     const bool hands_on = result_is_used() && shape().product() < context_.launch.threads;
-    if ((waits_ || hands_on || (acquires() && context_.launch.machine->barrier_after_acquire())) &&
-        !context_.active_threads)
-      meet_threads(context_);
+    if (waits_ || hands_on || (acquires() && context_.launch.machine->barrier_after_acquire())) add_barrier();
+  }
+
+  // The compiler puts it beside the atomic even in a branch, where the other threads never come to it.
+  void add_barrier() {
+    if (context_.active_threads)
+      throw Unmodelled{operation_.name +
+                       ", which Triton gives a barrier, in a branch that only some threads take"};
+    meet_threads(context_);
   }
 
   Context& context_;
@@ -215,8 +220,9 @@ void lower_atomic_update(Context& context, const mlir::Operation& operation) {
   const UpdateRule& rule = kUpdateRules[static_cast<size_t>(kind) - 1];
   const DType type =
       rule.is_unsigned ? unsigned_type_of_size(size_of(value.type.element)) : stored_type(value.type);
-  const bool may_signal = kind != UpdateKind::kFloatAdd && lowering.shape().product() <= kMostSignalLanes &&
-                          (kind == UpdateKind::kAdd || lowering.is_meant_for_others());
+  const bool looks_like_flags = lowering.shape().product() <= kMostSignalLanes &&
+                                (kind == UpdateKind::kAdd || lowering.has_system_scope());
+  const bool may_signal = kind != UpdateKind::kFloatAdd && (lowering.only_releases() || looks_like_flags);
   if (!lowering.result_is_used() && !may_signal)
     return lowering.on_data(reinterpreted(context.emit, operand_of(context.emit, value), type), rule.combine,
                             mask);

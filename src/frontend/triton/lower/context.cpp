@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "frontend/triton/lower/branches.h"
+#include "frontend/triton/lower/own_threads.h"
 #include "frontend/triton/lower/rules.h"
 
 namespace flowverify::triton {
@@ -93,6 +94,31 @@ std::vector<Value> Context::operands(const mlir::Operation& operation) const {
   return all;
 }
 
+const Value* Context::value_in_scope(mlir::ValueId id) const {
+  const std::optional<Value>& value = values_.at(id);
+  return value ? &*value : nullptr;
+}
+
+void Context::as_one_thread(std::vector<int32_t> threads, ir::ExprId thread,
+                            std::map<mlir::ValueId, Value> own, const std::function<void()>& body) {
+  std::optional<std::vector<int32_t>> other_threads = std::move(threads);
+  std::optional<ir::ExprId> other_thread = thread;
+  const auto swap_views = [&] {
+    std::swap(active_threads, other_threads);
+    std::swap(own_thread, other_thread);
+    for (auto& [id, value] : own) std::swap(*values_[id], value);
+  };
+  swap_views();
+  try {
+    const Scope scope(*this);
+    body();
+  } catch (...) {
+    swap_views();
+    throw;
+  }
+  swap_views();
+}
+
 const mlir::Type& Context::result_type(const mlir::Operation& operation, size_t position) const {
   if (position >= operation.results.size()) refuse("it has only {} results", operation.results.size());
   return kernel.types.at(operation.results[position]);
@@ -149,7 +175,7 @@ void Context::lower_operation(const mlir::Operation& operation) {
       const mlir::Type& type = kernel.types.at(result);
       if (type.kind == mlir::Type::Kind::kOther) throw Unmodelled{"the type " + type.text};
     }
-    rule->lower(*this, operation);
+    if (!lower_in_own_threads(*this, operation, *rule)) rule->lower(*this, operation);
   } catch (Unmodelled& unmodelled) {
     emit.note_unmodelled(std::move(unmodelled.what));
     for (const mlir::ValueId result : operation.results) {

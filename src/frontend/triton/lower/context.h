@@ -3,6 +3,7 @@
 // The state of lowering one launch of a kernel, and the tables of rules that lower its operations.
 
 #include <array>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -34,6 +35,8 @@ class Context {
   const Launch& launch;
   // The threads that are running, in rising order, inside a branch on their index. It is nothing if all are.
   std::optional<std::vector<int32_t>> active_threads;
+  // Where each of those runs as an agent of its own, that agent's thread. See own_threads.h.
+  std::optional<ir::ExprId> own_thread;
   // The region of a reduction, a scan or a map is written for scalars, and is applied to whole tensors of
   // this shape. It is nothing outside such a region.
   std::optional<Dims> region_lanes;
@@ -53,6 +56,12 @@ class Context {
   std::vector<Value> lower_region(const mlir::Region& region, std::vector<Value> arguments,
                                   std::string_view terminator);
   std::vector<Value> operands(const mlir::Operation& operation) const;
+  const Value* value_in_scope(mlir::ValueId id) const;  // or null
+
+  // Runs `body` for `thread`, which is one of `threads`, with `own` in place of those values in scope. What
+  // it defines is forgotten at its end.
+  void as_one_thread(std::vector<int32_t> threads, ir::ExprId thread, std::map<mlir::ValueId, Value> own,
+                     const std::function<void()>& body);
 
  private:
   class Scope;

@@ -44,6 +44,23 @@ struct BlockAccess {
   std::bitset<limits::kDimensions> is_clipped;  // by axis
 };
 
+// The TMA moves units of 16 bytes. `column` is the first index along the last axis.
+void require_tma_alignment(Emitter& emit, const Descriptor& descriptor, ir::ExprId column) {
+  constexpr int64_t kUnit = 16;
+  const auto require_multiple = [&](ir::ExprId bytes, std::string_view what) {
+    const ir::ExprId rest = emit.binary(ir::ExprKind::kBitAnd, bytes, emit.constant(kUnit - 1));
+    emit.require(emit.binary(ir::ExprKind::kEqual, rest, emit.constant(0)), FindingKind::kOutOfBounds,
+                 fmt::format("{} is not a multiple of {} bytes", what, kUnit));
+  };
+  require_multiple(descriptor.address, "a descriptor's base address");
+  for (int axis = 0; axis + 1 < descriptor.block.size(); ++axis)
+    require_multiple(descriptor.byte_stride(emit, axis),
+                     fmt::format("a descriptor's stride along axis {}", axis));
+  const ir::ExprId element_bytes = emit.constant(static_cast<int64_t>(size_of(descriptor.element)));
+  require_multiple(emit.binary(ir::ExprKind::kWrappingMul, column, element_bytes),
+                   "the offset of a block along its descriptor's last axis");
+}
+
 BlockAccess access_by_descriptor(Context& context, const mlir::Operation& operation, size_t first_index) {
   BlockAccess access{.descriptor = Descriptor(context.operand(operation, 0))};
   for (int axis = 0; axis < access.descriptor.block.size(); ++axis) {
@@ -51,6 +68,7 @@ BlockAccess access_by_descriptor(Context& context, const mlir::Operation& operat
     if (access.starts.back() == ir::kNone)
       throw Unmodelled{"an index of a descriptor that differs by thread"};
   }
+  if (!access.starts.empty()) require_tma_alignment(context.emit, access.descriptor, access.starts.back());
   access.is_clipped.set();
   return access;
 }
@@ -171,6 +189,7 @@ ir::Pointers pointers_to_rows(Context& context, const mlir::Operation& operation
   };
   const ir::ExprId first_column = context.operand(operation, 2).scalar;
   if (first_column == ir::kNone) throw Unmodelled{"an index of a descriptor that differs by thread"};
+  require_tma_alignment(emit, descriptor, first_column);
   const ir::Region given =
       emit.compute("cast", {full_tensor(emit, context.operand(operation, 1), {shape[0]})}, DType::kI64);
   const ir::Region rows = emit.compute("reshape", {given}, DType::kI64, Dims{shape[0], 1});

@@ -62,6 +62,41 @@ void flip_word(Emitter& emit, std::span<const int64_t> addresses, ir::ExprId lan
              .then = emit.builder.collect(flip)});
 }
 
+// A copy engine does such a copy, and any other takes a kernel.
+bool moves_only_bytes(const HostStep::Copy& copy) {
+  const auto& [from, to] = copy;
+  return from.type == to.type && from.bytes() == to.bytes() && from.is_dense() && to.is_dense();
+}
+
+HostWrites lower_reads_of(Emitter& emit, const HostStep::Copy& copy) {
+  const auto& [from, to] = copy;
+  const ir::Region values = load_view(emit, from);
+  return {{to, from.type == to.type ? values : emit.compute("cast", {values}, to.type, from.shape)}};
+}
+
+HostWrites lower_reads_of(Emitter& emit, const HostStep::Fill& fill) {
+  return {{fill.to, ir::Number{integer_as_wide_as(fill.to.type), emit.constant(fill.bits)}}};
+}
+
+HostWrites lower_reads_of(Emitter& emit, const HostStep::Compute& compute) {
+  ir::Compute statement{.operation = compute.operation, .attributes = compute.attributes};
+  for (const auto& input : compute.inputs) {
+    if (const auto* number = std::get_if<HostStep::Number>(&input)) {
+      statement.inputs.emplace_back(ir::Number{
+          number->type, is_float(number->type) ? ir::kNone : emit.constant(number->integer), number->real});
+    } else {
+      statement.inputs.emplace_back(load_view(emit, std::get<MemoryView>(input)));
+    }
+  }
+  for (const MemoryView& view : compute.outputs)
+    statement.outputs.push_back(emit.new_tensor(view.type, view.shape));
+  emit.append(statement);
+  HostWrites writes;
+  for (size_t i = 0; i < compute.outputs.size(); ++i)
+    writes.emplace_back(compute.outputs[i], statement.outputs[i]);
+  return writes;
+}
+
 }  // namespace
 
 void lower_host_step(Emitter& emit, const HostStep::Input& input, ir::BufferId argument) {
@@ -78,35 +113,34 @@ void lower_host_step(Emitter& emit, const HostStep::Output& output, ir::BufferId
   emit.append(ir::Load{.from = lanes_of_view(emit, output.from), .output = {argument}});
 }
 
+bool is_torch_kernel(const HostStep& step) {
+  if (const auto* copy = std::get_if<HostStep::Copy>(&step.action)) return !moves_only_bytes(*copy);
+  return std::holds_alternative<HostStep::Fill>(step.action) ||
+         std::holds_alternative<HostStep::Compute>(step.action);
+}
+
+HostWrites lower_host_reads(Emitter& emit, const HostStep& step) {
+  if (const auto* copy = std::get_if<HostStep::Copy>(&step.action)) return lower_reads_of(emit, *copy);
+  if (const auto* fill = std::get_if<HostStep::Fill>(&step.action)) return lower_reads_of(emit, *fill);
+  return lower_reads_of(emit, std::get<HostStep::Compute>(step.action));
+}
+
+void lower_host_writes(Emitter& emit, const HostWrites& writes) {
+  for (const auto& [view, values] : writes) store_view(emit, view, values);
+}
+
 void lower_host_step(Emitter& emit, const HostStep::Copy& copy) {
-  const auto& [from, to] = copy;
-  if (from.type == to.type && from.bytes() == to.bytes() && from.is_dense() && to.is_dense()) {
-    emit.append(ir::Copy{emit.constant(from.address), emit.constant(to.address), emit.constant(to.bytes())});
-    return;
-  }
-  const ir::Region values = load_view(emit, from);
-  store_view(emit, to, from.type == to.type ? values : emit.compute("cast", {values}, to.type, from.shape));
+  if (!moves_only_bytes(copy)) return lower_host_writes(emit, lower_reads_of(emit, copy));
+  emit.append(ir::Copy{emit.constant(copy.from.address), emit.constant(copy.to.address),
+                       emit.constant(copy.to.bytes())});
 }
 
 void lower_host_step(Emitter& emit, const HostStep::Fill& fill) {
-  store_view(emit, fill.to, ir::Number{integer_as_wide_as(fill.to.type), emit.constant(fill.bits)});
+  lower_host_writes(emit, lower_reads_of(emit, fill));
 }
 
 void lower_host_step(Emitter& emit, const HostStep::Compute& compute) {
-  ir::Compute statement{.operation = compute.operation, .attributes = compute.attributes};
-  for (const auto& input : compute.inputs) {
-    if (const auto* number = std::get_if<HostStep::Number>(&input)) {
-      statement.inputs.emplace_back(ir::Number{
-          number->type, is_float(number->type) ? ir::kNone : emit.constant(number->integer), number->real});
-    } else {
-      statement.inputs.emplace_back(load_view(emit, std::get<MemoryView>(input)));
-    }
-  }
-  for (const MemoryView& view : compute.outputs)
-    statement.outputs.push_back(emit.new_tensor(view.type, view.shape));
-  emit.append(statement);
-  for (size_t i = 0; i < compute.outputs.size(); ++i)
-    store_view(emit, compute.outputs[i], statement.outputs[i]);
+  lower_host_writes(emit, lower_reads_of(emit, compute));
 }
 
 void lower_host_step(Emitter& emit, const HostStep::WriteWord& write) {

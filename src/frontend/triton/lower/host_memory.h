@@ -18,4 +18,12 @@ void lower_host_step(Emitter& emit, const HostStep::WriteWord& write);
 void lower_host_step(Emitter& emit, const HostStep::WaitWord& wait);
 void lower_host_step(Emitter& emit, const HostStep::Handshake& handshake);
 
+// Whether PyTorch runs the step as a kernel, which a launch may overlap.
+bool is_torch_kernel(const HostStep& step);
+
+// The two halves of such a step. The first reads and computes, and gives what the second stores.
+using HostWrites = std::vector<std::pair<MemoryView, ir::Operand>>;
+HostWrites lower_host_reads(Emitter& emit, const HostStep& step);
+void lower_host_writes(Emitter& emit, const HostWrites& writes);
+
 }  // namespace flowverify::triton

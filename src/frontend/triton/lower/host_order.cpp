@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "frontend/triton/lower/host_memory.h"
 #include "ir/expr.h"
 
 namespace flowverify::triton {
@@ -79,7 +80,8 @@ class StepOrderer {
   bool may_overlap(const HostStep& step, int32_t previous) const {
     const auto* launch = std::get_if<HostStep::Launch>(&step.action);
     return launch != nullptr && launch->overlaps && previous != ir::kNone &&
-           std::holds_alternative<HostStep::Launch>(steps_[previous].action);
+           (std::holds_alternative<HostStep::Launch>(steps_[previous].action) ||
+            is_torch_kernel(steps_[previous]));
   }
 
   // The steps of the clock that neither `previous` nor another of them follows.

@@ -17,7 +17,7 @@ struct OrderedStep {
   // follows. They are in its own stretch.
   std::vector<int32_t> waits_for;
   bool is_awaited = false;
-  bool overlaps = false;  // it is a launch that may start before the launch before it on its stream has ended
+  bool overlaps = false;  // it is a launch that may start before the kernel before it on its stream has ended
 };
 
 // Steps that follow all those of the stretches before. They are in the order of their positions.

@@ -68,20 +68,37 @@ class HostStepsLowering {
     for (const OverlappingRun& run : runs) {
       move_to(run.front()->position);
       if (run.size() == 1) {
-        lower_member(run, 0);
+        lower_member(run, 0, std::nullopt);
       } else {
-        side_by_side("kernel", 0, std::ssize(run), [&](int64_t member) { lower_member(run, member); });
+        const std::optional<HostWrites> writes = lower_early_reads(*run.front());
+        side_by_side("kernel", 0, std::ssize(run),
+                     [&](int64_t member) { lower_member(run, member, writes); });
       }
     }
   }
 
-  void lower_member(const OverlappingRun& run, int64_t member) {
+  // PyTorch's kernel lets the next one start only as it ends. It has read all by then, but its stores may not
+  // be visible yet. This gives those, if the step is such a kernel.
+  std::optional<HostWrites> lower_early_reads(const OrderedStep& step) {
+    if (!is_torch_kernel(steps_[step.position])) return std::nullopt;
+    for (const int32_t earlier : step.waits_for) emit_.append(wait_for(earlier));
+    HostWrites writes;
+    as_kernel([&] { writes = lower_host_reads(emit_, steps_[step.position]); });
+    return writes;
+  }
+
+  void lower_member(const OverlappingRun& run, int64_t member,
+                    const std::optional<HostWrites>& first_writes) {
     const int32_t position = run[member]->position;
     move_to(position);
     for (const int32_t earlier : followed_at_start(run, member)) emit_.append(wait_for(earlier));
     machine_.set_earlier_grid(std::nullopt);
     if (member > 0) machine_.set_earlier_grid(wait_for(run[member - 1]->position));
-    std::visit([&](const auto& action) { lower_action(action, position); }, steps_[position].action);
+    if (member == 0 && first_writes) {
+      as_kernel([&] { lower_host_writes(emit_, *first_writes); });
+    } else {
+      std::visit([&](const auto& action) { lower_action(action, position); }, steps_[position].action);
+    }
     // A kernel counts as finished only when the one before it does, even if it never waited for that.
     machine_.wait_for_earlier_grid(emit_);
     if (const auto event = events_.find(position); event != events_.end())

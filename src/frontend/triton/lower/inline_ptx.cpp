@@ -48,21 +48,49 @@ bool uses_a_word(const Assembly& assembly, const ptx::Instruction& instruction) 
   const std::string& opcode = instruction.opcode;
   if (opcode == "atom") return true;
   if (opcode == "red" || (opcode == "multimem" && has("red"))) return has("release") || is_few;
-  if (opcode != "ld" && opcode != "st") return false;
+  if (opcode != "ld" && opcode != "st" && !(opcode == "multimem" && has("st"))) return false;
   return has("acquire") || has("release") || ((has("relaxed") || has("volatile")) && is_few);
 }
 
+bool is_ptx_barrier(const ptx::Instruction& instruction) {
+  return (instruction.opcode == "bar" || instruction.opcode == "barrier") &&
+         has_qualifier(instruction, "sync") && !has_qualifier(instruction, "warp") &&
+         !has_qualifier(instruction, "cluster");
+}
+
 bool needs_own_lanes(const Assembly& assembly) {
+  bool has_branched = false;
   for (size_t at = 0; at < assembly.instructions.size(); ++at) {
     const ptx::Instruction& instruction = assembly.instructions[at];
-    if (uses_a_word(assembly, instruction) ||
+    has_branched = has_branched || instruction.opcode == "bra";
+    const bool is_fence = instruction.opcode == "fence" || instruction.opcode == "membar";
+    if (uses_a_word(assembly, instruction) || (is_fence && (has_branched || !instruction.guard.empty())) ||
         (instruction.opcode == "bra" && target_of(assembly, instruction) < at))
       return true;
   }
   return false;
 }
 
+// Lanes cannot meet while they run apart, so a barrier at either end of the text is taken out of it.
+std::vector<Value> lower_lanes_between_barriers(Context& context, Assembly assembly) {
+  std::vector<ptx::Instruction>& text = assembly.instructions;
+  const auto all_come_to = [](const ptx::Instruction& each) {
+    return is_ptx_barrier(each) && each.guard.empty();
+  };
+  if (all_come_to(text.front())) {
+    lower_ordering_instruction(context, text.front(), ir::kEveryThread);
+    text.erase(text.begin());
+  }
+  if (!all_come_to(text.back())) return lower_ptx_by_lane(context, assembly);
+  const ptx::Instruction barrier = text.back();
+  text.pop_back();
+  std::vector<Value> results = lower_ptx_by_lane(context, assembly);
+  lower_ordering_instruction(context, barrier, ir::kEveryThread);
+  return results;
+}
+
 Value thread_index(Context& context, const mlir::Type& type) {
+  if (context.own_thread) return uniform_value(type, *context.own_thread);
   Emitter& emit = context.emit;
   const Dims shape{context.launch.threads};
   const auto number = [&](int64_t value) { return ir::Number{type.element, emit.constant(value)}; };
@@ -115,8 +143,9 @@ Assembly read_assembly(Context& context, const mlir::Operation& operation) {
   const auto names_thread = [](const ptx::Instruction& instruction) {
     return names_register(instruction, kThreadIndex);
   };
-  assembly.lanes_are_threads = std::ranges::any_of(assembly.operands, &Value::differs_by_thread) ||
-                               std::ranges::any_of(assembly.instructions, names_thread);
+  assembly.lanes_are_threads =
+      std::ranges::any_of(assembly.operands, &Value::differs_by_thread) ||
+      (!context.own_thread && std::ranges::any_of(assembly.instructions, names_thread));
   assembly.shape = context.result_type(operation).shape;
   if (assembly.lanes_are_threads && !assembly.shape.empty())
     throw Unmodelled{"inline PTX on a tensor that also uses its thread's index"};
@@ -199,7 +228,8 @@ std::optional<ir::ExprId> uniform_register(Context& context, std::string_view na
   const size_t axis = name.size() > 2 && name[name.size() - 2] == '.'
                           ? std::string_view("xyz").find(name.back())
                           : std::string_view::npos;
-  if (axis == std::string_view::npos || name == kThreadIndex) return std::nullopt;
+  if (axis == std::string_view::npos) return std::nullopt;
+  if (name == kThreadIndex) return context.own_thread;
   name.remove_suffix(2);
   if (name == "%tid") return context.emit.constant(0);
   if (name == "%ntid") return context.emit.constant(axis == 0 ? context.launch.threads : 1);
@@ -223,8 +253,11 @@ bool lower_ordering_instruction(Context& context, const ptx::Instruction& instru
     }
     return true;
   }
-  if ((opcode == "bar" || opcode == "barrier") && has("sync") && !has("warp") && !has("cluster")) {
-    if (threads != ir::kEveryThread || instruction.operands.size() != 1) refuse_instruction(instruction);
+  if (is_ptx_barrier(instruction)) {
+    // A second operand says how many threads meet.
+    const bool is_for_all = instruction.operands.size() == 1 ||
+                            plain_operand(instruction, 1) == ptx::Atom(int64_t{context.launch.threads});
+    if (threads != ir::kEveryThread || !is_for_all) refuse_instruction(instruction);
     meet_threads(context);
     return true;
   }
@@ -263,8 +296,10 @@ std::vector<ir::ExprId> distances_to_members(Emitter& emit, ir::ExprId address) 
 void lower_inline_assembly(Context& context, const mlir::Operation& operation) {
   const Assembly assembly = read_assembly(context, operation);
   std::optional<std::vector<Value>> results = as_special_registers(context, assembly);
-  if (!results)
-    results = (needs_own_lanes(assembly) ? lower_ptx_by_lane : lower_ptx_on_tensors)(context, assembly);
+  if (!results) {
+    results = needs_own_lanes(assembly) ? lower_lanes_between_barriers(context, assembly)
+                                        : lower_ptx_on_tensors(context, assembly);
+  }
   for (size_t i = 0; i < results->size(); ++i) {
     if (assembly.result_is_used[i]) context.define(operation, std::move((*results)[i]), i);
   }

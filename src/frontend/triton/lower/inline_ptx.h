@@ -1,7 +1,8 @@
 #pragma once
 
-// Inline PTX is lowered in one of two ways. Text that uses words or loops runs lane by lane, with its
-// registers as scalars. Any other runs once for all its lanes, with its registers as tensors.
+// Inline PTX is lowered in one of two ways. Text that uses words, loops, or has a fence that lanes may skip
+// runs lane by lane, with its registers as scalars. Any other runs once for all its lanes, with its registers
+// as tensors.
 
 #include <optional>
 #include <string>

@@ -32,6 +32,7 @@ struct RunningLanes {
 
 // A tensor with fewer lanes than there are threads is repeated over them.
 RunningLanes running_lanes_of(const Context& context, const Assembly& assembly) {
+  if (context.own_thread) return {};
   const int64_t lanes = assembly.shape.product();
   if (!context.active_threads)
     return {0, lanes, std::max<int64_t>(context.launch.threads / std::max<int64_t>(lanes, 1), 1), lanes == 1};
@@ -54,7 +55,20 @@ class LaneProgram {
   void assign(const std::string& name, ir::ExprId value) {
     emit_.append(ir::Assign{register_named(name), value});
   }
+  // An operand of a text with no branch gets no statement, unless the text writes it. A `while` round the
+  // text then reads no tensor on its way back to the atomic, and so is a spin.
+  void give_operand(const std::string& name, ir::ExprId value) {
+    const auto needs_register = [&](const ptx::Instruction& each) {
+      return each.opcode == "bra" ||
+             (!each.operands.empty() && each.operands.front().kind != ptx::Operand::Kind::kAddress &&
+              std::ranges::count(each.operands.front().atoms, ptx::Atom(name)) > 0);
+    };
+    if (std::ranges::any_of(assembly_.instructions, needs_register)) return assign(name, value);
+    unchanged_operands_.emplace(name, value);
+  }
   std::optional<ir::ExprId> value_if_set(const std::string& name) {
+    if (const auto operand = unchanged_operands_.find(name); operand != unchanged_operands_.end())
+      return operand->second;
     const auto known = registers_.find(name);
     return known == registers_.end() ? std::nullopt : std::optional(emit_.read(known->second));
   }
@@ -67,7 +81,13 @@ class LaneProgram {
     size_t tail = SIZE_MAX;
   };
 
+  static bool only_stores(const ptx::Instruction& instruction) {
+    return instruction.opcode == "st" ||
+           (instruction.opcode == "multimem" && has_qualifier(instruction, "st"));
+  }
+
   ir::Threads own_threads() const {
+    if (context_.own_thread) return running_threads(context_);
     return lanes_.is_every_thread ? ir::kEveryThread : thread_of_lanes(lanes_.count, lanes_.first_thread);
   }
 
@@ -197,7 +217,7 @@ class LaneProgram {
   ir::Atomic word_of(const ptx::Instruction& instruction, size_t position, DType type) {
     const auto has = [&](std::string_view qualifier) { return has_qualifier(instruction, qualifier); };
     const ptx::Operand& address = address_operand(instruction, position);
-    const bool is_plain = (instruction.opcode == "ld" || instruction.opcode == "st") && !has("acquire") &&
+    const bool is_plain = (instruction.opcode == "ld" || only_stores(instruction)) && !has("acquire") &&
                           !has("release") && !has("relaxed") && !has("volatile");
     const bool is_private = is_plain || has("cta") || has("cluster");
     return {
@@ -217,7 +237,7 @@ class LaneProgram {
     const bool has_result = instruction.opcode == "atom" || instruction.opcode == "ld";
     const size_t first = has_result ? 1 : 0;
     ir::Atomic atomic = word_of(instruction, first, type);
-    if (instruction.opcode == "st") {
+    if (only_stores(instruction)) {
       atomic.kind = kStore;
     } else if (instruction.opcode != "ld") {
       if (!has("add") && !has("exch") && !has("cas")) refuse_instruction(instruction);
@@ -234,7 +254,7 @@ class LaneProgram {
   }
 
   void send_to_members(const ptx::Instruction& instruction, ir::Atomic atomic) {
-    if (!has_qualifier(instruction, "red")) refuse_instruction(instruction);
+    if (!has_qualifier(instruction, "red") && !only_stores(instruction)) refuse_instruction(instruction);
     // Its default scope is the system.
     atomic.ordering.system = !has_qualifier(instruction, "gpu");
     const ir::ExprId address = atomic.word->address;
@@ -249,6 +269,7 @@ class LaneProgram {
   const Assembly& assembly_;
   const RunningLanes& lanes_;
   std::map<std::string, ir::ScalarId> registers_;
+  std::map<std::string, ir::ExprId> unchanged_operands_;
   int depth_ = 0;
 };
 
@@ -270,7 +291,7 @@ std::vector<Value> lower_ptx_by_lane(Context& context, const Assembly& assembly)
     LaneProgram program(context, assembly, lanes);
     if (assembly.lanes_are_threads) program.assign("%tid.x", lane);
     for (size_t i = 0; i < operands.size(); ++i)
-      program.assign(fmt::format("${}", assembly.results.size() + i), operands[i].at(emit, lane));
+      program.give_operand(fmt::format("${}", assembly.results.size() + i), operands[i].at(emit, lane));
     program.lower();
     for (const auto& [position_of_result, writer] : writers) {
       if (const auto value = program.value_if_set(fmt::format("${}", position_of_result)))

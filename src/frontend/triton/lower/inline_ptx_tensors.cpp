@@ -150,8 +150,6 @@ class TensorProgram {
       return skips_.push_back({target_of(assembly_, instruction), guard_of(instruction, true)});
     }
     const bool is_partial = context_.active_threads || !skips_.empty() || !instruction.guard.empty();
-    const bool orders = opcode == "fence" || opcode == "membar";
-    if (orders && (!skips_.empty() || !instruction.guard.empty())) refuse_instruction(instruction);
     if (lower_ordering_instruction(context_, instruction, is_partial ? ir::kSomeThreads : ir::kEveryThread))
       return;
     if (opcode == "ld" || (opcode == "multimem" && has_qualifier(instruction, "ld_reduce")))
@@ -230,7 +228,8 @@ class TensorProgram {
 
   // Each lane names `elements` neighbours of that type.
   ir::Pointers pointers_of(const ptx::Operand& address, DType type, int64_t elements) {
-    require_all_lanes(context_, shape_);
+    // Each running thread has a scalar for itself.
+    if (!shape_.empty()) require_all_lanes(context_, shape_);
     const auto column = [&](const ir::Region& lanes) {
       return emit_.compute("reshape", {lanes}, type_of(emit_, lanes), with_parts(1));
     };
@@ -286,7 +285,7 @@ class TensorProgram {
     const bool adds = store.opcode == "red" || has_qualifier(store, "red");
     // A tensor with fewer lanes than there are threads is repeated over them, so it would be added several
     // times.
-    const bool repeats = shape_.product() < context_.launch.threads;
+    const bool repeats = !context_.own_thread && shape_.product() < context_.launch.threads;
     if (store.operands.size() != 2 || has_qualifier(store, "release") ||
         (adds && (repeats || !has_qualifier(store, "add"))))
       refuse_instruction(store);

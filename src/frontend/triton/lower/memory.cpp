@@ -8,6 +8,7 @@ namespace flowverify::triton {
 namespace {
 
 constexpr ir::Ordering kVolatile{.acquires = false, .releases = false};
+constexpr int64_t kMostStoredFlags = 32;  // a plain store of more lanes is taken for data
 
 struct LoadOperands {
   const Value* pointer = nullptr;
@@ -62,7 +63,28 @@ void load_volatile_word(Context& context, const mlir::Operation& operation, cons
 // A volatile spin may be waiting for a plain store, so that must change its counter.
 bool may_end_a_spin(Context& context, const Value& value) {
   return context.launch.machine->has_volatile_spin() && value.type.kind == mlir::Type::Kind::kNumber &&
-         value.type.shape.empty() && is_integer(value.type.element);
+         value.type.shape.product() <= kMostStoredFlags && is_integer(value.type.element);
+}
+
+void store_spin_words(Emitter& emit, const Value& pointer, const Value& value, const Value* mask) {
+  const Dims& shape = pointer.type.shape;
+  const LaneReader addresses(emit, pointer, shape);
+  const LaneReader values(emit, value, shape);
+  std::optional<LaneReader> masks;
+  if (mask != nullptr) masks.emplace(emit, *mask, shape);
+  for_each_lane(emit, shape.product(), [&](ir::ExprId lane) {
+    const ir::Word word{.address = addresses.at(emit, lane),
+                        .bytes = static_cast<int32_t>(size_of(value.type.element)),
+                        .sharing = ir::Word::Sharing::kSpins,
+                        .threads = thread_of_lanes(shape.product())};
+    const Value runs = uniform_value({}, masks ? masks->at(emit, lane) : emit.constant(1));
+    under_scalar_mask(emit, &runs, [&] {
+      emit.append(ir::Atomic{.kind = ir::Atomic::Kind::kStore,
+                             .value = values.at(emit, lane),
+                             .ordering = kVolatile,
+                             .word = word});
+    });
+  });
 }
 
 void lower_thread_barrier(Context& context, const mlir::Operation& /*operation*/) { meet_threads(context); }
@@ -135,20 +157,10 @@ void lower_store(Context& context, const mlir::Operation& operation) {
   if (lane_shape(context, context.operands(operation)) != shape)
     throw Unmodelled{"a store of a scalar that differs by thread"};
   require_all_lanes(context, shape);
-  if (!may_end_a_spin(context, value)) {
-    ir::Pointers pointers = pointers_to(emit, pointer, mask, shape);
-    pointers.threads = storing_threads(context, shape);
-    emit.append(ir::Store{std::move(pointers), operand_of(emit, value)});
-    return;
-  }
-  const ir::Word word{.address = pointer.scalar,
-                      .bytes = static_cast<int32_t>(size_of(value.type.element)),
-                      .sharing = ir::Word::Sharing::kSpins,
-                      .threads = 0};
-  under_scalar_mask(emit, mask, [&] {
-    emit.append(ir::Atomic{
-        .kind = ir::Atomic::Kind::kStore, .value = value.scalar, .ordering = kVolatile, .word = word});
-  });
+  if (may_end_a_spin(context, value)) return store_spin_words(emit, pointer, value, mask);
+  ir::Pointers pointers = pointers_to(emit, pointer, mask, shape);
+  pointers.threads = storing_threads(context, shape);
+  emit.append(ir::Store{std::move(pointers), operand_of(emit, value)});
 }
 
 void meet_threads(Context& context) {

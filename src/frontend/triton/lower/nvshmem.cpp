@@ -212,6 +212,7 @@ int64_t count_nvshmem_callers(const Context& context, NvshmemName::Caller caller
                         : caller == NvshmemName::Caller::kWarp ? launch.threads_in_warp
                                                                : launch.threads;
   if (!context.active_threads) return launch.threads / group;
+  if (context.own_thread && group == 1) return 1;
   std::set<int64_t> groups;
   for (const int32_t thread : *context.active_threads) groups.insert(thread / group);
   if (std::ssize(groups) * group != std::ssize(*context.active_threads))
