@@ -16,7 +16,8 @@ import flowverify
 
 def recorded(name: str, ranks: int, folder: str) -> Path:
     data = {"inputs": triton_kernels.INPUTS[name], "golden": triton_kernels.GOLDENS[name]}
-    return flowverify.record(triton_kernels.STEPS[name], Path(folder) / name, ranks=ranks, **data)
+    flowverify.record(triton_kernels.STEPS[name], Path(folder) / name, ranks=ranks, **data)
+    return Path(folder) / name
 
 
 def interpreter_seconds(name: str) -> float:

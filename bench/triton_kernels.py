@@ -1,5 +1,7 @@
 """Triton kernels for the benchmarks. Run as a script under TRITON_INTERPRET=1, it prints the interpreter's seconds."""
 
+# mypy: disable-error-code="untyped-decorator"
+
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +16,7 @@ Tensors = Mapping[str, torch.Tensor]
 
 
 @triton.jit
-def softmax_kernel(x, y, rows, columns, BLOCK: tl.constexpr):
+def softmax_kernel(x: tl.tensor, y: tl.tensor, rows: tl.tensor, columns: tl.tensor, BLOCK: tl.constexpr) -> None:
     lanes = tl.arange(0, BLOCK)
     for row in range(tl.program_id(0), rows, tl.num_programs(0)):
         scores = tl.load(x + row * columns + lanes, lanes < columns, other=-float("inf"))
@@ -29,7 +31,9 @@ def softmax(x: torch.Tensor) -> Tensors:
 
 
 @triton.jit
-def matmul_kernel(a, b, y, size, TILE: tl.constexpr, DEPTH: tl.constexpr):
+def matmul_kernel(
+    a: tl.tensor, b: tl.tensor, y: tl.tensor, size: tl.tensor, TILE: tl.constexpr, DEPTH: tl.constexpr
+) -> None:
     rows = (tl.program_id(0) * TILE + tl.arange(0, TILE))[:, None]
     columns = (tl.program_id(1) * TILE + tl.arange(0, TILE))[None, :]
     total = tl.zeros((TILE, TILE), tl.float32)
@@ -49,7 +53,7 @@ def matmul(a: torch.Tensor, b: torch.Tensor) -> Tensors:
 
 
 @triton.jit
-def meet(pads, rank, count, RANKS: tl.constexpr):
+def meet(pads: tl.tensor, rank: tl.tensor, count: tl.tensor, RANKS: tl.constexpr) -> None:
     """This program meets the same program of every rank, for the `count`th time."""
     table = pads.to(tl.pointer_type(tl.int64))
     tl.debug_barrier()
@@ -61,7 +65,15 @@ def meet(pads, rank, count, RANKS: tl.constexpr):
 
 
 @triton.jit
-def all_reduce_kernel(buffers, pads, y, size, rank, RANKS: tl.constexpr, BLOCK: tl.constexpr):
+def all_reduce_kernel(
+    buffers: tl.tensor,
+    pads: tl.tensor,
+    y: tl.tensor,
+    size: tl.tensor,
+    rank: tl.tensor,
+    RANKS: tl.constexpr,
+    BLOCK: tl.constexpr,
+) -> None:
     meet(pads, rank, 1, RANKS)
     for first in range(tl.program_id(0) * BLOCK, size, tl.num_programs(0) * BLOCK):
         lanes = first + tl.arange(0, BLOCK)
@@ -73,7 +85,8 @@ def all_reduce_kernel(buffers, pads, y, size, rank, RANKS: tl.constexpr, BLOCK: 
 
 
 def all_reduce(x: torch.Tensor) -> Tensors:
-    own = symm_mem.empty(x.shape, dtype=x.dtype, device="cuda")
+    own = symm_mem.empty(x.shape, dtype=x.dtype, device=x.device)
+    assert dist.group.WORLD is not None
     handle = symm_mem.rendezvous(own, dist.group.WORLD)
     own.copy_(x)
     buffers = tuple(handle.get_buffer(peer, x.shape, x.dtype) for peer in range(handle.world_size))

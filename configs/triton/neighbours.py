@@ -17,7 +17,16 @@ import flowverify
 
 
 @triton.jit
-def add_neighbour(x, y, inbox, next_inbox, flags, next_flags, BLOCK: tl.constexpr, SCOPE: tl.constexpr):
+def add_neighbour(
+    x: tl.tensor,
+    y: tl.tensor,
+    inbox: tl.tensor,
+    next_inbox: tl.tensor,
+    flags: tl.tensor,
+    next_flags: tl.tensor,
+    BLOCK: tl.constexpr,
+    SCOPE: tl.constexpr,
+) -> None:
     block = tl.program_id(0)
     offsets = block * BLOCK + tl.arange(0, BLOCK)
     own = tl.load(x + offsets)

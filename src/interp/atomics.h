@@ -6,6 +6,7 @@
 
 namespace flowverify::interp {
 
+Request request_for(Rank& rank, const ir::Atomic& atomic, const CounterId& counter);
 // The agent is blocked until `finish_errand` succeeds.
 void start_errand(Rank& rank, const Work& work, Event::Kind kind, std::vector<Request> requests);
 Progress finish_errand(Rank& rank);

@@ -50,7 +50,7 @@ void Errands::receive(const Reply& reply) {
     use.seen = reply.seen;
     use.version = reply.version;
     use.initial = reply.initial;
-    errand.trouble = reply.trouble;
+    if (errand.trouble == WordTrouble::kNone) errand.trouble = reply.trouble;
     errand.uses.push_back(record(errand, request, use, reply.time));
     if (use.any) recorder_.candidates({errand.uses.back(), request.candidates});
   }

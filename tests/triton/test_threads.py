@@ -4,12 +4,13 @@ import pytest
 
 pytest.importorskip("triton.language")
 
-import flowverify as package
 import protocols
 import torch
 import triton
 import triton.language as tl
 from protocols import next_rank, own_offsets, symmetric
+
+import flowverify as package
 
 
 @triton.jit
