@@ -76,7 +76,8 @@ TEST(HostOrder, ALaunchOverlapsOnlyOneThatNothingElseMakesItFollow) {
   };
   EXPECT_TRUE(last_overlaps({{eager, 1}, {eager, 1}}));
   EXPECT_FALSE(last_overlaps({{eager, 1}, {HostStep::Launch{}, 1}}));
-  EXPECT_FALSE(last_overlaps({{HostStep::Fill{}, 1}, {eager, 1}}));
+  EXPECT_TRUE(last_overlaps({{HostStep::Fill{}, 1}, {eager, 1}}));
+  EXPECT_FALSE(last_overlaps({{HostStep::Input{}, 1}, {eager, 1}}));
   EXPECT_FALSE(last_overlaps({{eager, 1}, {HostStep::Join{}, 0, {0}}, {eager, 1, {1}}}));
 }
 
