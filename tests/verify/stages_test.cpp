@@ -87,7 +87,7 @@ TEST_F(LaterStages, BlameFollowsAWrongValueBackToItsSender) {
   const results::Case result = run_stages(kShift, {by_rows_, faulty});
   ASSERT_TRUE(result.blame) << result.input_error;
   EXPECT_EQ(result.stages.at(2).findings.at(0).finding.sites.at(0).rank, 2);
-  EXPECT_THAT(result.blame->site, ::testing::FieldsAre(1, path("pass2.fv"), 8, "row = 2", ""));
+  EXPECT_THAT(result.blame->site, ::testing::FieldsAre(1, path("pass2.fv"), 8, "row = 2", "", ""));
   EXPECT_EQ(result.blame->operation, "add");
 }
 

@@ -1,5 +1,7 @@
 #include "in_memory.h"
 
+#include <algorithm>
+
 #include "frontend/triton/lower/words.h"
 
 namespace flowverify::word_judge {
@@ -28,9 +30,10 @@ class Mover {
 
   ir::Program move() {
     ir::Program& own = emit_.builder.program;
-    for (size_t id = 0, count = own.statements.size(); id < count; ++id) {
-      emit_.where = own.statements[id].where;
-      const ir::Action old = own.statements[id].action;
+    const std::vector<ir::Statement> statements = own.statements;  // which grow
+    for (size_t id = 0; id < statements.size(); ++id) {
+      emit_.where = statements[id].where;
+      const ir::Action& old = statements[id].action;
       ir::Block block =
           emit_.builder.collect([&] { std::visit([&](const auto& action) { replace(action); }, old); });
       if (!block.empty())
@@ -92,7 +95,13 @@ class Mover {
   }
 
   void replace(const ir::Signal& signal) {
-    if (signal.queue != ir::kNone) throw HasNoWordForm{};
+    // As in NVSHMEM, even a relaxed signal on a word announces the puts that a fence holds it behind.
+    const auto is_fence = [](const ir::Statement& other) {
+      return std::holds_alternative<ir::Fence>(other.action);
+    };
+    if (signal.queue != ir::kNone ||
+        (!signal.ordering.releases && std::ranges::any_of(emit_.builder.program.statements, is_fence)))
+      throw HasNoWordForm{};
     ir::Word word = word_at(signal.counters, signal.peer);
     word.timing = ir::Word::Timing::kLater;
     emit_.append(ir::Atomic{.kind = signal.set ? ir::Atomic::Kind::kStore : ir::Atomic::Kind::kFetchAdd,

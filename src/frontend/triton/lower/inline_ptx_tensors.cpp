@@ -245,7 +245,7 @@ class TensorProgram {
   }
 
   ir::Region load_from(ir::Pointers pointers, DType type) {
-    const ir::Region output = emit_.new_tensor(type);
+    ir::Region output = emit_.new_tensor(type);
     emit_.append(ir::Load{.from = std::move(pointers), .output = output});
     return output;
   }
