@@ -8,21 +8,20 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import triton_kernels
 from jobs import REPEATS, Job, Row, costs
 
-import flowverify
+KERNELS = Path(__file__).with_name("triton_kernels.py")
 
 
 def recorded(name: str, ranks: int, folder: str) -> Path:
-    data = {"inputs": triton_kernels.INPUTS[name], "golden": triton_kernels.GOLDENS[name]}
-    flowverify.record(triton_kernels.STEPS[name], Path(folder) / name, ranks=ranks, **data)
+    """Another process records. A job inherits the peak memory of this one, which must therefore not load PyTorch."""
+    subprocess.run([sys.executable, KERNELS, name, str(ranks), Path(folder) / name], check=True)
     return Path(folder) / name
 
 
 def interpreter_seconds(name: str) -> float:
     """Of the launch alone, without starting Python."""
-    command = [sys.executable, triton_kernels.__file__, name]
+    command = [sys.executable, str(KERNELS), name]
     environment = {**os.environ, "TRITON_INTERPRET": "1"}
     return statistics.median(float(subprocess.check_output(command, env=environment)) for _ in range(REPEATS))
 

@@ -5,12 +5,15 @@
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
 import torch.distributed._symmetric_memory as symm_mem
 import triton
 import triton.language as tl
+
+import flowverify
 
 Tensors = Mapping[str, torch.Tensor]
 
@@ -107,8 +110,20 @@ GOLDENS: dict[str, Callable[[int, Sequence[Tensors]], Tensors]] = {
     "all_reduce": lambda rank, inputs: {"y": torch.stack([own["x"] for own in inputs]).float().sum(0)},
 }
 
-if __name__ == "__main__":
-    arguments = INPUTS[sys.argv[1]](0)
+
+def record(name: str, ranks: str, folder: str) -> None:
+    flowverify.record(STEPS[name], Path(folder), ranks=int(ranks), inputs=INPUTS[name], golden=GOLDENS[name])
+
+
+def print_seconds(name: str) -> None:
+    arguments = INPUTS[name](0)
     began = time.perf_counter()
-    STEPS[sys.argv[1]](**arguments)
+    STEPS[name](**arguments)
     print(time.perf_counter() - began)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 2:
+        record(*sys.argv[1:])
+    else:
+        print_seconds(sys.argv[1])
