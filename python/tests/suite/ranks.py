@@ -30,6 +30,7 @@ def worker(rank, size, options):
     dist.init_process_group("hccl", rank=rank, world_size=size, init_method="tcp://127.0.0.1:5000")
     pairs = [dist.new_group([first, first + 1], backend="hccl") for first in range(0, size, 2)]
     group = pairs[rank // 2]._get_backend(torch.device("npu")).get_hccl_comm_name(rank)
+    dist.barrier()  # A rank that ended at once could break the groups that the others are still connecting.
     if options.pop("absent", None) == rank:
         return
     for launch in range(2):
