@@ -23,6 +23,7 @@ struct Options {
   std::string saves;  // a folder, or empty
 
   bool every_row = false;  // keeps every comparison and timeline, however many there are
+  bool explains = true;    // makes the further runs that only explain a failure, and change no verdict
   int ranks_offered = 0;   // to a case that takes any number, if that is not how many were started
   std::string command = "flowverify-dist";  // how the user starts this program
 };

@@ -29,6 +29,19 @@ namespace {
 
 using results::Verdict;
 
+// What a rank tells the others along with its trace.
+enum RunFlag : uint32_t {
+  kHasWrongOutput = 1,
+  kNeedsWriters = 2,
+};
+
+// If so, the verdict depends on which lines wrote the wrong elements.
+bool waives_mismatch_by_place(const cases::Case& spec) {
+  return std::ranges::any_of(spec.waivers, [](const cases::Waiver& waiver) {
+    return waiver.kind == FindingKind::kMismatch && (!waiver.file.empty() || waiver.line != 0);
+  });
+}
+
 template <class T>
 void move_to_end(std::vector<T>& from, std::vector<T>& to) {
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
@@ -102,7 +115,7 @@ StageChecker::StageChecker(const cases::Case& spec, const cases::Plan& plan, con
 
 CheckedStage StageChecker::check(const std::string& name, const std::shared_ptr<const ir::Program>& program) {
   fabric::Fabric& fabric = executor_.fabric;
-  CheckedStage stage = check_schedule(name, program, {});
+  CheckedStage stage = check_schedule(name, program, {}, options_.explains);
   const bool is_baseline = outputs_.is_baseline(name);
 
   // Only rank 0 searches. It tells the others which schedule to run next, and in the end which one to report.
@@ -125,7 +138,7 @@ CheckedStage StageChecker::check(const std::string& name, const std::shared_ptr<
   }
   if (const std::optional<Schedule> schedule = fabric::from_root(fabric, [&] { return worst_schedule; })) {
     if (is_baseline) outputs_.drop_baseline();
-    stage = check_schedule(name, program, *schedule);
+    stage = check_schedule(name, program, *schedule, options_.explains);
   }
   conclude_search(search, plan_.sample, stage.result);
   return stage;
@@ -140,14 +153,14 @@ results::Stage StageChecker::try_schedule(const CheckedStage& first, const Sched
   results::CaseData unkept;
   StageChecker afresh(spec_, plan_, options, data_, executor_, unkept);
   CheckedStage tried =
-      (is_baseline ? afresh : *this).check_schedule(first.result.name, first.run.program, schedule);
+      (is_baseline ? afresh : *this).check_schedule(first.result.name, first.run.program, schedule, false);
   choices = std::move(tried.choices);
   return std::move(tried.result);
 }
 
 CheckedStage StageChecker::check_schedule(const std::string& name,
                                           const std::shared_ptr<const ir::Program>& program,
-                                          const Schedule& schedule) {
+                                          const Schedule& schedule, bool explains) {
   fabric::Fabric& fabric = executor_.fabric;
   compare::CallRecorder calls(*program);
   Capturer capturer(*program, kept_);
@@ -172,8 +185,11 @@ CheckedStage StageChecker::check_schedule(const std::string& name,
   const auto is_of_argument = [](const compare::Mismatch& mismatch) {
     return mismatch.argument != ir::kNone;
   };
-  const bool is_wrong = fabric.exchange(traces, std::ranges::any_of(mismatches, is_of_argument) ? 1 : 0) != 0;
-  if (is_wrong) find_writers(executor_, stage.run, mismatches);
+  uint32_t flags = std::ranges::any_of(mismatches, is_of_argument) ? uint32_t{kHasWrongOutput} : 0;
+  if (explains || (fabric.rank() == 0 && waives_mismatch_by_place(spec_))) flags |= kNeedsWriters;
+  flags = fabric.exchange(traces, flags);
+  const bool is_wrong = (flags & kHasWrongOutput) != 0;
+  if (is_wrong && (flags & kNeedsWriters) != 0) find_writers(executor_, stage.run, mismatches);
   if (is_baseline) baseline_is_wrong_ = is_wrong;
   if (fabric.rank() < plan_.analysts) {
     const auto decoded = fabric::decode_each<trace::Trace>(std::exchange(traces, {}));

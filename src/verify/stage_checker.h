@@ -49,7 +49,7 @@ class StageChecker {
  private:
   struct RankReport;
   CheckedStage check_schedule(const std::string& name, const std::shared_ptr<const ir::Program>& program,
-                              const Schedule& schedule);
+                              const Schedule& schedule, bool explains);
   results::Stage try_schedule(const CheckedStage& first, const Schedule& schedule, bool is_baseline,
                               check::Choices& choices);
   void assemble(std::vector<RankReport> reports, CheckedStage& stage);
