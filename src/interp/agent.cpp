@@ -80,9 +80,11 @@ bool Agent::step() {
   const size_t place = frames_[depth].next++;
   const Moment moment = last_step_ = {(*frames_[depth].block)[place], frames_[depth].scope};
   rank_.recorder.at(moment);
+  if (!std::exchange(retries_, false)) ++rank_.visits[moment.statement].reached;
   if (!std::visit([&](const auto& action) { return take(moment, action); },
                   statement(moment.statement).action)) {
     frames_[depth].next = place;
+    retries_ = true;
     return false;
   }
   rank_.recorder.spend(1);
@@ -141,6 +143,13 @@ bool Agent::begin_steering(Moment moment) {
   rank_.recorder.at(moment);
   rank_.evaluator.begin(*after);
   return true;
+}
+
+// Counts which way control goes from a branch or the start of a loop, and returns `taken`.
+bool Agent::goes(Moment moment, bool taken) {
+  Visits& visits = rank_.visits[moment.statement];
+  ++(taken ? visits.taken : visits.skipped);
+  return taken;
 }
 
 void Agent::enter(Moment moment, Frame frame) {
@@ -268,7 +277,8 @@ bool Agent::take(Moment moment, const ir::For& loop) {
                     .end = rank_.evaluator.value(loop.end),
                     .step = loop.step == ir::kNone ? 1 : rank_.evaluator.value(loop.step)};
   if (frame.step == 0) rank_.recorder.fault(FindingKind::kBadScalar, "the step of a loop is 0");
-  if ((frame.step > 0 && frame.index < frame.end) || (frame.step < 0 && frame.index > frame.end)) {
+  if (goes(moment,
+           (frame.step > 0 && frame.index < frame.end) || (frame.step < 0 && frame.index > frame.end))) {
     enter(moment, frame);
     begin_iteration(frames_.back(), moment.scope);
   } else {
@@ -282,7 +292,7 @@ bool Agent::take(Moment moment, const ir::Parallel& agents) {
   fork_ = {moment, rank_.evaluator.value(agents.begin), rank_.evaluator.value(agents.end),
            thread_.take_name()};
   thread_.had_effect();
-  if (fork_.begin < fork_.end) {
+  if (goes(moment, fork_.begin < fork_.end)) {
     past_.condense(rank_.recorder);
     yields_ = Status::kForked;
   } else {
@@ -300,7 +310,7 @@ bool Agent::take(Moment moment, const ir::Sync& /*sync*/) {
 
 bool Agent::take(Moment moment, const ir::While& loop) {
   if (!begin_steering(moment)) return false;
-  if (rank_.evaluator.value(loop.condition) != 0) {
+  if (goes(moment, rank_.evaluator.value(loop.condition) != 0)) {
     enter(moment, {.block = &loop.body});
     begin_iteration(frames_.back(), moment.scope);
   } else {
@@ -311,7 +321,7 @@ bool Agent::take(Moment moment, const ir::While& loop) {
 
 bool Agent::take(Moment moment, const ir::If& branch) {
   if (!begin_steering(moment)) return false;
-  const bool condition = rank_.evaluator.value(branch.condition) != 0;
+  const bool condition = goes(moment, rank_.evaluator.value(branch.condition) != 0);
   if (!branch.chooses_kernel && !(condition ? branch.otherwise : branch.then).empty())
     rank_.recorder.bypass(condition);
   enter(moment, {.block = condition ? &branch.then : &branch.otherwise, .scope = moment.scope});
@@ -339,6 +349,7 @@ bool Agent::take(Moment moment, const ir::Atomic& atomic) {
     rank_.recorder.mute(was_muted);
     if (!test) return false;
     thread_.spin = std::move(test->formula);
+    if (!thread_.spin.empty()) rank_.visits[moment.statement].spun = true;
     looks_first_ = quietly && test->reads_shared_tensor;
     return true;
   };

@@ -80,6 +80,7 @@ class Agent {
 
   void begin_launch();
   void read_outputs();
+  bool goes(Moment moment, bool taken);
   void enter(Moment moment, Frame frame);
   void skip_loop(Moment moment);
   void leave();
@@ -92,6 +93,7 @@ class Agent {
   Past past_;
   Thread thread_;
   Iterations iterations_;
+  bool retries_ = false;           // the statement that it stands at has blocked it before
   bool looks_first_ = false;       // at the counter of the spin that it stands at
   Variables::Snapshot variables_;  // its own variables, kept here while it is not running
   std::unique_ptr<Scheduler> scheduler_;

@@ -67,7 +67,8 @@ Rank::Rank(const ir::Program& program, int number, const Options& options)
       golden_elements(options.golden_elements),
       observed(program.statements.size()),
       nanoseconds(program.statements.size()),
-      runs(program.statements.size()) {
+      runs(program.statements.size()),
+      visits(program.statements.size()) {
   for (ir::StatementId id = 0; observer != nullptr && id < std::ssize(observed); ++id)
     observed[id] = observer->wants(id);
 }

@@ -77,8 +77,9 @@ struct Rank {
   Observer* observer;
   std::span<const std::vector<int64_t>> golden_elements;  // see Options
   std::vector<bool> observed;                             // by statement
-  std::vector<int64_t> nanoseconds;                       // by statement, as is `runs`
+  std::vector<int64_t> nanoseconds;                       // by statement, as are the next two
   std::vector<int64_t> runs;
+  std::vector<Visits> visits;
 };
 
 struct Loading;

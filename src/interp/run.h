@@ -67,11 +67,20 @@ struct Options {
   trace::Steering steering;  // the same on every rank
 };
 
+// How often control came to a statement on this rank, and which way it went from there.
+struct Visits {
+  int64_t reached = 0;  // whether or not the statement then finished
+  int64_t taken = 0;    // an If's condition held, or a loop or a Parallel began its first iteration
+  int64_t skipped = 0;  // the condition failed, or there was no iteration
+  bool spun = false;    // it is the Atomic of a spin, whose idle iterations were not run
+};
+
 struct Outcome {
   Trace trace;
   std::vector<int64_t> nanoseconds;                 // spent in each statement
   std::vector<int64_t> runs;                        // of each statement
   std::vector<std::vector<ArgumentWrites>> writes;  // by launch that ended, and then argument
+  std::vector<Visits> visits;                       // by statement
 };
 
 // Collective. Runs one launch for each element of `launches`, all on the same windows. A rank starts a launch

@@ -16,6 +16,8 @@
 #include "base/finding.h"
 #include "ir/address_space.h"
 #include "ir/expr.h"
+#include "ir/folded.h"
+#include "ir/location.h"
 #include "ir/operation.h"
 #include "ir/probe.h"
 #include "ir/words.h"
@@ -396,12 +398,19 @@ struct While {
 };
 
 struct If {
+  // What it is to the source's author. Coverage leaves out those that a front end has made up.
+  enum class Role : uint8_t {
+    kMadeUp,
+    kBranch,
+    kLoopTest,  // it leaves the loop around it when that loop's condition fails
+  };
   ExprId condition = kNone;
   Block then;
   Block otherwise;
   // It only gives each rank its own kernel, so no message may blame a rank for skipping the other side.
   bool chooses_kernel = false;
-  FLOWVERIFY_FIELDS(condition, then, otherwise, chooses_kernel)
+  Role role = Role::kMadeUp;
+  FLOWVERIFY_FIELDS(condition, then, otherwise, chooses_kernel, role)
 };
 
 struct Call {
@@ -420,13 +429,6 @@ struct Fail {
   FindingKind kind = FindingKind::kOutOfBounds;
   std::string message;
   FLOWVERIFY_FIELDS(kind, message)
-};
-
-struct Location {
-  int32_t file = 0;  // in Program::files
-  int32_t line = 0;
-  int32_t repeat = kNone;  // in Program::repeats
-  int32_t caller = kNone;  // in Program::callers
 };
 
 using Action =
@@ -571,9 +573,11 @@ struct Program {
   std::vector<Body> bodies;           // none calls itself, directly or not
   Block main;
   std::vector<Unsupported> unsupported;
+  Folded folded;
   Provenance provenance;  // last, since two programs that differ only here are the same program
   FLOWVERIFY_FIELDS(name, ranks, order, files, repeats, callers, language, address_space, groups, arguments,
-                    buffers, scalars, tokens, exprs, statements, bodies, main, unsupported, provenance)
+                    buffers, scalars, tokens, exprs, statements, bodies, main, unsupported, folded,
+                    provenance)
 };
 
 // The inlined calls that led to a place, as in Site::calls.

@@ -268,6 +268,49 @@ struct Setting {
   FLOWVERIFY_FIELDS(name, value)
 };
 
+// What the search for a trigger, which is an input or a parameter that breaks the kernel, did.
+struct Exploration {
+  int64_t runs = 0;          // besides the case's own
+  int64_t dropped = 0;       // of those, the ones that broke the reference or its conditioning
+  bool every_input = false;  // no input steers the kernel, so its protocol holds for every input
+  // One line for reports, such as "no fault in 40 more runs, which varied logits and N". It may be empty.
+  std::string summary;
+  std::string trigger;  // of a failure that it found, such as "all tokens go to expert 0"; or empty
+  FLOWVERIFY_FIELDS(runs, dropped, every_input, summary, trigger)
+};
+
+// What ran of a case's source, summed over its ranks and runs. Both lists are ordered by file and line.
+struct Coverage {
+  struct Line {
+    std::string file;  // named as sites name it
+    int32_t line = 0;
+    int64_t runs = 0;
+    bool left_out = false;  // constants kept it out of every program that ran
+    std::string does;       // its part in the protocol, such as "signal, put"; or empty
+    FLOWVERIFY_FIELDS(file, line, runs, left_out, does)
+  };
+  struct Way {
+    int64_t times = 0;
+    int32_t line = 0;   // the first that lies this way, or 0 if none does
+    std::string holds;  // like Line::does, of all that runs only if control goes this way
+    FLOWVERIFY_FIELDS(times, line, holds)
+  };
+  struct Branch {
+    enum class Kind : uint8_t { kIf, kLoop };
+    std::string file;
+    int32_t line = 0;
+    int32_t offset = 0;  // in the file, in bytes, or 0 if it is not known
+    Kind kind = Kind::kIf;
+    bool constant = false;  // constants decided it in every program that ran
+    Way taken;              // the condition held, or the loop began an iteration
+    Way skipped;
+    FLOWVERIFY_FIELDS(file, line, offset, kind, constant, taken, skipped)
+  };
+  std::vector<Line> lines;
+  std::vector<Branch> branches;
+  FLOWVERIFY_FIELDS(lines, branches)
+};
+
 struct Case {
   std::string name;
   int32_t ranks = 0;
@@ -283,13 +326,16 @@ struct Case {
   std::vector<SkippedStage> skipped_stages;  // in their order
   std::optional<Blame> blame;
   std::vector<std::string> prints;  // the kernel's own, as they are shown, and then the notes on them
+  Exploration exploration;
+  Coverage coverage;
 
   // For `replay`.
   std::vector<Setting> settings;
   std::vector<File> files;
   std::vector<Input> inputs;
   FLOWVERIFY_FIELDS(name, ranks, verdict, first_bad_stage, expected, notes, input_error, command, seconds,
-                    sources, stages, skipped_stages, blame, prints, settings, files, inputs)
+                    sources, stages, skipped_stages, blame, prints, exploration, coverage, settings, files,
+                    inputs)
 };
 
 // A combination of a sweep that its program does not allow.

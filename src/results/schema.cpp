@@ -22,6 +22,7 @@ Choices choices_of(ir::Pipe) { return {"scalar", "vector", "cube", "mte-in", "mt
 Choices choices_of(ir::ProbeLabel::Role) { return {"computed", "loaded", "stored", "folded"}; }
 Choices choices_of(Timeline::Event::Kind) { return {"join", "local", "put", "get", "signal", "wait"}; }
 Choices choices_of(Timeline::CounterUse::Kind) { return {"add", "set", "wait", "wait-and-reset"}; }
+Choices choices_of(Coverage::Branch::Kind) { return {"if", "loop"}; }
 Choices choices_of(DType) {
   Choices names;
   for (const DType type : all_dtypes()) names.push_back(name_of(type));
@@ -390,6 +391,38 @@ void describe(Describer& to, const Setting& row) {
   to.column("value", row.value);
 }
 
+void describe(Describer& to, const Exploration& row) {
+  to.column("runs", row.runs);
+  to.column("dropped", row.dropped);
+  to.column("every_input", row.every_input);
+  to.column("summary", row.summary);
+  to.column("trigger", row.trigger);
+}
+
+void describe(Describer& to, const Coverage::Line& row) {
+  to.column("file", row.file);
+  to.column("line", row.line);
+  to.column("runs", row.runs);
+  to.column("left_out", row.left_out);
+  to.column("does", row.does);
+}
+
+void describe(Describer& to, const Coverage::Way& row) {
+  to.column("times", row.times);
+  to.column("line", row.line);
+  to.column("holds", row.holds);
+}
+
+void describe(Describer& to, const Coverage::Branch& row) {
+  to.column("file", row.file);
+  to.column("line", row.line);
+  to.column("offset", row.offset);
+  to.column("kind", row.kind);
+  to.column("constant", row.constant);
+  to.part("taken_", row.taken);
+  to.part("skipped_", row.skipped);
+}
+
 void describe(Describer& to, const Case& row) {
   to.column("name", row.name);
   to.column("ranks", row.ranks);
@@ -398,6 +431,7 @@ void describe(Describer& to, const Case& row) {
   to.column("input_error", row.input_error);
   to.column("command", row.command);
   to.column("seconds", row.seconds);
+  to.part("exploration_", row.exploration);
   to.table("expected", row.expected);
   to.table("case_notes", row.notes);
   to.table("sources", row.sources);
@@ -405,6 +439,8 @@ void describe(Describer& to, const Case& row) {
   to.table("skipped_stages", row.skipped_stages);
   to.table("blame", row.blame, "blame");
   to.table("prints", row.prints);
+  to.table("lines", row.coverage.lines);
+  to.table("branches", row.coverage.branches);
   to.table("case_settings", row.settings);
   to.table("files", row.files);
   to.table("inputs", row.inputs);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "verify/coverage.h"
+
 namespace flowverify::verify {
 namespace {
 
@@ -33,6 +35,7 @@ Execution Executor::run(std::shared_ptr<const ir::Program> program, std::vector<
   execution.arguments = cases::arguments_for(*execution.program, inputs);
   execution.outcome = interp::run(*execution.program, execution.arguments, fabric,
                                   {max_steps, &list, golden_elements, execution.steering});
+  if (coverage != nullptr) coverage->add(*execution.program, execution.outcome);
   return execution;
 }
 

@@ -12,6 +12,8 @@
 
 namespace flowverify::verify {
 
+class CoverageTally;
+
 // One run of a stage on this rank.
 struct Execution {
   std::shared_ptr<const ir::Program> program;
@@ -30,6 +32,8 @@ struct Executor {
   const cases::Launches& inputs;
   int64_t max_steps;
   std::span<const std::vector<int64_t>> golden_elements;  // see interp::Options
+  // If set, each run is added to it. A run that only looks again at an earlier one should not be.
+  CoverageTally* coverage = nullptr;
 
   // Collective.
   Execution run(std::shared_ptr<const ir::Program> program, std::vector<interp::Observer*> observers,

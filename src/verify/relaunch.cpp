@@ -83,7 +83,7 @@ struct LaterLaunches::Trial {
   const cases::Plan plan;
   const Options options;
   const cases::RankData data;
-  const Executor executor;
+  Executor executor;
   results::CaseData unkept;
   StageChecker checker;
 };
@@ -95,7 +95,8 @@ LaterLaunches::LaterLaunches(const cases::Case& spec, const cases::Plan& plan, c
 LaterLaunches::~LaterLaunches() = default;
 
 LaterLaunches::Outcome LaterLaunches::check(const std::string& stage,
-                                            const std::shared_ptr<const ir::Program>& program) {
+                                            const std::shared_ptr<const ir::Program>& program,
+                                            CoverageTally* coverage) {
   const auto outlives_launch = [](const ir::Buffer& buffer) {
     return buffer.kind != ir::Buffer::Kind::kLocal;
   };
@@ -107,6 +108,7 @@ LaterLaunches::Outcome LaterLaunches::check(const std::string& stage,
     return {relaunch_warning({.message = fmt::format("later launches could not be tried: {}", error.what())},
                              launches)};
   }
+  trial_->executor.coverage = coverage;
   CheckedStage checked = trial_->checker.check(stage, program);
   // Findings come with causes before their consequences.
   for (results::Judged& judged : checked.result.findings) {

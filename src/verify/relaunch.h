@@ -16,6 +16,8 @@
 
 namespace flowverify::verify {
 
+class CoverageTally;
+
 class LaterLaunches {
  public:
   // Only rank 0's `spec` is read. Nothing is loaded or run before the first `check`.
@@ -30,7 +32,8 @@ class LaterLaunches {
   };
 
   // Collective, for a stage whose first launch is right. Only rank 0 gets the outcome.
-  Outcome check(const std::string& stage, const std::shared_ptr<const ir::Program>& program);
+  Outcome check(const std::string& stage, const std::shared_ptr<const ir::Program>& program,
+                CoverageTally* coverage = nullptr);
 
  private:
   struct Trial;

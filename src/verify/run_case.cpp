@@ -10,6 +10,7 @@
 #include "fabric/lockstep.h"
 #include "frontend/listing.h"
 #include "verify/activity.h"
+#include "verify/coverage.h"
 #include "verify/find_blame.h"
 #include "verify/partial_goldens.h"
 #include "verify/prints/run_prints.h"
@@ -104,6 +105,7 @@ class CaseRun {
       add_timelines(fabric_, *last_run_, options_.every_row, result_.stages[last_index_]);
     if (options_.capture == Capture::kAll || (failed_ && options_.capture != Capture::kNone))
       keep_for_replay();
+    result_.coverage = coverage_.merge(fabric_);
   }
 
  private:
@@ -163,12 +165,16 @@ class CaseRun {
 
   void run_stage(int index, const std::shared_ptr<const ir::Program>& program) {
     last_run_.reset();
+    // A compiler's later stages have the first one's lines, but move and copy them, so they are not counted.
+    CoverageTally* coverage = coverage_.has_source_of(*program) ? nullptr : &coverage_;
+    executor_.coverage = coverage;
     CheckedStage stage = checker_.check(plan_.stages[index].name, program);
+    executor_.coverage = nullptr;
     if (stage.run.steering.departure)
       result_.settings.push_back({kSteeringSetting + stage.result.name, to_text(stage.run.steering)});
     if (stage.lacks_goldens) lacks_goldens_ = index;
     if (moves_data_between_ranks(stage.result)) add_warning(same_inputs_, stage.result);
-    if (plan_.tries_later_launches && stage.run.finished()) try_later_launches(stage);
+    if (plan_.tries_later_launches && stage.run.finished()) try_later_launches(stage, coverage);
     const bool fails = has_failed(stage);
     if (options_.capture >= Capture::kOutputs || (fails && options_.capture == Capture::kFailures)) {
       kept_.add_outputs(stage.result.name, checker_.outputs_of(stage.run));
@@ -205,7 +211,7 @@ class CaseRun {
   }
 
   // Collective. A surplus of signals is no reason not to try them, since they show whether it is only credit.
-  void try_later_launches(CheckedStage& stage) {
+  void try_later_launches(CheckedStage& stage, CoverageTally* coverage) {
     std::vector<results::Judged>& findings = stage.result.findings;
     const auto is_leftover = [](const results::Judged& judged) {
       return judged.finding.kind == FindingKind::kLeftoverSignal;
@@ -213,7 +219,8 @@ class CaseRun {
     results::Stage rest{.findings = findings};
     std::erase_if(rest.findings, is_leftover);
     if (fabric::any(fabric_, stage_verdict(rest) == Verdict::kFail ? 1 : 0) != 0) return;
-    const LaterLaunches::Outcome later = later_launches_.check(stage.result.name, stage.run.program);
+    const LaterLaunches::Outcome later =
+        later_launches_.check(stage.result.name, stage.run.program, coverage);
     if (later.leave_no_signals) {
       findings = std::move(rest.findings);
       stage.result.verdict = stage_verdict(stage.result);
@@ -270,7 +277,8 @@ class CaseRun {
   results::Case& result_;
   const std::unique_ptr<StageReader> reader_;  // on rank 0
   const cases::RankData data_;
-  const Executor executor_;
+  CoverageTally coverage_;
+  Executor executor_;
   StageChecker checker_;
   LaterLaunches later_launches_;
   const std::optional<Finding> same_inputs_;  // on rank 0

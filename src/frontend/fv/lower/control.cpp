@@ -37,11 +37,13 @@ void Lowering::store_assigned(const Clauses& list, bool by_agents) {
 
 Lowering::Branch Lowering::nested(Position at, const Clauses& list, const std::function<void()>& prologue) {
   Branch result;
+  const size_t mark = folding_.mark();
   scopes_.push();
   emitter.into(result.block, [&] {
     if (prologue) prologue();
     result.falls_through = clauses(list);
   });
+  if (!result.block.empty()) folding_.attach(mark, result.block.back());
   result.scope = scopes_.pop();
   for (const auto& entry : result.scope) activation_.expired[entry.first] = at;
   return result;
@@ -69,6 +71,7 @@ void Lowering::keep_common_names(Branch& then, Branch& otherwise) {
 bool Lowering::branch(const Clause& clause) {
   const ir::ExprId condition = truth(clause.parts[0]);
   if (const auto known = emitter.known(condition); known && clause.after.empty() && !is_explicit()) {
+    folding_.add_branch(clause, emitter.context.where, *known != 0);
     return clauses(*known != 0 ? clause.body : clause.otherwise);
   }
   store_assigned(clause.body);
@@ -76,7 +79,10 @@ bool Lowering::branch(const Clause& clause) {
   Branch then = nested(clause.at, clause.body);
   Branch otherwise = nested(clause.at, clause.otherwise);
   keep_common_names(then, otherwise);
-  emitter.emit(ir::If{condition, std::move(then.block), std::move(otherwise.block)});
+  emitter.emit(ir::If{.condition = condition,
+                      .then = std::move(then.block),
+                      .otherwise = std::move(otherwise.block),
+                      .role = ir::If::Role::kBranch});
   return then.falls_through || otherwise.falls_through;
 }
 
@@ -109,15 +115,15 @@ void Lowering::while_loop(const Clause& clause) {
                 loop.condition = truth(clause.parts[0]);
                 if (emitter.current_block().empty()) return;
                 // The condition takes statements, so each iteration starts with them.
-                emit_unless(loop.condition, ir::Jump{ir::Jump::Kind::kBreak});
+                emit_unless(loop.condition, ir::Jump{ir::Jump::Kind::kBreak}, ir::If::Role::kLoopTest);
                 loop.condition = emitter.constant(1);
               }).block;
   --activation_.exits.loops;
   emitter.emit(std::move(loop));
 }
 
-void Lowering::emit_unless(ir::ExprId condition, const ir::Action& action) {
-  ir::If guard{emitter.make({ir::ExprKind::kNot, condition})};
+void Lowering::emit_unless(ir::ExprId condition, const ir::Action& action, ir::If::Role role) {
+  ir::If guard{.condition = emitter.make({ir::ExprKind::kNot, condition}), .role = role};
   emitter.into(guard.then, [&] { emitter.emit(action); });
   emitter.emit(std::move(guard));
 }

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "frontend/fv/compile.h"
 #include "frontend/fv/lower/emitter.h"
+#include "frontend/fv/lower/folding.h"
 #include "frontend/fv/lower/names.h"
 #include "frontend/fv/lower/slicing.h"
 #include "frontend/fv/read/syntax.h"
@@ -104,6 +105,7 @@ class Lowering {
 
   // statements.cpp; a bool says whether control can reach the end
   bool clauses(const Clauses& list);
+  void attach_folded(size_t mark, size_t position);
   bool clause(const Clause& clause, bool is_spin);
   bool dispatch(const Clause& clause);
   void assign(const Node& target, const Node& source);
@@ -122,7 +124,7 @@ class Lowering {
   bool branch(const Clause& clause);
   void counted_loop(const Clause& clause);
   void while_loop(const Clause& clause);
-  void emit_unless(ir::ExprId condition, const ir::Action& action);
+  void emit_unless(ir::ExprId condition, const ir::Action& action, ir::If::Role role = ir::If::Role::kMadeUp);
   void assertion(const Clause& clause);
   void jump(const Clause& clause);
   void bind_index(const Node& name, ir::ScalarId index);
@@ -174,6 +176,7 @@ class Lowering {
 
   const File& file_;
   const Options& options_;
+  Folding folding_{file_};
   std::map<std::string_view, const Function*> functions_;
   Scopes scopes_;
   Activation activation_;

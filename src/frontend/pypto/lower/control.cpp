@@ -91,7 +91,10 @@ class ControlLowering {
   }
 
   ir::If lowered(const Step::Branch& branch) {
-    return {value(branch.condition), block(branch.then), block(branch.otherwise)};
+    return {.condition = value(branch.condition),
+            .then = block(branch.then),
+            .otherwise = block(branch.otherwise),
+            .role = ir::If::Role::kBranch};
   }
 
   // A body is lowered at its first call, when the bodies before it have shown what its slots hold.

@@ -58,7 +58,7 @@ std::vector<Value> branch_by_thread(Context& context, const Value& condition, co
 
 std::vector<Value> branch_as_statement(Emitter& emit, ir::ExprId condition, const BranchSide& then,
                                        const BranchSide& otherwise) {
-  ir::If branch{.condition = condition};
+  ir::If branch{.condition = condition, .role = ir::If::Role::kBranch};
   std::vector<Value> if_true;
   std::vector<Value> if_false;
   emit.builder.into(branch.then, [&] { if_true = then(); });

@@ -95,7 +95,8 @@ void lower_scf_while(Context& context, const mlir::Operation& operation) {
     const ir::ExprId is_over = emit.negation(uniform_scalar(results[0], "a loop's condition"));
     results.erase(results.begin());
     emit.append(ir::If{.condition = is_over,
-                       .then = emit.builder.collect([&] { emit.append(ir::Jump{ir::Jump::Kind::kBreak}); })});
+                       .then = emit.builder.collect([&] { emit.append(ir::Jump{ir::Jump::Kind::kBreak}); }),
+                       .role = ir::If::Role::kLoopTest});
     assign_variables(emit, variables, context.lower_region(operation.regions[1], results, "scf.yield"));
   });
   emit.append(ir::While{emit.constant(1), std::move(body)});

@@ -1,0 +1,215 @@
+#include "verify/coverage.h"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "fabric/lockstep.h"
+#include "verify/guards.h"
+
+namespace flowverify::verify {
+namespace {
+
+using BranchKind = results::Coverage::Branch::Kind;
+
+std::string protocol_names(ir::Protocol protocol) {
+  std::string names;
+  for (size_t bit = 0; bit < ir::kProtocolNames.size(); ++bit) {
+    if ((protocol >> bit & 1U) != 0) names.append(names.empty() ? "" : ", ").append(ir::kProtocolNames[bit]);
+  }
+  return names;
+}
+
+// Whether an iteration of a spin that does this can still be one that changes nothing.
+bool can_be_idle(ir::Protocol protocol) {
+  return (protocol & ~(ir::kAtomics | ir::kFences | ir::kBarriers)) == 0;
+}
+
+}  // namespace
+
+void CoverageTally::Line::add(const Line& other) {
+  runs += other.runs;
+  does |= other.does;
+  compiled = compiled || other.compiled;
+  may_idle = may_idle || other.may_idle;
+}
+
+void CoverageTally::Branch::add(const Branch& other) {
+  for (const auto way : {&Branch::taken, &Branch::skipped}) {
+    (this->*way).times += (other.*way).times;
+    (this->*way).holds |= (other.*way).holds;
+    if ((this->*way).line == 0) (this->*way).line = (other.*way).line;
+  }
+  decided_by_run = decided_by_run || other.decided_by_run;
+  may_idle = may_idle || other.may_idle;
+}
+
+// Goes through one program, and adds the counts of one run to the places that its statements came from.
+class CoverageTally::Walk {
+ public:
+  Walk(CoverageTally& tally, const ir::Program& program, const std::vector<interp::Visits>& visits)
+      : program_(program), visits_(visits), guards_(program), in_spin_(visits.size()) {
+    for (const std::string& name : program.files) files_.push_back(&tally.files_[name]);
+    for (ir::StatementId id = 0; id < std::ssize(visits); ++id) {
+      if (visits[id].spun) mark_spin(guards_.while_around(id));
+    }
+  }
+
+  void add_all() {
+    for (ir::StatementId id = 0; id < std::ssize(visits_); ++id) {
+      if (guards_.is_placed(id) && !guards_.only_fails(id)) add_statement(id);
+    }
+    add_folded(program_.folded);
+    for (const auto& [copy, line] : copies_) files_[copy[0]]->lines[copy[1]].add(line);
+  }
+
+ private:
+  void mark_spin(ir::StatementId id) {
+    if (id == ir::kNone || in_spin_[id]) return;
+    in_spin_[id] = true;
+    for (const ir::Block* block : ir::blocks_in(program_.statements[id])) {
+      for (const ir::StatementId inner : *block) mark_spin(inner);
+    }
+  }
+
+  int64_t reached(ir::StatementId id) const { return id == ir::kNone ? 1 : visits_[id].reached; }
+
+  // A line has run as often as the busiest of its statements. The lines of the calls around it have run too.
+  void add_line(ir::Location where, Line line) {
+    for (;; where = program_.callers[where.caller]) {
+      if (where.line > 0) {
+        Line& copy = copies_[{where.file, where.line, where.caller, where.repeat}];
+        const int64_t runs = std::max(copy.runs, line.runs);
+        copy.add(line);
+        copy.runs = runs;
+      }
+      if (where.caller == ir::kNone) return;
+      line.runs = std::min<int64_t>(line.runs, 1);
+    }
+  }
+
+  void add_branch(ir::Location where, BranchKind kind, const Branch& branch) {
+    if (where.line > 0) files_[where.file]->branches[{where.line, where.offset, kind}].add(branch);
+  }
+
+  void add_statement(ir::StatementId id) {
+    const ir::Statement& statement = program_.statements[id];
+    const interp::Visits& visits = visits_[id];
+    const ir::Protocol does = protocol_of(statement.action);
+    add_line(statement.where, {visits.reached, does, true, in_spin_[id]});
+
+    const std::optional<Guard> guard = guards_.guard_at(id);
+    if (!guard) return;
+    Branch branch{{visits.taken, guard->taken.line, guard->taken.holds},
+                  {visits.skipped, guard->skipped.line, guard->skipped.holds},
+                  !guard->is_constant,
+                  in_spin_[id]};
+    if (guard->is_inverted) std::swap(branch.taken.times, branch.skipped.times);
+    add_branch(statement.where, guard->is_loop ? BranchKind::kLoop : BranchKind::kIf, branch);
+  }
+
+  void add_folded(const ir::Folded& folded) {
+    for (const ir::FoldedLine& line : folded.lines) {
+      if (line.with != ir::kNone && guards_.only_fails(line.with)) continue;
+      add_line(line.where, {reached(line.with), 0, true, line.with != ir::kNone && in_spin_[line.with]});
+    }
+    for (const ir::LeftOutLine& line : folded.left_out) {
+      if (line.where.line > 0) files_[line.where.file]->lines[line.where.line].add({.does = line.does});
+    }
+    for (const ir::FoldedBranch& branch : folded.branches) {
+      const int64_t times = reached(branch.with);
+      add_line(branch.where, {times, 0, true});
+      add_branch(branch.where, BranchKind::kIf,
+                 {{branch.condition ? times : 0, branch.then.line, branch.then.holds},
+                  {branch.condition ? 0 : times, branch.otherwise.line, branch.otherwise.holds}});
+    }
+  }
+
+  const ir::Program& program_;
+  const std::vector<interp::Visits>& visits_;
+  const Guards guards_;
+  std::vector<bool> in_spin_;  // by statement
+  std::vector<File*> files_;   // in the order of Program::files
+  // Inlining and unrolling make copies of a line, whose counts add up. The key is the file, the line, the
+  // caller and the repeat.
+  std::map<std::array<int32_t, 4>, Line> copies_;
+};
+
+void CoverageTally::add(const ir::Program& program, const interp::Outcome& outcome) {
+  Walk(*this, program, outcome.visits).add_all();
+}
+
+bool CoverageTally::has_source_of(const ir::Program& program) const {
+  return files_.contains(program.files.front());
+}
+
+// The tally in a form that can go to another rank.
+struct CoverageTally::Rows {
+  struct OfLine {
+    int32_t file = 0;
+    int32_t line = 0;
+    Line counts;
+    FLOWVERIFY_FIELDS(file, line, counts)
+  };
+  struct OfBranch {
+    int32_t file = 0;
+    int32_t line = 0;
+    int32_t offset = 0;
+    BranchKind kind = BranchKind::kIf;
+    Branch counts;
+    FLOWVERIFY_FIELDS(file, line, offset, kind, counts)
+  };
+  std::vector<std::string> files;
+  std::vector<OfLine> lines;
+  std::vector<OfBranch> branches;
+  FLOWVERIFY_FIELDS(files, lines, branches)
+};
+
+CoverageTally::Rows CoverageTally::rows() const {
+  Rows rows;
+  for (const auto& [name, file] : files_) {
+    const auto number = static_cast<int32_t>(rows.files.size());
+    rows.files.push_back(name);
+    for (const auto& [line, counts] : file.lines) rows.lines.push_back({number, line, counts});
+    for (const auto& [place, counts] : file.branches)
+      rows.branches.push_back({number, std::get<0>(place), std::get<1>(place), std::get<2>(place), counts});
+  }
+  return rows;
+}
+
+results::Coverage CoverageTally::merge(fabric::Fabric& fabric) const {
+  CoverageTally sum;
+  for (const Rows& of_rank : fabric::to_root(fabric, rows())) {
+    for (const Rows::OfLine& row : of_rank.lines)
+      sum.files_[of_rank.files[row.file]].lines[row.line].add(row.counts);
+    for (const Rows::OfBranch& row : of_rank.branches)
+      sum.files_[of_rank.files[row.file]].branches[{row.line, row.offset, row.kind}].add(row.counts);
+  }
+  return sum.coverage();
+}
+
+// The interpreter does not run the idle iterations of a spin, but it has accounted for them. So what only
+// they would reach is not said to have been missed.
+results::Coverage CoverageTally::coverage() const {
+  results::Coverage coverage;
+  const auto way_of = [](const Way& way) {
+    return results::Coverage::Way{way.times, way.line, protocol_names(way.holds)};
+  };
+  for (const auto& [name, file] : files_) {
+    for (const auto& [number, line] : file.lines) {
+      if (line.runs == 0 && line.may_idle && can_be_idle(line.does)) continue;
+      coverage.lines.push_back({name, number, line.runs, !line.compiled, protocol_names(line.does)});
+    }
+    for (const auto& [place, branch] : file.branches) {
+      const auto& [line, offset, kind] = place;
+      if (branch.may_idle && can_be_idle(branch.taken.holds | branch.skipped.holds)) continue;
+      // A loop whose constant bounds let it run decides nothing.
+      if (kind == BranchKind::kLoop && !branch.decided_by_run && branch.skipped.times == 0) continue;
+      coverage.branches.push_back(
+          {name, line, offset, kind, !branch.decided_by_run, way_of(branch.taken), way_of(branch.skipped)});
+    }
+  }
+  return coverage;
+}
+
+}  // namespace flowverify::verify
