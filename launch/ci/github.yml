@@ -12,11 +12,16 @@ jobs:
         env:
           FLOWVERIFY_DEB: ${{ vars.FLOWVERIFY_DEB }}
         run: |
-          apt-get update && apt-get install -y curl
+          apt-get update && apt-get install -y curl lcov
           curl -fsSL -o /tmp/flowverify.deb "$FLOWVERIFY_DEB"
           apt-get install -y /tmp/flowverify.deb
       - name: Verify the cases in flowverify.toml
-        run: flowverify-dist -n 8 flowverify.toml -o results.h5 --html report.html --junit junit.xml
+        run: flowverify-dist -n 8 flowverify.toml -o results.h5 --html report.html --junit junit.xml --lcov coverage.info
+      - name: Show what the runs covered
+        if: always() && hashFiles('coverage.info') != ''
+        run: |
+          genhtml --branch-coverage -o coverage coverage.info
+          { echo '```'; lcov --rc lcov_branch_coverage=1 --list coverage.info; echo '```'; } >> "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: always()
         with:
@@ -25,3 +30,5 @@ jobs:
             results.h5
             report.html
             junit.xml
+            coverage.info
+            coverage/

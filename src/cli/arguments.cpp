@@ -105,6 +105,7 @@ void add_reports(CLI::App& app, report::Request& request) {
   add("--json", request.json, "FILE", "Verdicts and findings");
   add("--junit", request.junit, "FILE", "A test case for each case and stage");
   add("--html", request.html, "FILE", "One page that works offline");
+  add("--lcov", request.lcov, "FILE", "The lines and branches that ran, as LCOV");
   add("--csv", request.csv, "DIR", "PyPTO's CSV files, in a folder for each rank");
   add("--trace", request.trace, "FILE", "An estimated timeline, for Perfetto");
   add("--cost-model", request.cost_model, "FILE", "Overrides the costs behind the timeline");
@@ -201,7 +202,7 @@ void refuse_to_overwrite_inputs(const Arguments& arguments) {
   const report::Request& reports = arguments.reports;
   const std::string results = arguments.command == Command::kVerify ? arguments.results_file : "";
   for (const std::filesystem::path path :
-       {results, reports.json, reports.junit, reports.html, reports.trace}) {
+       {results, reports.json, reports.junit, reports.html, reports.trace, reports.lcov}) {
     if (is_named_like_input(path))
       refuse("{}: that is the name of an input, so no results or report will be written there",
              path.string());
@@ -229,7 +230,8 @@ Arguments refusal(const CLI::App& app, const std::string& mistake) {
                       .junit = path_of("--junit"),
                       .html = path_of("--html"),
                       .csv = path_of("--csv"),
-                      .trace = path_of("--trace")}};
+                      .trace = path_of("--trace"),
+                      .lcov = path_of("--lcov")}};
 }
 
 }  // namespace

@@ -96,7 +96,8 @@ Status run_and_report(Arguments arguments, std::span<char* const> words, fabric:
   if (!verify::store_results(results, job, writer)) {
     const report::Request& asked = arguments.reports;
     if (is_root)
-      report::write_files(results, nullptr, {.json = asked.json, .junit = asked.junit, .html = asked.html});
+      report::write_files(results, nullptr,
+                          {.json = asked.json, .junit = asked.junit, .html = asked.html, .lcov = asked.lcov});
     return Status::kBadInput;
   }
   clean_up_on_signals("", false);
@@ -143,7 +144,7 @@ int run_as_rank(Arguments arguments, const Role& role, std::span<char* const> wo
   if (by_own_launcher && !environment(kCommandVariable).empty())
     arguments.options.command = environment(kCommandVariable);
   report::Request& reports = arguments.reports;
-  for (std::string* path : {&reports.json, &reports.junit, &reports.html, &reports.trace})
+  for (std::string* path : {&reports.json, &reports.junit, &reports.html, &reports.trace, &reports.lcov})
     *path = through_launcher(*path);
   std::unique_ptr<fabric::Fabric> job = join_job(role);
   const int rank = job->rank();

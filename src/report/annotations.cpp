@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "report/coverage.h"
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/schedules.h"
@@ -48,12 +49,14 @@ class Annotator {
     for (const std::string& note : finding.notes) message += '\n' + note;
     if (label == "waived") message += "\nwaived: " + cause.first->reason;
     if (case_.stages.size() > 1) message += '\n' + describe_stages(case_, cause.stages);
+    if (label == "error" && !case_.exploration.trigger.empty())
+      message += "\ntrigger: " + case_.exploration.trigger;
     explains_unchecked_ = explains_unchecked_ || label == "unchecked";
 
     if (finding.sites.empty()) add(level, {}, title, message);
     std::set<std::string> places;
     for (const Site& site : finding.sites) {
-      if (places.insert(place_of(site)).second) add(level, site, title, message);
+      if (places.insert(place_of(site) + '\n' + site.calls).second) add(level, site, title, message);
     }
   }
 
@@ -83,6 +86,17 @@ class Annotator {
     }
   }
 
+  // GitHub shows only the first few notices of a step, so the gaps that matter most come first.
+  void add_coverage() {
+    constexpr size_t kMostGaps = 10;
+    const BriefGaps gaps = brief_gaps_of(case_, kMostGaps);
+    for (const Gap& gap : gaps.listed)
+      add("notice", {.file = gap.file, .line = gap.line}, "not covered in " + case_.name, gap.message);
+    std::string runs = describe_runs(case_);
+    for (const std::string& line : gaps.rest) runs += '\n' + line;
+    if (!runs.empty()) add("notice", {}, "coverage of " + case_.name, runs);
+  }
+
   std::string take() { return std::move(lines_); }
 
  private:
@@ -109,6 +123,7 @@ std::string github_annotations(const results::Case& finished, const FindPath& fi
   for (const std::string& note : finished.notes)
     lines.add(passed ? "notice" : "warning", {}, finished.name, note);
   lines.add_samples();
+  lines.add_coverage();
   if (passed) return lines.take();
   lines.add_unchecked();
   if (finished.blame && !finished.blame->operation.empty()) {

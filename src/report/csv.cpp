@@ -156,6 +156,8 @@ class RankFolder {
         faults += finding_text(judged, sources_);
     }
     if (faults.empty() && (stage.verdict != results::Verdict::kUnchecked || !ran.comparisons.empty())) return;
+    if (!faults.empty() && !case_.exploration.trigger.empty())
+      faults += fmt::format("trigger: {}\n", printable(case_.exploration.trigger));
     brief_.set("A>PHASE_NAME", &stage == &case_.stages.front() ? kGoldenPhase : case_.stages.front().name);
     brief_.set("B>PHASE_NAME", stage.name);
     brief_.set("AB>RESULT", faults.empty() ? "NO_COMPARE" : "EXCEPTION");

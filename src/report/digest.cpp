@@ -92,6 +92,11 @@ std::optional<std::string_view> Sources::line(std::string_view file, int64_t num
   return found->second[number - 1];
 }
 
+std::string_view trimmed_line(const Sources& sources, std::string_view file, int64_t number) {
+  const std::string_view line = sources.line(file, number).value_or("");
+  return line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
+}
+
 std::vector<Cause> causes_of(const results::Case& owner) {
   CauseList causes;
   for (int stage = 0; stage < owner.stages.size(); ++stage) {

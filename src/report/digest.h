@@ -25,6 +25,9 @@ class Sources {
   std::map<std::string_view, std::vector<std::string_view>> files_;
 };
 
+// A line without its indentation, or nothing if it is not at hand.
+std::string_view trimmed_line(const Sources& sources, std::string_view file, int64_t number);
+
 // One cause, as its first stage found it. Later passes re-tile a kernel, so their wording of it may differ.
 struct Cause {
   const results::Judged* first = nullptr;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "report/coverage.h"
 #include "report/digest.h"
 #include "report/skipped_stages.h"
 #include "report/writers.h"
@@ -60,6 +61,37 @@ Ordered blame_json(const results::Blame& blame) {
           {"changes", blame.changes}};
 }
 
+Ordered exploration_json(const results::Exploration& exploration) {
+  return {{"runs", exploration.runs},
+          {"dropped", exploration.dropped},
+          {"every_input", exploration.every_input},
+          {"summary", text_or_null(exploration.summary)},
+          {"trigger", text_or_null(exploration.trigger)}};
+}
+
+Ordered coverage_json(const results::Case& owner) {
+  if (owner.coverage.lines.empty()) return {};
+  const Sources sources(owner);
+  Ordered gaps = Ordered::array();
+  for (const Gap& gap : gaps_of(owner.coverage)) {
+    gaps.push_back({{"file", gap.file},
+                    {"line", gap.line},
+                    {"source", trimmed_line(sources, gap.file, gap.line)},
+                    {"kind", gap.is_branch ? "branch" : "lines"},
+                    {"never_ran",
+                     gap.first_missed > 0 ? Ordered::array({gap.first_missed, gap.last_missed}) : Ordered()},
+                    {"protocol", gap.in_protocol},
+                    {"constant", gap.constant},
+                    {"message", gap.message}});
+  }
+  const CoverageTotals totals = totals_of(owner.coverage);
+  return {{"lines", totals.lines},
+          {"lines_run", totals.lines_run},
+          {"branches", totals.branches},
+          {"branches_taken", totals.branches_taken},
+          {"gaps", std::move(gaps)}};
+}
+
 Ordered case_json(const results::Case& each) {
   Ordered stages = Ordered::array();
   for (const results::Stage& stage : each.stages) stages.push_back(stage_json(each, stage));
@@ -79,6 +111,9 @@ Ordered case_json(const results::Case& each) {
           {"expect", std::move(expected)},
           {"notes", each.notes},
           {"command", each.command},
+          {"runs", runs_made(each)},
+          {"exploration", exploration_json(each.exploration)},
+          {"coverage", coverage_json(each)},
           {"seconds", each.seconds},
           {"stages", std::move(stages)},
           {"skipped_stages", std::move(skipped)}};

@@ -49,6 +49,8 @@ TestCase test_of_stage(const results::Case& owner, const results::Stage& stage, 
   test.outcome = failed ? "failure" : "error";
   if (stage.name == owner.first_bad_stage && (owner.blame || suspect_passes_of(owner).are_several()))
     test.details += blame_text(owner, sources);
+  if (!owner.exploration.trigger.empty())
+    test.details += fmt::format("trigger: {}\n", printable(owner.exploration.trigger));
   if (!owner.command.empty()) test.details += fmt::format("to reproduce: {}\n", printable(owner.command));
   return test;
 }
@@ -65,6 +67,8 @@ std::vector<TestCase> tests_of(const results::Case& owner) {
   for (const std::string& note : owner.notes) {
     if (!tests.empty()) tests.front().details += fmt::format("note: {}\n", note);
   }
+  if (const std::string covered = coverage_text(owner, sources); !tests.empty() && !covered.empty())
+    tests.front().details += "coverage:\n" + covered;
   if (!owner.input_error.empty()) {
     tests.push_back({"input", 0, "error", "input", owner.input_error, owner.input_error});
   } else if (owner.verdict == results::Verdict::kFail &&

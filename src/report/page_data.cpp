@@ -8,10 +8,12 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
+#include "report/coverage.h"
 #include "report/diff.h"
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/estimate.h"
+#include "report/page_coverage.h"
 #include "report/schedules.h"
 #include "report/skipped_stages.h"
 
@@ -27,6 +29,20 @@ constexpr int kLinesAround = 3;
 constexpr float kUnboundedError = 1e30F;  // a map of errors holds this for a NaN or an infinity
 
 std::string shown(std::string_view text, size_t most = 400) { return printable(shortened(text, most)); }
+// A long path loses its start, so that the file's name and the line stay.
+std::string shown_place(const Site& site) {
+  constexpr size_t kMostBytes = 400;
+  const std::string place = place_of(site);
+  return printable(place.size() > kMostBytes ? "..." + place.substr(place.size() - kMostBytes) : place);
+}
+
+// Many calls lose the outermost ones whole.
+std::string shown_calls(std::string_view calls) {
+  constexpr size_t kMostBytes = 2000;
+  const size_t end = calls.find(", ", kMostBytes);
+  return printable(calls.substr(0, end)) + (end == std::string_view::npos ? "" : ", ...");
+}
+
 std::string figure(double value) { return fmt::format("{:.4g}", value); }
 
 template <class T>
@@ -54,7 +70,8 @@ Json excerpts_data(std::span<const Site> sites, std::span<const Diagram::Step> s
     return files[site.file][site.line];
   };
   for (const Site& site : sites)
-    add(site).runners.push_back(runner_of(site) + (site.calls.empty() ? "" : ", called from " + site.calls));
+    add(site).runners.push_back(shown(runner_of(site)) +
+                                (site.calls.empty() ? "" : ", called from " + shown_calls(site.calls)));
   for (const Diagram::Step& step : steps) add(step.site).related = true;
 
   Json excerpts = Json::array();
@@ -64,7 +81,7 @@ Json excerpts_data(std::span<const Site> sites, std::span<const Diagram::Step> s
       const std::optional<std::string_view> text = sources.line(file, number);
       if (!text && line.runners.empty()) continue;
       const std::string code = replace_all(std::string(text.value_or("")), "\t", "    ");
-      rows.push_back(Json::array({number, shown(code), texts_data(line.runners), line.related}));
+      rows.push_back(Json::array({number, shown(code), line.runners, line.related}));
     }
     if (!rows.empty()) excerpts.push_back({{"file", shown(file)}, {"lines", std::move(rows)}});
   }
@@ -77,8 +94,9 @@ Json diagram_data(const Diagram& diagram) {
   for (const Diagram::Step& step : first_of(diagram.steps, kMostItems)) {
     steps.push_back({{"rank", step.site.rank},
                      {"agent", shown(step.site.agent)},
-                     {"label", shown(step.label)},
-                     {"place", shown(place_of(step.site))},
+                     {"label", shown(step.label, 2000)},
+                     {"place", shown_place(step.site)},
+                     {"calls", shown_calls(step.site.calls)},
                      {"context", shown(step.site.context)},
                      {"atFault", step.at_fault}});
   }
@@ -187,7 +205,7 @@ Json operations_data(const results::Stage& stage, size_t most) {
     const std::string file = operation.file.substr(operation.file.find_last_of('/') + 1);
     bodies.back()["rows"].push_back(Json::array(
         {operation.match, shown(operation.opcode), shown(operation.text, 200),
-         shown(place_of({0, file, operation.line})), statistics ? statistics_data(*statistics) : Json()}));
+         shown_place({0, file, operation.line}), statistics ? statistics_data(*statistics) : Json()}));
   }
   return {{"bodies", std::move(bodies)}, {"shown", count}, {"total", all.size()}};
 }
@@ -236,14 +254,14 @@ Json path_data(const results::Stage& stage, const Estimate& estimate) {
     const auto* operation =
         operation_of(stage, stage.timelines[step.at.rank].events[step.at.event].statement);
     if (operation == nullptr) continue;
-    auto& [cycles, runs] = totals[{operation->opcode, place_of({0, operation->file, operation->line})}];
+    auto& [cycles, runs] = totals[{operation->opcode, shown_place({0, operation->file, operation->line})}];
     cycles += step.until - step.from;
     ++runs;
   }
   std::multimap<double, Json, std::greater<>> longest_first;
   for (const auto& [name, total] : totals) {
-    longest_first.emplace(total.first, Json::array({shown(name.first), shown(name.second), total.second,
-                                                    std::llround(total.first)}));
+    longest_first.emplace(
+        total.first, Json::array({shown(name.first), name.second, total.second, std::llround(total.first)}));
   }
   Json rows = Json::array();
   for (const auto& [cycles, row] : longest_first) {
@@ -313,6 +331,9 @@ class CasePage {
             {"inputError", printable_lines(shortened(case_.input_error, 4000))},
             {"command", shown(case_.command, 4000)},
             {"notes", texts_data(case_.notes)},
+            {"runs", shown(describe_runs(case_), 4000)},
+            {"trigger", shown(case_.exploration.trigger, 4000)},
+            {"coverage", coverage_data(case_.coverage, sources_, rows)},
             {"firstBad", position_of(stage_named(case_, case_.first_bad_stage))},
             {"blame", case_.blame ? blame_data(*case_.blame, sources_) : Json()},
             {"causes", {{"rows", std::move(causes)}, {"total", causes_.size()}}},

@@ -19,6 +19,7 @@ constexpr std::array kReportStarts{
     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"flowverify-dist\" tests=*",
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n*'unsafe-inline'\">\n<title>flowverify-dist: *",
     R"({"displayTimeUnit":"ns","otherData":{"note":"estimates from a cost model *)",
+    "TN:flowverify_dist\n*",
 };
 
 }  // namespace

@@ -40,14 +40,19 @@ void print_now(std::FILE* stream, std::string_view text) {
     printing_failure = errno;
 }
 
-std::string annotations_in_repository(const results::Case& finished) {
+std::string path_in_repository(const results::Case& owner, const std::string& file) {
   // Listing a repository takes time, so one listing serves all cases.
   static RepositoryPaths paths(environment("GITHUB_WORKSPACE"));
-  return github_annotations(finished, [&](const std::string& file) { return paths.find(finished, file); });
+  return paths.find(owner, file);
+}
+
+std::string annotations_in_repository(const results::Case& finished) {
+  return github_annotations(finished,
+                            [&](const std::string& file) { return path_in_repository(finished, file); });
 }
 
 std::vector<std::string> files_of(const Request& request) {
-  std::vector<std::string> files{request.json, request.junit, request.html, request.trace};
+  std::vector<std::string> files{request.json, request.junit, request.html, request.trace, request.lcov};
   std::erase(files, "");
   return files;
 }
@@ -119,6 +124,7 @@ void write_files(const results::Results& results, const results::Reader* stored,
   if (!request.junit.empty()) write_report_file(request.junit, junit_report(results));
   if (!request.html.empty())
     write_report_file(request.html, html_report(results, load_cost_model(request.cost_model)));
+  if (!request.lcov.empty()) write_report_file(request.lcov, lcov_report(results, path_in_repository));
   if (!request.csv.empty()) {
     write_csv(results, request.csv, stored);
     print_now(stderr, csv_note(results));

@@ -19,6 +19,7 @@ struct Request {
   std::string html;
   std::string csv;  // a folder
   std::string trace;
+  std::string lcov;
   std::string cost_model;    // a TOML file that overrides parts of configs/cost-model.toml
   std::string results_file;  // which no report may replace
 };

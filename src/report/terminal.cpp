@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 
+#include "report/coverage.h"
 #include "report/escape.h"
 #include "report/schedules.h"
 #include "report/skipped_stages.h"
@@ -17,6 +18,7 @@ using results::Verdict;
 
 constexpr size_t kSitesShown = 8;
 constexpr size_t kCausesShown = 50;  // of one case
+constexpr size_t kGapsShown = 6;     // likewise
 constexpr size_t kSourceBytesShown = 200;
 
 // The numbers of ANSI's colours.
@@ -65,9 +67,7 @@ class Screen {
 };
 
 std::string source_of(const Site& site, const Sources& sources) {
-  std::string_view line = sources.line(site.file, site.line).value_or("");
-  line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
-  return replace_all(shortened(line, kSourceBytesShown), "\t", " ");
+  return replace_all(shortened(trimmed_line(sources, site.file, site.line), kSourceBytesShown), "\t", " ");
 }
 
 void show_sites(Screen& screen, std::span<const Site> sites, const Sources& sources) {
@@ -157,6 +157,20 @@ std::string overall_errors_text(const results::Case& finished) {
   return text;
 }
 
+void show_coverage(Screen& screen, const results::Case& finished, const Sources& sources, size_t most_gaps) {
+  if (const std::string runs = describe_runs(finished); !runs.empty()) screen.note(runs);
+  const BriefGaps gaps = brief_gaps_of(finished, most_gaps);
+  for (const Gap& gap : gaps.listed) {
+    const Site site{.file = gap.file, .line = gap.line};
+    const std::string source = source_of(site, sources);
+    screen.add("  ").add("not covered", gap.in_protocol ? Ink::kYellow : Ink::kCyan);
+    screen.add(
+        fmt::format(": {}{}: {}", place_of(site), source.empty() ? "" : " `" + source + "`", gap.message));
+    screen.end_line();
+  }
+  for (const std::string& line : gaps.rest) screen.note(line);
+}
+
 void show_heading(Screen& screen, const results::Case& finished) {
   if (!finished.input_error.empty()) {
     screen.add("REFUSED", Ink::kRed).add("  " + finished.name).end_line();
@@ -186,13 +200,16 @@ std::string case_text(const results::Case& finished, Colour colour) {
   }
   const bool reproduce =
       finished.verdict != Verdict::kPass && finished.input_error.empty() && !finished.command.empty();
-  if (reproduce || !finished.notes.empty()) screen.end_line();
+  const std::string& trigger = finished.exploration.trigger;
+  if (reproduce || !finished.notes.empty() || !trigger.empty()) screen.end_line();
   for (const std::string& note : finished.notes) screen.add("note", Ink::kCyan).add(": " + note).end_line();
+  if (!trigger.empty()) screen.add("trigger", Ink::kRed).add(": " + trigger, Ink::kBold).end_line();
   if (reproduce) screen.add("to reproduce: " + finished.command).end_line();
   const std::string details = screen.take();
 
   Screen heading(colour);
   show_heading(heading, finished);
+  if (finished.input_error.empty()) show_coverage(heading, finished, sources, kGapsShown);
   return heading.take() + details + (details.empty() ? "" : "\n");
 }
 
@@ -238,6 +255,12 @@ std::string summary_text(const results::Results& results, Colour colour) {
 std::string finding_text(const results::Judged& judged, const Sources& sources) {
   Screen screen(Colour::kOff);
   show_finding(screen, judged, sources);
+  return screen.take();
+}
+
+std::string coverage_text(const results::Case& finished, const Sources& sources) {
+  Screen screen(Colour::kOff);
+  show_coverage(screen, finished, sources, kCausesShown);
   return screen.take();
 }
 

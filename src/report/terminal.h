@@ -16,6 +16,7 @@ std::string prints_text(const results::Case& finished);  // the kernel's own
 std::string summary_text(const results::Results& results, Colour colour);
 
 std::string finding_text(const results::Judged& judged, const Sources& sources);
+std::string coverage_text(const results::Case& finished, const Sources& sources);
 std::string blame_text(const results::Case& failed, const Sources& sources);
 
 }  // namespace flowverify::report

@@ -19,4 +19,8 @@ using FindPath = std::function<std::string(const std::string& file)>;
 std::string github_annotations(const results::Case& finished, const FindPath& find_path);
 std::string github_warning(const std::string& message);  // that belongs to no case
 
+// The same as FindPath, for a file of any case.
+using FindPathIn = std::function<std::string(const results::Case& owner, const std::string& file)>;
+std::string lcov_report(const results::Results& results, const FindPathIn& find_path);
+
 }  // namespace flowverify::report

@@ -20,10 +20,8 @@ std::string protocol_names(ir::Protocol protocol) {
   return names;
 }
 
-// Whether an iteration of a spin that does this can still be one that changes nothing.
-bool can_be_idle(ir::Protocol protocol) {
-  return (protocol & ~(ir::kAtomics | ir::kFences | ir::kBarriers)) == 0;
-}
+// What an iteration of a spin may do, besides its read, and still change nothing.
+constexpr ir::Protocol kIdleWork = ir::kFences | ir::kBarriers;
 
 }  // namespace
 
@@ -197,12 +195,13 @@ results::Coverage CoverageTally::coverage() const {
   };
   for (const auto& [name, file] : files_) {
     for (const auto& [number, line] : file.lines) {
-      if (line.runs == 0 && line.may_idle && can_be_idle(line.does)) continue;
+      if (line.runs == 0 && line.may_idle && (line.does & ~kIdleWork) == 0) continue;
       coverage.lines.push_back({name, number, line.runs, !line.compiled, protocol_names(line.does)});
     }
     for (const auto& [place, branch] : file.branches) {
       const auto& [line, offset, kind] = place;
-      if (branch.may_idle && can_be_idle(branch.taken.holds | branch.skipped.holds)) continue;
+      const ir::Protocol guarded = branch.taken.holds | branch.skipped.holds;
+      if (branch.may_idle && (guarded & ~(kIdleWork | ir::kAtomics)) == 0) continue;
       // A loop whose constant bounds let it run decides nothing.
       if (kind == BranchKind::kLoop && !branch.decided_by_run && branch.skipped.times == 0) continue;
       coverage.branches.push_back(

@@ -13,6 +13,7 @@ class Page(HTMLParser):
     def __init__(self, url, profile):
         super().__init__()
         self.text, self.tags, self.classes = "", [], set()
+        self.drawn = []  # each text of its drawings
         if not shutil.which("chromium"):
             pytest.skip("chromium is not installed")
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
@@ -26,3 +27,5 @@ class Page(HTMLParser):
     def handle_data(self, data):
         if not self.cdata_elem:
             self.text += data
+        if self.tags[-1:] == ["text"]:
+            self.drawn.append(data)

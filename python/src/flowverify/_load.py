@@ -5,13 +5,17 @@ from pathlib import Path
 
 import h5py
 
+from ._coverage import Branch, Coverage, Line
 from ._error import Error
-from ._results import Case, Finding, Results, Schedules, Site, Stage
+from ._results import Case, Exploration, Finding, Results, Schedules, Site, Stage
 from ._stored import StoredTensors, member_names
 from ._tables import Row, Tables
 
 _FORMAT_VERSION = 1
 _SCHEDULE_COLUMNS = ("schedules_explored", "schedules_complete", "schedules_sampled")
+_EXPLORATION_COLUMNS = tuple(f"exploration_{name}" for name in ("runs", "dropped", "every_input", "summary", "trigger"))
+_LINE_COLUMNS = ("file", "line", "runs", "left_out", "does")
+_BRANCH_COLUMNS = ("file", "line", "kind", "constant", "taken_times", "skipped_times", "taken_holds", "skipped_holds")
 
 
 def load(path: str | os.PathLike[str]) -> Results:
@@ -41,6 +45,20 @@ def is_results_file(path: Path) -> bool:
         return False
 
 
+def _words(*lists: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(word for each in lists for word in each.split(", ") if word))
+
+
+def _exploration_of(row: Row) -> Exploration:
+    runs, dropped, every_input, summary, trigger = (row[column] for column in _EXPLORATION_COLUMNS)
+    return Exploration(runs, dropped, every_input, summary or None, trigger or None)
+
+
+def _branch_of(row: Row) -> Branch:
+    file, line, kind, constant, taken, skipped, *holds = (row[column] for column in _BRANCH_COLUMNS)
+    return Branch(file, line, kind, constant, taken, skipped, _words(*holds))
+
+
 class _Reader:
     def __init__(self, file: h5py.File) -> None:
         self._file = file
@@ -54,10 +72,12 @@ class _Reader:
         # A file from before this table lacks it.
         self._skipped = tables.by_owner("skipped_stages", "case", "name") if "tables/skipped_stages" in file else {}
         self._prints = tables.by_owner("prints", "case", "text") if "tables/prints" in file else {}
+        self._lines = tables.by_owner("lines", "case", *_LINE_COLUMNS) if "tables/lines" in file else {}
+        self._branches = tables.by_owner("branches", "case", *_BRANCH_COLUMNS) if "tables/branches" in file else {}
 
     def results(self) -> Results:
         (run,) = self._tables.rows("run", "verdict")
-        rows = self._tables.rows("cases", "name", "ranks", "verdict", "first_bad_stage", "input_error")
+        rows = self._tables.rows("cases", "name", "ranks", "verdict", "first_bad_stage", "input_error", *_EXPLORATION_COLUMNS)
         groups = member_names(row["name"] for row in rows)
         cases = (
             Case(
@@ -68,11 +88,17 @@ class _Reader:
                 input_error=row["input_error"] or None,
                 stages=self._stages_of(case, f"/cases/{groups[case]}"),
                 skipped_stages=tuple(stage["name"] for _, stage in self._skipped.get(case, ())),
+                exploration=_exploration_of(row),
+                coverage=self._coverage_of(case),
                 _prints=tuple(each["text"] for _, each in self._prints.get(case, ())),
             )
             for case, row in enumerate(rows)
         )
         return Results(run["verdict"], tuple(cases))
+
+    def _coverage_of(self, case: int) -> Coverage:
+        lines = (Line(**(row | {"does": _words(row["does"])})) for _, row in self._lines.get(case, ()))
+        return Coverage(tuple(lines), tuple(_branch_of(row) for _, row in self._branches.get(case, ())))
 
     def _stages_of(self, case: int, group: str) -> tuple[Stage, ...]:
         members = member_names(row["name"] for _, row in self._stages[case])

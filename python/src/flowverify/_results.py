@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
+from ._coverage import Coverage
 from ._error import Error
 from ._stored import Capture, StoredTensors
 from ._tensors import Array
@@ -78,6 +79,21 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class Exploration:
+    """What the search for a trigger, which is an input or a parameter that breaks the kernel, did."""
+
+    runs: int = 0
+    """Besides the case's own."""
+    dropped: int = 0
+    """Of those, the ones that broke the reference or its conditioning."""
+    every_input: bool = False
+    """Whether no input steers the kernel, so that its protocol holds for every input."""
+    summary: str | None = None
+    trigger: str | None = None
+    """Of a failure that it found, such as `all tokens go to expert 0`."""
+
+
+@dataclass(frozen=True)
 class Case:
     name: str
     ranks: int
@@ -89,6 +105,8 @@ class Case:
     """Those that were checked."""
     skipped_stages: tuple[str, ...] = field(default=(), repr=False)
     """The names of the others, which were not recorded, not asked for or not modelled."""
+    exploration: Exploration = field(default=Exploration(), repr=False)
+    coverage: Coverage = field(default=Coverage(), repr=False)
     _prints: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property

@@ -62,9 +62,11 @@ function caseView(found, report) {
     html("h2", {}, badge(found.verdict, verdictText(found)), found.name, html("small", {}, facts.join(" · "))),
     found.inputError && html("pre", { class: "panel finding error" }, found.inputError),
     noteList(found.notes),
+    found.trigger && html("section", { class: "panel finding error" }, badge("error", "trigger"), html("strong", {}, found.trigger)),
     grid,
     findingsView(found),
     found.command && panel("To reproduce", html("pre", { class: "command" }, found.command)),
+    coveragePanel(found),
     details,
     found.estimate && estimateView(found.estimate, report),
   );

@@ -94,23 +94,46 @@ function arrowPath(from, to, { width, height }, link) {
   return `M${from.x} ${y1} C${bulge} ${y1} ${bulge} ${y2} ${to.x - 2} ${y2}`;
 }
 
+const withoutFolders = (place) => place.split("/").pop();
+
 // The lane names the agent, so a card gives only the other indices.
-function stepPlace({ place, context, agent }) {
+function stepDetails({ place, context, agent, calls }) {
   const indices = context.split(", ").filter((index) => !agent.split(", ").includes(index));
-  return [place.split("/").pop(), indices.join(", ")].filter(Boolean).join("  ");
+  const where = [withoutFolders(place), indices.join(", ")].filter(Boolean).join("  ");
+  return [where, calls && `called from ${calls.split(", ").map(withoutFolders).join(", ")}`].filter(Boolean);
 }
 
 const lettersIn = (width) => Math.floor((width - 18) / CHARACTER_WIDTH);
 
+// Breaks text at its spaces. A word that is too long loses its middle, so that a line's number stays whole.
+function wrapped(text, most) {
+  const END = 14;
+  const fitted = (word) => {
+    const characters = [...word];
+    return characters.length > most ? `${characters.slice(0, most - END - 1).join("")}…${characters.slice(-END).join("")}` : word;
+  };
+  const lines = [];
+  for (const word of text.split(" ").map(fitted)) {
+    if (lines.length > 0 && lines.at(-1).length + 1 + word.length <= most) lines.push(`${lines.pop()} ${word}`);
+    else if (word) lines.push(word);
+  }
+  return lines;
+}
+
+const CARD_LINE = 16;
+
+function cardLines(step, width) {
+  const lines = (text, kind) => wrapped(text, lettersIn(width)).map((line) => ({ line, kind }));
+  return [...lines(step.label, "label"), ...stepDetails(step).flatMap((text) => lines(text, false))];
+}
+
 function stepCard(step, { x, y }, { width, height }) {
-  const fits = lettersIn(width);
   return svg(
     "g",
     { class: step.atFault ? "step at-fault" : "step" },
-    svg("title", {}, `${step.label}\n${step.place}\n${step.context}`),
+    svg("title", {}, [step.label, step.place, step.context, step.calls && `called from ${step.calls}`].filter(Boolean).join("\n")),
     svg("rect", { x, y, width, height, rx: 6 }),
-    svg("text", { x: x + 10, y: y + 18, class: "label" }, clipped(step.label, fits)),
-    svg("text", { x: x + 10, y: y + 34 }, clipped(stepPlace(step), fits)),
+    cardLines(step, width).map(({ line, kind }, at) => svg("text", { x: x + 10, y: y + 18 + at * CARD_LINE, class: kind }, line)),
   );
 }
 
@@ -125,8 +148,9 @@ function arrowHeads() {
 function lanesPicture(diagram) {
   const { steps, edges } = diagram;
   const lanes = lanesOf(steps);
-  const letters = largest(steps.map((step) => Math.max(step.label.length, stepPlace(step).length, step.agent.length)));
-  const card = { width: Math.min(letters * CHARACTER_WIDTH + 22, clamp(900 / lanes.length, 230, 400)), height: 44 };
+  const letters = largest(steps.map((step) => largest([step.label, ...stepDetails(step), step.agent].map((text) => text.length))));
+  const width = Math.min(letters * CHARACTER_WIDTH + 22, clamp(900 / lanes.length, 230, 400));
+  const card = { width, height: 12 + CARD_LINE * largest(steps.map((step) => cardLines(step, width).length)) };
   const [margin, top] = [36, lanes.some(({ agent }) => agent) ? 48 : 34];
   const pitch = { x: card.width + (lanes.length > 2 ? 52 : 110), y: card.height + 22 };
   const rows = stepRows(diagram);

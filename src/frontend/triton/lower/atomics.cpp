@@ -85,7 +85,9 @@ class AtomicLowering {
         if (result) result->set(emit_, lane, seen);
       };
       if (mask == nullptr || emit_.exprs().constant_value(of(3)) == 1) return run();
-      emit_.append(ir::If{.condition = of(3), .then = emit_.builder.collect(run)});
+      // The mask of a single atomic is how an author guards a signal.
+      const auto role = shape().product() == 1 ? ir::If::Role::kBranch : ir::If::Role::kMadeUp;
+      emit_.append(ir::If{.condition = of(3), .then = emit_.builder.collect(run), .role = role});
     });
     meet_after();
     if (result) context_.define(operation_, result->finish(context_));

@@ -59,6 +59,7 @@ std::vector<Value> branch_by_thread(Context& context, const Value& condition, co
 std::vector<Value> branch_as_statement(Emitter& emit, ir::ExprId condition, const BranchSide& then,
                                        const BranchSide& otherwise) {
   ir::If branch{.condition = condition, .role = ir::If::Role::kBranch};
+  const ir::Location header = emit.where;
   std::vector<Value> if_true;
   std::vector<Value> if_false;
   emit.builder.into(branch.then, [&] { if_true = then(); });
@@ -70,6 +71,7 @@ std::vector<Value> branch_as_statement(Emitter& emit, ir::ExprId condition, cons
     results.push_back(merging_variable(emit, if_true[i], if_false[i]));
   emit.builder.into(branch.then, [&] { assign_variables(emit, results, if_true); });
   emit.builder.into(branch.otherwise, [&] { assign_variables(emit, results, if_false); });
+  emit.where = header;
   emit.append(std::move(branch));
   return results;
 }

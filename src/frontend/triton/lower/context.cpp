@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "frontend/triton/lower/branches.h"
+#include "frontend/triton/lower/folded_branches.h"
 #include "frontend/triton/lower/own_threads.h"
 #include "frontend/triton/lower/rules.h"
 
@@ -149,18 +150,21 @@ void Context::bind(mlir::ValueId id, Value value) {
   bound_.push_back(id);
 }
 
-void Context::move_to(const mlir::Operation& operation) {
-  emit.opcode = operation.name;
-  if (operation.place == mlir::kNoPlace) return;
-  std::optional<ir::Location>& location = locations_.at(operation.place);
+ir::Location Context::location_of(mlir::PlaceId place) {
+  std::optional<ir::Location>& location = locations_.at(place);
   if (!location) {
     std::vector<SourceLine> stack;
-    for (mlir::PlaceId id = operation.place; id != mlir::kNoPlace && stack.size() < kernel.places.size();
+    for (mlir::PlaceId id = place; id != mlir::kNoPlace && stack.size() < kernel.places.size();
          id = kernel.places[id].caller)
       stack.push_back({kernel.places.at(id).file, kernel.places[id].line});
     location = emit.locate(stack, launch.caller);
   }
-  emit.where = *location;
+  return *location;
+}
+
+void Context::move_to(const mlir::Operation& operation) {
+  emit.opcode = operation.name;
+  if (operation.place != mlir::kNoPlace) emit.where = location_of(operation.place);
 }
 
 void Context::lower_operation(const mlir::Operation& operation) {
@@ -212,6 +216,8 @@ std::vector<Value> Context::follow_branch(Walk& walk, const mlir::Operation& bra
     emit.note_unmodelled("a return under a condition that differs by thread");
     condition = placeholder_value(emit, condition.type);
   }
+  note_if_folded(*this, condition, blocks_only_after(walk.region, branch.successors[0], branch.successors[1]),
+                 blocks_only_after(walk.region, branch.successors[1], branch.successors[0]));
   const auto middle = all.begin() + static_cast<ptrdiff_t>(1 + for_first);
   return lower_branch(
       *this, condition,

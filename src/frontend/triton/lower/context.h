@@ -56,6 +56,7 @@ class Context {
   std::vector<Value> lower_region(const mlir::Region& region, std::vector<Value> arguments,
                                   std::string_view terminator);
   std::vector<Value> operands(const mlir::Operation& operation) const;
+  ir::Location location_of(mlir::PlaceId place);
   const Value* value_in_scope(mlir::ValueId id) const;  // or null
 
   // Runs `body` for `thread`, which is one of `threads`, with `own` in place of those values in scope. What

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "frontend/triton/lower/branches.h"
+#include "frontend/triton/lower/folded_branches.h"
 #include "frontend/triton/lower/integers.h"
 #include "frontend/triton/lower/rules.h"
 #include "frontend/triton/lower/variables.h"
@@ -33,6 +34,8 @@ void lower_scf_if(Context& context, const mlir::Operation& operation) {
       return region.empty() ? std::vector<Value>() : context.lower_region(region, {}, "scf.yield");
     };
   };
+  note_if_folded(context, context.operand(operation, 0), blocks_of(operation.regions[0]),
+                 blocks_of(operation.regions[1]));
   define_all_results(context, operation,
                      lower_branch(context, context.operand(operation, 0), side(0), side(1)));
 }
@@ -72,12 +75,14 @@ void lower_scf_for(Context& context, const mlir::Operation& operation) {
   index.bounds = Bounds{lowest, end > lowest ? end - 1 : lowest};
 
   std::vector<Value> variables = start_carrying(context, std::span(operands).subspan(kLimits));
+  const ir::Location header = emit.where;
   loop.body = emit.builder.collect([&] {
     std::vector<Value> arguments{integers::resize(emit, index, type.element)};
     arguments.insert(arguments.end(), variables.begin(), variables.end());
     assign_variables(emit, variables,
                      context.lower_region(sole_region(operation), std::move(arguments), "scf.yield"));
   });
+  emit.where = header;
   emit.append(std::move(loop));
   define_all_results(context, operation, std::move(variables));
 }

@@ -170,10 +170,24 @@ std::vector<ir::ExprId> keep_needed_exprs(ir::Exprs& exprs, const std::vector<bo
   return positions;
 }
 
+// For each statement of the block, gives the nearest one there that is needed, and so runs as often.
+void find_stand_ins(const ir::Program& program, const ir::Block& block, const std::vector<bool>& needed,
+                    std::vector<ir::StatementId>& stand_ins) {
+  const auto first = std::ranges::find_if(block, [&](ir::StatementId id) { return needed[id]; });
+  ir::StatementId latest = first == block.end() ? ir::kNone : *first;
+  for (const ir::StatementId id : block) {
+    stand_ins[id] = latest = needed[id] ? id : latest;
+    for (const ir::Block* inner : ir::blocks_in(program.statements[id]))
+      find_stand_ins(program, *inner, needed, stand_ins);
+  }
+}
+
 }  // namespace
 
 void remove_unused_statements(ir::Program& program) {
   const NeededParts needed(program);
+  std::vector<ir::StatementId> stand_ins(program.statements.size(), ir::kNone);
+  find_stand_ins(program, program.main, needed.statements, stand_ins);
   const std::vector<int32_t> statements = keep_needed_items(program.statements, needed.statements);
   keep_needed_items(program.provenance.origins, needed.statements);
   const std::vector<int32_t> scalars = keep_needed_items(program.scalars, needed.scalars);
@@ -197,6 +211,10 @@ void remove_unused_statements(ir::Program& program) {
     for (ir::Block* block : ir::blocks_in(statement)) renumber_block(*block);
   }
   renumber_block(program.main);
+  for (ir::FoldedBranch& branch : program.folded.branches) {
+    renumber_id(branch.with, stand_ins);
+    renumber_id(branch.with, statements);
+  }
   for (ir::Body& body : program.bodies) {
     renumber_block(body.block);
     for (ir::Body::Output& output : body.outputs) renumber_buffer(output.buffer);
