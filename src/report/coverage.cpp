@@ -82,10 +82,11 @@ std::optional<Gap> gap_at(const CoveredBranch& branch, std::vector<Stretch>& str
           .message = is_loop     ? "never entered"
                      : was_taken ? "always true"
                                  : "never true"};
+  if (branch.line == 0) gap.message.insert(0, "a branch on an unknown line was ");
   if (branch.constant) gap.message += " with these constants";
   if (!missed.holds.empty()) {
     gap.message += fmt::format(", so the {} that it guards never ran", in_words(words_of(missed.holds)));
-    gap.first_missed = gap.last_missed = branch.line;
+    gap.misses_protocol = true;
   } else if (!gone.holds.empty()) {
     const std::vector<std::string> words = words_of(gone.holds);
     gap.message += fmt::format(", so the {} that it guards {} never skipped", in_words(words),
@@ -95,7 +96,8 @@ std::optional<Gap> gap_at(const CoveredBranch& branch, std::vector<Stretch>& str
     stretch->explained = true;
     gap.first_missed = stretch->first;
     gap.last_missed = stretch->last;
-    gap.in_protocol = gap.in_protocol || !stretch->does.empty();
+    gap.misses_protocol = gap.misses_protocol || !stretch->does.empty();
+    gap.in_protocol = gap.in_protocol || gap.misses_protocol;
     gap.message +=
         fmt::format(fmt::runtime(missed.holds.empty() ? "; {} never ran" : " ({})"), lines_of(*stretch));
   }
@@ -108,6 +110,7 @@ Gap gap_of(const Stretch& stretch) {
           .first_missed = stretch.first,
           .last_missed = stretch.last,
           .in_protocol = !stretch.does.empty(),
+          .misses_protocol = !stretch.does.empty(),
           .constant = stretch.left_out,
           .message = lines_of(stretch) + " never ran"};
   if (stretch.left_out) gap.message += " with these constants";
@@ -147,7 +150,7 @@ std::vector<Gap> gaps_of(const results::Coverage& coverage) {
     if (!stretch.explained) gaps.push_back(gap_of(stretch));
   }
   std::ranges::stable_sort(gaps, {}, [](const Gap& gap) {
-    return std::tuple(gap.is_minor(), !gap.in_protocol, gap.constant, gap.first_missed == 0,
+    return std::tuple(gap.is_minor(), !gap.in_protocol, gap.constant, !gap.misses_protocol,
                       std::string_view(gap.file), gap.line);
   });
   return gaps;

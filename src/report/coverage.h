@@ -15,14 +15,15 @@ struct Gap {
   std::string file;
   int32_t line = 0;  // of the branch, or the first of the lines
   bool is_branch = false;
-  int32_t first_missed = 0;  // the lines that never ran, or 0 if it only was never skipped
+  int32_t first_missed = 0;  // the lines that never ran, or 0 if no whole line was missed
   int32_t last_missed = 0;
-  bool in_protocol = false;  // a signal, a wait or the like never ran, or was never skipped
-  bool constant = false;     // constants decided it, so no input could have filled it
-  std::string message;       // such as "never true, so its signal never ran (lines 12-14)"
+  bool in_protocol = false;      // a signal, a wait or the like never ran, or was never skipped
+  bool misses_protocol = false;  // one never ran
+  bool constant = false;         // constants decided it, so no input could have filled it
+  std::string message;           // such as "never true, so its signal never ran (lines 12-14)"
 
   // A switch that is off leaves such gaps in every run, so short reports leave them out.
-  bool is_minor() const { return constant && !(in_protocol && first_missed > 0); }
+  bool is_minor() const { return constant && !misses_protocol; }
 };
 
 // Those in the protocol come first, and the minor ones last. A branch that was never reached is no gap of its

@@ -19,6 +19,7 @@ class LcovRecord {
   void add(const results::Coverage::Line& line) { lines_[line.line] += line.runs; }
 
   void add(const results::Coverage::Branch& branch) {
+    if (branch.line == 0) return;
     auto& [taken, skipped] = branches_[{branch.line, branch.offset, branch.kind}];
     taken += branch.taken.times;
     skipped += branch.skipped.times;

@@ -26,7 +26,7 @@ LineMarks marks_of(const results::Coverage& coverage, const std::vector<Gap>& ga
   for (const results::Coverage::Line& line : coverage.lines)
     marks[{line.file, line.line}] = {line.runs, line.runs > 0 ? "ran" : line.left_out ? "left-out" : "never"};
   for (const Gap& gap : gaps) {
-    if (!gap.is_branch) continue;
+    if (!gap.is_branch || gap.line == 0) continue;
     LineMark& mark = marks[{gap.file, gap.line}];
     mark.kind = "one-way";
     mark.notes.push_back(printable(gap.message));

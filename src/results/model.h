@@ -298,8 +298,8 @@ struct Coverage {
   struct Branch {
     enum class Kind : uint8_t { kIf, kLoop };
     std::string file;
-    int32_t line = 0;
-    int32_t offset = 0;  // in the file, in bytes, or 0 if it is not known
+    int32_t line = 0;    // 0 if it is not known
+    int32_t offset = 0;  // tells the branches of one line apart
     Kind kind = Kind::kIf;
     bool constant = false;  // constants decided it in every program that ran
     Way taken;              // the condition held, or the loop began an iteration

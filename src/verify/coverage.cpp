@@ -87,7 +87,7 @@ class CoverageTally::Walk {
   }
 
   void add_branch(ir::Location where, BranchKind kind, const Branch& branch) {
-    if (where.line > 0) files_[where.file]->branches[{where.line, where.offset, kind}].add(branch);
+    files_[where.file]->branches[{where.line, where.offset, kind}].add(branch);
   }
 
   void add_statement(ir::StatementId id) {
@@ -103,7 +103,11 @@ class CoverageTally::Walk {
                   !guard->is_constant,
                   in_spin_[id]};
     if (guard->is_inverted) std::swap(branch.taken.times, branch.skipped.times);
-    add_branch(statement.where, guard->is_loop ? BranchKind::kLoop : BranchKind::kIf, branch);
+    // A recording may not tell a branch's line. One that guards part of the protocol must be reported anyway.
+    ir::Location where = statement.where;
+    if (where.line == 0 && (branch.taken.holds | branch.skipped.holds) == 0) return;
+    if (where.line == 0) where.offset = id;
+    add_branch(where, guard->is_loop ? BranchKind::kLoop : BranchKind::kIf, branch);
   }
 
   void add_folded(const ir::Folded& folded) {

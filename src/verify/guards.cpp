@@ -102,6 +102,46 @@ Guard::Side Guards::side_of(const ir::Block& block, const ir::Location& header, 
   return side;
 }
 
+void Guards::add_places(const ir::Block& block, std::set<int32_t>& bodies_seen, Places& places) const {
+  for (const ir::StatementId id : block) {
+    const ir::Statement& statement = program_.statements[id];
+    const ir::Location& where = statement.where;
+    places[{where.file, where.line, where.offset, where.caller}] |= protocol_of(statement.action);
+    for (const ir::Block* inner : ir::blocks_in(statement)) add_places(*inner, bodies_seen, places);
+    const auto* call = std::get_if<ir::Call>(&statement.action);
+    if (call != nullptr && bodies_seen.insert(call->body).second)
+      add_places(program_.bodies[call->body].block, bodies_seen, places);
+  }
+}
+
+// A compiler may copy the source around a branch into both of its sides, as PyPTO does with a whole loop
+// body. The branch does not guard that.
+void Guards::drop_common_source(const ir::If& branch, const ir::Location& header, Guard& guard) const {
+  const auto places_in = [&](const ir::Block& block) {
+    std::set<int32_t> bodies_seen;
+    Places places;
+    add_places(block, bodies_seen, places);
+    return places;
+  };
+  const auto narrow = [&](const Places& own, const Places& other, Guard::Side& side) {
+    side.holds = 0;
+    int32_t first = 0;
+    for (const auto& [place, does] : own) {
+      const auto common = other.find(place);
+      side.holds |= common == other.end() ? does : does & ~common->second;
+      const auto [file, line, offset, caller] = place;
+      const bool is_below = file == header.file && caller == header.caller && line > header.line;
+      if (first == 0 && is_below && common == other.end()) first = line;
+    }
+    if (side.line == 0 || other.contains({header.file, side.line, 0, header.caller})) side.line = first;
+  };
+  const Places then = places_in(branch.then);
+  const Places otherwise = places_in(branch.otherwise);
+  if (std::ranges::none_of(then, [&](const auto& each) { return otherwise.contains(each.first); })) return;
+  narrow(then, otherwise, guard.taken);
+  narrow(otherwise, then, guard.skipped);
+}
+
 std::optional<Guard> Guards::guard_of(ir::StatementId id, const ir::If& branch) const {
   const ir::Location& where = program_.statements[id].where;
   if (branch.role == ir::If::Role::kMadeUp) return std::nullopt;
@@ -117,6 +157,7 @@ std::optional<Guard> Guards::guard_of(ir::StatementId id, const ir::If& branch) 
   Guard guard{.is_constant = program_.exprs.constant_value(branch.condition).has_value(),
               .taken = side_of(branch.then, where),
               .skipped = side_of(branch.otherwise, where)};
+  if (!branch.then.empty() && !branch.otherwise.empty()) drop_common_source(branch, where, guard);
   guard.taken.holds |= passed_over(id, contents_of(branch.otherwise).jumps);
   guard.skipped.holds |= passed_over(id, contents_of(branch.then).jumps);
   return guard;

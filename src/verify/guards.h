@@ -2,7 +2,10 @@
 
 // Which statements of a program are its author's branches and loops, and what each of them guards.
 
+#include <array>
+#include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "ir/program.h"
@@ -46,10 +49,15 @@ class Guards {
     uint8_t jumps = 0;
   };
 
+  // What some statements do, by their file, line, offset and caller.
+  using Places = std::map<std::array<int32_t, 4>, ir::Protocol>;
+
   Contents survey(const ir::Block& block, ir::StatementId owner);
   Contents contents_of(const ir::Block& block) const;
   ir::Protocol passed_over(ir::StatementId from, uint8_t jumps) const;
   Guard::Side side_of(const ir::Block& block, const ir::Location& header, size_t first = 0) const;
+  void add_places(const ir::Block& block, std::set<int32_t>& bodies_seen, Places& places) const;
+  void drop_common_source(const ir::If& branch, const ir::Location& header, Guard& guard) const;
   std::optional<Guard> guard_of(ir::StatementId id, const ir::If& branch) const;
 
   const ir::Program& program_;

@@ -79,7 +79,10 @@ def test_lcov_has_paths_from_the_root_and_comes_again_from_the_stored_file(flowv
     text = (flowverify.folder / "r.info").read_text()
     records = text.splitlines()
     assert records[1] == "SF:kernels/guarded.fv"
-    assert [each.split(",")[0] for each in records if each.startswith("DA:") and each.endswith(",0")] == ["DA:5", "DA:8"]
+    assert [each.split(",")[0] for each in records if each.startswith("DA:") and each.endswith(",0")] == [
+        "DA:5",
+        "DA:8",
+    ]
     assert {"BRDA:4,0,0,0", "BRDA:7,0,0,0", "BRF:4", "BRH:2", "LF:6", "LH:4"} <= set(records)
     top = flowverify.folder.parent
     assert flowverify_in(top)("report", "kernels/r.h5", "--lcov", "kernels/r.info").status == 0

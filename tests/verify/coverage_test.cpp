@@ -147,6 +147,26 @@ TEST(Coverage, AssertionsSpinsAndUnusedFunctionsLeaveNoGap) {
   EXPECT_EQ(runs_by_line(coverage).at(6), 3);
 }
 
+// As in a recording whose compiler has copied the wait after the `if` into both of its sides.
+TEST(Coverage, ABranchDoesNotGuardSourceThatIsOnBothSides) {
+  const std::string text =
+      kernel_around("if rank > 7 {\nsignal(c[0] @ 0, add 1)\nwait(c[0] >= 0)\n} else {\nwait(c[0] >= 0)\n}");
+  for (const int32_t line_of_branch : {4, 0}) {
+    ir::Program program = fv::compile(text, "k.fv", {}).kernel;
+    for (ir::Statement& statement : program.statements) {
+      if (std::holds_alternative<ir::Wait>(statement.action)) statement.where = {.line = 10};
+      if (std::holds_alternative<ir::If>(statement.action)) statement.where.line = line_of_branch;
+    }
+    fabric::run_in_process(1, [&](fabric::Fabric& fabric) {
+      CoverageTally tally;
+      const interp::Arguments none;
+      tally.add(program, interp::run(program, {&none, 1}, fabric));
+      EXPECT_THAT(branches_in(tally.merge(fabric)),
+                  ElementsAre(fmt::format("{}: 0[signal] 1[]", line_of_branch)));
+    });
+  }
+}
+
 using CoverageOfACase = InFolder;
 
 TEST_F(CoverageOfACase, LeavesOutTheReferenceAndTheRunsThatExplainAFailure) {

@@ -77,7 +77,9 @@ class _Reader:
 
     def results(self) -> Results:
         (run,) = self._tables.rows("run", "verdict")
-        rows = self._tables.rows("cases", "name", "ranks", "verdict", "first_bad_stage", "input_error", *_EXPLORATION_COLUMNS)
+        rows = self._tables.rows(
+            "cases", "name", "ranks", "verdict", "first_bad_stage", "input_error", *_EXPLORATION_COLUMNS
+        )
         groups = member_names(row["name"] for row in rows)
         cases = (
             Case(

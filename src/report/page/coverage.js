@@ -1,7 +1,7 @@
 // What the runs covered: the gaps, and the source with each line marked.
 
 const COVERAGE_MARKS = [
-  ["ran", "ran, so many times over all ranks"],
+  ["ran", "ran; the count is over all ranks and runs"],
   ["one-way", "a branch that went only one way"],
   ["never", "never ran"],
   ["left-out", "left out by constants"],
@@ -29,7 +29,7 @@ function coveragePanel({ coverage, runs, firstBad }) {
   const { gaps, total: all, files, isCut } = coverage;
   const row = ({ place, code, message, inProtocol }) => ({
     kind: inProtocol && "in-protocol",
-    cells: [html("code", {}, place), html("code", {}, code), message],
+    cells: [html("code", { class: "place", title: place }, withoutFolders(place)), html("code", {}, code), message],
   });
   const used = COVERAGE_MARKS.filter(([mark]) => files.some(({ lines }) => lines.some((line) => line[3] === mark)));
   const source = () => [
@@ -40,7 +40,7 @@ function coveragePanel({ coverage, runs, firstBad }) {
   return panel(
     "Coverage",
     html("p", {}, runs),
-    all > 0 && [table(["never ran", "source", ""], gaps.map(row)), cutShort(gaps.length, all, "gap")],
+    all > 0 && [table(["not covered", "source", "gap"], gaps.map(row)), cutShort(gaps.length, all, "gap")],
     files.length > 0 && foldout("Source", all > 0 && firstBad < 0, source),
   );
 }
