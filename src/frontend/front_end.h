@@ -159,6 +159,9 @@ class Kernel {
     return std::nullopt;
   }
 
+  // Under settings that meet its requirements. It must be as cheap as `unmet_requirement`.
+  virtual std::vector<RangedParameter> ranged_parameters(const Settings& /*settings*/) const { return {}; }
+
   // Whether a run on one rank would leave its protocol untried, although its author did not ask for one rank.
   virtual bool is_meant_for_several_ranks() const { return false; }
 

@@ -12,4 +12,12 @@ struct Parameter {
   std::variant<int64_t, double> value;
 };
 
+// An integer parameter whose kernel declares the values that the search for a trigger may try.
+struct RangedParameter {
+  std::string name;
+  int64_t value = 0;  // in force, which may lie outside the range
+  int64_t low = 0;
+  int64_t high = 0;  // left out
+};
+
 }  // namespace flowverify::frontend

@@ -79,6 +79,15 @@ std::optional<std::string> unmet_requirement(std::string_view text, const std::s
   });
 }
 
+std::vector<frontend::RangedParameter> ranged_parameters(std::string_view text, const std::string& file,
+                                                         const Options& options) {
+  return with_parsed(text, file, options.read, [&](const File& parsed, const std::deque<SourceFile>& files) {
+    Compiled settled;
+    Lowering(parsed, files, options).settle(settled);
+    return settled.ranges;
+  });
+}
+
 bool is_meant_for_several_ranks(std::string_view text, const std::string& file, const ReadFile& read) {
   return with_parsed(text, file, read, [](const File& parsed, const std::deque<SourceFile>& /*files*/) {
     const auto has_protocol = [](const Function& function) { return communicates(function.body); };

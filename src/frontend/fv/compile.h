@@ -59,6 +59,7 @@ struct Compiled {
   std::optional<ir::Program> reference;  // with the same arguments and groups
   std::vector<bool> has_golden;          // for each argument, whether the reference writes it
   std::vector<Parameter> parameters;     // all that the file declares, with the values used
+  std::vector<frontend::RangedParameter> ranges;
   int launches = 1;
   bool says_launches = false;
   std::vector<Expectation> expected;
@@ -67,7 +68,7 @@ struct Compiled {
   std::vector<SourceFile> files;  // the file itself, and then all that it imports
 };
 
-// Both throw InputError as "file:line:column: cause", followed by the line and a caret.
+// These throw InputError as "file:line:column: cause", followed by the line and a caret.
 
 // Refuses options that do not meet the file's `require` lines.
 Compiled compile(std::string_view text, const std::string& file, const Options& options);
@@ -76,6 +77,10 @@ Compiled compile(std::string_view text, const std::string& file, const Options& 
 // `compile`.
 std::optional<std::string> unmet_requirement(std::string_view text, const std::string& file,
                                              const Options& options);
+
+// Those that are declared as in `param N = 16 in 16..1024`. It is as cheap as `unmet_requirement`.
+std::vector<frontend::RangedParameter> ranged_parameters(std::string_view text, const std::string& file,
+                                                         const Options& options);
 
 // Whether running on one rank leaves the file's protocol untried without its author having asked for that:
 // it has a window, a counter or a barrier, and no `require ranks == 1`.

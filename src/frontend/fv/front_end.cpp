@@ -128,6 +128,11 @@ class WrittenKernel final : public frontend::Kernel {
     return fv::unmet_requirement(text_, source_.path, options_from(settings, read_));
   }
 
+  std::vector<frontend::RangedParameter> ranged_parameters(
+      const frontend::Settings& settings) const override {
+    return fv::ranged_parameters(text_, source_.path, options_from(settings, read_));
+  }
+
   bool is_meant_for_several_ranks() const override {
     return fv::is_meant_for_several_ranks(text_, source_.path, read_);
   }

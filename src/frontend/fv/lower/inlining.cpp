@@ -99,7 +99,9 @@ void check_inlining(const File& file) {
     if (header > limits::kStatements)
       fail(node.at, "the declarations have more than {} terms", limits::kStatements);
   };
-  for (const Setting& setting : file.settings) add(setting.value);
+  for (const Setting& setting : file.settings) {
+    for (const Node* part : {&setting.value, &setting.low, &setting.high}) add(*part);
+  }
   for (const Function::Formal& formal : file.kernel.formals) add(formal.type);
 }
 

@@ -96,6 +96,7 @@ class Lowering {
   // top_level.cpp
   void define(Position at, std::string_view name, Value value);
   void parameter(const Setting& setting, Compiled& compiled);
+  frontend::RangedParameter range_of(const Setting& setting, int64_t value_in_force);
   void declare_group(const Setting& setting);
   std::vector<std::vector<int32_t>> partition(const Node& node);
   InputHint input_hint(const Setting& setting);

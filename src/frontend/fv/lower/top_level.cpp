@@ -79,6 +79,7 @@ const Setting* Lowering::settle(Compiled& compiled) {
 
 void Lowering::parameter(const Setting& setting, Compiled& compiled) {
   Value result = value(setting.value);
+  if (setting.low.given() && !result.as<Scalar>()) fail(setting.low.at, "only an integer can have a range");
   if (result.as<TypeName>() || result.as<List>()) {
     return define(setting.at, setting.name, hold(emitter, setting.name, result).value);
   }
@@ -100,8 +101,26 @@ void Lowering::parameter(const Setting& setting, Compiled& compiled) {
       refuse("'{}' is an integer, but was set to {}", used.name, std::get<double>(given.value));
     }
   }
+  if (setting.low.given()) compiled.ranges.push_back(range_of(setting, std::get<int64_t>(used.value)));
   define(setting.at, setting.name, result);
   compiled.parameters.push_back(std::move(used));
+}
+
+frontend::RangedParameter Lowering::range_of(const Setting& setting, int64_t value_in_force) {
+  const auto bound = [&](const Node& node) {
+    constexpr int64_t kLargest = int64_t{1} << 48;
+    const int64_t number =
+        located(node.at, [&] { return as_constant(emitter, value(node), "a range's bound"); });
+    if (number < -kLargest || number > kLargest) fail(node.at, "a range must lie between -2^48 and 2^48");
+    return number;
+  };
+  frontend::RangedParameter range{std::string(setting.name), value_in_force, bound(setting.low),
+                                  bound(setting.high)};
+  if (range.low >= range.high) {
+    fail(setting.low.at, "{}..{} holds no value, since a range leaves out its upper bound", range.low,
+         range.high);
+  }
+  return range;
 }
 
 void Lowering::declare_group(const Setting& setting) {

@@ -151,6 +151,11 @@ class Parser : ExpressionParser {
         expect(kind == Setting::Kind::kInput ? ":" : "=");
     }
     line.value = expression();
+    if (kind == Setting::Kind::kParam && accept("in")) {
+      line.low = expression();
+      expect("..");
+      line.high = expression();
+    }
     return line;
   }
 

@@ -103,6 +103,8 @@ struct Setting {
   Position at;
   std::string_view name;  // of a kRequire, its condition as written
   Node value;             // of a kTolerance, a list of keywords
+  Node low;               // these two are the range of a kParam, if it has one
+  Node high;
 };
 
 struct Function {
