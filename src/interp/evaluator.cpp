@@ -27,8 +27,13 @@ std::string_view symbol_of(ir::ExprKind kind) {
 
 }  // namespace
 
-Evaluator::Evaluator(const ir::Program& program, Variables& variables, Recorder& recorder)
-    : program_(program), variables_(variables), recorder_(recorder), known_(program.exprs.size()) {
+Evaluator::Evaluator(const ir::Program& program, Variables& variables, Recorder& recorder,
+                     Distances* distances)
+    : program_(program),
+      variables_(variables),
+      recorder_(recorder),
+      distances_(distances),
+      known_(program.exprs.size()) {
   for (const ir::Group& group : program.groups) {
     for (const std::vector<int32_t>& part : group.parts) {
       const auto self = std::find(part.begin(), part.end(), recorder.trace().rank);
@@ -109,6 +114,7 @@ int64_t Evaluator::compute(const ir::Expr& node) {
 int64_t Evaluator::arithmetic(const ir::Expr& node) {
   const int64_t a = peek(node.a);
   const int64_t b = peek(node.b);
+  if (distances_ != nullptr) distances_->computed(program_.exprs, node, where(), a, b);
   if (const auto result = ir::apply(node.kind, a, b)) return *result;
   recorder_.fault(FindingKind::kBadScalar, fmt::format("{} {} {} {}", a, symbol_of(node.kind), b,
                                                        b == 0 ? "divides by zero" : "overflows i64"));
@@ -151,6 +157,11 @@ int64_t Evaluator::load(const ir::Expr& node) {
   const Value element = read(place, *this);
   if (element.unwritten) report_unwritten(*element.unwritten.source, "a scalar", recorder_);
   return load_int(element.view.data, element.view.type);
+}
+
+ir::Location Evaluator::where() const {
+  const ir::StatementId statement = recorder_.moment().statement;
+  return statement == ir::kNone ? ir::Location{} : program_.statements[statement].where;
 }
 
 Dims Evaluator::shape(std::span<const ir::ExprId> sizes) {
@@ -219,6 +230,11 @@ Place Evaluator::locate(ir::BufferId buffer, const Dims& frame, std::span<const 
   Place place = cut_out(frame, cuts);
   place.buffer = buffer;
   place.storage = variables_.binding(buffer).get();
+  for (int axis = 0; distances_ != nullptr && !place.empty && axis < frame.size(); ++axis) {
+    const Interval& used = place.intervals[axis];
+    distances_->indexed(buffer, axis, where(), used.offset, used.offset + (used.extent - 1) * used.step,
+                        frame[axis]);
+  }
   if (place.clipped) {
     std::vector<Interval> asked;
     for (const Cut& cut : cuts) asked.push_back(cut.interval);

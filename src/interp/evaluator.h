@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "interp/distances.h"
 #include "interp/place.h"
 #include "interp/recorder.h"
 #include "interp/variables.h"
@@ -16,7 +17,7 @@ namespace flowverify::interp {
 // is then 0, and a region is clipped.
 class Evaluator {
  public:
-  Evaluator(const ir::Program& program, Variables& variables, Recorder& recorder);
+  Evaluator(const ir::Program& program, Variables& variables, Recorder& recorder, Distances* distances);
 
   // Must be called before a statement's expressions are evaluated. `after` holds the events that the
   // statement follows. Reading a scalar from a traced buffer is an event of its own, which then replaces them
@@ -56,6 +57,7 @@ class Evaluator {
   int64_t narrow(int64_t number, DType type);
   int64_t dimension(const ir::Expr& node);
   int64_t load(const ir::Expr& node);
+  ir::Location where() const;  // of the running statement, if there is one
   Cut cut(const ir::Axis& axis);
   Place locate(ir::BufferId buffer, const Dims& frame, std::span<const Cut> cuts);
 
@@ -68,6 +70,7 @@ class Evaluator {
   const ir::Program& program_;
   Variables& variables_;
   Recorder& recorder_;
+  Distances* distances_;  // or null
   std::vector<const std::vector<int32_t>*> parts_;
   std::vector<int64_t> positions_;
   std::vector<Known> known_;  // expressions share their operands, so each is computed once for a statement

@@ -58,7 +58,7 @@ Rank::Rank(const ir::Program& program, int number, const Options& options)
       facts(facts_of(program)),
       recorder(program, number, options.max_steps),
       variables(program, facts, recorder),
-      evaluator(program, variables, recorder),
+      evaluator(program, variables, recorder, options.distances),
       outbox(variables, program.ranks),
       server(variables, sleepers, options.steering),
       errands(outbox, recorder, sleepers),

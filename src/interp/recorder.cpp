@@ -10,6 +10,7 @@ namespace {
 constexpr int kBypassesKept = 64;
 constexpr int64_t kStepsInRound = 50;
 constexpr int64_t kBytesInStep = 16 << 10;
+constexpr int64_t kMultiplyAddsInStep = 16 << 10;
 // Keeps the ids of events and positions within 32 bits.
 constexpr int64_t kMostSteps = 500'000'000;
 
@@ -63,6 +64,7 @@ EventId Recorder::add_at(int32_t time, Event event, std::span<const EventId> aft
   event.after_end = static_cast<uint32_t>(trace_.edges.size());
   trace_.events.push_back(event);
   steps_ += event.bytes / kBytesInStep;
+  multiply_adds_ += event.work;
   return static_cast<EventId>(trace_.events.size() - 1);
 }
 
@@ -137,6 +139,8 @@ void Recorder::halt(FindingKind kind, std::string message) {
   fault(kind, std::move(message));
   throw Halt{};
 }
+
+int64_t Recorder::work() const { return steps_ + multiply_adds_ / kMultiplyAddsInStep; }
 
 void Recorder::spend(int64_t steps) {
   steps_ += steps;

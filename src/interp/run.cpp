@@ -99,7 +99,7 @@ Outcome run(const ir::Program& program, std::span<const Arguments> launches, fab
     agents.describe_unfinished();
   }
   return {rank.recorder.finish(ending), std::move(rank.nanoseconds), std::move(rank.runs),
-          std::move(rank.writes), std::move(rank.visits)};
+          std::move(rank.writes),       std::move(rank.visits),      rank.recorder.work()};
 }
 
 }  // namespace flowverify::interp

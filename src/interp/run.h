@@ -10,6 +10,7 @@
 
 #include "base/limits.h"
 #include "fabric/fabric.h"
+#include "interp/distances.h"
 #include "interp/trace_names.h"
 #include "interp/written_elements.h"
 #include "ir/program.h"
@@ -64,7 +65,8 @@ struct Options {
   // By launch and argument, how many of its first elements have a golden in a file, or kNone if it has no
   // such golden. Never-written data may reach the elements past those. It may be left empty.
   std::span<const std::vector<int64_t>> golden_elements;
-  trace::Steering steering;  // the same on every rank
+  trace::Steering steering;        // the same on every rank
+  Distances* distances = nullptr;  // to which the run adds its own
 };
 
 // How often control came to a statement on this rank, and which way it went from there.
@@ -81,6 +83,8 @@ struct Outcome {
   std::vector<int64_t> runs;                        // of each statement
   std::vector<std::vector<ArgumentWrites>> writes;  // by launch that ended, and then argument
   std::vector<Visits> visits;                       // by statement
+  // About how long it took, in steps and their like in arithmetic. Unlike a time, it is always the same.
+  int64_t work = 0;
 };
 
 // Collective. Runs one launch for each element of `launches`, all on the same windows. A rank starts a launch
