@@ -13,10 +13,13 @@
 #include "base/distribution.h"
 #include "base/finding.h"
 #include "base/limits.h"
+#include "cases/input_edit.h"
 #include "frontend/front_end.h"
 #include "ir/program.h"
 
 namespace flowverify::cases {
+
+inline constexpr int64_t kMostExploredRuns = 10'000'000;  // that a case may ask for
 
 // An entry of a case's [inputs] table. `a` and `b` are the two numbers of its distribution.
 struct InputSpec {
@@ -54,6 +57,7 @@ struct Case {
   std::vector<std::string> asked_stages;  // besides the first, or kFirstStage alone; none for all
 
   int ranks = 0;                  // 0 for as many as were started
+  bool takes_any_ranks = false;   // neither it nor its kernel fixes their number
   int ranks_offered = 0;          // how many it could have had, if its kernel allows only fewer
   std::string why_fewer;          // the note that then tells the user
   bool protocol_untried = false;  // it communicates, but is left with only one rank
@@ -71,7 +75,9 @@ struct Case {
   bool protocol_only = false;
   bool optional_goldens = false;
   int64_t schedules = limits::kDefaultSchedules;  // the most that are run of one stage
-  bool sample = false;  // a stage may pass although some of its schedules were not run
+  bool sample = false;             // a stage may pass although some of its schedules were not run
+  std::optional<int64_t> explore;  // the most runs of the search for a trigger, if not the default
+  std::vector<InputEdit> trigger;  // what is done to its drawn inputs
   std::vector<FindingKind> expected;
   std::vector<Waiver> waivers;
   std::vector<Waiver> waivers_of_others;  // those whose `cases` pattern does not match its name

@@ -78,7 +78,7 @@ std::vector<std::string> included_paths(const Field& item) {
 
 class CaseCollector {
  public:
-  explicit CaseCollector(const std::vector<frontend::Parameter>& overrides) : overrides_(overrides) {}
+  explicit CaseCollector(const Overrides& overrides) : overrides_(overrides) {}
 
   // `defaults` come from the files that include this path.
   void add_path(const fs::path& path, Draft defaults) {
@@ -183,15 +183,16 @@ class CaseCollector {
 
   void add_draft(Draft draft) {
     require_one_kernel(draft);
-    for (const frontend::Parameter& given : overrides_) {
+    for (const frontend::Parameter& given : overrides_.parameters) {
       std::erase_if(draft.parameters, [&](const auto& values) { return values[0].name == given.name; });
     }
+    if (overrides_.seed) draft.seeds.clear();
     std::vector<Case> combinations = sweep(draft);
     const int number = combinations.size() > 1 ? ++sweeps_ : 0;
     for (Case& swept : combinations) cases_.emplace_back(std::move(swept)).sweep = number;
   }
 
-  const std::vector<frontend::Parameter>& overrides_;
+  const Overrides& overrides_;
   std::vector<Case> cases_;
   int sweeps_ = 0;
   std::set<fs::path> open_files_;
@@ -199,7 +200,7 @@ class CaseCollector {
 
 }  // namespace
 
-std::vector<Case> read_cases(const std::string& path, const std::vector<frontend::Parameter>& overrides) {
+std::vector<Case> read_cases(const std::string& path, const Overrides& overrides) {
   CaseCollector collector(overrides);
   collector.add_path(path, {});
   const bool too_many = collector.full();

@@ -12,9 +12,15 @@ namespace flowverify::cases {
 
 inline constexpr const char* kSuiteFile = "flowverify.toml";
 
+// What the command line sets for every case, so that a file's list of values for it makes no sweep.
+struct Overrides {
+  std::vector<frontend::Parameter> parameters;
+  bool seed = false;
+};
+
 // The cases of a TOML file, of a folder that holds kSuiteFile, or of a kernel that some front end reads.
-// What cannot be read gives a case with an `error`. The parameters in `overrides` are not swept.
-std::vector<Case> read_cases(const std::string& path, const std::vector<frontend::Parameter>& overrides = {});
+// What cannot be read gives a case with an `error`.
+std::vector<Case> read_cases(const std::string& path, const Overrides& overrides = {});
 
 // What `read_cases` takes, for messages: "a .fv file, a .toml file or a recording's folder".
 std::string kinds_of_case_path();

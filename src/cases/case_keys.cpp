@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "cases/sweep.h"
 
 namespace flowverify::cases {
 namespace {
@@ -34,6 +35,23 @@ FindingKind found_kind(const Field& field) {
 void set_ranks(const Field& field, Draft& draft) {
   draft.ranks.clear();
   for (const Field& item : some_items(field)) draft.ranks.push_back(item.integer(1, limits::kRanks));
+}
+
+void set_seeds(const Field& field, Draft& draft) {
+  draft.seeds.clear();
+  for (const Field& item : some_items(field)) draft.seeds.push_back(item.integer(0, kMostInt));
+}
+
+void set_trigger(const Field& field, Draft& draft) {
+  draft.common.trigger.clear();
+  for (const Field& item : field.items()) {
+    const std::string text = item.text();
+    try {
+      draft.common.trigger.push_back(parse_input_edit(text));
+    } catch (const InputError& error) {
+      item.reject(error.what());
+    }
+  }
 }
 
 void set_kernel(const Field& field, const frontend::FrontEnd* front_end, Draft& draft) {
@@ -179,10 +197,11 @@ struct CaseKey {
 };
 
 // Besides these, each front end has a key that names a kernel.
-constexpr std::array<CaseKey, 17> kCaseKeys{{
+constexpr std::array<CaseKey, 19> kCaseKeys{{
     {"name", [](const Field& field, Draft& draft) { draft.common.name = field.text(); }},
     {"data", [](const Field& field, Draft& draft) { draft.common.data = field.path(); }},
-    {"seed", [](const Field& field, Draft& draft) { draft.common.seed = field.integer(0, kMostInt); }},
+    {"explore",
+     [](const Field& field, Draft& draft) { draft.common.explore = field.integer(0, kMostExploredRuns); }},
     {"launches",
      [](const Field& field, Draft& draft) { draft.common.launches = field.integer(1, limits::kLaunches); }},
     {"protocol_only", [](const Field& field, Draft& draft) { draft.common.protocol_only = field.flag(); }},
@@ -191,6 +210,8 @@ constexpr std::array<CaseKey, 17> kCaseKeys{{
     {"sample", [](const Field& field, Draft& draft) { draft.common.sample = field.flag(); }},
     {"zeroed_windows", set_windows},
     {"ranks", set_ranks},
+    {"seed", set_seeds},
+    {"trigger", set_trigger},
     {"stages", set_stages},
     {"expect", set_expected},
     {"params", add_parameters},
@@ -200,23 +221,6 @@ constexpr std::array<CaseKey, 17> kCaseKeys{{
     {"goldens", add_goldens},
     {"waiver", add_waivers},
 }};
-
-// Replaces each case with one for each value. `set` gives a case its value, and returns a label for that.
-template <class Value, class Set>
-void multiply(std::vector<Case>& cases, const std::vector<Value>& values, Set set) {
-  if (values.empty()) return;
-  if (cases.size() * values.size() > limits::kCases) {
-    refuse("{}: its sweeps make more than {} cases", cases[0].file, limits::kCases);
-  }
-  std::vector<Case> product;
-  for (const Case& spec : cases) {
-    for (const Value& value : values) {
-      const std::string label = set(product.emplace_back(spec), value);
-      if (values.size() > 1) product.back().name += "-" + label;
-    }
-  }
-  cases = std::move(product);
-}
 
 }  // namespace
 
@@ -258,10 +262,8 @@ Waiver waiver_from(const Field& table) {
 
 std::vector<Case> sweep(const Draft& draft) {
   std::vector<Case> cases{draft.common};
-  multiply(cases, draft.ranks, [](Case& spec, int ranks) {
-    spec.ranks = ranks;
-    return fmt::format("ranks={}", ranks);
-  });
+  multiply(cases, draft.ranks, set_ranks_of_sweep);
+  multiply(cases, draft.seeds, set_seed_of_sweep);
   for (const auto& values : draft.parameters) {
     multiply(cases, values, [](Case& spec, const frontend::Parameter& parameter) {
       spec.parameters.push_back(parameter);

@@ -10,12 +10,13 @@
 
 namespace flowverify::cases {
 
-// A case as its file states it. Where it lists several numbers of ranks or values of a parameter, `sweep`
-// makes a case of each combination.
+// A case as its file states it. Where it lists several numbers of ranks, seeds or values of a parameter,
+// `sweep` makes a case of each combination.
 struct Draft {
   Case common;
   bool names_two_kernels = false;  // by the keys of two front ends
   std::vector<int> ranks;
+  std::vector<uint64_t> seeds;
   std::vector<std::vector<frontend::Parameter>> parameters;  // the values of each
 };
 

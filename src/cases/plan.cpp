@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/suggest.h"
+#include "cases/edited_input.h"
 #include "cases/random.h"
 
 namespace flowverify::cases {
@@ -66,8 +67,10 @@ void refuse_unknown_parameters(const Case& spec, const std::set<std::string>& de
 
 void refuse_what_kernel_has_already(const Case& spec) {
   const frontend::FrontEnd& front_end = *spec.source.front_end;
-  if (front_end.self_contained && (!spec.source.later_stages.empty() || !spec.parameters.empty() ||
-                                   !spec.groups.empty() || !spec.inputs.empty() || !spec.data.empty())) {
+  const auto is_file = [](const auto& input) { return !input.second.file.empty(); };
+  if (front_end.self_contained &&
+      (!spec.source.later_stages.empty() || !spec.parameters.empty() || !spec.groups.empty() ||
+       std::ranges::any_of(spec.inputs, is_file) || !spec.data.empty())) {
     refuse("{}: {} has its own stages, params, groups, inputs and data", spec.file, front_end.noun);
   }
 }
@@ -87,6 +90,7 @@ double quantity_of(const InputSpec::Quantity& quantity, const Case& spec, const 
 }
 
 // An input comes from the case's [inputs] if it is there, or else from the data files, or else it is random.
+// A kernel's own data files come before both, since its goldens are for them.
 void plan_input(const Case& spec, const frontend::Lowered& kernel, Plan::Argument& argument) {
   argument.start = spec.data.empty() && kernel.data.empty() ? Start::kRandom : Start::kData;
   const auto given = spec.inputs.find(argument.name);
@@ -102,7 +106,9 @@ void plan_input(const Case& spec, const frontend::Lowered& kernel, Plan::Argumen
     argument.distribution = {input.distribution, quantity_of(input.a, spec, kernel),
                              quantity_of(input.b, spec, kernel)};
   }
-  if (argument.start != Start::kRandom) return;
+  argument.has_distribution = argument.start == Start::kRandom;
+  if (!argument.has_distribution) return;
+  if (!kernel.data.empty()) argument.start = Start::kData;
   if (const auto objection = objection_to(argument.distribution, argument.type, argument.shape)) {
     refuse("{}: input '{}': {}", given != spec.inputs.end() ? spec.file : spec.source.path, argument.name,
            *objection);
@@ -144,6 +150,20 @@ void plan_data_files(const Case& spec, const frontend::Lowered& kernel, Plan& pl
   }
 }
 
+void refuse_unfit_trigger(const Case& spec, const Plan& plan) {
+  for (const InputEdit& edit : spec.trigger) {
+    const auto argument = std::ranges::find(plan.arguments, edit.argument, &Plan::Argument::name);
+    if (argument == plan.arguments.end() || !argument->has_distribution)
+      refuse("{}: the trigger '{}' is for no input that has a distribution", spec.file, to_text(edit));
+    // Where the ranks' shapes differ, an edit may lie past the end of some.
+    Dims shape = argument->shape;
+    std::ranges::replace(shape, ir::kUnknownSize, int64_t{1} << (48 / std::max(shape.size(), 1)));
+    const InputDomain domain = domain_of(argument->distribution, argument->type, shape);
+    if (const auto objection = objection_to(edit, domain, spec.ranks, plan.launches))
+      refuse("{}: the trigger '{}' does not fit: {}", spec.file, to_text(edit), *objection);
+  }
+}
+
 }  // namespace
 
 compare::KernelTolerances Plan::tolerances() const {
@@ -161,6 +181,7 @@ OpenCase open_case(const Case& spec, compare::Rule rule) {
   Plan plan{.launches = spec.launches > 0 ? spec.launches : lowered.launches.value_or(1),
             .tries_later_launches = spec.launches == 0 && !lowered.launches,
             .seed = spec.seed,
+            .trigger = spec.trigger,
             .protocol_only = spec.protocol_only,
             .optional_goldens = spec.optional_goldens,
             .reference = std::move(lowered.reference),
@@ -174,6 +195,7 @@ OpenCase open_case(const Case& spec, compare::Rule rule) {
   for (const frontend::Argument& declared : lowered.arguments)
     plan.arguments.push_back(plan_argument(spec, lowered, declared));
   refuse_unknown_arguments(spec, plan);
+  refuse_unfit_trigger(spec, plan);
   plan_data_files(spec, lowered, plan);
   // Each analyst holds every rank's trace, so more of them than cores would only cost time and memory.
   constexpr int kMostAnalysts = 16;

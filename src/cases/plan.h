@@ -26,6 +26,8 @@ struct Plan {
     Dims shape;  // common to the ranks
     Start start = Start::kZeros;
     Distribution distribution;
+    // Whether it may be drawn. A recorded input is drawn only when the trigger changes it.
+    bool has_distribution = false;
     std::string input_file;
     // The golden comes from this file if there is one, or else from the data file, or else from the
     // reference.
@@ -34,8 +36,8 @@ struct Plan {
     Bounds bounds;
     int32_t input_set = 0;   // of the launch's sets of data files
     int32_t golden_set = 0;  // likewise, or kNone
-    FLOWVERIFY_FIELDS(name, type, shape, start, distribution, input_file, golden_file, in_reference, bounds,
-                      input_set, golden_set)
+    FLOWVERIFY_FIELDS(name, type, shape, start, distribution, has_distribution, input_file, golden_file,
+                      in_reference, bounds, input_set, golden_set)
   };
   struct Stage {
     std::string name;
@@ -50,6 +52,7 @@ struct Plan {
   Reuse reuse = Reuse::kNothing;
   bool tries_later_launches = false;  // nobody has said how often the kernel is launched
   uint64_t seed = 0;
+  std::vector<InputEdit> trigger;  // with one, goldens in files no longer hold
   bool protocol_only = false;
   bool optional_goldens = false;
   std::vector<Argument> arguments;
@@ -64,8 +67,8 @@ struct Plan {
   int analysts = 1;                               // how many ranks share the analysis
   int64_t schedules = limits::kDefaultSchedules;  // the most that are run of one stage
   bool sample = false;  // a stage may pass although some of its schedules were not run
-  FLOWVERIFY_FIELDS(launches, reuse, tries_later_launches, seed, protocol_only, optional_goldens, arguments,
-                    data, reference, stages, skipped, notes, rule, analysts, schedules, sample)
+  FLOWVERIFY_FIELDS(launches, reuse, tries_later_launches, seed, trigger, protocol_only, optional_goldens,
+                    arguments, data, reference, stages, skipped, notes, rule, analysts, schedules, sample)
 
   compare::Tolerance tolerance_of(size_t argument) const {
     return compare::tolerance_for(arguments[argument].type, arguments[argument].bounds, rule);

@@ -62,13 +62,13 @@ void fill_distinct(const View& view, double low, int64_t choices, uint64_t key) 
   });
 }
 
+}  // namespace
+
 bool draws_whole_numbers(const Distribution& distribution, DType type) {
   using Kind = Distribution::Kind;
   return distribution.kind == Kind::kIntegers || distribution.kind == Kind::kDistinct ||
          (distribution.kind == Kind::kUniform && !is_float(type));
 }
-
-}  // namespace
 
 Distribution default_distribution(DType type) {
   if (type == DType::kE8M0) return {.a = 0.25, .b = 4};

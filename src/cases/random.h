@@ -14,6 +14,8 @@ namespace flowverify::cases {
 
 Distribution default_distribution(DType type);
 
+bool draws_whole_numbers(const Distribution& distribution, DType type);
+
 // Why the distribution cannot fill such a tensor, if it cannot.
 std::optional<std::string> objection_to(const Distribution& distribution, DType type, const Dims& shape);
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "cases/edited_input.h"
 #include "cases/random.h"
 #include "compare/compare.h"
 #include "fabric/lockstep.h"
@@ -77,7 +78,7 @@ void refuse_stray_goldens(const OpenFile& data, const Plan& plan) {
 class LaunchLoader {
  public:
   LaunchLoader(const Plan& plan, int launch, const fabric::Fabric& fabric)
-      : seed_(plan.seed),
+      : plan_(plan),
         rank_(fabric.rank()),
         launch_of_files_(plan.reuse == Plan::Reuse::kNothing
                              ? launch
@@ -89,18 +90,15 @@ class LaunchLoader {
   }
 
   Tensor input(const Plan::Argument& argument) const {
-    using Start = Plan::Argument::Start;
-    if (argument.start == Start::kZeros) return zero_tensor(argument.type, argument.shape);
-    if (argument.start == Start::kRandom) {
-      return random_tensor(argument.type, argument.shape, argument.distribution,
-                           random_key(seed_, argument.name, rank_, launch_of_draws_));
+    Tensor tensor = unedited_input(argument);
+    const auto is_for_it = [&](const InputEdit& edit) { return edit.argument == argument.name; };
+    if (argument.start != Plan::Argument::Start::kRandom && std::ranges::any_of(plan_.trigger, is_for_it))
+      tensor = draw(argument, tensor.view.shape);
+    for (const InputEdit& edit : plan_.trigger) {
+      if (is_for_it(edit) && edit.ranks.has(rank_) && edit.launches.has(launch_of_draws_))
+        apply_edit(edit, argument.distribution, key_of(argument), rank_, tensor.view);
     }
-    if (argument.start == Start::kData) {
-      const OpenFile& data = data_[argument.input_set];
-      return load_input(data, data.file.at(frontend::kInputKey + argument.name), argument);
-    }
-    const OpenFile own(path_for(argument.input_file, rank_, launch_of_files_));
-    return load_input(own, tensor_for(own.file, frontend::kInputKey, argument.name), argument);
+    return tensor;
   }
 
   std::optional<compare::Golden> golden(const Plan::Argument& argument, const View& input) const {
@@ -117,7 +115,29 @@ class LaunchLoader {
   }
 
  private:
-  uint64_t seed_;
+  Tensor unedited_input(const Plan::Argument& argument) const {
+    using Start = Plan::Argument::Start;
+    if (argument.start == Start::kZeros) return zero_tensor(argument.type, argument.shape);
+    if (argument.start == Start::kRandom) return draw(argument, argument.shape);
+    if (argument.start == Start::kData) {
+      const OpenFile& data = data_[argument.input_set];
+      return load_input(data, data.file.at(frontend::kInputKey + argument.name), argument);
+    }
+    const OpenFile own(path_for(argument.input_file, rank_, launch_of_files_));
+    return load_input(own, tensor_for(own.file, frontend::kInputKey, argument.name), argument);
+  }
+
+  uint64_t key_of(const Plan::Argument& argument) const {
+    return random_key(plan_.seed, argument.name, rank_, launch_of_draws_);
+  }
+
+  Tensor draw(const Plan::Argument& argument, const Dims& shape) const {
+    if (const auto objection = objection_to(argument.distribution, argument.type, shape))
+      refuse("input '{}' of rank {}: {}", argument.name, rank_, *objection);
+    return random_tensor(argument.type, shape, argument.distribution, key_of(argument));
+  }
+
+  const Plan& plan_;
   int rank_;
   int launch_of_files_;
   int launch_of_draws_;
@@ -155,6 +175,7 @@ void add_reference_goldens(const Plan& plan, fabric::Fabric& fabric, int64_t max
   }
   const Launches results = arguments_for(reference, data.inputs);
   interp::Outcome outcome = interp::run(reference, results, fabric, {.max_steps = max_steps});
+  data.reference_work = outcome.work;
   // A reference never runs on a device, so it may rely on the result that every operation has here.
   std::erase_if(outcome.trace.faults,
                 [](const trace::Fault& fault) { return fault.kind == FindingKind::kUndefined; });
@@ -188,11 +209,20 @@ RankData load_data(const Plan& plan, fabric::Fabric& fabric, int64_t max_steps) 
       for (const Plan::Argument& argument : plan.arguments) {
         inputs.push_back(loader.input(argument));
         goldens.push_back(loader.golden(argument, inputs.back().view));
-        const std::optional<compare::Golden>& golden = goldens.back();
-        elements.push_back(golden ? golden->values.view.count() : ir::kNone);
+        std::optional<compare::Golden>& golden = goldens.back();
+        // With other inputs, nobody knows which elements the kernel should write.
+        elements.push_back(!golden ? ir::kNone : plan.trigger.empty() ? golden->values.view.count() : 0);
+        if (!plan.trigger.empty()) golden.reset();
       }
     }
   });
+  if (plan.reference) add_reference_goldens(plan, fabric, max_steps, data);
+  return data;
+}
+
+RankData data_for_inputs(const Plan& plan, Launches inputs, fabric::Fabric& fabric, int64_t max_steps) {
+  RankData data{.inputs = std::move(inputs), .left_by_reference = std::vector<bool>(plan.arguments.size())};
+  data.goldens.assign(plan.launches, std::vector<std::optional<compare::Golden>>(plan.arguments.size()));
   if (plan.reference) add_reference_goldens(plan, fabric, max_steps, data);
   return data;
 }

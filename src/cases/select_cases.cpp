@@ -10,6 +10,7 @@
 #include "base/suggest.h"
 #include "cases/case_file.h"
 #include "cases/rank_count.h"
+#include "cases/sweep.h"
 #include "frontend/front_end.h"
 
 namespace flowverify::cases {
@@ -66,8 +67,29 @@ class Selector {
  public:
   Selector(const Selection& selection, int available) : selection_(selection), available_(available) {}
 
+  // The cases that the selection's lists make of one.
+  std::vector<Case> sweep(Case spec) {
+    std::vector<Case> cases{std::move(spec)};
+    if (!cases[0].error.empty()) return cases;
+    try {
+      const Case& first = cases[0];
+      const bool draws = !first.source.front_end->self_contained || !first.inputs.empty();
+      if (!selection_.ranks.empty() && fixed_ranks(*first.source.front_end->open(first.source), first) == 0) {
+        if (first.sweep == 0) cases[0].sweep = --sweeps_;
+        cases[0].takes_any_ranks = true;
+        multiply(cases, selection_.ranks, set_ranks_of_sweep);
+      }
+      if (draws) multiply(cases, selection_.seeds, set_seed_of_sweep);
+    } catch (const InputError& error) {
+      cases.resize(1);
+      cases[0].error = error.what();
+    }
+    return cases;
+  }
+
   void apply_to(Case& spec) {
-    if (selection_.seed) spec.seed = *selection_.seed;
+    if (selection_.explore) spec.explore = selection_.explore;
+    if (!selection_.trigger.empty()) spec.trigger = selection_.trigger;
     if (selection_.launches > 0) spec.launches = selection_.launches;
     if (selection_.schedules > 0) spec.schedules = selection_.schedules;
     spec.sample = spec.sample || selection_.sample;
@@ -80,6 +102,7 @@ class Selector {
     settings.parameters.insert(settings.parameters.end(), selection_.parameters.begin(),
                                selection_.parameters.end());
     spec.ranks = fixed_ranks(*kernel, spec);
+    spec.takes_any_ranks = spec.takes_any_ranks || spec.ranks == 0;
     if (spec.ranks == 0) choose_ranks(*kernel, settings, available_, spec);
     settings.ranks = spec.ranks;
     if (const auto unmet = spec.sweep != 0 ? kernel->unmet_requirement(settings) : std::nullopt)
@@ -118,6 +141,7 @@ class Selector {
 
   const Selection& selection_;
   int available_;
+  int sweeps_ = 0;  // counts down, so that these differ from the sweeps of files
   Names stages_{frontend::kAllStages, frontend::kFirstStage};
   Names parameters_;
 };
@@ -127,13 +151,19 @@ class Selector {
 std::vector<Case> select_cases(const Selection& selection, int available) {
   std::vector<Case> cases;
   for (const std::string& path : selection.paths) {
-    for (Case& spec : read_cases(path, selection.parameters)) cases.push_back(std::move(spec));
+    for (Case& spec : read_cases(path, {selection.parameters, !selection.seeds.empty()}))
+      cases.push_back(std::move(spec));
   }
   keep_named(selection.cases, cases);
 
   const std::vector<Waiver> waivers =
       selection.waivers.empty() ? std::vector<Waiver>() : read_waivers(selection.waivers);
   Selector selector(selection, available);
+  for (Case& spec : std::exchange(cases, {})) {
+    std::ranges::move(selector.sweep(std::move(spec)), std::back_inserter(cases));
+    if (cases.size() > limits::kCases && (selection.ranks.size() > 1 || selection.seeds.size() > 1))
+      refuse("the lists of ranks and seeds make more than {} cases", limits::kCases);
+  }
   for (Case& spec : cases) {
     spec.waivers.insert(spec.waivers.end(), waivers.begin(), waivers.end());
     for (Waiver& waiver : std::exchange(spec.waivers, {})) {

@@ -15,14 +15,17 @@ struct Selection {
   std::vector<std::string> cases;  // patterns for their names; none for all
   std::vector<std::string> stages{frontend::kAllStages};
   std::vector<frontend::Parameter> parameters;
-  std::optional<uint64_t> seed;
-  int launches = 0;  // 0 if not given
+  std::vector<int> ranks;       // to sweep; with none, a case takes as many as it can
+  std::vector<uint64_t> seeds;  // several sweep
+  int launches = 0;             // 0 if not given
   std::string waivers;
   bool protocol_only = false;
   bool optional_goldens = false;
   bool zeroed_windows = false;
   int64_t schedules = 0;  // 0 if not given
   bool sample = false;
+  std::optional<int64_t> explore;
+  std::vector<InputEdit> trigger;
 };
 
 // The cases that the selection asks for, with its settings applied to them. Each has an `error`, or is

@@ -65,6 +65,29 @@ CLI::Option* add_number(CLI::App& app, const std::string& flag, Target& target, 
   return app.add_option_function<std::string>(flag, set, help)->type_name("N");
 }
 
+// Such as "2,4,8", or "0..50" for those from 0 and below 50.
+template <class Number>
+std::vector<Number> numbers_in(const std::string& text, const std::string& flag, Number least, Number most) {
+  std::vector<Number> numbers;
+  for (const std::string& item : CLI::detail::split(text + ",", ',')) {
+    const size_t dots = item.find("..");
+    Number first{};
+    Number end{};
+    if (!parse_number(item.substr(0, dots), first) || first < least || first > most ||
+        (dots != std::string::npos &&
+         (!parse_number(item.substr(dots + 2), end) || end <= first || end - 1 > most))) {
+      refuse("{} takes a whole number from {} to {}, or a list of them such as 2,4,8 or 1..9, not '{}'", flag,
+             least, most, text);
+    }
+    for (Number number = first;; ++number) {
+      if (std::ranges::count(numbers, number) == 0) numbers.push_back(number);
+      if (numbers.size() > limits::kCases) refuse("{} lists more than {} numbers", flag, limits::kCases);
+      if (dots == std::string::npos || number + 1 == end) break;
+    }
+  }
+  return numbers;
+}
+
 // The choices are in the order of the enumeration.
 template <class Enum>
 void add_choice(CLI::App& app, const std::string& flag, Enum& target, const std::vector<std::string>& choices,
@@ -80,8 +103,14 @@ void add_choice(CLI::App& app, const std::string& flag, Enum& target, const std:
 
 void add_selection(CLI::App& app, Arguments& arguments) {
   verify::Options& options = arguments.options;
-  add_number(app, "-n,--ranks", arguments.ranks, 1, limits::kRanks,
-             "Ranks to start; by default what the cases need, or else 4");
+  const auto set_ranks = [&arguments](const std::string& text) {
+    const std::vector<int> counts = numbers_in(text, "-n,--ranks", 1, limits::kRanks);
+    arguments.ranks = std::ranges::max(counts);
+    if (counts.size() > 1) arguments.options.selection.ranks = counts;
+  };
+  app.add_option_function<std::string>(
+         "-n,--ranks", set_ranks, "Ranks to start; by default what the cases need, or else 4. A list sweeps")
+      ->type_name("N[,N]");
   app.add_option("--case", options.selection.cases, "Only cases of this name; * and ? match any")
       ->type_name("NAME")
       ->allow_extra_args(false);
@@ -111,6 +140,29 @@ void add_reports(CLI::App& app, report::Request& request) {
   add("--cost-model", request.cost_model, "FILE", "Overrides the costs behind the timeline");
 }
 
+void add_search(CLI::App& app, cases::Selection& selection) {
+  const auto set_seeds = [&selection](const std::string& text) {
+    selection.seeds = numbers_in<uint64_t>(text, "--seed", 0, std::numeric_limits<int64_t>::max());
+  };
+  app.add_option_function<std::string>("--seed", set_seeds, "Of the random inputs (0). A list sweeps")
+      ->type_name("N[,N]");
+  add_number<int64_t>(app, "--explore", selection.explore, 0, cases::kMostExploredRuns,
+                      "The most runs of the search for a failing input; 0 turns it off");
+  const auto set_trigger = [&selection](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      try {
+        selection.trigger.push_back(cases::parse_input_edit(text));
+      } catch (const InputError& error) {
+        refuse("--trigger '{}': {}", text, error.what());
+      }
+    }
+  };
+  app.add_option_function<std::vector<std::string>>("--trigger", set_trigger,
+                                                    "Changes a drawn input, as the search does")
+      ->type_name("'INPUT: CHANGE'")
+      ->allow_extra_args(false);
+}
+
 void add_verify(CLI::App& app, Arguments& arguments) {
   constexpr int64_t kMost = std::numeric_limits<int64_t>::max();
   verify::Options& options = arguments.options;
@@ -133,7 +185,7 @@ void add_verify(CLI::App& app, Arguments& arguments) {
                "An output needs no golden that could fail");
   app.add_flag("--optional-goldens", options.selection.optional_goldens,
                "An output needs no golden, but one that is given must prove something");
-  add_number<int64_t>(app, "--seed", options.selection.seed, 0, kMost, "Of the random inputs (0)");
+  add_search(app, options.selection);
   add_number<int64_t>(app, "--max-steps", options.max_steps, 1, kMost,
                       fmt::format("Statements that a rank may run in a stage ({})", limits::kDefaultSteps));
   add_number<int64_t>(

@@ -76,7 +76,8 @@ Status run_and_report(Arguments arguments, std::span<char* const> words, fabric:
   spdlog::debug("started, as one of {} ranks", job.size());
   fabric::on_every_rank(job, [&] {
     if (!is_root) return;
-    if (arguments.ranks != 0 && arguments.ranks != job.size()) {
+    const bool sweeps_fewer = !arguments.options.selection.ranks.empty() && arguments.ranks < job.size();
+    if (arguments.ranks != 0 && arguments.ranks != job.size() && !sweeps_fewer) {
       report::remove_earlier_reports(arguments.reports);
       refuse("-n asks for {} ranks, but the launcher started {}; leave one of the two out", arguments.ranks,
              job.size());

@@ -34,7 +34,7 @@ Execution Executor::run(std::shared_ptr<const ir::Program> program, std::vector<
   Execution execution{.program = std::move(program), .steering = std::move(steering)};
   execution.arguments = cases::arguments_for(*execution.program, inputs);
   execution.outcome = interp::run(*execution.program, execution.arguments, fabric,
-                                  {max_steps, &list, golden_elements, execution.steering});
+                                  {max_steps, &list, golden_elements, execution.steering, distances});
   if (coverage != nullptr) coverage->add(*execution.program, execution.outcome);
   return execution;
 }

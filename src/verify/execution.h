@@ -34,6 +34,7 @@ struct Executor {
   std::span<const std::vector<int64_t>> golden_elements;  // see interp::Options
   // If set, each run is added to it. A run that only looks again at an earlier one should not be.
   CoverageTally* coverage = nullptr;
+  interp::Distances* distances = nullptr;  // likewise
 
   // Collective.
   Execution run(std::shared_ptr<const ir::Program> program, std::vector<interp::Observer*> observers,

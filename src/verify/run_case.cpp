@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
@@ -10,7 +11,7 @@
 #include "fabric/lockstep.h"
 #include "frontend/listing.h"
 #include "verify/activity.h"
-#include "verify/coverage.h"
+#include "verify/explore/work.h"
 #include "verify/find_blame.h"
 #include "verify/partial_goldens.h"
 #include "verify/prints/run_prints.h"
@@ -73,14 +74,15 @@ std::vector<results::SkippedStage> skipped_stages_of(const cases::Plan& plan) {
 class CaseRun {
  public:
   CaseRun(const cases::Case& spec, const Options& options, cases::OpenCase opened, fabric::Fabric& fabric,
-          results::CaseData& kept, results::Case& result)
+          results::CaseData& kept, CaseOutcome& outcome)
       : spec_(spec),
         options_(options),
         plan_(std::move(opened.plan)),
         stages_(std::move(opened.stages)),
         fabric_(fabric),
         kept_(kept),
-        result_(result),
+        outcome_(outcome),
+        result_(outcome.result),
         reader_(is_root() ? std::make_unique<StageReader>(*stages_, plan_.stages, options) : nullptr),
         data_(cases::load_data(plan_, fabric, options.max_steps)),
         executor_{fabric, data_.inputs, options.max_steps, data_.golden_elements},
@@ -105,7 +107,11 @@ class CaseRun {
       add_timelines(fabric_, *last_run_, options_.every_row, result_.stages[last_index_]);
     if (options_.capture == Capture::kAll || (failed_ && options_.capture != Capture::kNone))
       keep_for_replay();
-    result_.coverage = coverage_.merge(fabric_);
+    result_.coverage = outcome_.coverage.merge(fabric_);
+    outcome_.plan = plan_;
+    for (const Tensor& input : data_.inputs.front()) outcome_.shapes.push_back(input.view.shape);
+    outcome_.work = work_of_data(data_) + work_of_programs_[0] + work_of_programs_[1];
+    if (has_unfinished_run_) outcome_.programs.clear();
   }
 
  private:
@@ -166,7 +172,7 @@ class CaseRun {
   void run_stage(int index, const std::shared_ptr<const ir::Program>& program) {
     last_run_.reset();
     // A compiler's later stages have the first one's lines, but move and copy them, so they are not counted.
-    CoverageTally* coverage = coverage_.has_source_of(*program) ? nullptr : &coverage_;
+    CoverageTally* coverage = outcome_.coverage.has_source_of(*program) ? nullptr : &outcome_.coverage;
     executor_.coverage = coverage;
     CheckedStage stage = checker_.check(plan_.stages[index].name, program);
     executor_.coverage = nullptr;
@@ -175,6 +181,7 @@ class CaseRun {
     if (stage.lacks_goldens) lacks_goldens_ = index;
     if (moves_data_between_ranks(stage.result)) add_warning(same_inputs_, stage.result);
     if (plan_.tries_later_launches && stage.run.finished()) try_later_launches(stage, coverage);
+    keep_for_search(stage);
     const bool fails = has_failed(stage);
     if (options_.capture >= Capture::kOutputs || (fails && options_.capture == Capture::kFailures)) {
       kept_.add_outputs(stage.result.name, checker_.outputs_of(stage.run));
@@ -231,6 +238,16 @@ class CaseRun {
   }
 
   // Collective.
+  void keep_for_search(const CheckedStage& stage) {
+    const size_t position = outcome_.programs.empty() ? 0 : 1;
+    outcome_.programs.resize(position);
+    outcome_.programs.push_back(stage.run.program);
+    work_of_programs_[position] =
+        work_of_run(stage.run, fabric::from_root(fabric_, [&] { return stage.result.schedules.explored; }));
+    has_unfinished_run_ = has_unfinished_run_ || !stage.run.finished();
+  }
+
+  // Collective.
   bool has_failed(const CheckedStage& stage) const {
     return fabric::any(fabric_, is_root() && stage.result.verdict == Verdict::kFail ? 1 : 0) != 0;
   }
@@ -274,10 +291,10 @@ class CaseRun {
   const std::unique_ptr<frontend::Stages> stages_;  // on rank 0
   fabric::Fabric& fabric_;
   results::CaseData& kept_;
+  CaseOutcome& outcome_;
   results::Case& result_;
   const std::unique_ptr<StageReader> reader_;  // on rank 0
   const cases::RankData data_;
-  CoverageTally coverage_;
   Executor executor_;
   StageChecker checker_;
   LaterLaunches later_launches_;
@@ -296,14 +313,17 @@ class CaseRun {
   int last_good_index_ = ir::kNone;
   int first_bad_index_ = ir::kNone;
   bool failed_ = false;
+  std::array<int64_t, 2> work_of_programs_{};  // of those in `outcome_`
+  bool has_unfinished_run_ = false;
 };
 
 }  // namespace
 
-results::Case run_case(const cases::Case& spec, const Options& options, fabric::Fabric& fabric,
-                       results::CaseData& kept, const StageStarts& stage_starts) {
+CaseOutcome run_case(const cases::Case& spec, const Options& options, fabric::Fabric& fabric,
+                     results::CaseData& kept, const StageStarts& stage_starts) {
   const Stopwatch watch;
-  results::Case result{.name = spec.name, .ranks = fabric.size()};
+  CaseOutcome outcome{.result = {.name = spec.name, .ranks = fabric.size()}};
+  results::Case& result = outcome.result;
   std::vector<cases::Plan::Stage> asked;
   try {
     cases::OpenCase opened;
@@ -314,7 +334,7 @@ results::Case run_case(const cases::Case& spec, const Options& options, fabric::
     asked = plan.stages;
     result.skipped_stages = skipped_stages_of(plan);
     opened.plan = std::move(plan);
-    CaseRun(spec, options, std::move(opened), fabric, kept, result).run(stage_starts);
+    CaseRun(spec, options, std::move(opened), fabric, kept, outcome).run(stage_starts);
   } catch (const InputError& error) {
     result.input_error = error.what();
     for (size_t i = result.stages.size(); i > 0 && i < asked.size(); ++i) {
@@ -327,7 +347,7 @@ results::Case run_case(const cases::Case& spec, const Options& options, fabric::
   note_fewer_ranks(spec, result);
   conclude_case(spec, result);
   result.seconds = watch.seconds();
-  return result;
+  return outcome;
 }
 
 }  // namespace flowverify::verify

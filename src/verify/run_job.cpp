@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "cases/select_cases.h"
-#include "fabric/lockstep.h"
-#include "verify/run_case.h"
+#include "fabric/subsets.h"
+#include "verify/explore/explore.h"
 #include "verify/shell_command.h"
 #include "verify/stopwatch.h"
 #include "verify/verdicts.h"
@@ -45,30 +45,6 @@ results::Case refused_case(const cases::Case& spec) {
   return result;
 }
 
-// Making a fabric costs more than a small case does, so the last one is kept for the next case of its size.
-class SubsetFabrics {
- public:
-  explicit SubsetFabrics(fabric::Fabric& job) : job_(job) {}
-
-  // Collective. Null on the ranks that are not among them.
-  fabric::Fabric* first(int count) {
-    if (count == job_.size()) return &job_;
-    if (count != count_) {
-      close();
-      fabric::on_every_rank(job_, [&] { subset_ = job_.first(count); });
-      count_ = count;
-    }
-    return subset_.get();
-  }
-
-  void close() { subset_.reset(); }  // collective
-
- private:
-  fabric::Fabric& job_;
-  int count_ = 0;
-  std::unique_ptr<fabric::Fabric> subset_;
-};
-
 }  // namespace
 
 results::Results run_job(const Options& options, fabric::Fabric& job, results::Writer* writer,
@@ -85,7 +61,7 @@ results::Results run_job(const Options& options, fabric::Fabric& job, results::W
   });
   cases.resize(counts.size());
 
-  SubsetFabrics subsets(job);
+  fabric::SubsetFabrics subsets(job);
   for (int index = 0; index < std::ssize(cases); ++index) {
     const cases::Case& spec = cases[index];
     const auto stage_starts = [&](std::string_view name, int stage, int stages) {
@@ -95,10 +71,10 @@ results::Results run_job(const Options& options, fabric::Fabric& job, results::W
     fabric::Fabric* ranks = counts[index] > 0 ? subsets.first(counts[index]) : nullptr;
     results::CaseData kept;
     results::Case result =
-        ranks != nullptr ? run_case(spec, options, *ranks, kept, stage_starts) : refused_case(spec);
+        ranks != nullptr ? run_and_explore(spec, options, *ranks, kept, stage_starts) : refused_case(spec);
     if (is_root) {
       spdlog::debug("case {} took {:.3f} s", spec.name, result.seconds);
-      result.command = command_for(spec, options);
+      if (result.command.empty()) result.command = command_for(spec, options);
       results.verdict = std::max(results.verdict, result.verdict);
       listener.case_ends(results.cases.emplace_back(std::move(result)));
     }

@@ -72,7 +72,9 @@ std::string command_for(const cases::Case& spec, const Options& options) {
     add("--param", real != nullptr ? fmt::format("{}={:#}", given.name, *real)
                                    : fmt::format("{}={}", given.name, std::get<int64_t>(given.value)));
   }
-  if (options.selection.seed) add("--seed", std::to_string(*options.selection.seed));
+  if (!options.selection.seeds.empty()) add("--seed", std::to_string(spec.seed));
+  for (const cases::InputEdit& edit : options.selection.trigger) add("--trigger", to_text(edit));
+  if (options.selection.explore) add("--explore", std::to_string(*options.selection.explore));
   if (options.selection.launches > 0) add("--launches", std::to_string(options.selection.launches));
   if (!options.selection.waivers.empty()) add("--waivers", options.selection.waivers);
   if (options.rule == compare::Rule::kPypto) add("--compare", "pypto");

@@ -27,7 +27,8 @@ TEST_F(CaseFile, SweepsMultiplyAndNameWhatVaries) {
   const std::string file = write("s.toml", "program = 'k.fv'\nranks = [2, 4]\n[params]\nN = [1, 0.5]\nM = 3");
   EXPECT_THAT(names_in(read_cases(file)),
               ElementsAre("s-ranks=2-N=1", "s-ranks=2-N=0.5", "s-ranks=4-N=1", "s-ranks=4-N=0.5"));
-  EXPECT_THAT(names_in(read_cases(file, {{"N", int64_t{7}}})), ElementsAre("s-ranks=2", "s-ranks=4"));
+  EXPECT_THAT(names_in(read_cases(file, {.parameters = {{"N", int64_t{7}}}})),
+              ElementsAre("s-ranks=2", "s-ranks=4"));
 }
 
 TEST_F(CaseFile, ASuiteHandsItsDefaultsDown) {

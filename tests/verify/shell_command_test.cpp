@@ -7,7 +7,7 @@ namespace {
 
 TEST(Command, QuotesWhatAShellWouldRead) {
   const cases::Case spec{.origin = "it's $(here).toml", .selector = "-a b", .ranks = 2};
-  EXPECT_EQ(command_for(spec, {.selection = {.seed = 5}}),
+  EXPECT_EQ(command_for(spec, {.selection = {.seeds = {5}}}),
             R"(flowverify-dist -n 2 'it'\''s $(here).toml' --case='-a b' --seed 5)");
 }
 

@@ -1,0 +1,153 @@
+#include "verify/explore/conditioning.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/split_mix.h"
+#include "cases/edited_input.h"
+#include "compare/compare.h"
+#include "fabric/lockstep.h"
+#include "kernels/cast.h"
+
+namespace flowverify::verify {
+namespace {
+
+// An error is plain if it is this many times both its tolerance and the reference's own movement.
+constexpr double kPlainFactor = 4;
+// The roundings of a long sum of equal terms do not cancel, so a smaller share of the golden is never plain.
+constexpr double kLeastPlainShare = 0x1p-10;
+// The reference is run on this many pairs of nudged inputs. The two of a pair are nudged in opposite ways, so
+// one of them breaks a tie otherwise than the reference did.
+constexpr int kNudgedPairs = 4;
+
+std::vector<double> as_doubles(const View& view) {
+  std::vector<double> values(view.count());
+  kernels::cast(view, dense_view(reinterpret_cast<std::byte*>(values.data()), DType::kF64, view.shape));
+  return values;
+}
+
+// A row along the last axis of an output on this rank, with its worst error.
+struct WrongRow {
+  int launch = 0;
+  size_t argument = 0;
+  int64_t first = 0;
+  int64_t length = 0;
+  double error = 0;
+};
+
+void add_wrong_rows(const cases::Plan& plan, const cases::RankData& data, const Execution& run, WrongRow row,
+                    std::vector<WrongRow>& rows) {
+  const compare::Golden& golden = *data.goldens[row.launch][row.argument];
+  const View& want = golden.values.view;
+  row.length = want.shape.empty() ? 1 : want.shape.back();
+  const std::vector<double> wanted = as_doubles(want);
+  std::vector<double> errors(wanted.size());
+  const compare::Pairing pairing{.got = run.arguments[row.launch][row.argument].view,
+                                 .want = want,
+                                 .tolerance = plan.tolerance_of(row.argument).for_elements_only(),
+                                 .start = data.inputs[row.launch][row.argument].view};
+  compare::for_each_wrong(pairing, [&](const compare::WrongElement& wrong) {
+    const double error = std::abs(wrong.got - wrong.want);
+    const double least = is_float(want.type) ? kLeastPlainShare * std::abs(wrong.want) : 0;
+    if (!std::isfinite(error) || error > std::max(kPlainFactor * wrong.allowed, least))
+      errors[wrong.index] = std::isfinite(error) ? error : HUGE_VAL;
+  });
+  const interp::Written& written = run.outcome.writes[row.launch][row.argument].written;
+  for (row.first = 0; row.first < std::ssize(wanted); row.first += row.length) {
+    bool is_wrong = false;
+    row.error = 0;
+    for (int64_t i = row.first; i < row.first + row.length; ++i) {
+      is_wrong = is_wrong || errors[i] > 0 || (golden.written.has(i) && !written.has(i));
+      row.error = std::max(row.error, errors[i]);
+    }
+    if (is_wrong) rows.push_back(row);
+  }
+}
+
+// A step of a type of 8 bits or fewer is no nudge, so such inputs stay as they are.
+cases::Launches nudged_inputs(const cases::Plan& plan, cases::Launches inputs, uint64_t key, int direction) {
+  for (interp::Arguments& arguments : inputs) {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const cases::Plan::Argument& argument = plan.arguments[i];
+      const cases::InputDomain domain =
+          cases::domain_of(argument.distribution, argument.type, arguments[i].view.shape);
+      if (!argument.has_distribution || domain.whole || !domain.can_vary() || bits_of(argument.type) <= 8)
+        continue;
+      key = split_mix(key, i);
+      std::vector<double> values = as_doubles(arguments[i].view);
+      for (size_t at = 0; at < values.size(); ++at) {
+        const double value = values[at];
+        const double step =
+            epsilon_of(argument.type) * std::max(std::abs(value), (domain.high - domain.low) / 16);
+        const int steps = direction * (static_cast<int>(split_mix(key, at) % 5) - 2);
+        values[at] =
+            std::clamp(value + steps * step, std::min(value, domain.low), std::max(value, domain.high));
+      }
+      arguments[i] = uninitialized_tensor(argument.type, arguments[i].view.shape);
+      kernels::cast(
+          dense_view(reinterpret_cast<std::byte*>(values.data()), DType::kF64, arguments[i].view.shape),
+          arguments[i].view);
+    }
+  }
+  return inputs;
+}
+
+// Whether the reference's row moved about as far as the kernel is from it.
+bool explains(const cases::RankData& nudged, const cases::RankData& data, const WrongRow& row) {
+  const std::optional<compare::Golden>& moved = nudged.goldens[row.launch][row.argument];
+  if (!moved) return true;
+  const compare::Golden& golden = *data.goldens[row.launch][row.argument];
+  const auto element = [](const compare::Golden& of, int64_t index) {
+    const View& view = of.values.view;
+    return load_double(view.data + index * size_of(view.type), view.type);
+  };
+  for (int64_t i = row.first; i < row.first + row.length; ++i) {
+    const double movement = std::abs(element(*moved, i) - element(golden, i));
+    if (moved->written.has(i) != golden.written.has(i)) return true;
+    if (std::isfinite(element(*moved, i)) != std::isfinite(element(golden, i))) return true;
+    if (row.error > 0 && kPlainFactor * movement >= row.error) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool has_non_finite_golden(const cases::RankData& data, fabric::Fabric& fabric) {
+  bool found = false;
+  for (const auto& goldens : data.goldens) {
+    for (const std::optional<compare::Golden>& golden : goldens) {
+      found = found || (golden && !std::ranges::all_of(as_doubles(golden->values.view),
+                                                       [](double value) { return std::isfinite(value); }));
+    }
+  }
+  return fabric::any(fabric, found ? 1 : 0) != 0;
+}
+
+bool is_plainly_wrong(const cases::Plan& plan, const cases::RankData& data, const Execution& run,
+                      const Executor& executor) {
+  fabric::Fabric& fabric = executor.fabric;
+  std::vector<WrongRow> rows;
+  for (int launch = 0; launch < plan.launches; ++launch) {
+    for (size_t i = 0; i < plan.arguments.size(); ++i) {
+      if (data.goldens[launch][i]) add_wrong_rows(plan, data, run, {launch, i}, rows);
+    }
+  }
+  const int64_t wrong = std::ssize(rows);
+  for (int turn = 0; turn < 2 * kNudgedPairs && fabric::any(fabric, rows.empty() ? 0 : 1) != 0; ++turn) {
+    const uint64_t key = split_mix(fabric.rank(), turn / 2);
+    try {
+      const cases::RankData nudged = cases::data_for_inputs(
+          plan, nudged_inputs(plan, data.inputs, key, turn % 2 == 0 ? 1 : -1), fabric, executor.max_steps);
+      std::erase_if(rows, [&](const WrongRow& row) { return explains(nudged, data, row); });
+    } catch (const InputError&) {
+      return false;  // The input lies on the edge of what the reference takes.
+    }
+  }
+  // Among many rows with ties, a few may by chance have kept their order under every nudge.
+  int64_t margin = 0;
+  for (const int64_t own : fabric::to_root(fabric, 10 * std::ssize(rows) - wrong)) margin += own;
+  return margin > 0;
+}
+
+}  // namespace flowverify::verify

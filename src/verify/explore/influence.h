@@ -1,0 +1,23 @@
+#pragma once
+
+// Which of a kernel's inputs can change what it does, and not only what it computes.
+
+#include <vector>
+
+#include "ir/program.h"
+
+namespace flowverify::verify {
+
+struct Influence {
+  // Its values may reach a branch, a bound, a shape, an index, a mask, a peer, a counter or a poll. If no
+  // input's can, every input gives the same events, and so the same protocol findings.
+  bool steers = false;
+  bool picks_peer = false;
+  bool is_scored = false;  // the largest of some of its values are chosen, as a router chooses experts
+};
+
+// One for each argument. It ignores the order of statements and which elements they use, and takes an address
+// space for one buffer. So it may find influence that no run has, but misses none.
+std::vector<Influence> influence_of_arguments(const ir::Program& program);
+
+}  // namespace flowverify::verify
