@@ -123,8 +123,10 @@ void report_unwritten_lanes(Rank& rank, const Place& place, const Dims& shape, c
   for (int64_t lane = 0; lane < marks.count(); ++lane) {
     const Dims index = unravel(lane, shape);
     if (*element_at(marks, index) != std::byte{0} &&
-        (mask.data == nullptr || *element_at(mask, index) != std::byte{0}))
+        (mask.data == nullptr || *element_at(mask, index) != std::byte{0})) {
+      note_reached(rank.recorder, place);
       return report_unwritten(*unwritten.source, reached, rank.recorder);
+    }
   }
 }
 

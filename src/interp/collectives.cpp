@@ -17,6 +17,7 @@ using CollectiveKind = ir::Collective::Kind;
 struct Contribution {
   int64_t statement = 0;
   Dims shape;
+  Pickup pickup;
 };
 
 bool scatters(CollectiveKind kind) {
@@ -34,7 +35,8 @@ View row_of(const View& view, int64_t row) {
 
 Meeting contribute(Rank& rank, const Work& work, const ir::Collective& collective) {
   const std::vector<int32_t>& part = rank.evaluator.part(collective.group);
-  const Value input = read(rank.evaluator.place(collective.input), rank.evaluator);
+  const Place place = rank.evaluator.place(collective.input);
+  const Value input = read(place, rank.evaluator);
   const Dims& shape = input.view.shape;
   if (scatters(collective.kind) && (shape.empty() || shape[0] != std::ssize(part))) {
     rank.recorder.halt(
@@ -46,7 +48,9 @@ Meeting contribute(Rank& rank, const Work& work, const ir::Collective& collectiv
   for (int64_t i = 0; i < std::ssize(part); ++i) {
     const View piece = scatters(collective.kind) ? row_of(input.view, i) : input.view;
     Bytes& parcel = meeting.parcels[part[i]];
-    parcel = encode(Contribution{meeting.statement, piece.shape});
+    const Elements row{scatters(collective.kind) ? i * piece.count() : 0, {piece.count()}, {1}};
+    parcel = encode(
+        Contribution{meeting.statement, piece.shape, pick_up_lanes(rank.recorder, place, shape, &row)});
     parcel.resize(sizeof(Contribution) + piece.count() * size_of(piece.type));
     copy_elements(piece, dense_view(parcel.data() + sizeof(Contribution), piece.type, piece.shape));
   }
@@ -68,6 +72,22 @@ std::vector<View> pieces_of(Rank& rank, Meeting& meeting, DType type) {
   return pieces;
 }
 
+// Tells the FlowObserver that the piece of the part's member `i` is now in the result.
+void note_piece(Rank& rank, const ir::Collective& collective, int64_t i, const Place& place,
+                const Value& result) {
+  FlowObserver* flows = rank.recorder.flows();
+  if (flows == nullptr || place.empty || place.clipped) return;
+  commit(place, result);
+  Elements elements = place.inside;
+  if (!reduces(collective.kind)) {
+    elements.first += i * elements.strides[0];
+    elements.shape[0] = 1;
+  }
+  const Bytes& parcel = rank.meeting->parcels[(*rank.meeting->part)[i]];
+  flows->moved(decode<Contribution>(parcel).pickup, *place.storage, elements,
+               reduces(collective.kind) && i > 0 ? collective.fold : ir::kNone, place.storage->type);
+}
+
 void combine(Rank& rank, const ir::Collective& collective, std::span<const View> pieces) {
   Dims shape;
   if (!reduces(collective.kind) && pieces[0].shape.size() < limits::kDimensions)
@@ -87,6 +107,7 @@ void combine(Rank& rank, const ir::Collective& collective, std::span<const View>
       const ir::Operation& fold = ir::operation(collective.fold);
       fold.run({std::array{result.view, pieces[i]}, std::array{result.view}, ir::attributes_of(fold)});
     }
+    note_piece(rank, collective, i, place, result);
   }
   commit(place, result);
 }

@@ -259,6 +259,8 @@ Progress perform(Rank& rank, Work& work, const ir::Compute& compute) {
     commit(bench.output_places[i], bench.outputs[i]);
     watch_output(rank, work, bench.output_places[i], bench.outputs[i].unwritten, named);
   }
+  if (FlowObserver* flows = rank.recorder.flows())
+    flows->computed(rank.recorder.actor(), bench.input_places, bench.input_views, bench.output_places);
   observe(rank, work, event, bench.input_views, bench.output_places, bench.outputs);
   bench.clear();
   return event;

@@ -26,7 +26,7 @@ std::optional<Located> locate_bytes(Rank& rank, int64_t address, int64_t count) 
 // What the outbox hands over lasts only for the call, and a source may overlap its destination.
 Value kept(const Value& bytes) {
   Tensor copy = clone(bytes.view);
-  Value value{copy.view, std::move(copy.memory), bytes.unwritten};
+  Value value{copy.view, std::move(copy.memory), bytes.unwritten, bytes.pickup};
   if (value.unwritten) value.unwritten.marks = clone(value.unwritten.marks.view);
   return value;
 }
@@ -73,6 +73,7 @@ Progress perform(Rank& rank, Work& work, const ir::Copy& copy) {
                          .peer = is_put ? peer : copying->from.owner,
                          .bytes = copying->bytes->view.count()},
                         std::array{read, is_put ? in_flight.fence_before(peer) : ir::kNone});
+  copying->bytes->pickup = taken_over(rank.recorder, copying->bytes->pickup);
   write_piece(rank, landed, copying->to, *copying->bytes, {}, Access::Mode::kWrite,
               copying->bytes->view.count());
   rank.thread->last_copy = landed;

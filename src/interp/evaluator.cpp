@@ -155,7 +155,10 @@ int64_t Evaluator::load(const ir::Expr& node) {
     recorder_.access(after_->front(), place.storage->id, Access::Mode::kRead, place.box());
   }
   const Value element = read(place, *this);
-  if (element.unwritten) report_unwritten(*element.unwritten.source, "a scalar", recorder_);
+  if (element.unwritten) {
+    note_reached(recorder_, place);
+    report_unwritten(*element.unwritten.source, "a scalar", recorder_);
+  }
   return load_int(element.view.data, element.view.type);
 }
 

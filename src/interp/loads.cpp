@@ -19,10 +19,14 @@ struct Loading {
   Place output;
   std::vector<Located> located;
   std::vector<Place> boxes_to_poll;
+  // For a FlowObserver: where the lanes that are left out come from, and where those of each piece do.
+  std::optional<Pickup> other;
+  std::vector<std::pair<Piece, Pickup>> pickups;
 
   // `bytes` has the shape of Located::bytes.
   void receive(const Piece& piece, const Value& bytes) {
     copy_elements(as_lanes(bytes.view, lanes.view.type), piece.of_lanes(lanes.view));
+    if (bytes.pickup.rank != ir::kNone) pickups.emplace_back(piece, bytes.pickup);
     if (!bytes.unwritten && !lanes.unwritten) return;
     if (!lanes.unwritten)
       lanes.unwritten = {zero_tensor(DType::kBool, lanes.view.shape), bytes.unwritten.source};
@@ -100,7 +104,12 @@ std::shared_ptr<Loading> start_load(Rank& rank, Work& work, const ir::Load& load
   loading->located = locate(rank, stretches, lanes.size, load.from);
   int64_t loaded = 0;
   for (const Stretch& stretch : stretches) loaded += stretch.count;
-  if (loaded < lanes.shape.product()) fill_with_other(rank, load, loading->lanes, reads);
+  if (loaded < lanes.shape.product()) {
+    fill_with_other(rank, load, loading->lanes, reads);
+    loading->other = load.other && std::holds_alternative<ir::Region>(*load.other)
+                         ? pick_up_lanes(rank.recorder, reads.back(), lanes.shape, nullptr)
+                         : constant_pickup(rank.recorder);
+  }
 
   follow_own_accesses(rank, loading->located, false, work.after);
   const EventId event = add_memory_event(rank, work.after, Event::Kind::kGet, loading->located);
@@ -144,6 +153,19 @@ bool poll_boxes(Rank& rank, Work& work, const ir::Load::Until& until) {
   return true;
 }
 
+void note_loaded_lanes(const Recorder& recorder, const Loading& loading) {
+  const Place& output = loading.output;
+  if (recorder.flows() == nullptr || output.empty) return;
+  if (!is_dense({nullptr, output.storage->type, output.inside.shape, output.inside.strides}))
+    return note_move(recorder, taken_over(recorder, {}), output);
+  if (loading.other) note_move(recorder, *loading.other, output);
+  for (const auto& [piece, pickup] : loading.pickups) {
+    recorder.flows()->moved(taken_over(recorder, pickup), *output.storage,
+                            {output.inside.first + piece.lane, piece.shape, piece.lane_strides}, ir::kNone,
+                            output.storage->type);
+  }
+}
+
 }  // namespace
 
 Progress perform(Rank& rank, Work& work, const ir::Load& load) {
@@ -152,6 +174,7 @@ Progress perform(Rank& rank, Work& work, const ir::Load& load) {
   const std::shared_ptr<Loading> loading = std::exchange(work.loading, nullptr);
   note_own_accesses(rank, loading->located, false, loading->event);
   commit(loading->output, loading->lanes);
+  note_loaded_lanes(rank.recorder, *loading);
   rank.outputs.wrote(loading->output, loading->lanes.unwritten, work.moment);
   observe(rank, work, loading->event, {}, std::span(&loading->output, 1), std::span(&loading->lanes, 1));
   return loading->event;

@@ -23,6 +23,8 @@ Value read_own(Rank& rank, const Located& located) {
     value.unwritten = {window.written.marks(located.bytes),
                        window.source ? window.source : std::make_shared<Source>(source_at(rank, located))};
   }
+  if (FlowObserver* flows = rank.recorder.flows())
+    value.pickup = flows->picked_up(window, located.bytes, nullptr);
   return value;
 }
 
@@ -43,6 +45,8 @@ void write_piece(Rank& rank, EventId event, const Located& located, const Value&
   Storage& window = *located.window;
   if (located.owner == rank.number) {
     window.update(located.bytes, bytes.view, bytes.unwritten, update);
+    if (FlowObserver* flows = rank.recorder.flows())
+      flows->moved(bytes.pickup, window, located.bytes, fold_of(update.combine), update.type);
     // A spin that is waiting for one of these words must be tried again.
     rank.needs_another_round |= !window.rewritten_words.empty();
   } else {

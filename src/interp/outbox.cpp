@@ -20,6 +20,10 @@ namespace {
 
 constexpr int64_t kMaxRoundBytes = int64_t{256} << 20;
 
+// What follows the elements of a value.
+constexpr int64_t kHasMarks = 1;
+constexpr int64_t kHasPickup = 2;
+
 size_t aligned(size_t bytes) { return (bytes + 7) / 8 * 8; }
 
 void write_elements(Bytes& out, const View& view) {
@@ -45,7 +49,9 @@ std::span<const std::byte> read_padded(Decoder& in) { return in.raw(aligned(in.r
 
 void write_value(Bytes& out, const Value& value) {
   write_elements(out, value.view);
-  Encoder(out).write<int64_t>(value.unwritten ? 1 : 0);
+  const bool has_pickup = value.pickup.rank != ir::kNone || value.pickup.actor.rank != ir::kNone;
+  Encoder(out).write<int64_t>((value.unwritten ? kHasMarks : 0) | (has_pickup ? kHasPickup : 0));
+  if (has_pickup) Encoder(out).write(value.pickup);
   if (!value.unwritten) return;
   write_elements(out, value.unwritten.marks.view);
   write_padded(out, encode(*value.unwritten.source));
@@ -53,7 +59,9 @@ void write_value(Bytes& out, const Value& value) {
 
 Value read_value(Decoder& in, DType type, const Dims& shape) {
   Value value{.view = read_elements(in, type, shape)};
-  if (in.read<int64_t>() == 0) return value;
+  const auto follows = in.read<int64_t>();
+  if ((follows & kHasPickup) != 0) in.read(value.pickup);
+  if ((follows & kHasMarks) == 0) return value;
   value.unwritten.marks.view = read_elements(in, DType::kBool, shape);
   value.unwritten.source = std::make_shared<Source>(decode<Source>(read_padded(in)));
   return value;
@@ -71,7 +79,8 @@ Dims read_dims(Decoder& in, int64_t size) {
 
 }  // namespace
 
-Outbox::Outbox(Variables& variables, int ranks) : variables_(variables), parcels_(ranks) {}
+Outbox::Outbox(Variables& variables, int ranks, FlowObserver* flows)
+    : variables_(variables), flows_(flows), parcels_(ranks) {}
 
 Bytes& Outbox::start(int peer, const Header& header) {
   has_sent_ = true;
@@ -153,6 +162,7 @@ void Outbox::land(int sender, Decoder& parcel, Arrivals& arrivals) {
           window.written.marks(elements),
           window.source ? window.source : std::make_shared<Source>(decode<Source>(if_unwritten))};
     }
+    if (flows_ != nullptr) value.pickup = flows_->picked_up(window, elements, nullptr);
     write_value(parcels_[sender], value);
     has_sent_ = true;
     return;
@@ -160,6 +170,8 @@ void Outbox::land(int sender, Decoder& parcel, Arrivals& arrivals) {
 
   const Value value = read_value(parcel, window.type, elements.shape);
   window.update(elements, value.view, value.unwritten, header.update);
+  if (flows_ != nullptr)
+    flows_->moved(value.pickup, window, elements, fold_of(header.update.combine), header.update.type);
 }
 
 }  // namespace flowverify::interp

@@ -30,7 +30,7 @@ class Outbox {
     virtual void message(int sender, Message message) = 0;
   };
 
-  Outbox(Variables& variables, int ranks);
+  Outbox(Variables& variables, int ranks, FlowObserver* flows = nullptr);
 
   // `window` is this rank's copy of the window, which has the layout of the peer's.
   void put(int peer, const Storage& window, const Elements& elements, const Value& value, Update update);
@@ -60,6 +60,7 @@ class Outbox {
   void land(int sender, Decoder& parcel, Arrivals& arrivals);
 
   Variables& variables_;
+  FlowObserver* flows_;
   fabric::Parcels parcels_;
   bool has_sent_ = false;
   int64_t bytes_sent_ = 0;

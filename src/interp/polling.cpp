@@ -60,14 +60,19 @@ bool is_met(Work::Polling& polling) {
 
 void keep_elements(Rank& rank, Work& work, const Place& window, const ir::Region& region, EventId event) {
   const Value value = read(window, rank.evaluator);
-  if (value.unwritten) report_unwritten(*value.unwritten.source, "a poll", rank.recorder);
+  if (value.unwritten) {
+    note_reached(rank.recorder, window);
+    report_unwritten(*value.unwritten.source, "a poll", rank.recorder);
+  }
   const Place output = rank.evaluator.place_or_shape(region, window.shape);
   if (!(output.shape == window.shape)) {
     rank.recorder.halt(FindingKind::kOutOfBounds,
                        fmt::format("the result of a poll does not fit {}", rank.evaluator.describe(output)));
   }
   trace_access(rank, event, output, Access::Mode::kWrite, rank.number);
+  const Pickup pickup = pick_up(rank.recorder, window);
   commit(output, value);
+  note_move(rank.recorder, pickup, output);
   observe(rank, work, event, std::array{value.view}, std::span(&output, 1), std::span(&value, 1));
 }
 

@@ -16,8 +16,8 @@ constexpr int64_t kMostSteps = 500'000'000;
 
 }  // namespace
 
-Recorder::Recorder(const ir::Program& program, int rank, int64_t max_steps)
-    : program_(program), max_steps_(std::min(max_steps, kMostSteps)) {
+Recorder::Recorder(const ir::Program& program, int rank, int64_t max_steps, FlowObserver* flows)
+    : program_(program), max_steps_(std::min(max_steps, kMostSteps)), flows_(flows) {
   trace_.rank = rank;
 }
 

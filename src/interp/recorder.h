@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "interp/flow.h"
 #include "interp/trace_names.h"
 
 namespace flowverify::interp {
@@ -23,7 +24,7 @@ struct Moment {
 // Writes one rank's trace. Events and faults belong to the agent and the moment given last.
 class Recorder {
  public:
-  Recorder(const ir::Program& program, int rank, int64_t max_steps);
+  Recorder(const ir::Program& program, int rank, int64_t max_steps, FlowObserver* flows = nullptr);
 
   const Trace& trace() const { return trace_; }
   Trace finish(Ending ending);
@@ -32,6 +33,8 @@ class Recorder {
   void at(Moment moment) { moment_ = moment; }
   AgentId agent() const { return agent_; }
   Moment moment() const { return moment_; }
+  Actor actor() const { return {trace_.rank, moment_.statement, moment_.scope}; }
+  FlowObserver* flows() const { return flows_; }  // may be null
   Site site() const { return trace::site_of(program_, trace_, moment_.statement, moment_.scope); }
 
   ScopeId open_scope(Scope scope);
@@ -84,6 +87,7 @@ class Recorder {
   Moment moment_;
   int32_t round_ = 0;
   int64_t max_steps_;
+  FlowObserver* flows_;
   int64_t steps_ = 0;
   int64_t multiply_adds_ = 0;
   bool describing_ = false;

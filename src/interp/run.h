@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "fabric/fabric.h"
 #include "interp/distances.h"
+#include "interp/flow.h"
 #include "interp/trace_names.h"
 #include "interp/written_elements.h"
 #include "ir/program.h"
@@ -67,6 +68,7 @@ struct Options {
   std::span<const std::vector<int64_t>> golden_elements;
   trace::Steering steering;        // the same on every rank
   Distances* distances = nullptr;  // to which the run adds its own
+  FlowObserver* flows = nullptr;
 };
 
 // How often control came to a statement on this rank, and which way it went from there.

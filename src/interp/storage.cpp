@@ -11,6 +11,7 @@ void Storage::take_shape(const Dims& new_shape, ir::Fill fill) {
   shaped = true;
   shape = new_shape;
   first_bits = fill.value_or(0);
+  starts_written = fill.has_value();
   written = Written(shape.product(), fill.has_value());
 }
 

@@ -76,6 +76,7 @@ struct Storage : std::enable_shared_from_this<Storage> {
 
   Tensor tensor;            // has no memory until it is first touched
   uint64_t first_bits = 0;  // the bits that each element holds when the memory is made
+  bool starts_written = false;
   Written written;
   bool was_stored_to = false;
   std::shared_ptr<const Source> source;                // of never-written data that was moved here

@@ -85,9 +85,17 @@ Progress perform(Rank& rank, Work& work, const ir::Store& store) {
   follow_own_accesses(rank, located, true, work.after);
   const EventId event = add_memory_event(rank, work.after, Event::Kind::kPut, located);
   for (const Place& place : reads) trace_access(rank, event, place, Access::Mode::kRead, rank.number);
-  for (const Located& piece : located)
-    write_piece(rank, event, piece, bytes_for(piece, value), {store.combine, type}, mode_of(store),
+  for (const Located& piece : located) {
+    Value bytes = bytes_for(piece, value);
+    if (rank.recorder.flows() != nullptr) {
+      const Elements part{piece.piece.lane, piece.piece.shape, piece.piece.lane_strides};
+      bytes.pickup = std::holds_alternative<ir::Number>(store.value)
+                         ? constant_pickup(rank.recorder)
+                         : pick_up_lanes(rank.recorder, reads.front(), lanes.shape, &part);
+    }
+    write_piece(rank, event, piece, bytes, {store.combine, type}, mode_of(store),
                 std::max<int64_t>(lanes.size, store.to.vector_bytes));
+  }
   note_own_accesses(rank, located, true, event);
   observe(rank, work, event, std::span(&value.view, 1), {}, {});
   return event;

@@ -43,6 +43,7 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
   const Place behind = transfer.viewed && !source.empty ? rank.evaluator.place(*transfer.viewed) : source;
   Value value = read(source, rank.evaluator);
   fit(rank, value, target);
+  value.pickup = target.clipped ? taken_over(rank.recorder, {}) : pick_up(rank.recorder, source);
   const bool add = transfer.kind == ir::Transfer::Kind::kPutAdd;
   const Update update{add ? ir::Store::Combine::kAdd : ir::Store::Combine::kReplace, target.storage->type};
   if (!target.empty)
@@ -88,6 +89,8 @@ Progress put(Rank& rank, Work& work, const ir::Transfer& transfer, int32_t peer)
 void store_fetched(Rank& rank, const Work& work, EventId event, const Place& target, Value value) {
   reshape_by_ones(value, target.shape);
   commit(target, value);
+  value.pickup.actor = {rank.number, work.moment.statement, work.moment.scope};
+  note_move(rank.recorder, value.pickup, target);
   note_own_writes(rank, event, event + 1, Event::Kind::kGet);
   rank.outputs.wrote(target, value.unwritten, work.moment);
   observe(rank, work, event, {}, std::span(&target, 1), std::span(&value, 1));
@@ -99,6 +102,7 @@ void fetch(Rank& rank, const Work& work, EventId event, const Place& source, con
     Value value = read(source, rank.evaluator);
     const Tensor apart = source.storage == target.storage ? clone(value.view) : Tensor{value.view};
     value.view = apart.view;
+    value.pickup = pick_up(rank.recorder, source);
     store_fetched(rank, work, event, target, value);
     return;
   }
@@ -161,6 +165,7 @@ Progress perform(Rank& rank, Work& work, const ir::Clear& clear) {
       rank.recorder.add({.kind = Event::Kind::kLocal, .bytes = bytes_inside(place)}, work.after);
   trace_access(rank, event, place, Access::Mode::kWrite, rank.number);
   if (!place.empty) place.storage->clear(place.inside);
+  note_move(rank.recorder, constant_pickup(rank.recorder), place);
   return event;
 }
 

@@ -132,12 +132,15 @@ void OutputWatch::end_launch(const Evaluator& evaluator, Recorder& recorder) {
   for (const Suspect& suspect : suspects_) {
     bool is_written = true;
     for_each_part_that_matters(suspect.place, [&](const Elements& part) {
-      is_written = is_written && suspect.place.storage->written.covers(part);
+      if (!is_written || suspect.place.storage->written.covers(part)) return;
+      is_written = false;
+      recorder.at(suspect.moment);
+      if (FlowObserver* flows = recorder.flows())
+        flows->reached(recorder.actor(), *suspect.place.storage, part);
     });
     if (is_written) continue;
     Place named = suspect.place;
     named.buffer = named.storage->id.buffer;
-    recorder.at(suspect.moment);
     report_unwritten(*suspect.source, "the output " + evaluator.describe(named), recorder);
   }
   // That has been reported, so the comparison with the golden need not call these elements unwritten again.

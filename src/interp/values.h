@@ -17,6 +17,7 @@ struct Value {
   View view;
   std::shared_ptr<void> copy;  // set if `view` is not the storage itself
   Unwritten unwritten;
+  Pickup pickup;  // only for a FlowObserver
 };
 
 // `read` and `blank` both give a value of the shape that the place asks for, even if the place is clipped.

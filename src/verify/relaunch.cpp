@@ -57,7 +57,8 @@ cases::Plan with_later_launches(cases::Plan plan, int launches) {
 
 Options for_trial(const Options& options, int launches) {
   return {.capture = Capture::kNone,
-          .max_steps = std::min(options.max_steps, INT64_MAX / launches) * launches};
+          .max_steps = std::min(options.max_steps, INT64_MAX / launches) * launches,
+          .explains = options.explains};
 }
 
 Finding relaunch_warning(Finding finding, int launches) {

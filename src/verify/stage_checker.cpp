@@ -13,6 +13,7 @@
 #include "fabric/lockstep.h"
 #include "verify/activity.h"
 #include "verify/capture.h"
+#include "verify/trace_back.h"
 #include "verify/verdicts.h"
 
 namespace flowverify::verify {
@@ -33,7 +34,11 @@ using results::Verdict;
 enum RunFlag : uint32_t {
   kHasWrongOutput = 1,
   kNeedsWriters = 2,
+  kHasReadUnwritten = 4,
 };
+
+// The stages after a faulty one mostly repeat its findings.
+constexpr int kMostStagesTraced = 2;
 
 // If so, the verdict depends on which lines wrote the wrong elements.
 bool waives_mismatch_by_place(const cases::Case& spec) {
@@ -140,6 +145,10 @@ CheckedStage StageChecker::check(const std::string& name, const std::shared_ptr<
     if (is_baseline) outputs_.drop_baseline();
     stage = check_schedule(name, program, *schedule, options_.explains);
   }
+  if (options_.explains && stage.has_bad_data && stages_traced_ < kMostStagesTraced &&
+      trace_back({plan_, data_, executor_, stage.run, stage.mismatches, stage.all_mismatches},
+                 stage.result.findings))
+    ++stages_traced_;
   conclude_search(search, plan_.sample, stage.result);
   return stage;
 }
@@ -187,7 +196,10 @@ CheckedStage StageChecker::check_schedule(const std::string& name,
   };
   uint32_t flags = std::ranges::any_of(mismatches, is_of_argument) ? uint32_t{kHasWrongOutput} : 0;
   if (explains || (fabric.rank() == 0 && waives_mismatch_by_place(spec_))) flags |= kNeedsWriters;
+  if (std::ranges::count(stage.run.trace().faults, FindingKind::kUninitializedRead, &trace::Fault::kind) > 0)
+    flags |= kHasReadUnwritten;
   flags = fabric.exchange(traces, flags);
+  stage.has_bad_data = (flags & (kHasWrongOutput | kHasReadUnwritten)) != 0;
   const bool is_wrong = (flags & kHasWrongOutput) != 0;
   if (is_wrong && (flags & kNeedsWriters) != 0) find_writers(executor_, stage.run, mismatches);
   if (is_baseline) baseline_is_wrong_ = is_wrong;
@@ -247,6 +259,7 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
   }
   result.verdict = stage_verdict(result);
   result.rank_verdicts = verdicts_by_rank(stage, partials, mismatches);
+  stage.all_mismatches = std::move(mismatches);
 }
 
 std::string StageChecker::why_no_golden(const std::set<int32_t>& outputs) const {

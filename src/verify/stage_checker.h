@@ -24,6 +24,8 @@ struct CheckedStage {
   results::Stage result;                      // whole on rank 0 alone
   bool lacks_goldens = false;                 // on rank 0: that is why it is unchecked
   check::Choices choices;                     // on rank 0
+  bool has_bad_data = false;                  // some rank has a wrong output, or has read never-written data
+  std::vector<compare::Mismatch> all_mismatches;  // on rank 0
 };
 
 // One run of a stage, among those of its search.
@@ -63,6 +65,7 @@ class StageChecker {
   results::CaseData& kept_;
   OutputChecker outputs_;
   OriginLabeller origins_;
+  int stages_traced_ = 0;
   bool baseline_is_wrong_ = false;  // it missed a golden on some rank
 };
 

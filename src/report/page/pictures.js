@@ -46,7 +46,7 @@ function cellGrid({ rows, columns, cell, width, height }) {
 }
 
 const LINKS = {
-  order: "order on one rank",
+  order: "order on one rank, or data handed on",
   signal: "signal releases wait",
   missing: "the order that is missing",
   blocked: "signal that the wait needs, and never gets",
