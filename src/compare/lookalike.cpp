@@ -8,7 +8,7 @@
 namespace flowverify::compare {
 namespace {
 
-constexpr int64_t kLongestStretch = 1 << 12;
+constexpr int64_t kLongestStretch = 1 << 16;
 // How much less likely than certain a match by chance must be, as a power of two.
 constexpr double kBitsOfSurprise = 10;
 

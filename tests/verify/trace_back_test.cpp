@@ -153,6 +153,12 @@ TEST_F(TraceBack, WhereOnlyTheWrongDataIsKnownNoLineIsBlamed) {
               ContainsRegex("it lacks x\\[[0-9]+, 24\\].* and 6 more"));
 }
 
+TEST_F(TraceBack, AWrongSumIsFoundBehindANorm) {
+  EXPECT_THAT(planted("matmul_all_reduce_rmsnorm", "total[side] @ peer, add)", "total[side] @ peer)",
+                      "total[side] @ peer)"),
+              HasSubstr("it overwrites"));
+}
+
 // The kernel scales each term and the reference scales the sum, so no term of one is a term of the other.
 TEST_F(TraceBack, SumsOfDifferentFormsGiveOnlyTheHistory) {
   const Told result = told(R"(launches 1

@@ -142,7 +142,7 @@ Link Journal::link_of_start(const Store& store, const Cell& cell) {
     link.is_unwritten = true;
   }
   add_name(store, link);
-  if (cell.in_detail) add_neighbours(store, cell.time, link);
+  if (cell.in_detail && !is_full_) add_neighbours(store, cell.time, link);
   return link;
 }
 

@@ -34,8 +34,8 @@ std::vector<int32_t> zeros_in(SumIn in) {
 
 class Pairer {
  public:
-  Pairer(SumIn ours, SumIn theirs, double share, const Wording& words)
-      : ours_(ours), theirs_(theirs), share_(share), words_(words) {}
+  Pairer(SumIn ours, SumIn theirs, double share, double rounding, const Wording& words)
+      : ours_(ours), theirs_(theirs), share_(share), rounding_(rounding), words_(words) {}
 
   // Our ways and their nodes, for the terms that are left over. If the sums have different numbers of terms,
   // one term may stand for several, and there are no pairs.
@@ -85,6 +85,15 @@ class Pairer {
                                          Wording::number(our), Wording::operation(their),
                                          words_.line(theirs_.history.program(), their.actor.statement))};
     }
+    // One wrong sum may reach several operands, as it does in a norm.
+    if (our.kind == Link::Kind::kSum || their.kind == Link::Kind::kSum || operands.size() > 3 ||
+        others.size() > 3)
+      return std::nullopt;
+    for (const History::Id operand : operands) {
+      for (const History::Id other : others) {
+        if (differ_in_some_terms(operand, other)) return Parting{.ours = operand, .theirs = other};
+      }
+    }
     return std::nullopt;
   }
 
@@ -113,6 +122,15 @@ class Pairer {
       if (part != Part::kSteering) values.push_back(operand);
     }
     return values;
+  }
+
+  // Whether one sum is exactly the other with some terms added.
+  bool differ_in_some_terms(History::Id ours, History::Id theirs) {
+    const std::optional<Sum> our = sum_of(ours_.history, ours, rounding_);
+    const std::optional<Sum> their = sum_of(theirs_.history, theirs, rounding_);
+    if (!our || !their) return false;
+    const Leftovers left = leftovers_of(our->terms, their->terms, 0);
+    return left.shared > 0 && left.surplus.empty() != left.missing.empty();
   }
 
   // Leaves only the zeros that the other side does not make from the same operands.
@@ -171,6 +189,7 @@ class Pairer {
   SumIn ours_;
   SumIn theirs_;
   double share_;
+  double rounding_;
   const Wording& words_;
 };
 
@@ -178,7 +197,7 @@ class Pairer {
 
 std::optional<Parting> find_parting(SumIn ours, SumIn theirs, const Leftovers& left, double share,
                                     double rounding, const Wording& words) {
-  Pairer pairer(ours, theirs, share, words);
+  Pairer pairer(ours, theirs, share, rounding, words);
   std::vector<std::pair<int32_t, History::Id>> pairs = pairer.pairs_of_terms(left);
   if (left.shared == 0) {
     const History::Id whole = behind_moves(ours.history, ours.sum.ways.front().node, rounding);
