@@ -78,6 +78,13 @@ void Emitter::rebind(ir::TokenId token, std::vector<ir::TokenId> from) {
   if (dataflow() && token != ir::kNone) append({ir::Rebind{}, context.where, std::move(from), {token}});
 }
 
+int32_t Emitter::caller_number(ir::Location call) {
+  const auto [known, is_new] =
+      callers_.try_emplace({call.file, call.line, call.caller}, static_cast<int32_t>(program.callers.size()));
+  if (is_new) program.callers.push_back(call);
+  return known->second;
+}
+
 void Emitter::emit(ir::Action action) {
   ir::Statement statement{std::move(action), context.where};
   if (dataflow()) add_dependencies(statement);

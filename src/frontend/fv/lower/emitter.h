@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 #include <vector>
 
 #include "frontend/fv/lower/value.h"
@@ -64,6 +66,9 @@ class Emitter : ir::Builder {
   bool is_input(ir::BufferId buffer) const;  // which nothing can write to
   bool is_local(const Box& box) const { return buffer_of(box).kind == ir::Buffer::Kind::kLocal; }
 
+  // The position of a call in Program::callers, to which it is added if it is new.
+  int32_t caller_number(ir::Location call);
+
   void emit(ir::Action action);
   void rebind(ir::TokenId token, std::vector<ir::TokenId> from);
   int new_serial() { return ++serials_; }
@@ -91,6 +96,7 @@ class Emitter : ir::Builder {
   std::vector<ir::TokenId> tokens_;  // for each buffer
   std::vector<Making> makings_;      // likewise
   std::set<ir::ScalarId> results_;
+  std::map<std::tuple<int32_t, int32_t, int32_t>, int32_t> callers_;  // by file, line and caller
   int serials_ = 0;
 };
 

@@ -71,7 +71,10 @@ Value Lowering::inline_call(const Node& node, const Function& function) {
     arguments.push_back(pass(formal, call.need(formal.name)));
   call.finish();
 
-  Activation caller = std::exchange(activation_, {.inlined = true, .context = emitter.context});
+  const int32_t place =
+      emitter.caller_number({.file = node.at.file, .line = node.at.line, .caller = activation_.caller});
+  Activation caller =
+      std::exchange(activation_, {.inlined = true, .context = emitter.context, .caller = place});
   const size_t outer = scopes_.enter_function();
   for (size_t i = 0; i < arguments.size(); ++i)
     scopes_.bind(function.formals[i].name, std::move(arguments[i]));

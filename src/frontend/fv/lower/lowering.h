@@ -74,7 +74,8 @@ class Lowering {
   struct Activation {
     bool inlined = false;
     Exits exits;
-    Emitter::Context context;  // of the call
+    Emitter::Context context;    // of the call
+    int32_t caller = ir::kNone;  // the call, in Program::callers
     std::vector<Return> returns;
     std::map<std::string_view, Position> expired;  // names whose block has ended, and that block
   };

@@ -37,7 +37,7 @@ void Lowering::attach_folded(size_t mark, size_t position) {
 
 bool Lowering::clause(const Clause& clause, bool is_spin) {
   Emitter::Context outer = std::exchange(emitter.context, activation_.context);
-  emitter.context.where = {clause.at.file, clause.at.line};
+  emitter.context.where = {.file = clause.at.file, .line = clause.at.line, .caller = activation_.caller};
   emitter.context.serial = emitter.new_serial();
   emitter.context.where.offset = clause.at.offset;
   folding_.add_line(clause, emitter.context.where);
