@@ -47,8 +47,8 @@ void add_faults(const ir::Program& program, const trace::Trace& trace, Causes& c
   }
 }
 
-Finding with_repeats(const Cause& cause, std::vector<RankPair> ranks) {
-  sort_without_repeats(ranks);
+Finding with_repeats(const Cause& cause) {
+  const std::vector<RankPair>& ranks = cause.ranks;
   const bool pairs = std::any_of(ranks.begin(), ranks.end(), [](const RankPair& pair) {
     return pair.second != ir::kNone && pair.second != pair.first;
   });
@@ -78,6 +78,24 @@ bool has_only_signals_and_waits(const EventGraph& graph) {
          });
 }
 
+// A barrier on no line is not the kernel's, so a rank that stands there has finished.
+std::vector<int32_t> stuck_ranks(const ir::Program& program, std::span<const trace::Trace> traces) {
+  const auto is_in_kernel = [&](ir::StatementId id) {
+    return id != ir::kNone && (program.statements[id].where.line != 0 ||
+                               !std::holds_alternative<ir::Barrier>(program.statements[id].action));
+  };
+  std::vector<int32_t> ranks;
+  for (const trace::Trace& trace : traces) {
+    const auto is_held = [&](const trace::Event& event) {
+      return !event.finished && is_in_kernel(event.statement);
+    };
+    if (std::ranges::any_of(trace.stops, is_in_kernel, &trace::Stop::statement) ||
+        std::ranges::any_of(trace.events, is_held))
+      ranks.push_back(trace.rank);
+  }
+  return ranks;
+}
+
 Analysis apply_rules(const Describer& describer, Orders& orders, Share share) {
   const std::span<const trace::Trace> traces = orders.graph().traces();
   Causes causes;
@@ -95,6 +113,13 @@ Analysis apply_rules(const Describer& describer, Orders& orders, Share share) {
   if (describer.program().order == ir::Order::kDataflow && !choices.alternatives.empty())
     choices = {.why_more = "a run in dataflow order cannot be steered", .story = std::move(choices.story)};
   Partial found = causes.take();
+  if (traces.front().ending == trace::Ending::kStuck) {
+    const std::vector<int32_t> stuck = stuck_ranks(describer.program(), traces);
+    for (Cause& cause : found) {
+      if (cause.example.kind == FindingKind::kDeadlock || cause.example.kind == FindingKind::kAmbiguousWait)
+        cause.stuck = stuck;
+    }
+  }
   // An update that the counter has not heard of may be a signal, and order what seems to race.
   if (has_mixed_atomics)
     std::erase_if(found, [](const Cause& cause) { return cause.example.kind == FindingKind::kRace; });
@@ -152,7 +177,7 @@ Analysis analyse(const ir::Program& program, std::span<const trace::Trace> trace
              : Analysis();
 }
 
-std::vector<Finding> merge(std::span<const Partial> partials) {
+Partial merge_causes(std::span<const Partial> partials) {
   struct Merged {
     const Cause* first = nullptr;
     std::vector<RankPair> ranks;
@@ -165,11 +190,27 @@ std::vector<Finding> merge(std::span<const Partial> partials) {
       same.ranks.insert(same.ranks.end(), cause.ranks.begin(), cause.ranks.end());
     }
   }
+  Partial causes;
+  causes.reserve(merged.size());
+  for (auto& [key, same] : merged) {
+    sort_without_repeats(same.ranks);
+    causes.emplace_back(*same.first).ranks = std::move(same.ranks);
+  }
+  return causes;
+}
+
+std::vector<Finding> merge(std::span<const Partial> partials) {
   std::vector<Finding> findings;
-  findings.reserve(merged.size());
-  for (auto& [key, same] : merged) findings.push_back(with_repeats(*same.first, std::move(same.ranks)));
+  std::ranges::transform(merge_causes(partials), std::back_inserter(findings), with_repeats);
   note_consequences(findings);
   return findings;
+}
+
+std::vector<std::string>::iterator closing_notes(Finding& finding) {
+  return std::ranges::find_if(finding.notes, [](const std::string& note) {
+    return note.starts_with("help:") || note.starts_with("also stuck:") || note.starts_with("the same on ") ||
+           note.starts_with("this comes from one schedule");
+  });
 }
 
 std::vector<Finding> analyse(const ir::Program& program, std::span<const trace::Trace> traces) {
@@ -190,10 +231,9 @@ void note_choices(const Choices& choices, const trace::Steering& steering, std::
   for (const Telling& telling : std::span(story).first(std::min(story.size(), kMostSentences)))
     notes.push_back(fmt::format("{} {}", notes.empty() ? "on this schedule" : "and", telling.text));
   if (story.size() > kMostSentences) notes.emplace_back("and it makes more choices than these");
-  const auto is_help = [](const std::string& note) { return note.starts_with("help:"); };
   for (Finding& finding : findings) {
     if (severity_of(finding.kind) == Severity::kError)
-      finding.notes.insert(std::ranges::find_if(finding.notes, is_help), notes.begin(), notes.end());
+      finding.notes.insert(closing_notes(finding), notes.begin(), notes.end());
   }
 }
 

@@ -14,6 +14,7 @@
 #include "base/bytes.h"
 #include "base/finding.h"
 #include "check/choices.h"
+#include "check/help/edit.h"
 #include "ir/program.h"
 #include "trace/trace.h"
 
@@ -38,7 +39,9 @@ struct Cause {
   Finding example;
   // The pairs of ranks on which it occurs. A cause that involves one rank pairs it with kNone.
   std::vector<std::pair<int32_t, int32_t>> ranks;
-  FLOWVERIFY_FIELDS(key, preference, example, ranks)
+  std::vector<int32_t> stuck;    // if it may be why the run hung, the ranks that could not finish
+  std::vector<Remedy> remedies;  // proposed for the example, and not yet tried
+  FLOWVERIFY_FIELDS(key, preference, example, ranks, stuck, remedies)
 };
 
 using Partial = std::vector<Cause>;
@@ -56,7 +59,13 @@ Analysis analyse(const ir::Program& program, std::span<const trace::Trace> trace
                  std::span<const trace::CounterId> contended = {});
 
 // One finding for each cause, causes before their likely consequences. `partials` may be in any order.
+// They have no help until `add_help` has tried some.
 std::vector<Finding> merge(std::span<const Partial> partials);
+// The causes behind those findings, in the same order.
+Partial merge_causes(std::span<const Partial> partials);
+
+// Where a finding's notes turn from what happened to its help and its repeats.
+std::vector<std::string>::iterator closing_notes(Finding& finding);
 
 // Both steps at once, on one rank. The findings hold only for the schedules that choose as the run did.
 std::vector<Finding> analyse(const ir::Program& program, std::span<const trace::Trace> traces);

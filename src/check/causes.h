@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "check/analysis.h"
+#include "check/explain/explanation.h"
 
 namespace flowverify::check {
 
@@ -26,8 +27,8 @@ class Causes {
   // Notes one occurrence of a cause, which is identified by its kind and the `lines` at fault. `owner` is the
   // rank that has the memory or the counter, and calls must come in rising order of it.
   //
-  // `describe` is called only if this occurrence is the best example so far. One between two ranks is better
-  // than one within a rank, and after that the lowest owner is best.
+  // `describe` gives a Finding or an Explanation. It is called only if this occurrence is the best example so
+  // far. One between two ranks is better than one within a rank, and after that the lowest owner is best.
   template <class Describe>
   void add(FindingKind kind, std::vector<int64_t> lines, int32_t owner, RankPair ranks,
            const Describe& describe) {
@@ -37,7 +38,9 @@ class Causes {
     const int32_t preference = ranks.first == ranks.second ? INT32_MAX / 2 + owner : owner;
     if (fresh || preference < cause.preference) {
       cause.preference = preference;
-      cause.example = describe();
+      Explanation explanation{describe()};
+      cause.example = std::move(explanation.finding);
+      cause.remedies = std::move(explanation.remedies);
       cause.example.kind = kind;
     }
     if (repeats_.emplace(known->second, ranks).second) cause.ranks.push_back(ranks);

@@ -101,6 +101,7 @@ Timeline::Event::Kind timeline_kind(const trace::Event& event) {
   using From = trace::Event::Kind;
   using To = Timeline::Event::Kind;
   const bool has_peer = event.peer != ir::kNone;  // a transfer to a peer that does not exist moves nothing
+  if (!event.finished && (event.kind == From::kPoll || event.kind == From::kAtomic)) return To::kWait;
   switch (event.kind) {
     case From::kLocal:
     case From::kPoll: return To::kLocal;
@@ -150,6 +151,7 @@ std::map<trace::AgentId, int32_t> name_agents(const ir::Program& program, const 
                                               std::vector<std::string>& names) {
   std::map<trace::AgentId, int32_t> positions;
   for (const trace::Event& event : trace.events) positions.try_emplace(event.agent, ir::kNone);
+  for (const trace::Stop& stop : trace.stops) positions.try_emplace(stop.agent, ir::kNone);
   std::map<std::string, int32_t> by_name;
   for (auto& [agent, position] : positions) {
     if (agent == trace::kMainAgent) continue;
@@ -158,6 +160,33 @@ std::map<trace::AgentId, int32_t> name_agents(const ir::Program& program, const 
     position = named->second;
   }
   return positions;
+}
+
+// What a stuck run left unfinished waits for a counter that nothing signals. So does an agent at a sync that
+// another has missed, which has no event in the trace.
+void hold_up_unfinished(const trace::Trace& trace, const std::map<trace::AgentId, int32_t>& agents,
+                        Timeline& timeline) {
+  const auto hold_up = [&](int32_t event) {
+    timeline.counter_uses.push_back({.event = event,
+                                     .kind = Timeline::CounterUse::Kind::kWait,
+                                     .owner = trace.rank,
+                                     .buffer = ir::kNone,
+                                     .value = 1});
+  };
+  std::map<trace::AgentId, int32_t> last_events;
+  for (int32_t id = 0; id < std::ssize(trace.events); ++id) {
+    last_events[trace.events[id].agent] = id;
+    if (!trace.events[id].finished) hold_up(id);
+  }
+  for (const trace::Stop& stop : trace.stops) {
+    if (stop.absent == ir::kNone) continue;
+    if (last_events.contains(stop.agent)) timeline.after.push_back(last_events.at(stop.agent));
+    hold_up(static_cast<int32_t>(timeline.events.size()));
+    timeline.events.push_back({.kind = Timeline::Event::Kind::kWait,
+                               .statement = stop.statement,
+                               .after_end = static_cast<int32_t>(timeline.after.size()),
+                               .agent = agents.at(stop.agent)});
+  }
 }
 
 Timeline timeline_of(const ir::Program& program, const trace::Trace& trace) {
@@ -171,7 +200,10 @@ Timeline timeline_of(const ir::Program& program, const trace::Trace& trace) {
   }
   timeline.counter_uses.reserve(trace.counter_uses.size());
   const bool by_version = !only_counts(program);
-  for (const trace::CounterUse& use : trace.counter_uses) add_use(use, by_version, timeline);
+  for (const trace::CounterUse& use : trace.counter_uses) {
+    if (trace.events[use.event].finished) add_use(use, by_version, timeline);
+  }
+  if (trace.ending == trace::Ending::kStuck) hold_up_unfinished(trace, agents, timeline);
   return timeline;
 }
 

@@ -42,7 +42,8 @@ struct Announcement {
 void add_timelines(fabric::Fabric& fabric, const Execution& run, bool always, results::Stage& stage) {
   constexpr size_t kMostEvents = 400'000;  // of all ranks together
   const bool too_long = !always && run.trace().events.size() * fabric.size() > kMostEvents;
-  if (fabric::any(fabric, too_long || !run.finished() ? 1 : 0) != 0) return;
+  const bool is_cut_short = run.trace().ending == trace::Ending::kCutShort;
+  if (fabric::any(fabric, too_long || is_cut_short ? 1 : 0) != 0) return;
   for (Activity& activity : fabric::to_root(fabric, activity_of(run.outcome, *run.program, true))) {
     stage.timelines.push_back(std::move(activity.timeline).value_or(results::Timeline{}));
   }

@@ -13,6 +13,7 @@
 #include "fabric/lockstep.h"
 #include "verify/activity.h"
 #include "verify/capture.h"
+#include "verify/help_trials.h"
 #include "verify/trace_back.h"
 #include "verify/verdicts.h"
 
@@ -83,6 +84,7 @@ std::vector<Verdict> verdicts_by_rank(const CheckedStage& stage, const std::vect
   for (const check::Partial& partial : partials) {
     for (const check::Cause& cause : partial) {
       for (const Site& site : cause.example.sites) fail(cause.example.kind, site.rank);
+      for (const int32_t rank : cause.stuck) fail(cause.example.kind, rank);
       for (const auto& [one, other] : cause.ranks) {
         fail(cause.example.kind, one);
         fail(cause.example.kind, other);
@@ -150,6 +152,9 @@ CheckedStage StageChecker::check(const std::string& name, const std::shared_ptr<
                  stage.result.findings))
     ++stages_traced_;
   conclude_search(search, plan_.sample, stage.result);
+  // What only a later stage has is a fault of the compiler, which no edit of the kernel is sure to mend.
+  if (options_.explains && name == plan_.stages.front().name)
+    add_tested_help(executor_, outputs_, stage.run, stage.causes, stage.result);
   return stage;
 }
 
@@ -235,6 +240,7 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
   if (stage.run.finished()) origins_.label_rows(*stage.run.program, result);
   if (!result.captures.empty()) record_operations(*stage.run.program, result);
 
+  stage.causes = check::merge_causes(partials);
   std::vector<Finding> findings = check::merge(partials);
   std::vector<Finding> wrong_tensors = compare::merge_mismatches(mismatches);
   move_to_end(wrong_tensors, findings);
@@ -298,7 +304,9 @@ results::Stage unsupported_stage(const std::string& name, const ir::Program& pro
     const Site site{.file = program.files[item.where.file],
                     .line = item.where.line,
                     .calls = ir::describe_calls(program, item.where)};
-    const auto is_here = [&](const Site& old) { return old.line == site.line && old.file == site.file; };
+    const auto is_here = [&](const Site& old) {
+      return old.line == site.line && old.file == site.file && old.calls == site.calls;
+    };
     if (sites.size() < kMostSites && std::none_of(sites.begin(), sites.end(), is_here)) sites.push_back(site);
   }
   return stage;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cases/case.h"
-#include "check/choices.h"
+#include "check/analysis.h"
 #include "compare/mismatch.h"
 #include "results/case_data.h"
 #include "results/model.h"
@@ -26,6 +26,7 @@ struct CheckedStage {
   check::Choices choices;                     // on rank 0
   bool has_bad_data = false;                  // some rank has a wrong output, or has read never-written data
   std::vector<compare::Mismatch> all_mismatches;  // on rank 0
+  check::Partial causes;                          // on rank 0: those of the protocol's findings
 };
 
 // One run of a stage, among those of its search.

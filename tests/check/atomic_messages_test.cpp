@@ -12,7 +12,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 std::string searched_report(int ranks, const std::string& body, const std::string& settings = "") {
-  return to_text(search_text("kernel k() {" + body + "\n}\n" + settings, ranks).findings);
+  return to_text(helped_findings("kernel k() {" + body + "\n}\n" + settings, ranks));
 }
 
 std::string message_passing(const std::string& send, const std::string& receive) {
@@ -24,8 +24,7 @@ TEST(ReleaseMessage, NamesTheStoreThatNothingReleases) {
   EXPECT_THAT(
       message_passing("store(flag @ 1 - rank, 1, relaxed)", "wait(flag >= 1)"),
       AllOf(HasSubstr("nothing releases the put on line 3: the store on line 4 is relaxed"),
-            HasSubstr("help: put a `memory_fence` before the store on line 4, or make that store `release`"),
-            Not(HasSubstr("nothing acquires"))));
+            HasSubstr("help: make the store on line 4 `release`"), Not(HasSubstr("nothing acquires"))));
 }
 
 TEST(ReleaseMessage, NamesTheSpinThatAcquiresNothing) {

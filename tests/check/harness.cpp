@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "check/analysis.h"
+#include "check/help/trials.h"
 #include "check/search.h"
 #include "frontend/fv/compile.h"
 
@@ -53,8 +54,10 @@ Searched search_program(const ir::Program& program, int launches, int64_t budget
     Analysis analysis = analyse(program, traces, {}, search.contended());
     std::vector<Finding> findings = merge({&analysis.causes, 1});
     note_choices(analysis.choices, *steering, findings);
-    if (has_error(findings) || has(findings, FindingKind::kUnsupported) || searched.findings.empty())
+    if (has_error(findings) || has(findings, FindingKind::kUnsupported) || searched.findings.empty()) {
       searched.findings = std::move(findings);
+      searched.causes = merge_causes({&analysis.causes, 1});
+    }
     search.add(std::move(analysis.choices));
     steering = has_error(searched.findings) ? search.stop() : search.next();
   }
@@ -62,6 +65,19 @@ Searched search_program(const ir::Program& program, int launches, int64_t budget
   searched.why_incomplete = search.why_incomplete();
   searched.complete = searched.why_incomplete.empty();
   return searched;
+}
+
+std::vector<Finding> helped_findings(std::string_view text, int ranks) {
+  const fv::Compiled compiled = fv::compile(text, "test.fv", {.ranks = ranks});
+  Searched searched = search_program(compiled.kernel, compiled.launches);
+  std::vector<Finding*> findings;
+  findings.reserve(searched.findings.size());
+  for (Finding& finding : searched.findings) findings.push_back(&finding);
+  add_help(compiled.kernel, searched.causes, findings,
+           [&](const ir::Program& program, const trace::Steering& steering) {
+             return condensed(traces_of(program, compiled.launches, steering));
+           });
+  return std::move(searched.findings);
 }
 
 std::vector<Finding> findings_of(const ir::Program& program, std::span<const trace::Trace> traces,
@@ -102,6 +118,7 @@ std::string to_text(std::span<const Finding> findings) {
     for (const Site& site : finding.sites) {
       text += fmt::format("  line {}, rank {}{}{}\n", site.line, site.rank, site.context.empty() ? "" : ", ",
                           site.context);
+      if (!site.calls.empty()) text += fmt::format("    called from {}\n", site.calls);
     }
     for (const std::string& note : finding.notes) text += fmt::format("  {}\n", note);
     for (const Diagram::Edge& edge : finding.diagram.edges) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/finding.h"
+#include "check/analysis.h"
 #include "interp/run.h"
 #include "ir/program.h"
 
@@ -24,12 +25,16 @@ Traced run_text(std::string_view text, int ranks);
 // The findings of the first schedule that has an error, or else of the first that has any.
 struct Searched {
   std::vector<Finding> findings;
+  Partial causes;
   int64_t explored = 0;
   bool complete = false;
   std::string why_incomplete;
 };
 Searched search_text(std::string_view text, int ranks, int64_t budget = limits::kDefaultSchedules);
 Searched search_program(const ir::Program& program, int launches, int64_t budget = limits::kDefaultSchedules);
+
+// The same findings, with the help that the product gives.
+std::vector<Finding> helped_findings(std::string_view text, int ranks);
 
 // These two are for one run, and add a kUnsupported finding if that has choices.
 std::vector<Finding> findings_of(const ir::Program& program, std::span<const trace::Trace> traces,

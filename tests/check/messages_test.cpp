@@ -9,7 +9,7 @@ namespace flowverify::check {
 namespace {
 
 std::string report(int ranks, const std::string& body, const std::string& settings = "") {
-  return "\n" + to_text(findings_of("kernel k() {" + body + "\n}\n" + settings, ranks));
+  return "\n" + to_text(helped_findings("kernel k() {" + body + "\n}\n" + settings, ranks));
 }
 
 TEST(RaceMessage, NamesTheSignalThatCameTooEarly) {
@@ -28,7 +28,7 @@ race: rank 0 may read inbox[1, 0:8, 0:512] while rank 1 is still writing it
   line 9, rank 0, peer = 1
   line 5, rank 1, peer = 0
   the wait on line 8 is released by rank 1's signal on line 4 (peer = 0), which does not follow the put
-  help: make the signal on line 4 come after the put
+  help: move the signal on line 4 below the put on line 5
   the same on 55 more pairs of ranks
   1:`signal arrived[1] @ 0, add 1` releases 0:`wait arrived[1] >= 1`
   0:`wait arrived[1] >= 1` then 0:`read inbox[1, 0:8, 0:512]`
@@ -48,7 +48,7 @@ race: rank 0 may read w[1:3] while rank 1 is still writing it
   line 6, rank 0
   line 3, rank 1
   the wait on line 5 is released by rank 1's signal on line 4, which does not follow the put
-  help: the put is async, so put a `fence` or a `quiet` between it and the signal on line 4
+  help: the put is async, so put a `fence` before the signal on line 4
   the same on 1 more pair of ranks
   1:`signal c @ 0, add 1` releases 0:`wait c >= 1`
   0:`wait c >= 1` then 0:`read w[1:3]`
@@ -68,7 +68,7 @@ race: rank 0 (agent b = 1) may read t[0] while rank 0 (agent b = 0) is still wri
   line 5, rank 0, b = 1
   line 4, rank 0, b = 0
   the read on line 5 does not follow the write on line 4
-  help: the write and the read are in different agents, so put a `sync`, or a signal and a wait, between them
+  help: the write and the read are in different agents, so put a `sync` before the branch on line 5
   0:`write t[0]` should precede 0:`read t[0:2]`
 )");
 }
@@ -95,7 +95,8 @@ TEST(DeadlockMessage, NamesTheAgentThatMissedASync) {
 deadlock: rank 0 (agent b = 0) waits for ever at a sync: agent b = 1 has ended without coming to it
   line 4, rank 0, b = 0
   line 3, rank 0, b = 1
-  help: every agent of a `parallel` must come to a `sync` equally often, on every path
+  every agent of a `parallel` must come to a `sync` equally often, on every path
+  help: move the sync on line 4 below the branch on line 4
   the same on 1 more rank
   0:`ends with no sync` blocks 0:`sync`
 )");
@@ -136,7 +137,7 @@ race: rank 2 may read w[0:4] while rank 0 is still writing it
   line 3, rank 0
   the wait on line 5 is released by rank 1's signal on line 4, which follows the wait on line 4
   rank 1's wait on line 4 is released by rank 0's signal on line 3, which does not follow the put
-  help: the put is async, so put a `quiet` (a `fence` is not enough) between it and the signal on line 3
+  help: the put is async, and a `fence` would not cover it, so put a `quiet` before the signal on line 3
   0:`signal c @ 1, add 1` releases 1:`wait c >= 1`
   1:`wait c >= 1` then 1:`signal c @ 2, add 1`
   1:`signal c @ 2, add 1` releases 2:`wait c >= 1`
@@ -158,7 +159,7 @@ race: rank 0 may read w[0:4] while rank 1 is still writing it
   line 6, rank 0
   line 4, rank 1
   the signal on line 5 follows the put and releases rank 0's wait on line 7, but the read does not follow that
-  help: make the read come after that wait
+  help: move the wait on line 7 above line 6
   the same on 1 more pair of ranks
   1:`put w[0:4]` then 1:`signal c @ 0, add 1`
   1:`signal c @ 0, add 1` releases 0:`wait c >= 1`
@@ -184,7 +185,6 @@ race: rank 0 may read w[1] while rank 1 is still writing it
   line 4, rank 1
   rank 1's signal on line 5 follows the put, but rank 0's wait on line 8 (peer = 1) can finish without it
   `wait c >= 1` can be released by rank 2's signal on line 5 instead
-  help: wait for a value that only the right signals can give, or give each sender and round its own counter
   1:`put w[1]` then 1:`signal c @ 0, add 1`
   1:`signal c @ 0, add 1` should precede 0:`wait c >= 1`
   2:`signal c @ 0, add 1` releases 0:`wait c >= 1`
@@ -206,8 +206,8 @@ race: rank 0 may read w[1, 0:4] while rank 1 is still writing it
   line 7, rank 0, round = 1
   line 4, rank 1, round = 1
   rank 1's signal on line 5 (round = 1) follows the put, but rank 0's wait on line 6 (round = 1) can finish without it
-  `wait flag >= 1` can be released by rank 1's signal on line 5 (round = 0) instead
-  help: wait for a value that only the right signals can give, or give each sender and round its own counter
+  `wait flag >= 1` is released by an earlier iteration's signal, which the counter still holds: rank 1's signal on line 5 (round = 0)
+  help: the counter keeps its value, so add `round` to the value in the wait on line 6; and add `round` to the value in the signal on line 5; and put a `fence` after the signal on line 5
   the same on 1 more pair of ranks
   1:`put w[1, 0:4]` then 1:`signal flag @ 0, set 1`
   1:`signal flag @ 0, set 1` should precede 0:`wait flag >= 1`
@@ -229,7 +229,7 @@ race: rank 1 may overwrite w[0:4] on rank 0 while rank 0 is still reading it
   line 3, rank 1, launch = 1
   line 6, rank 0
   the wait on line 5 is released by rank 0's signal on line 4, which does not follow the read
-  help: signal after the read and wait for that before the put, or put a barrier between them
+  help: put a `barrier` before the put on line 3
   the same on 1 more pair of ranks
   0:`signal c @ 1, add 1` releases 1:`wait c >= 1`
   1:`wait c >= 1` then 1:`put w[0:4]`
@@ -247,7 +247,7 @@ race: rank 1 may read w[4:29:6] on rank 0 while rank 0 is still writing it
   line 4, rank 1
   line 3, rank 0
   rank 1 waits for no signal from rank 0 before the get on line 4
-  help: signal after the clear and wait for that before the get, or put a barrier between them
+  help: put a `barrier` before the branch on line 4
   0:`clear w[0:29:2]` should precede 1:`get w[1:29:3]`
 )");
 }
@@ -263,7 +263,7 @@ race: rank 0 may read got[0:4] while its own get is still writing it
   line 5, rank 0
   line 3, rank 0
   the read on line 5 does not follow the get on line 3
-  help: the get is async, so put a `quiet` (a `fence` is not enough) between it and the read on line 5
+  help: the get is async, and a `fence` would not cover it, so put a `quiet` before line 5
   the same on 1 more rank
   0:`get got[0:4]` should precede 0:`read got[0:4]`
 )");
@@ -281,7 +281,7 @@ ambiguous-wait: rank 0 may wait for ever for c == 1: the signal on line 4 can ta
   line 5, rank 0, k = 1
   line 4, rank 1, k = 2
   rank 1's signal on line 4 (k = 2) does not follow rank 0's wait on line 5 (k = 1)
-  help: wait with `>=`, alternate between two counters, or hold the sender back until the wait has finished
+  help: use `>=` in the wait on line 5
   the same on 1 more rank
   0:`wait c == 1` should precede 1:`signal c @ 0, set 2`
 )");
@@ -300,7 +300,7 @@ ambiguous-wait: the reset on line 5 may erase a signal from rank 0 to c on rank 
   line 5, rank 1, k = 0
   line 4, rank 0, k = 1
   nothing orders rank 0's signal on line 4 (k = 1) and rank 1's wait on line 5 (k = 0): if the signal lands first, the counter is then set to 0
-  help: hold the sender back until then, with a barrier or a reply, or use a new counter for each round
+  help: put a `barrier` before the branch on line 4
   1:`wait c >= 1, reset` should precede 0:`signal c @ 1, add 1`
 )");
 }
@@ -318,7 +318,6 @@ ambiguous-wait: the clear on line 4 may erase a signal from rank 1 to flag on ra
   line 5, rank 0
   nothing orders rank 1's signal on line 3 and rank 0's clear on line 4: if the signal lands first, the counter is then set to 0
   rank 0's wait on line 5 needs flag >= 1
-  help: hold the sender back until then, with a barrier or a reply, or use a new counter for each round
   the same on 1 more rank
   0:`clear flag` should precede 1:`signal flag @ 0, set 1`
 )");
@@ -359,6 +358,7 @@ deadlock: rank 0 waits for ever for c >= 1: ranks 0-2 wait for each other
   rank 0's wait on line 3 has c = 0 and needs 1; rank 2's signal on line 4 comes only after its wait on line 3
   rank 2's wait on line 3 has c = 0 and needs 1; rank 1's signal on line 4 comes only after its wait on line 3
   rank 1's wait on line 3 has c = 0 and needs 1; rank 0's signal on line 4 comes only after its wait on line 3
+  help: move the signal on line 4 above the wait on line 3
   2:`signal (not reached)` blocks 0:`wait c >= 1 (has 0)`
   2:`wait c >= 1 (has 0)` then 2:`signal (not reached)`
   1:`signal (not reached)` blocks 2:`wait c >= 1 (has 0)`
@@ -405,7 +405,7 @@ deadlock: rank 0 waits for ever for arrived >= 4: rank 2 skips the signal on lin
   rank 0's wait on line 8 has arrived = 3 and needs 4
   it has had signals from ranks 0, 1, 3
   rank 2 does not reach the signal on line 5, since the condition of the branch at line 4 is false (peer = 0)
-  help: signal on every path, even with nothing to send
+  help: the signal is needed on every path, so move the signal on line 5 below the branch on line 4
   also stuck: rank 1's wait on line 8 has arrived = 3 and needs 4
   also stuck: rank 2's wait on line 8 has arrived = 3 and needs 4
   also stuck: rank 3's wait on line 8 has arrived = 3 and needs 4
@@ -430,7 +430,7 @@ deadlock: rank 0 waits for ever at a barrier: rank 1 skips the barrier on line 5
   rank 0's barrier on line 5 has 2 of 3 ranks
   ranks 0, 2 came to it
   rank 1 does not reach the barrier on line 5, since it takes the `return` on line 3
-  help: come to the barrier on every path, even with nothing to send
+  help: the barrier is needed on every path, so move the barrier on line 5 above the branch on line 2
   also stuck: rank 2's barrier on line 5 has 2 of 3 ranks
   2:`enter barrier` releases 0:`leave barrier (has 2)`
   0:`enter barrier` releases 0:`leave barrier (has 2)`
@@ -457,7 +457,111 @@ deadlock: rank 0 waits for ever for c[1, 2] >= 5: the counter stays at 4, and th
   2:`signal c[1, 2] @ 0, add 1` releases 0:`wait c[1, 2] >= 5 (has 4)`
   1:`signal c[1, 2] @ 0, add 1` releases 0:`wait c[1, 2] >= 5 (has 4)`
   0:`signal c[1, 2] @ 0, add 1` releases 0:`wait c[1, 2] >= 5 (has 4)`
+  0:`the value (never comes)` blocks 0:`wait c[1, 2] >= 5 (has 4)`
 )");
+}
+
+TEST(DeadlockMessage, NamesTheSignalThatWentToTheWrongRank) {
+  EXPECT_THAT(
+      report(3, R"(
+    counter ready
+    if rank == 0 { signal(ready @ 2, add 1) }
+    if rank == 1 { wait(ready >= 1) })"),
+      testing::AllOf(
+          testing::HasSubstr("for ready >= 1: rank 0's signal on line 3 goes to ready on rank 2 instead"),
+          testing::HasSubstr("0:`signal ready @ 2, add 1` should precede 1:`wait ready >= 1 (has 0)`")));
+}
+
+TEST(DeadlockMessage, NamesTheSignalThatWentToTheWrongArray) {
+  EXPECT_THAT(
+      report(2, R"(
+    counter start[2]; counter end[2]
+    signal(start[rank] @ 1 - rank, add 1)
+    wait(start[1 - rank] >= 1)
+    signal(start[rank] @ 1 - rank, add 1)
+    wait(end[1 - rank] >= 1))"),
+      testing::HasSubstr(
+          "rank 1's signal on line 5 goes to start[1], which gets to 2 though no wait asks for more than 1"));
+}
+
+TEST(DeadlockMessage, PrefersAStraySignalToTheCycleThatFollowsFromIt) {
+  EXPECT_THAT(report(3, R"(
+    counter flag[ranks]
+    for round in 1..4 {
+      signal(flag[(rank + 1) % ranks] @ (rank + 1) % ranks, add 1)
+      wait(flag[(rank + ranks - 1) % ranks] >= round)
+    })"),
+              testing::HasSubstr("for flag[2] >= 1: rank 2's signal on line 4 goes to flag[0] instead"));
+}
+
+TEST(DeadlockMessage, DoesNotCallASignalStrayWhoseWaitLiesAhead) {
+  const std::string text = report(2, R"(
+    counter flag[2]
+    signal(flag[1] @ 1 - rank, add 1)
+    for i in 0..2 { wait(flag[i] >= 1) }
+    signal(flag[0] @ 1 - rank, add 1))");
+  EXPECT_THAT(text, testing::HasSubstr("wait for each other"));
+  EXPECT_THAT(text, testing::Not(testing::HasSubstr("goes to")));
+}
+
+TEST(DeadlockMessage, DoesNotOfferToSignalBeforeTheDataIsSent) {
+  const std::string text = report(2, R"(
+    window w: f32[4] = 0; counter c
+    wait(c >= 1)
+    x = w + 1
+    put(x, w @ 1 - rank)
+    signal(c @ 1 - rank, add 1))");
+  EXPECT_THAT(text, testing::HasSubstr("wait for each other"));
+  EXPECT_THAT(text, testing::Not(testing::HasSubstr("help:")));
+}
+
+TEST(RaceMessage, NamesTheEarlierIterationWhoseCountReleasesTheWait) {
+  const std::string text = report(2, R"(
+    window w: f32[4, 4] = 0; counter c
+    for step in 1..4 {
+      put(zeros(f32[4]), w[step] @ 1 - rank)
+      signal(c @ 1 - rank, add 2)
+      wait(c >= 2)
+      x = w[step] + 1
+    })");
+  EXPECT_THAT(text, testing::HasSubstr("is released by an earlier iteration's signal, which the counter "
+                                       "still holds: rank 1's signal on line 5 (step = 1)"));
+  EXPECT_THAT(text, testing::HasSubstr("add `2 * step - 2` to the value in the wait on line 6"));
+}
+
+TEST(RaceMessage, CallsAStatementThatAlsoWritesAReadWhereItsReadRaces) {
+  const std::string text = report(2, R"(
+    window w: f32[4] = 0; window spare: f32[4] = 0; counter flag
+    put(1, w @ 1 - rank)
+    store(flag @ 1 - rank, 1)
+    while load(flag @ rank, relaxed) == 0 { }
+    spare[:] = w + 1
+    barrier
+    x = get(spare @ 1 - rank))");
+  EXPECT_THAT(text, testing::HasSubstr("between that and the read on line 6"));
+  EXPECT_THAT(text, testing::Not(testing::HasSubstr("write")));
+}
+
+TEST(Calls, MakeTwoCausesOfOneLineAndAreNamedAsFarAsTheyDiffer) {
+  const std::string text = report(2, R"(
+    window a: f32[4] = 0; window b: f32[4] = 0; counter c[2]
+    exchange_with_peer(a, c[0:1])
+    exchange_with_peer(b, c[1:2]))",
+                                  R"(fn announce(flag) {
+      signal(flag @ 1 - rank, add 1)
+    }
+    fn exchange_with_peer(w, flag) {
+      async put(zeros(f32[4]), w @ 1 - rank)
+      announce(flag)
+      wait(flag >= 1)
+      x = w + 1
+    })");
+  for (const char* call : {"3", "4"}) {
+    EXPECT_THAT(text, testing::HasSubstr(std::string("line 13, rank 0\n    called from test.fv:") + call));
+    EXPECT_THAT(text, testing::HasSubstr(std::string("signal on line 7 (called from line 11 from line ") +
+                                         call + ")"));
+  }
+  EXPECT_THAT(text, testing::HasSubstr("put a `fence` before the signal on line 7"));
 }
 
 TEST(LeftoverMessage, GivesBothValues) {

@@ -78,7 +78,7 @@ def test_shared_recordings_get_no_made_up_name_and_no_advice_that_pypto_cannot_f
         assert not re.search(
             r">=|`fence`|`quiet`|loop_idx|\b(slot\d|t\d+\[|window(_\d+)?\[|signals(_\d+)?\[)", spoken(case)
         ), name
-    assert "which no wait has asked for" in spoken(cases["counter_stride"])
+    assert "goes to inbox.signal[1, 0] instead" in spoken(cases["counter_stride"])
     assert "tiled differently" in spoken(cases["mm_rs_tile"])
     assert any("tiled differently" in change for change in cases["mm_rs_tile"]["blame"]["changes"])
     assert cases["merged_waits"]["blame"]["changes"] == ["merged_waits.py:17: a wait for 2 became a wait for 1"]

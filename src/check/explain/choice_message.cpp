@@ -103,7 +103,7 @@ std::string explain_inversion(const Describer& describer, const Counter& counter
       describer.whose(inversion.first->ref()));
 }
 
-Finding explain_slow_thread(const Describer& describer, const Use& spin, const Use& change) {
+Explanation explain_slow_thread(const Describer& describer, const Use& spin, const Use& change) {
   DiagramBuilder picture(describer);
   picture.blame(picture.step(spin.ref()));
   picture.blame(picture.step(change.ref()));
@@ -116,10 +116,8 @@ Finding explain_slow_thread(const Describer& describer, const Use& spin, const U
       .notes = {fmt::format("each thread runs the spin by itself, and {} does not follow them all",
                             describer.whose(change.ref()))},
       .diagram = picture.finish()};
-  if (describer.in_one_thread(spin.ref(), change.ref()))
-    finding.notes.push_back(
-        fmt::format("help: put {} after the spin", describer.program().language.thread_barrier));
-  return finding;
+  return {std::move(finding),
+          {{{insert_after(Edit::Inserted::kThreadBarrier, describer.statement(spin.ref()))}}}};
 }
 
 }  // namespace flowverify::check

@@ -8,6 +8,7 @@
 
 #include "check/choices.h"
 #include "check/explain/describer.h"
+#include "check/explain/explanation.h"
 #include "check/rules/clashes.h"
 
 namespace flowverify::check {
@@ -22,6 +23,6 @@ std::string explain_inversion(const Describer& describer, const Counter& counter
 
 // For a spin that every thread of an agent runs, and whose value `change` can take away before the last has
 // seen it.
-Finding explain_slow_thread(const Describer& describer, const Use& spin, const Use& change);
+Explanation explain_slow_thread(const Describer& describer, const Use& spin, const Use& change);
 
 }  // namespace flowverify::check

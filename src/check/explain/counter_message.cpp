@@ -30,10 +30,6 @@ void tell_mixed_changes(const Describer& describer, const Counter& counter, cons
                                 name_of(describer, counter));
   finding.notes.push_back(fmt::format("nothing orders {} and {}", describer.whose(clash.first->ref()),
                                       describer.whose(clash.second->ref())));
-  const auto wipes = [](const Use* use) { return use->kind == Use::Kind::kSet && use->value == 0; };
-  finding.notes.emplace_back(wipes(clash.first) || wipes(clash.second)
-                                 ? "help: zero the counter only while nothing else can change it"
-                                 : "help: order the two; or if either order is right, use atomics for both");
 }
 
 void tell_lost_signal(const Describer& describer, const Counter& counter, const Clash& clash,
@@ -54,15 +50,6 @@ void tell_lost_signal(const Describer& describer, const Counter& counter, const 
       describer.launch_of(a.ref()) < describer.launch_of(b.ref()))
     finding.notes.emplace_back(
         "the end of a launch does not wait for its signals to land, as a `quiet` does");
-  const bool one_sender = language.has_quiet && describer.in_one_thread(a.ref(), b.ref()) &&
-                          describer.program().order == ir::Order::kSequential &&
-                          describer.noun(a.ref()) == "signal" && describer.noun(b.ref()) == "signal";
-  finding.notes.emplace_back(
-      one_sender
-          ? "help: signals can overtake each other, so put a `fence` between them, or only add"
-          : fmt::format("help: hold the sender back until then, with a {} or a reply, or use a new counter "
-                        "for each round",
-                        language.barrier));
 }
 
 void tell_overtaken(const Describer& describer, const Counter& counter, const Clash& clash,
@@ -83,17 +70,9 @@ void tell_overtaken(const Describer& describer, const Counter& counter, const Cl
           ? fmt::format("in this run {} took it to {} before the wait had finished, and it ended at {}",
                         describer.whose(change.ref()), change.level, counter.level())
           : fmt::format("{} does not follow {}", describer.whose(change.ref()), describer.whose(wait.ref())));
-  finding.notes.emplace_back(
-      skipped ? fmt::format("help: {}, alternate between two counters, or hold the sender back "
-                            "until the wait has finished",
-                            describer.program().language.waits_at_least
-                                ? "wait with `>=`"
-                                : "wait for the sum of all the signals that can have come")
-              : fmt::format("help: {} the counter only after every wait for it has finished",
-                            lowers ? "lower" : "change"));
 }
 
-void tell_stale(const Describer& describer, const Clash& clash, Finding& finding) {
+void tell_stale(const Describer& describer, const Counter& counter, const Clash& clash, Finding& finding) {
   const Use& wait = *clash.second;
   finding.message =
       fmt::format("{} may finish its wait for {} on an old value, before {} has changed it",
@@ -105,7 +84,15 @@ void tell_stale(const Describer& describer, const Clash& clash, Finding& finding
     finding.notes.emplace_back(
         "that depends on the order in which earlier adds land, which is outside the model");
   }
-  finding.notes.emplace_back("help: start the wait only after that, or use a new counter for each round");
+  const std::vector<const Use*> changes = counter.changes();
+  const auto gives_value = [&](const Use* change) {
+    return change->version < clash.first->version && wait.satisfied_by(change->level);
+  };
+  const auto old = std::find_if(changes.rbegin(), changes.rend(), gives_value);
+  if (old == changes.rend()) return;
+  if (const std::string round = describer.earlier_round((*old)->ref(), wait.ref()); !round.empty())
+    finding.notes.push_back(
+        fmt::format("the old value is {}, from {}", round, describer.whose((*old)->ref())));
 }
 
 // The wait that a lost signal would leave stuck.
@@ -118,9 +105,31 @@ const Use* wait_at_stake(const Counter& counter, const Clash& clash) {
   return wait == end ? nullptr : wait;
 }
 
+// Ways to put `later` after `earlier`, or to let the two come in any order.
+std::vector<Remedy> remedies_for(const Describer& describer, const Use& earlier, const Use& later) {
+  const ir::StatementId first = describer.statement(earlier.ref());
+  const ir::StatementId second = describer.statement(later.ref());
+  std::vector<Remedy> remedies;
+  if (earlier.waits_for(ir::Comparison::kEqual) && later.changes())
+    remedies.push_back({{{Edit::Kind::kWaitAtLeast, first}}});
+  if (!describer.in_one_thread(earlier.ref(), later.ref())) {
+    if (earlier.rank == later.rank) remedies.push_back({{insert_before(Edit::Inserted::kSync, second)}});
+  } else if (describer.graph().event(earlier.ref()).kind == trace::Event::Kind::kSignal) {
+    if (describer.graph().event(later.ref()).lands)
+      remedies.push_back(
+          {{insert_before(Edit::Inserted::kFence, second)}, "signals can overtake each other"});
+    remedies.push_back({{depend_on(second, first)}});
+    remedies.push_back({{insert_before(Edit::Inserted::kQuiet, second)}, "a signal lands at any later time"});
+  } else {
+    remedies.push_back({{depend_on(second, first)}});
+  }
+  if (earlier.rank != later.rank) propose_barrier(remedies, first, second);
+  return remedies;
+}
+
 }  // namespace
 
-Finding explain_clash(const Describer& describer, const Counter& counter, const Clash& clash) {
+Explanation explain_clash(const Describer& describer, const Counter& counter, const Clash& clash) {
   Finding finding;
   const bool second_leads = clash.kind == Clash::Kind::kStale || clash.kind == Clash::Kind::kUndecided ||
                             (clash.kind == Clash::Kind::kSignals && is_reset(*clash.second));
@@ -131,7 +140,7 @@ Finding explain_clash(const Describer& describer, const Counter& counter, const 
     case Clash::Kind::kOvertaken:
     case Clash::Kind::kOvershot: tell_overtaken(describer, counter, clash, finding); break;
     case Clash::Kind::kStale:
-    case Clash::Kind::kUndecided: tell_stale(describer, clash, finding); break;
+    case Clash::Kind::kUndecided: tell_stale(describer, counter, clash, finding); break;
   }
 
   DiagramBuilder picture(describer);
@@ -141,16 +150,17 @@ Finding explain_clash(const Describer& describer, const Counter& counter, const 
   const bool meant_reversed = clash.kind == Clash::Kind::kSignals &&
                               clash.second->rank == counter.memory.owner &&
                               clash.first->rank != counter.memory.owner;
-  picture.link((meant_reversed ? clash.second : clash.first)->ref(),
-               (meant_reversed ? clash.first : clash.second)->ref(), Diagram::Link::kMissing);
+  const Use& earlier = *(meant_reversed ? clash.second : clash.first);
+  const Use& later = *(meant_reversed ? clash.first : clash.second);
+  picture.link(earlier.ref(), later.ref(), Diagram::Link::kMissing);
   if (const Use* wait = wait_at_stake(counter, clash)) {
     finding.sites.push_back(describer.site(wait->ref()));
-    finding.notes.insert(finding.notes.end() - 1, fmt::format("{} needs {}", describer.whose(wait->ref()),
-                                                              describer.condition(*wait)));
+    finding.notes.push_back(
+        fmt::format("{} needs {}", describer.whose(wait->ref()), describer.condition(*wait)));
     picture.step(wait->ref());
   }
   finding.diagram = picture.finish();
-  return finding;
+  return {std::move(finding), remedies_for(describer, earlier, later)};
 }
 
 Finding explain_leftover(const Describer& describer, const Counter& counter, const Use& last_signal,

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "check/explain/diagram_builder.h"
 #include "check/explain/unequal_tiling.h"
@@ -19,7 +18,7 @@ class DeadlockMessage {
   DeadlockMessage(const Describer& describer, std::span<const Stall> stalls)
       : describer_(describer), stalls_(stalls), picture_(describer) {}
 
-  Finding tell(std::span<const int32_t> root, std::span<const int32_t> others) {
+  Explanation tell(std::span<const int32_t> root, std::span<const int32_t> others) {
     const Stall& first = stalls_[root.front()];
     finding_.message = fmt::format("{} waits for ever {}: {}", describer_.who(first.wait->ref()),
                                    object_of(first), verdict(root));
@@ -28,12 +27,13 @@ class DeadlockMessage {
       note(fmt::format("and so on through {} more waits, back to rank {}", root.size() - kStallsListed,
                        first.wait->rank));
     }
-    if (first.behind == ir::kNone && !first.unsent &&
-        !explain_unequal_tiling(describer_, first.wait->ref(), finding_))
-      tell_stray_signal(first);
+    if (first.behind == ir::kNone && !first.unsent)
+      explain_unequal_tiling(describer_, first.wait->ref(), finding_);
+    if (first.stray) tell_stray_signal(first);
+    if (first.behind == ir::kNone && !first.unsent && !first.is_for_stray) draw_shortfall(first);
     tell_others(others);
     finding_.diagram = picture_.finish();
-    return std::move(finding_);
+    return {std::move(finding_), std::move(remedies_)};
   }
 
  private:
@@ -51,7 +51,7 @@ class DeadlockMessage {
   void cite(Site site) {
     const auto same = [&](const Site& other) {
       return other.rank == site.rank && other.agent == site.agent && other.line == site.line &&
-             other.file == site.file;
+             other.file == site.file && other.calls == site.calls;
     };
     if (std::none_of(finding_.sites.begin(), finding_.sites.end(), same))
       finding_.sites.push_back(std::move(site));
@@ -94,6 +94,11 @@ class DeadlockMessage {
       return one_agent ? "it would send the signal itself, but only later"
                        : "the agents of its rank wait for each other";
     }
+    if (first.is_for_stray) {
+      const EventRef signal = first.stray->signal->ref();
+      return fmt::format("rank {}'s {} on {} goes to {} instead", signal.rank, describer_.noun(signal),
+                         describer_.line(describer_.where(signal)), target_of(*first.stray));
+    }
     if (first.unsent) {
       return fmt::format("rank {} {} the {} on {}", first.unsent->rank,
                          first.unsent->bypass != nullptr ? "skips" : "never reaches", sends(first),
@@ -109,10 +114,15 @@ class DeadlockMessage {
                            : "");
   }
 
-  void tell_root(const Stall& stall) {
+  int draw_stuck(const Stall& stall) {
     const int wait = picture_.step(stall.wait->ref());
     picture_.blame(wait,
                    fmt::format("{} (has {})", describer_.label(stall.wait->ref()), stall.counter->level()));
+    return wait;
+  }
+
+  void tell_root(const Stall& stall) {
+    const int wait = draw_stuck(stall);
     cite(describer_.site(stall.wait->ref()));
     note(state_of(stall));
     if (stall.behind == ir::kNone) tell_history(stall);
@@ -133,6 +143,7 @@ class DeadlockMessage {
     if (stall.behind == ir::kNone) return;
     const EventRef holder = stalls_[stall.behind].wait->ref();
     picture_.link(picture_.step(holder), step, Diagram::Link::kOrder);
+    propose_to_send_first(stall, holder);
     const bool own = describer_.site(holder).agent == signal.agent;
     finding_.notes.back() += fmt::format(
         "; rank {}'s {} on {}{} comes only after {}", signal.rank, sends(stall),
@@ -141,6 +152,13 @@ class DeadlockMessage {
         signal.agent.empty() ? "" : fmt::format(" ({})", signal.agent),
         own ? fmt::format("its {} on {}", describer_.noun(holder), describer_.line(describer_.where(holder)))
             : describer_.whose(holder));
+  }
+
+  void propose_to_send_first(const Stall& stall, EventRef holder) {
+    const Edit move =
+        move_above(stall.unsent ? stall.unsent->signal : describer_.statement(stall.pending->ref()),
+                   describer_.statement(holder));
+    if (!at_barrier(stall)) remedies_.push_back({{move}});
   }
 
   void tell_skipped(const Stall& stall, int wait) {
@@ -153,8 +171,11 @@ class DeadlockMessage {
     note(fmt::format("rank {} does not reach the {} on {}, since {}{}", unsent.rank, sends(stall),
                      line_of(unsent.signal), reason,
                      branch.context.empty() ? "" : fmt::format(" ({})", branch.context)));
-    note(fmt::format("help: {} on every path, even with nothing to send",
-                     at_barrier(stall) ? "come to the barrier" : "signal"));
+    const std::string need = fmt::format("the {} is needed on every path", sends(stall));
+    const bool jumps = unsent.branch != unsent.bypass->statement;
+    remedies_.push_back(
+        {{jumps ? move_above(unsent.signal, unsent.branch) : move_below(unsent.signal, unsent.branch)},
+         need});
     const int from = picture_.absent_step(branch, reason);
     const int step = picture_.absent_step(signal, fmt::format("{} (skipped)", sends(stall)));
     picture_.blame(from);
@@ -215,26 +236,31 @@ class DeadlockMessage {
     }
   }
 
-  // Where tiles choose the counters, the author cannot see from the source which one a signal goes to.
+  std::string target_of(const StraySignal& stray) const {
+    const Counter& counter = *stray.counter;
+    return describer_.counter(counter.memory, counter.index) +
+           (stray.other_rank ? fmt::format(" on rank {}", counter.memory.owner) : "");
+  }
+
   void tell_stray_signal(const Stall& stall) {
-    if (describer_.program().language.tiling.empty() || at_barrier(stall)) return;
-    const trace::Memory& memory = stall.counter->memory;
-    const auto kind_of = [&](EventRef event) { return describer_.graph().event(event).kind; };
-    std::set<int64_t> awaited;
-    for (const trace::CounterUse& use : describer_.graph().traces()[memory.owner].counter_uses) {
-      if (use.memory == memory && kind_of({memory.owner, use.event}) == trace::Event::Kind::kWait)
-        awaited.insert(use.index);
-    }
-    for (const trace::Trace& trace : describer_.graph().traces()) {
-      for (const trace::CounterUse& use : trace.counter_uses) {
-        const EventRef event{trace.rank, use.event};
-        if (use.memory != memory || kind_of(event) != trace::Event::Kind::kSignal ||
-            awaited.contains(use.index))
-          continue;
-        return note(fmt::format("{} goes to {}, which no wait has asked for", describer_.whose(event),
-                                describer_.counter(memory, use.index)));
-      }
-    }
+    const StraySignal& stray = *stall.stray;
+    const EventRef signal = stray.signal->ref();
+    cite(describer_.site(signal));
+    note(fmt::format("{} goes to {}, {}", describer_.whose(signal), target_of(stray),
+                     stray.asked > 0 ? fmt::format("which gets to {} though no wait asks for more than {}",
+                                                   stray.level, stray.asked)
+                     : stray.is_sure ? "for which nothing waits"
+                                     : "which no wait has asked for"));
+    if (!stall.is_for_stray) return void(picture_.step(signal));
+    picture_.blame(picture_.step(signal));
+    picture_.link(signal, stall.wait->ref(), Diagram::Link::kMissing);
+  }
+
+  // No statement is known that would end the wait, so what it lacks is drawn on its own lane.
+  void draw_shortfall(const Stall& stall) {
+    const std::string label = at_barrier(stall) ? "the other ranks (never come)" : "the value (never comes)";
+    picture_.link(picture_.absent_step(describer_.site(stall.wait->ref()), label),
+                  picture_.step(stall.wait->ref()), Diagram::Link::kBlocked);
   }
 
   // Lists the other stuck waits by source line. Where a line has many, all but the first few share one note.
@@ -242,14 +268,18 @@ class DeadlockMessage {
     std::map<int64_t, std::vector<const Stall*>> by_line;
     for (const int32_t stall : others)
       by_line[line_key(describer_.where(stalls_[stall].wait->ref()))].push_back(&stalls_[stall]);
+    size_t drawn = 0;
     for (const auto& [line, stalls] : by_line) {
       const Site site = describer_.site(stalls.front()->wait->ref());
       const auto same_line = [&](const Site& other) {
-        return other.line == site.line && other.file == site.file;
+        return other.line == site.line && other.file == site.file && other.calls == site.calls;
       };
       if (std::none_of(finding_.sites.begin(), finding_.sites.end(), same_line)) cite(site);
       const size_t listed = stalls.size() <= kStallsListed ? stalls.size() : kStallsListed / 2;
-      for (const Stall* stall : std::span(stalls).first(listed)) note("also stuck: " + state_of(*stall));
+      for (const Stall* stall : std::span(stalls).first(listed)) {
+        note("also stuck: " + state_of(*stall));
+        if (++drawn <= kStallsListed) draw_stuck(*stall);
+      }
       std::vector<int32_t> ranks;
       for (const Stall* stall : std::span(stalls).subspan(listed)) ranks.push_back(stall->wait->rank);
       if (!ranks.empty()) {
@@ -264,16 +294,17 @@ class DeadlockMessage {
   std::span<const Stall> stalls_;
   DiagramBuilder picture_;
   Finding finding_;
+  std::vector<Remedy> remedies_;
 };
 
 }  // namespace
 
-Finding explain_deadlock(const Describer& describer, std::span<const Stall> stalls,
-                         std::span<const int32_t> root, std::span<const int32_t> others) {
+Explanation explain_deadlock(const Describer& describer, std::span<const Stall> stalls,
+                             std::span<const int32_t> root, std::span<const int32_t> others) {
   return DeadlockMessage(describer, stalls).tell(root, others);
 }
 
-Finding explain_missed_sync(const Describer& describer, int32_t rank, const trace::Stop& stop) {
+Explanation explain_missed_sync(const Describer& describer, int32_t rank, const trace::Stop& stop) {
   const Site waiter = describer.site(rank, stop.statement, stop.scope);
   const Site absent =
       describer.site(rank, describer.graph().traces()[rank].scopes[stop.absent].statement, stop.absent);
@@ -283,20 +314,27 @@ Finding explain_missed_sync(const Describer& describer, int32_t rank, const trac
   picture.blame(sync);
   picture.blame(end);
   picture.link(end, sync, Diagram::Link::kBlocked);
-  return {.message = fmt::format("{} waits for ever at a sync: agent {} has ended without coming to it",
-                                 name_of_agent(waiter), absent.agent),
-          .sites = {waiter, absent},
-          .notes = {"help: every agent of a `parallel` must come to a `sync` equally often, on every path"},
-          .diagram = picture.finish()};
+  Finding finding{
+      .message = fmt::format("{} waits for ever at a sync: agent {} has ended without coming to it",
+                             name_of_agent(waiter), absent.agent),
+      .sites = {waiter, absent},
+      .notes = {"every agent of a `parallel` must come to a `sync` equally often, on every path"},
+      .diagram = picture.finish()};
+  const ir::StatementId around = Outline(describer.program())[stop.statement].parent;
+  return {std::move(finding), {{{move_below(stop.statement, around)}}}};
 }
 
 Finding explain_stuck_run(const Describer& describer) {
   Finding finding{.message = "no rank can move, though none is at a wait"};
+  DiagramBuilder picture(describer);
   for (const trace::Trace& trace : describer.graph().traces()) {
-    if (!trace.stops.empty())
-      finding.sites.push_back(
-          describer.site(trace.rank, trace.stops.front().statement, trace.stops.front().scope));
+    if (trace.stops.empty()) continue;
+    finding.sites.push_back(
+        describer.site(trace.rank, trace.stops.front().statement, trace.stops.front().scope));
+    if (finding.sites.size() <= kStallsListed)
+      picture.blame(picture.absent_step(finding.sites.back(), "stuck"));
   }
+  finding.diagram = picture.finish();
   return finding;
 }
 

@@ -14,6 +14,12 @@ std::string name_of_agent(const Site& site) {
                             : fmt::format("rank {} (agent {})", site.rank, site.agent);
 }
 
+std::string name_of_line(const ir::Program& program, ir::Location where) {
+  if (where.file == 0) return fmt::format("line {}", where.line);
+  return fmt::format("line {} of {}", where.line,
+                     std::filesystem::path(program.files[where.file]).filename().string());
+}
+
 std::string_view noun_of(const ir::Action& action) {
   if (const auto* transfer = std::get_if<ir::Transfer>(&action))
     return transfer->kind == ir::Transfer::Kind::kGet ? "get" : "put";
@@ -51,7 +57,8 @@ Describer::Describer(const ir::Program& program, const EventGraph& graph)
     : program_(program),
       graph_(graph),
       shapes_(program.buffers.size()),
-      starts_unwritten_(program.buffers.size()) {
+      starts_unwritten_(program.buffers.size()),
+      calls_(std::make_shared<decltype(calls_)::element_type>()) {
   for (const ir::Statement& statement : program.statements) {
     const auto* declare = std::get_if<ir::Declare>(&statement.action);
     if (declare == nullptr || !declare->shape) continue;
@@ -62,6 +69,12 @@ Describer::Describer(const ir::Program& program, const EventGraph& graph)
     for (const ir::ExprId size : *declare->shape)
       shape.push_back(program.exprs.constant_value(size).value_or(1));
   }
+}
+
+Describer Describer::about_read(EventRef event) const {
+  Describer describer = *this;
+  describer.read_ = event;
+  return describer;
 }
 
 ir::Location Describer::where(EventRef event) const {
@@ -91,6 +104,23 @@ bool Describer::is_agent(const trace::Scope& scope) const {
          std::holds_alternative<ir::Parallel>(program_.statements[scope.statement].action);
 }
 
+std::strong_ordering Describer::compare_iterations(EventRef a, EventRef b) const {
+  const auto around_a = scopes_around(a);
+  const auto around_b = scopes_around(b);
+  for (size_t i = 0; i < std::min(around_a.size(), around_b.size()); ++i) {
+    if (around_a[i].statement != around_b[i].statement) break;
+    if (around_a[i].index != around_b[i].index && !is_agent(around_a[i]))
+      return around_a[i].index <=> around_b[i].index;
+  }
+  return std::strong_ordering::equal;
+}
+
+std::string Describer::earlier_round(EventRef event, EventRef now) const {
+  if (!std::is_lt(compare_iterations(event, now))) return "";
+  return launch_of(event) < launch_of(now) ? fmt::format("launch {}'s", launch_of(event))
+                                           : "an earlier iteration's";
+}
+
 bool Describer::in_one_thread(EventRef a, EventRef b) const {
   if (a.rank != b.rank) return false;
   if (graph_.event(a).agent == graph_.event(b).agent) return true;
@@ -111,7 +141,8 @@ std::string_view Describer::noun(EventRef event) const {
   const std::string_view own = noun_of(program_.statements[graph_.event(event).statement].action);
   if (!own.empty()) return own;
   if (graph_.event(event).kind == trace::Event::Kind::kAtomic) return "spin";  // it watches for a whole loop
-  return writes_of(event) > 0 ? "write" : "read";
+  const bool is_about_its_read = read_ && read_->rank == event.rank && read_->event == event.event;
+  return !is_about_its_read && writes_of(event) > 0 ? "write" : "read";
 }
 
 ir::Threads Describer::threads_of(EventRef event) const {
@@ -143,15 +174,37 @@ std::string Describer::line(EventRef event) const {
 }
 
 std::string Describer::line(ir::Location where) const {
-  if (where.file == 0) return fmt::format("line {}", where.line);
-  return fmt::format("line {} of {}", where.line,
-                     std::filesystem::path(program_.files[where.file]).filename().string());
+  const std::string call = which_call(where);
+  return name_of_line(program_, where) + (call.empty() ? "" : fmt::format(" ({})", call));
+}
+
+std::string Describer::which_call(ir::Location where) const {
+  if (where.caller == ir::kNone) return "";
+  if (calls_->empty()) {
+    for (const ir::Statement& statement : program_.statements)
+      (*calls_)[{statement.where.file, statement.where.line}].insert(statement.where.caller);
+  }
+  const std::set<int32_t>& all = (*calls_)[{where.file, where.line}];
+  std::vector<int32_t> alike(all.begin(), all.end());
+  std::string text;
+  for (int32_t own = where.caller; own != ir::kNone && alike.size() > 1; own = program_.callers[own].caller) {
+    const ir::Location& call = program_.callers[own];
+    text += (text.empty() ? "called from " : " from ") + name_of_line(program_, call);
+    std::erase_if(alike, [&](int32_t other) {
+      return other == ir::kNone || program_.callers[other].file != call.file ||
+             program_.callers[other].line != call.line;
+    });
+    for (int32_t& other : alike) other = program_.callers[other].caller;
+  }
+  return text;
 }
 
 std::string Describer::whose(EventRef event) const {
   const Site at = site(event);
-  const std::string context = at.context.empty() ? "" : fmt::format(" ({})", at.context);
-  return fmt::format("rank {}'s {} on {}{}", at.rank, noun(event), line(where(event)), context);
+  std::string context = which_call(where(event));
+  context += (context.empty() || at.context.empty() ? "" : ", ") + at.context;
+  return fmt::format("rank {}'s {} on {}{}", at.rank, noun(event), name_of_line(program_, where(event)),
+                     context.empty() ? "" : fmt::format(" ({})", context));
 }
 
 std::string Describer::label(EventRef event) const {

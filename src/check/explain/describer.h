@@ -2,6 +2,11 @@
 
 // The words for events, as a program's author knows them.
 
+#include <compare>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +23,9 @@ namespace flowverify::check {
 // "rank 1", or "rank 1 (agent block = 3)".
 std::string name_of_agent(const Site& site);
 
+// "line 11", or "line 11 of rings.fv" if it is imported.
+std::string name_of_line(const ir::Program& program, ir::Location where);
+
 // "signal", "fetch_add", "memory_fence". It is empty for a statement that only computes or steers.
 std::string_view noun_of(const ir::Action& action);
 // "read", "overwrite"
@@ -32,6 +40,10 @@ class Describer {
   const ir::Program& program() const { return program_; }
   const EventGraph& graph() const { return graph_; }
 
+  // A statement that computes both reads and writes. This describer names `event` for its read.
+  Describer about_read(EventRef event) const;
+
+  ir::StatementId statement(EventRef event) const { return graph_.event(event).statement; }
   ir::Location where(EventRef event) const;
   Site site(EventRef event) const;
   Site site(int32_t rank, ir::StatementId statement, trace::ScopeId scope) const;
@@ -42,6 +54,11 @@ class Describer {
   int64_t launch_of(EventRef event) const {
     return trace::launch_of(graph_.traces()[event.rank], graph_.event(event).scope);
   }
+  // How the iterations of two events compare, in the launches and loops that are around both.
+  std::strong_ordering compare_iterations(EventRef a, EventRef b) const;
+  // "launch 0's" or "an earlier iteration's", if `event` belongs to an earlier one than `now`. Else it is
+  // empty.
+  std::string earlier_round(EventRef event, EventRef now) const;
   // Whether two events are on one rank, and not in agents that run side by side.
   bool in_one_thread(EventRef a, EventRef b) const;
   ir::Threads threads_of(EventRef event) const;
@@ -49,7 +66,7 @@ class Describer {
   std::string who(EventRef event) const { return name_of_agent(site(event)); }
   std::string_view noun(EventRef event) const;  // "put", "wait", "read"
   std::string line(EventRef event) const;       // "line 11", or "line 11 (peer = 0)" if it was unrolled
-  std::string line(ir::Location where) const;   // "line 11", or "line 11 of rings.fv" if it is imported
+  std::string line(ir::Location where) const;   // with "(called from line 20)" if several calls lead there
   std::string the(EventRef event) const;        // "the put on line 11"
   std::string whose(EventRef event) const;      // "rank 1's put on line 11 (peer = 0)"
   std::string label(EventRef event) const;      // "wait arrived[1] >= 1"
@@ -64,10 +81,16 @@ class Describer {
   bool starts_unwritten(ir::BufferId buffer) const { return starts_unwritten_[buffer]; }
 
  private:
+  // "called from line 20", with as many of the calls as tell this one from the others that lead to its line.
+  std::string which_call(ir::Location where) const;
+
   const ir::Program& program_;
   const EventGraph& graph_;
   std::vector<std::vector<int64_t>> shapes_;  // by buffer, as is the next
   std::vector<bool> starts_unwritten_;
+  std::optional<EventRef> read_;
+  // For each file and line in a function, the calls that lead there. It is filled in on first use.
+  std::shared_ptr<std::map<std::pair<int32_t, int32_t>, std::set<int32_t>>> calls_;
 };
 
 // "rank 3", or "ranks 0-2, 5". There is at least one.

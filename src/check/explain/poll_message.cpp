@@ -25,15 +25,10 @@ bool polls_for_equality(const Describer& describer, EventRef poll) {
   return load != nullptr ? load->until->equal : std::get<ir::Poll>(action).equal;
 }
 
-std::string how_to_rearm(const Describer& describer, EventRef poll) {
-  return polls_for_equality(describer, poll)
-             ? "help: poll for a value that only this round's write can give, such as a step number"
-             : "help: write the sentinel back before the poll, and order the sender's put after that";
-}
-
 }  // namespace
 
-Finding explain_old_value(const Describer& describer, const WindowAccess& poll, const trace::Sighting& old) {
+Explanation explain_old_value(const Describer& describer, const WindowAccess& poll,
+                              const trace::Sighting& old) {
   const EventRef replacement = writer_of(describer, old.replacement);
   Finding finding{
       .message = fmt::format("{} may finish its poll of {} on an old value, before {} has replaced it",
@@ -47,8 +42,11 @@ Finding explain_old_value(const Describer& describer, const WindowAccess& poll, 
   if (old.store.rank != ir::kNone) {
     const EventRef writer = writer_of(describer, old.store);
     finding.sites.push_back(describer.site(writer));
-    finding.notes.push_back(
-        fmt::format("what {} left there meets the poll's test too", describer.whose(writer)));
+    finding.notes.push_back(fmt::format("what {} left there{} meets the poll's test too",
+                                        describer.whose(writer),
+                                        describer.launch_of(writer) < describer.launch_of(poll.event)
+                                            ? fmt::format(" in launch {}", describer.launch_of(writer))
+                                            : ""));
     picture.link(writer, poll.event, Diagram::Link::kSignal);
   } else if (describer.starts_unwritten(poll.memory.buffer)) {
     finding.notes.emplace_back(
@@ -57,11 +55,10 @@ Finding explain_old_value(const Describer& describer, const WindowAccess& poll, 
     finding.notes.emplace_back("the value that the window starts with meets the poll's test too");
   }
   finding.notes.push_back(fmt::format("the poll does not follow {}", describer.whose(replacement)));
-  finding.notes.push_back(old.store.rank == ir::kNone
-                              ? "help: declare the window with a first value that does not meet the test"
-                              : how_to_rearm(describer, poll.event));
   finding.diagram = picture.finish();
-  return finding;
+  Explanation explanation{std::move(finding)};
+  propose_barrier(explanation.remedies, describer.statement(replacement), describer.statement(poll.event));
+  return explanation;
 }
 
 Finding explain_stuck_poll(const Describer& describer, const WindowAccess& poll,
@@ -73,6 +70,8 @@ Finding explain_stuck_poll(const Describer& describer, const WindowAccess& poll,
   picture.blame(picture.step(poll.event));
   if (unmet.store.rank == ir::kNone) {
     finding.message += "nothing has written it";
+    picture.link(picture.absent_step(describer.site(poll.event), "write (never comes)"),
+                 picture.step(poll.event), Diagram::Link::kBlocked);
   } else {
     const EventRef writer = writer_of(describer, unmet.store);
     finding.message +=
@@ -82,8 +81,7 @@ Finding explain_stuck_poll(const Describer& describer, const WindowAccess& poll,
         fmt::format("{} has landed, and nothing writes the element after it", describer.whose(writer)));
     if (describer.graph().event(writer).kind == trace::Event::Kind::kPut &&
         !polls_for_equality(describer, poll.event)) {
-      finding.notes.emplace_back(
-          "help: the data has the bits of the sentinel there, so replace such values before the put");
+      finding.notes.emplace_back("the data has the bits of the sentinel there");
     }
     picture.link(writer, poll.event, Diagram::Link::kBlocked);
   }
@@ -91,25 +89,26 @@ Finding explain_stuck_poll(const Describer& describer, const WindowAccess& poll,
   return finding;
 }
 
-Finding explain_replaced_value(const Describer& describer, const trace::Memory& window, const Touch& poll,
-                               const Touch& write) {
+Explanation explain_replaced_value(const Describer& describer, const trace::Memory& window, const Touch& poll,
+                                   const Touch& write) {
   const EventRef reader = describer.graph().ref(poll.node);
   const EventRef writer = describer.graph().ref(write.node);
   DiagramBuilder picture(describer);
   picture.blame(picture.step(reader));
   picture.blame(picture.step(writer));
   picture.link(reader, writer, Diagram::Link::kMissing);
-  return {
-      .message = fmt::format(
-          "{} may poll {} before or after {} replaces a value that meets its test", describer.who(reader),
-          describer.elements(window, trace::intersection(poll.box, write.box)), describer.the(writer)),
-      .sites = {describer.site(reader), describer.site(writer)},
-      .notes =
-          {fmt::format("{} does not follow {}", describer.whose(writer), describer.whose(reader)),
-           "if the poll is meant for that write, an old value can end it first; if not, the write can take "
-           "away the value that it is meant for",
-           how_to_rearm(describer, reader) + "; and hold the next write back until the poll has finished"},
-      .diagram = picture.finish()};
+  Explanation explanation{
+      {.message = fmt::format(
+           "{} may poll {} before or after {} replaces a value that meets its test", describer.who(reader),
+           describer.elements(window, trace::intersection(poll.box, write.box)), describer.the(writer)),
+       .sites = {describer.site(reader), describer.site(writer)},
+       .notes =
+           {fmt::format("{} does not follow {}", describer.whose(writer), describer.whose(reader)),
+            "if the poll is meant for that write, an old value can end it first; if not, the write can take "
+            "away the value that it is meant for"},
+       .diagram = picture.finish()}};
+  propose_barrier(explanation.remedies, describer.statement(reader), describer.statement(writer));
+  return explanation;
 }
 
 }  // namespace flowverify::check

@@ -6,10 +6,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <compare>
 #include <optional>
 #include <set>
 
+#include "check/explain/counted_values.h"
 #include "check/explain/diagram_builder.h"
 #include "check/explain/unequal_tiling.h"
 
@@ -17,6 +19,7 @@ namespace flowverify::check {
 namespace {
 
 using Link = Diagram::Link;
+using Inserted = Edit::Inserted;
 
 // How many nodes or touches one search looks at. Anything further off would not help the reader.
 constexpr size_t kHorizon = 2048;
@@ -27,22 +30,11 @@ struct Hop {
   Node wait = 0;
 };
 
-// How the iterations of two nodes compare, in the launches and loops that are around both.
-std::strong_ordering compare_iterations(const Describer& describer, Node a, Node b) {
-  const auto around_a = describer.scopes_around(describer.graph().ref(a));
-  const auto around_b = describer.scopes_around(describer.graph().ref(b));
-  for (size_t i = 0; i < std::min(around_a.size(), around_b.size()); ++i) {
-    if (around_a[i].statement != around_b[i].statement) break;
-    if (around_a[i].index != around_b[i].index && !describer.is_agent(around_a[i]))
-      return around_a[i].index <=> around_b[i].index;
-  }
-  return std::strong_ordering::equal;
-}
-
 // Whether `a` would come first if both were on one rank.
 bool earlier_in_program(const Describer& describer, Node a, Node b) {
   const EventGraph& graph = describer.graph();
-  if (const auto order = compare_iterations(describer, a, b); std::is_neq(order)) return std::is_lt(order);
+  if (const auto order = describer.compare_iterations(graph.ref(a), graph.ref(b)); std::is_neq(order))
+    return std::is_lt(order);
   const ir::Location at_a = describer.where(graph.ref(a));
   const ir::Location at_b = describer.where(graph.ref(b));
   const bool both_unrolled = at_a.repeat != ir::kNone && at_b.repeat != ir::kNone;
@@ -90,7 +82,7 @@ class RaceMessage {
         second_(second),
         picture_(describer) {}
 
-  Finding tell() {
+  Explanation tell() {
     finding_.message = headline();
     finding_.sites = {describer_.site(ref(second_.node)), describer_.site(ref(first_.node))};
     for (const Touch* touch : {&first_, &second_}) {
@@ -107,8 +99,11 @@ class RaceMessage {
     } else {
       tell_signals();
     }
+    // A barrier holds up every rank, so it is the last resort.
+    if (rank(first_.node) != rank(second_.node))
+      propose_barrier(remedies_, statement(first_.node), statement(second_.node));
     finding_.diagram = picture_.finish();
-    return std::move(finding_);
+    return {std::move(finding_), std::move(remedies_)};
   }
 
  private:
@@ -119,16 +114,15 @@ class RaceMessage {
   }
   std::string line(Node node) const { return describer_.line(describer_.where(ref(node))); }
   std::string whose(Node node) const { return describer_.whose(ref(node)); }
-  // A statement that computes both reads and writes, and is named for the access that races.
-  std::string_view noun(Node node) const {
-    const std::string_view own = describer_.noun(ref(node));
-    const Touch& touch = node == first_.node ? first_ : second_;
-    return own == "write" && touch.node == node && touch.reads() ? "read" : own;
-  }
+  std::string_view noun(Node node) const { return describer_.noun(ref(node)); }
+  ir::StatementId statement(Node node) const { return graph_.event(node).statement; }
   bool is_sequential() const { return describer_.program().order == ir::Order::kSequential; }
   bool in_first_thread(Node node) const { return describer_.in_one_thread(ref(first_.node), ref(node)); }
   void link(Node from, Node to, Link link) { picture_.link(ref(from), ref(to), link); }
   void note(std::string text) { finding_.notes.push_back(std::move(text)); }
+  void propose(std::vector<Edit> edits, std::string reason = {}) {
+    remedies_.push_back({std::move(edits), std::move(reason)});
+  }
 
   std::string first_party() const {
     if (!in_first_thread(second_.node)) return describer_.who(ref(first_.node));
@@ -150,7 +144,8 @@ class RaceMessage {
     finding_.message = fmt::format("rank {} may end its launch while its get is still writing the output {}",
                                    rank(first_.node), describer_.elements(memory_, first_.box));
     finding_.sites.erase(finding_.sites.begin());
-    note("help: the get is async, and the end of a launch does not wait for it, so put a `quiet` after it");
+    note("the get is async, and the end of a launch does not wait for it");
+    propose({insert_after(Inserted::kQuiet, statement(first_.node))});
   }
 
   void tell_no_signals() {
@@ -160,16 +155,13 @@ class RaceMessage {
     } else {
       note(fmt::format("nothing orders these two runs of {}", line(first_.node)));
     }
-    const bool repeats_itself = first_.line == second_.line && !graph_.event(first_.node).async;
-    note(repeats_itself ? "help: let each use its own elements, or make one follow the other" +
-                              how_to_follow(second_.node)
-                        : remedy(second_.node));
+    propose_to_follow(second_.node);
   }
 
   void tell_signals() {
     if (is_on_word(first_) != is_on_word(second_)) return tell_plain_access_of_word();
     const std::vector<Hop> heard = chain_to_second();
-    if (!heard.empty() && tell_if_wait_is_weak(heard)) return;
+    if (tell_if_wait_is_stale() || (!heard.empty() && tell_if_wait_is_weak(heard))) return;
     // A signal that precedes the access, when another follows it, belongs to an earlier step.
     const std::optional<Hop> sent = sent_signal();
     if (!heard.empty() && (!sent || issued_after_first(heard.front().signal))) {
@@ -185,7 +177,7 @@ class RaceMessage {
         note(fmt::format("{} waits for no signal from {} before {}", describer_.who(ref(second_.node)),
                          describer_.who(ref(first_.node)), the(second_.node)));
       }
-      note(add_handshake());
+      if (rank(first_.node) == rank(second_.node)) propose_to_follow(second_.node);
     }
   }
 
@@ -201,9 +193,7 @@ class RaceMessage {
     note(fmt::format("{} is not atomic, and nothing orders it with {}", the(plain.node), whose(atomic)));
     if (!plain.reads())
       note(fmt::format("so the {} may get the value from before it, or lose what it has sent", noun(atomic)));
-    note(rank(atomic) == rank(plain.node)
-             ? "help: let one of the two wait for the other"
-             : fmt::format("help: put a {} between the two", describer_.program().language.barrier));
+    if (rank(atomic) == rank(plain.node)) propose_to_follow(second_.node);
   }
 
   void tell_unused(Hop sent) {
@@ -212,14 +202,16 @@ class RaceMessage {
     link(sent.wait, second_.node, Link::kMissing);
     note(fmt::format("{} follows the {} and releases {}, but the {} does not follow that", the(sent.signal),
                      noun(first_.node), whose(sent.wait), noun(second_.node)));
-    if (lacks_thread_barrier(sent.wait, second_.node))
-      return note(add_thread_barrier(sent.wait, second_.node));
-    note(fmt::format("help: make the {} {} that {}{}{}", noun(second_.node),
-                     is_sequential() ? "come after" : "depend on", noun(sent.wait),
-                     how_to_follow(second_.node),
-                     describer_.in_one_thread(ref(sent.wait), ref(second_.node)) || !has_sync()
-                         ? ""
-                         : ", which is in another agent; a `sync` between them would do"));
+    const ir::StatementId wait = statement(sent.wait);
+    if (lacks_thread_barrier(sent.wait, second_.node)) {
+      propose_thread_barrier(sent.wait, second_.node);
+    } else if (!describer_.in_one_thread(ref(sent.wait), ref(second_.node))) {
+      propose({insert_before(Inserted::kSync, statement(second_.node))}, "the wait is in another agent");
+      propose({insert_after(Inserted::kSync, wait)}, "the wait is in another agent");
+    } else {
+      propose({is_sequential() ? move_above(wait, statement(second_.node))
+                               : depend_on(statement(second_.node), wait)});
+    }
   }
 
   void draw_chain(std::span<const Hop> hops) {
@@ -239,7 +231,72 @@ class RaceMessage {
                              : fmt::format("does not follow the {}", noun(first_.node))));
     }
     if (!explain_unequal_tiling(describer_, ref(hops.front().signal), finding_))
-      note(remedy(hops.front().signal));
+      propose_to_follow(hops.front().signal);
+  }
+
+  // The last wait for the counter of `signal` that comes before the second access in its thread, or kNone.
+  Node wait_meant_for(Node signal) const {
+    const trace::CounterId counter = use_at(signal)->counter();
+    const trace::Trace& trace = graph_.traces()[rank(second_.node)];
+    if (counter.memory.buffer == trace::kBarrierBuffer || counter.memory.owner != trace.rank)
+      return ir::kNone;
+    const auto end =
+        std::ranges::lower_bound(trace.counter_uses, ref(second_.node).event, {}, &trace::CounterUse::event);
+    const auto before = std::span(trace.counter_uses.begin(), end);
+    const auto near = before.last(std::min(before.size(), kHorizon));
+    for (auto use = near.rbegin(); use != near.rend(); ++use) {
+      const Node wait = graph_.node({trace.rank, use->event});
+      if (use->counter() == counter && wait != ir::kNone && quorum_of_wait(wait) != nullptr &&
+          order_.has_short_path(wait, second_.node))
+        return wait;
+    }
+    return ir::kNone;
+  }
+
+  // Explains the race if a signal follows the first access and a wait for it precedes the second, but the
+  // signals of an earlier launch or iteration have already released that wait. Returns whether that is so.
+  bool tell_if_wait_is_stale() {
+    constexpr size_t kMostSignals = 64;
+    size_t tried = 0;
+    return any_after_first([&](Node meant) {
+      if (!graph_.event(meant).lands || use_at(meant) == nullptr || ++tried > kMostSignals) return false;
+      const Node wait = wait_meant_for(meant);
+      if (wait == ir::kNone || gate_of_wait(wait).arrived == 0 || order_.has_short_path(wait, meant))
+        return false;
+      // A wait of an earlier round than both accesses was meant for that round's signal.
+      if (std::is_lt(describer_.compare_iterations(ref(wait), ref(meant))) &&
+          std::is_lt(describer_.compare_iterations(ref(wait), ref(second_.node))))
+        return false;
+      const Node old = last_needed_of_earlier_rounds(wait, meant);
+      if (old == ir::kNone) return false;
+      link(first_.node, meant, Link::kOrder);
+      link(meant, wait, Link::kMissing);
+      draw_chain(std::array{Hop{old, wait}});
+      tell_weak(meant, wait);
+      note(fmt::format("`{}` is released by {} signal, which the counter still holds: {}",
+                       describer_.label(ref(wait)), describer_.earlier_round(ref(old), ref(meant)),
+                       whose(old)));
+      return true;
+    });
+  }
+
+  // If the signals of earlier rounds than that of `meant` are enough for `wait`, the last of those that it
+  // needs.
+  Node last_needed_of_earlier_rounds(Node wait, Node meant) const {
+    int64_t landed = 0;
+    for (const Quorum::Signal& signal : quorum_of_wait(wait)->signals) {
+      if (!std::is_lt(describer_.compare_iterations(ref(signal.node), ref(meant)))) continue;
+      landed += signal.weight;
+      if (landed >= gate_of_wait(wait).need) return signal.node;
+    }
+    return ir::kNone;
+  }
+
+  void tell_weak(Node meant, Node wait) {
+    note(fmt::format("{} follows the {}, but {} can finish without it", whose(meant), noun(first_.node),
+                     whose(wait)));
+    if (use_at(meant) != nullptr && use_at(wait) != nullptr)
+      propose_values(describer_, ref(meant), ref(wait), remedies_);
   }
 
   // Explains the race if the first wait of `hops` counts a signal that does follow the first access, but can
@@ -278,12 +335,8 @@ class RaceMessage {
     link(meant->node, wait, Link::kMissing);
     hops.front().signal = other->node;
     draw_chain(hops);
-    note(fmt::format("{} follows the {}, but {} can finish without it", whose(meant->node), noun(first_.node),
-                     whose(wait)));
+    tell_weak(meant->node, wait);
     note(fmt::format("`{}` can be released by {} instead", describer_.label(ref(wait)), whose(other->node)));
-    note(
-        "help: wait for a value that only the right signals can give, or give each sender and round its own "
-        "counter");
     return true;
   }
 
@@ -300,7 +353,7 @@ class RaceMessage {
   // These two are for nodes on the rank of the first access.
   bool issued_after_first(Node node) const { return ref(node).event > ref(first_.node).event; }
   bool in_later_iteration(Node node) const {
-    return std::is_gt(compare_iterations(describer_, node, first_.node));
+    return std::is_gt(describer_.compare_iterations(ref(node), ref(first_.node)));
   }
 
   bool in_an_agent(Node node) const { return graph_.event(node).agent != trace::kMainAgent; }
@@ -321,68 +374,62 @@ class RaceMessage {
            !order_.has_short_path(a, b);
   }
 
-  std::string add_thread_barrier(Node a, Node b) const {
+  const trace::CounterUse* use_at(Node node) const {
+    return graph_.traces()[rank(node)].counter_use(ref(node).event);
+  }
+
+  void propose_thread_barrier(Node a, Node b) {
     const bool signals = b != second_.node;
-    const trace::CounterUse* use = graph_.traces()[rank(a)].counter_use(ref(signals ? b : a).event);
+    const trace::CounterUse* use = use_at(signals ? b : a);
     const bool is_relaxed = use != nullptr && !first_.reads() && (signals || a != first_.node) &&
                             !(signals ? use->ordering.releases : use->ordering.acquires);
-    return fmt::format("help: different threads run {} and {}, so put {} between them{}", the(a), the(b),
-                       describer_.program().language.thread_barrier,
-                       is_relaxed ? fmt::format("; and make the {} `{}`", noun(signals ? b : a),
-                                                signals ? "release" : "acquire")
-                                  : "");
+    note(fmt::format("different threads run {} and {}", the(a), the(b)));
+    for (const Edit& barrier : {insert_before(Inserted::kThreadBarrier, statement(b)),
+                                insert_after(Inserted::kThreadBarrier, statement(a))}) {
+      if (!is_relaxed) {
+        propose({barrier});
+      } else {
+        propose(
+            {barrier, {signals ? Edit::Kind::kRelease : Edit::Kind::kAcquire, statement(signals ? b : a)}});
+      }
+    }
   }
 
-  std::string add_handshake() const {
-    // A host can put a barrier between two launches.
-    const bool barrier_fits = has_sync() ? !in_an_agent(first_.node) && !in_an_agent(second_.node)
-                                         : !in_an_agent(first_.node) || !in_an_agent(second_.node);
-    return fmt::format(
-        "help: signal after the {} and wait for that before the {}{}", noun(first_.node), noun(second_.node),
-        barrier_fits ? fmt::format(", or put a {} between them", describer_.program().language.barrier) : "");
-  }
-
-  // The end of a sentence that advises making `node` depend on something.
-  std::string how_to_follow(Node node) const {
-    const std::string& list = describer_.program().language.dependencies;
-    const bool takes_list = noun(node) != "read" && noun(node) != "write";
-    return list.empty() || !takes_list ? "" : fmt::format(", through its {}", list);
-  }
-
-  // How to make `later`, on the rank of the first access, follow it.
-  std::string remedy(Node later) const {
-    const std::string_view access = noun(first_.node);
+  // Proposes ways to make `later`, on the rank of the first access, follow it.
+  void propose_to_follow(Node later) {
+    if (lacks_thread_barrier(first_.node, later)) return propose_thread_barrier(first_.node, later);
     const trace::Event& event = graph_.event(first_.node);
     const trace::Event& next = graph_.event(later);
-    if (lacks_thread_barrier(first_.node, later)) return add_thread_barrier(first_.node, later);
-    if (!in_first_thread(later) && !has_sync()) {
-      return fmt::format("help: the {} and the {} run side by side, so let one wait for the other", access,
-                         noun(later));
-    }
+    const std::string is_async = fmt::format("the {} is async", noun(first_.node));
+    const Edit quiet = insert_before(Inserted::kQuiet, next.statement);
     if (!in_first_thread(later)) {
-      return fmt::format(
-          "help: the {} and the {} are in different agents, so put a `sync`, or a signal and a wait, between "
-          "them{}",
-          access, noun(later), event.async ? ", and a `quiet` too" : "");
+      const std::string reason =
+          fmt::format("the {} and the {} are in different agents", noun(first_.node), noun(later));
+      for (const Edit& sync :
+           {insert_before(Inserted::kSync, next.statement), insert_after(Inserted::kSync, event.statement)})
+        propose(event.async ? std::vector{sync, quiet} : std::vector{sync}, reason);
+      return;
     }
-    if (event.async && !is_sequential() && describer_.program().language.has_quiet &&
-        describer_.launch_of(ref(later)) > describer_.launch_of(ref(first_.node)))
-      return fmt::format("help: the {} is async, so end the launch with a `quiet`", access);
-    if (event.async && is_sequential() && issued_after_first(later)) {
-      const bool fence_serves = event.kind == trace::Event::Kind::kPut && next.peer == event.peer &&
-                                next.kind != trace::Event::Kind::kGet && memory_.owner == event.peer;
-      return fmt::format("help: the {} is async, so put {} between it and {}", access,
-                         fence_serves ? "a `fence` or a `quiet`" : "a `quiet` (a `fence` is not enough)",
-                         the(later));
+    if (!is_sequential()) {
+      propose({depend_on(next.statement, event.statement)});
+      if (event.async) propose({insert_after(Inserted::kQuiet, event.statement)}, is_async);
+      return;
     }
-    // Moving a signal is good advice only if it was meant to announce this access. One that comes before a
-    // read, or in another iteration, has some other purpose, so the advice is then to add a new one.
-    const bool is_for_it = noun(later) != "barrier" &&
-                           std::is_eq(compare_iterations(describer_, later, first_.node)) &&
-                           !(first_.reads() && is_sequential());
-    if (later != second_.node && !is_for_it) return add_handshake();
-    return fmt::format("help: make {} {} the {}{}", the(later), is_sequential() ? "come after" : "depend on",
-                       access, how_to_follow(later));
+    const bool fence_serves = event.kind == trace::Event::Kind::kPut && next.peer == event.peer &&
+                              next.kind != trace::Event::Kind::kGet && memory_.owner == event.peer;
+    const Edit flush = fence_serves ? insert_before(Inserted::kFence, next.statement) : quiet;
+    if (issued_after_first(later)) {
+      if (!event.async) return;
+      propose({flush}, fence_serves ? is_async : is_async + ", and a `fence` would not cover it");
+      propose({quiet}, is_async);
+      return;
+    }
+    // A signal that comes before a read, or in another iteration, was not meant to announce this access.
+    if (noun(later) == "barrier" ||
+        !std::is_eq(describer_.compare_iterations(ref(later), ref(first_.node))) || first_.reads())
+      return;
+    const Edit move = move_below(next.statement, event.statement);
+    propose(event.async ? std::vector{move, flush} : std::vector{move});
   }
 
   const Quorum::Gate& gate_of_wait(Node wait) const { return *order_.gate_before(wait); }
@@ -394,7 +441,6 @@ class RaceMessage {
 
   // Whether `read` is of a contended counter, and got what `change` left there.
   bool reads_from(Node change, Node read) const {
-    const auto use_at = [&](Node node) { return graph_.traces()[rank(node)].counter_use(ref(node).event); };
     const trace::CounterUse* written = use_at(change);
     const trace::CounterUse* got = use_at(read);
     return written != nullptr && got != nullptr && !graph_.is_gate(change) && !graph_.is_gate(read) &&
@@ -473,19 +519,30 @@ class RaceMessage {
     return rank(node) == rank(second_.node) ? ir::kNone : on_its_rank;
   }
 
-  // The nearest signal to the second rank that follows the first access, with the wait that it is for.
-  std::optional<Hop> sent_signal() const {
+  // Tests what follows the first access on its rank and in its iteration, nearest first, until one passes.
+  template <class Test>
+  bool any_after_first(const Test& test) const {
     const auto by_event = [&](Node a, Node b) { return ref(a).event < ref(b).event; };
     std::set<Node, decltype(by_event)> pending({first_.node}, by_event);
     for (size_t steps = 0; !pending.empty() && steps < kHorizon; ++steps) {
       const Node node = pending.extract(pending.begin()).value();
       if (in_later_iteration(node)) continue;
-      if (const Node wait = wait_released_by(node); wait != ir::kNone) return Hop{node, wait};
+      if (test(node)) return true;
       for (const Node later : order_.successors(node)) {
         if (!graph_.is_gate(later) && rank(later) == rank(node)) pending.insert(later);
       }
     }
-    return std::nullopt;
+    return false;
+  }
+
+  // The nearest signal to the second rank that follows the first access, with the wait that it is for.
+  std::optional<Hop> sent_signal() const {
+    Hop hop;
+    const bool is_found = any_after_first([&](Node node) {
+      hop = {node, wait_released_by(node)};
+      return hop.wait != ir::kNone;
+    });
+    return is_found ? std::optional(hop) : std::nullopt;
   }
 
   const Describer& describer_;
@@ -496,12 +553,13 @@ class RaceMessage {
   const Touch& second_;
   DiagramBuilder picture_;
   Finding finding_;
+  std::vector<Remedy> remedies_;
 };
 
 }  // namespace
 
-Finding explain_race(const Describer& describer, Order& order, const Cluster& cluster, const Touch& earlier,
-                     const Touch& later) {
+Explanation explain_race(const Describer& describer, Order& order, const Cluster& cluster,
+                         const Touch& earlier, const Touch& later) {
   const bool as_run = meant_first(describer, order, cluster.touches, earlier, later);
   return RaceMessage(describer, order, cluster.memory, as_run ? earlier : later, as_run ? later : earlier)
       .tell();

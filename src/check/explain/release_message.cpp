@@ -32,7 +32,7 @@ class UnreleasedMessage {
         later_(later),
         picture_(describer) {}
 
-  Finding tell(const std::string& elements, std::string_view verb) {
+  Explanation tell(const std::string& elements, std::string_view verb) {
     finding_.message = fmt::format("{} may {} {} before it can see the {} by {}", describer_.who(ref(later_)),
                                    verb, elements, describer_.noun(ref(write_)), describer_.who(ref(write_)));
     finding_.sites = {describer_.site(ref(later_)), describer_.site(ref(write_))};
@@ -46,13 +46,14 @@ class UnreleasedMessage {
                        the(later_)));
     }
     finding_.diagram = picture_.finish();
-    return std::move(finding_);
+    return {std::move(finding_), std::move(remedies_)};
   }
 
  private:
   EventRef ref(Node node) const { return graph_.ref(node); }
   std::string the(Node node) const { return describer_.the(ref(node)); }
   std::string_view noun(Node node) const { return describer_.noun(ref(node)); }
+  ir::StatementId statement(Node node) const { return graph_.event(node).statement; }
   bool is_polled(const Handoff& handoff) const {
     return graph_.event(handoff.reader).kind == trace::Event::Kind::kPoll;
   }
@@ -116,13 +117,12 @@ class UnreleasedMessage {
     if ((is_writer ? handoff.releases : handoff.acquires) || fence_of(handoff, is_writer, reach))
       return false;
     const Node own = is_writer ? handoff.writer : handoff.reader;
-    const std::string_view order = is_writer ? "release" : "acquire";
     finding_.sites.push_back(describer_.site(ref(own)));
     if (const std::optional<Node> narrow = fence_of(handoff, is_writer, Reach::kDevice)) {
       finding_.sites.push_back(describer_.site(ref(*narrow)));
       note(fmt::format("{} is relaxed, and {} has device scope, which does not reach rank {}", the(own),
                        the(*narrow), graph_.rank(is_writer ? handoff.reader : handoff.writer)));
-      helps_.push_back(fmt::format("give {} system scope", the(*narrow)));
+      edits_.push_back({Edit::Kind::kSystemScope, statement(*narrow)});
       return true;
     }
     note(is_writer ? fmt::format("nothing releases {}: {} is relaxed, and no memory fence comes between them",
@@ -130,15 +130,11 @@ class UnreleasedMessage {
                    : fmt::format(
                          "nothing acquires it: {} is relaxed, and no memory fence comes between that and {}",
                          the(own), the(later_)));
-    const std::string fence = fmt::format(
-        "put a {} {} {}", describer_.program().language.has_sync ? "`memory_fence`" : "memory fence",
-        is_writer ? "before" : "after", the(own));
-    if (!describer_.program().language.has_sync && !is_polled(handoff)) {
-      helps_.push_back(fmt::format("make {} `{}`", the(own), order));
-      return true;
-    }
-    helps_.push_back(is_polled(handoff) ? fence
-                                        : fmt::format("{}, or make that {} `{}`", fence, noun(own), order));
+    // A poll, and the write that it sees, cannot be given an order.
+    edits_.push_back(!is_polled(handoff)
+                         ? Edit{is_writer ? Edit::Kind::kRelease : Edit::Kind::kAcquire, statement(own)}
+                     : is_writer ? insert_before(Edit::Inserted::kMemoryFence, statement(own))
+                                 : insert_after(Edit::Inserted::kMemoryFence, statement(own)));
     return true;
   }
 
@@ -151,11 +147,9 @@ class UnreleasedMessage {
       finding_.sites.push_back(describer_.site(ref(handoff.cut_by)));
       note(fmt::format("but it can read {} in its place, which does not pass that release on",
                        describer_.whose(ref(handoff.cut_by))));
-      helps_.push_back(fmt::format("make {} release the {} too, or add to the counter there",
-                                   the(handoff.cut_by), noun(write_)));
+      edits_.push_back({Edit::Kind::kRelease, statement(handoff.cut_by)});
     }
-    if (!helps_.empty())
-      note("help: " + helps_.front() + (helps_.size() > 1 ? "; and " + helps_.back() : ""));
+    if (!edits_.empty()) remedies_.push_back({edits_});
     const auto link = [&](Node from, Node to, bool is_missing) {
       picture_.link(ref(from), ref(to), is_missing ? Diagram::Link::kMissing : Diagram::Link::kOrder);
     };
@@ -170,45 +164,53 @@ class UnreleasedMessage {
   Node write_;
   Node later_;
   DiagramBuilder picture_;
-  std::vector<std::string> helps_;
+  std::vector<Edit> edits_;  // for the handoff
+  std::vector<Remedy> remedies_;
   Finding finding_;
 };
 
+Remedy widening(const Describer& describer, EventRef narrow, EventRef other, bool are_both_narrow) {
+  Remedy remedy{{{Edit::Kind::kSystemScope, describer.statement(narrow)}}};
+  const ir::Location a = describer.where(narrow);
+  const ir::Location b = describer.where(other);
+  if (are_both_narrow &&
+      (a.file != b.file || a.line != b.line || describer.noun(narrow) != describer.noun(other)))
+    remedy.edits.push_back({Edit::Kind::kSystemScope, describer.statement(other)});
+  return remedy;
+}
+
 }  // namespace
 
-Finding explain_unreleased(const Describer& describer, Orders& orders, const trace::Memory& memory,
-                           const Touch& write, const Touch& later) {
+Explanation explain_unreleased(const Describer& describer, Orders& orders, const trace::Memory& memory,
+                               const Touch& write, const Touch& later) {
   std::string elements = describer.elements(memory, trace::intersection(write.box, later.box));
   if (memory.owner != orders.graph().rank(later.node)) elements += fmt::format(" on rank {}", memory.owner);
   return UnreleasedMessage(describer, orders, write.node, later.node).tell(elements, verb_for(later.mode));
 }
 
-Finding explain_narrow_scope(const Describer& describer, const Counter& counter, const Use& narrow,
-                             const Use& other) {
+Explanation explain_narrow_scope(const Describer& describer, const Counter& counter, const Use& narrow,
+                                 const Use& other) {
   DiagramBuilder picture(describer);
   picture.blame(picture.step(narrow.ref()));
   picture.blame(picture.step(other.ref()));
   const bool narrow_leads = narrow.changes() && (!other.changes() || narrow.node < other.node);
   picture.link((narrow_leads ? narrow : other).ref(), (narrow_leads ? other : narrow).ref(),
                Diagram::Link::kMissing);
-  return {
+  Finding finding{
       .message = fmt::format("ranks {} and {} use {} on rank {} at once, but {} has only device scope",
                              narrow.rank, other.rank, describer.counter(counter.memory, counter.index),
                              counter.memory.owner, describer.the(narrow.ref())),
       .sites = {describer.site(narrow.ref()), describer.site(other.ref())},
       .notes = {fmt::format("nothing else orders {} and {}", describer.whose(narrow.ref()),
                             describer.whose(other.ref())),
-                "an operation of device scope is atomic, and releases or acquires, only within its own rank",
-                fmt::format(
-                    "help: give {} system scope{}", describer.the(narrow.ref()),
-                    other.source->ordering.system || describer.the(other.ref()) == describer.the(narrow.ref())
-                        ? ""
-                        : ", and " + describer.the(other.ref()) + " too")},
+                "an operation of device scope is atomic, and releases or acquires, only within its own rank"},
       .diagram = picture.finish()};
+  return {std::move(finding),
+          {widening(describer, narrow.ref(), other.ref(), !other.source->ordering.system)}};
 }
 
-Finding explain_narrow_update(const Describer& describer, const trace::Memory& memory, const Touch& earlier,
-                              const Touch& later) {
+Explanation explain_narrow_update(const Describer& describer, const trace::Memory& memory,
+                                  const Touch& earlier, const Touch& later) {
   const bool later_is_narrow = later.mode == trace::Access::Mode::kDeviceUpdate;
   const EventRef narrow = describer.graph().ref(later_is_narrow ? later.node : earlier.node);
   const EventRef other = describer.graph().ref(later_is_narrow ? earlier.node : later.node);
@@ -216,15 +218,16 @@ Finding explain_narrow_update(const Describer& describer, const trace::Memory& m
   picture.blame(picture.step(narrow));
   picture.blame(picture.step(other));
   picture.link(other, narrow, Diagram::Link::kMissing);
-  return {
+  Finding finding{
       .message = fmt::format("ranks {} and {} update {} on rank {} at once, but {} has only device scope",
                              narrow.rank, other.rank,
                              describer.elements(memory, trace::intersection(earlier.box, later.box)),
                              memory.owner, describer.the(narrow)),
       .sites = {describer.site(narrow), describer.site(other)},
-      .notes = {"an update of device scope is atomic only within its own rank, so one of the two may be lost",
-                "help: give both system scope"},
+      .notes =
+          {"an update of device scope is atomic only within its own rank, so one of the two may be lost"},
       .diagram = picture.finish()};
+  return {std::move(finding), {widening(describer, narrow, other, earlier.mode == later.mode)}};
 }
 
 Finding explain_mixed_atomics(const Describer& describer, const trace::Memory& memory, const Touch& earlier,

@@ -59,7 +59,8 @@ bool explain_unequal_tiling(const Describer& describer, EventRef event, Finding&
                   "the signal uses {} where the wait uses {}",
                   describer.where(signal.first).line, describer.where(wait.first).line,
                   signal.counters.size(), wait.counters.size()));
-  finding.notes.push_back(fmt::format("help: give both the same shape, and the same {} before them", tiling));
+  finding.notes.push_back(
+      fmt::format("the tiles of each come from its shape, and from the {} before it", tiling));
   return true;
 }
 

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <optional>
 #include <set>
-#include <unordered_map>
 
+#include "check/explain/partial_evaluator.h"
 #include "ir/alias_families.h"
 
 namespace flowverify::check {
 namespace {
-
-using Known = std::optional<int64_t>;
 
 // Of a rank's agents that stand at one statement, only this many are searched from, since each search takes a
 // pass over the program.
@@ -23,91 +21,7 @@ bool is_loop(const ir::Statement& statement) {
          std::holds_alternative<ir::While>(statement.action);
 }
 
-std::vector<const ir::Block*> blocks_run_by(const ir::Program& program, const ir::Statement& statement) {
-  if (const auto* call = std::get_if<ir::Call>(&statement.action)) return {&program.bodies[call->body].block};
-  return ir::blocks_in(statement);
-}
-
-const std::vector<int32_t>& part_with(const ir::Group& group, int32_t rank) {
-  return *std::find_if(group.parts.begin(), group.parts.end(), [&](const std::vector<int32_t>& part) {
-    return std::find(part.begin(), part.end(), rank) != part.end();
-  });
-}
-
 }  // namespace
-
-// Evaluates what follows from a rank's number and some loop indices.
-class UnsentSignals::PartialEvaluator {
- public:
-  PartialEvaluator(const ir::Program& program, std::span<const ir::ExprId> definitions,
-                   const trace::Trace& trace, trace::ScopeId scope)
-      : program_(program), definitions_(definitions), rank_(trace.rank) {
-    for (; scope != ir::kNone; scope = trace.scopes[scope].parent) {
-      const trace::Scope& around = trace.scopes[scope];
-      if (around.statement == ir::kNone) {
-        launch_ = around.index;
-      } else if (const auto* loop = std::get_if<ir::For>(&program.statements[around.statement].action)) {
-        indices_.emplace(loop->index, around.index);
-      } else if (const auto* agents =
-                     std::get_if<ir::Parallel>(&program.statements[around.statement].action)) {
-        indices_.emplace(agents->index, around.index);
-        agent_indices_.insert(agents->index);
-      }
-    }
-  }
-
-  // For code that would run in later iterations and launches too.
-  void forget_loops() {
-    std::erase_if(indices_, [&](const auto& index) { return !agent_indices_.contains(index.first); });
-    launch_.reset();
-  }
-
-  Known operator()(ir::ExprId id, int depth = 0) {
-    if (id == ir::kNone || depth > limits::kNesting) return std::nullopt;
-    if (const auto [memo, fresh] = values_.try_emplace(id); !fresh) return memo->second;
-    const Known value = compute(program_.exprs[id], depth + 1);
-    return values_[id] = value;
-  }
-
-  // Whether any value so far has depended on which agent asks.
-  bool used_an_agent_index() const { return used_an_agent_index_; }
-
- private:
-  Known compute(const ir::Expr& expr, int depth) {
-    const auto operand = [&](ir::ExprId id) { return (*this)(id, depth); };
-    switch (expr.kind) {
-      case ir::ExprKind::kConstant: return expr.value;
-      case ir::ExprKind::kLaunch: return launch_;
-      case ir::ExprKind::kNarrow: return operand(expr.a);
-      case ir::ExprKind::kScalar:
-        used_an_agent_index_ |= agent_indices_.contains(expr.value);
-        return indices_.contains(expr.value) ? indices_[expr.value] : operand(definitions_[expr.value]);
-      case ir::ExprKind::kRank: {
-        const std::vector<int32_t>& part = part_with(program_.groups[expr.value], rank_);
-        return std::find(part.begin(), part.end(), rank_) - part.begin();
-      }
-      case ir::ExprKind::kDim:
-      case ir::ExprKind::kLoad:
-      case ir::ExprKind::kList: return std::nullopt;
-      default: break;
-    }
-    const Known a = operand(expr.a);
-    if (!a) return std::nullopt;
-    if (expr.kind == ir::ExprKind::kNot) return *a == 0;
-    if (expr.kind == ir::ExprKind::kSelect) return operand(*a != 0 ? expr.b : expr.c);
-    const Known b = operand(expr.b);
-    return b ? ir::apply(expr.kind, *a, *b) : std::nullopt;
-  }
-
-  const ir::Program& program_;
-  std::span<const ir::ExprId> definitions_;
-  int32_t rank_;
-  Known launch_;
-  std::map<int64_t, int64_t> indices_;
-  std::set<int64_t> agent_indices_;
-  bool used_an_agent_index_ = false;
-  std::unordered_map<ir::ExprId, Known> values_;
-};
 
 // Goes through code that one rank did not run, and files the signals in it.
 class UnsentSignals::Search {
@@ -115,7 +29,7 @@ class UnsentSignals::Search {
   Search(UnsentSignals& senders, const trace::Trace& trace, trace::ScopeId scope)
       : senders_(senders),
         program_(senders.program_),
-        value_(program_, senders.definitions_, trace, scope),
+        value_(senders.outline_, trace, scope),
         unsent_{.rank = trace.rank} {}
 
   void beyond(const trace::Stop& stop) {
@@ -137,7 +51,7 @@ class UnsentSignals::Search {
     const ir::StatementId at = unsent_.bypass->statement;
     const ir::Statement& statement = program_.statements[at];
     const auto* jump = std::get_if<ir::Jump>(&statement.action);
-    const ir::StatementId parent = senders_.nestings_[at].parent;
+    const ir::StatementId parent = senders_.outline_[at].parent;
     const bool guarded = jump != nullptr && parent != ir::kNone &&
                          std::holds_alternative<ir::If>(program_.statements[parent].action);
     if (guarded && is_in_a_spin(parent)) return;
@@ -157,7 +71,7 @@ class UnsentSignals::Search {
  private:
   // Leaving a spin skips nothing that was meant to run.
   bool is_in_a_spin(ir::StatementId id) const {
-    const Nesting& nesting = senders_.nestings_[id];
+    const Outline::Nesting& nesting = senders_.outline_[id];
     const auto is_atomic = [&](ir::StatementId other) {
       return std::holds_alternative<ir::Atomic>(program_.statements[other].action);
     };
@@ -179,7 +93,7 @@ class UnsentSignals::Search {
   // All that follows a statement, up to where a jump from it would land.
   void visit_rest(ir::StatementId at, std::optional<ir::Jump::Kind> jump) {
     while (at != ir::kNone) {
-      const Nesting& nesting = senders_.nestings_[at];
+      const Outline::Nesting& nesting = senders_.outline_[at];
       visit(std::span(*nesting.block).subspan(nesting.position + 1));
       at = nesting.parent;
       if (at == ir::kNone) return;
@@ -230,16 +144,7 @@ class UnsentSignals::Search {
   }
 
   Known index_of(const ir::Region& region) {
-    const std::vector<int64_t>& shape = senders_.describer_.shape_of(region.buffer);
-    if (region.axes.empty() || region.axes.size() != shape.size()) return std::nullopt;
-    int64_t index = 0;
-    for (size_t d = 0; d < shape.size(); ++d) {
-      const Known offset = value_(region.axes[d].offset);
-      const bool single = region.axes[d].extent == ir::kNone || value_(region.axes[d].extent) == 1;
-      if (!single || !offset || *offset < 0 || *offset >= shape[d]) return std::nullopt;
-      index = index * shape[d] + *offset;
-    }
-    return index;
+    return value_.index_of(region, senders_.describer_.shape_of(region.buffer));
   }
 
   void file(ir::StatementId signal, int64_t family, int32_t group, Known peer, Known index) {
@@ -263,31 +168,14 @@ class UnsentSignals::Search {
 UnsentSignals::UnsentSignals(const Describer& describer)
     : describer_(describer),
       program_(describer.program()),
-      nestings_(program_.statements.size()),
-      definitions_(program_.scalars.size(), ir::kNone),
+      outline_(program_),
       families_(ir::alias_families(program_)) {
-  outline(program_.main, ir::kNone);
-  std::vector<int> assignments(program_.scalars.size());
-  for (const ir::Statement& statement : program_.statements) {
-    if (const auto* assign = std::get_if<ir::Assign>(&statement.action)) {
-      definitions_[assign->scalar] = ++assignments[assign->scalar] == 1 ? assign->value : ir::kNone;
-    }
-  }
   for (const trace::Trace& trace : describer.graph().traces()) {
     std::map<ir::StatementId, int> searched;
     for (const trace::Stop& stop : trace.stops) {
       if (++searched[stop.statement] <= kAgentsSearched) Search(*this, trace, stop.scope).beyond(stop);
     }
     for (const trace::Bypass& bypass : trace.bypasses) Search(*this, trace, bypass.scope).skipped(bypass);
-  }
-}
-
-void UnsentSignals::outline(const ir::Block& block, ir::StatementId parent) {
-  for (size_t position = 0; position < block.size(); ++position) {
-    const ir::StatementId id = block[position];
-    if (nestings_[id].block != nullptr) return;
-    nestings_[id] = {parent, &block, position};
-    for (const ir::Block* inner : blocks_run_by(program_, program_.statements[id])) outline(*inner, id);
   }
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "check/explain/describer.h"
+#include "check/explain/outline.h"
 #include "check/order/epochs.h"
 
 namespace flowverify::check {
@@ -31,24 +32,15 @@ class UnsentSignals {
   std::vector<UnsentSignal> unsent_to(const Counter& counter) const;
 
  private:
-  class PartialEvaluator;
   class Search;
-  struct Nesting {
-    ir::StatementId parent = ir::kNone;
-    const ir::Block* block = nullptr;
-    size_t position = 0;
-  };
   // Names the counters that a signal may go to: a family of buffers (those that may alias each other) or a
   // barrier's group, then the owner, then an index or kNone for any.
   using Target = std::tuple<int64_t, int64_t, int64_t>;
 
-  void outline(const ir::Block& block, ir::StatementId parent);
-
   const Describer& describer_;
   const ir::Program& program_;
-  std::vector<Nesting> nestings_;        // of each statement; a body's parent is its first Call
-  std::vector<ir::ExprId> definitions_;  // the value of each scalar that is assigned only once
-  std::vector<ir::BufferId> families_;   // by buffer
+  Outline outline_;
+  std::vector<ir::BufferId> families_;  // by buffer
   std::map<Target, std::map<std::pair<int32_t, bool>, UnsentSignal>>
       unsent_;  // by rank, and whether it was skipped
 };

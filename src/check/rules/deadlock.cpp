@@ -93,10 +93,14 @@ class Stalls {
     std::ranges::stable_sort(all, {}, [](const Stall& stall) { return stall.wait->rank; });
     find_holders();
     const UnsentSignals senders(describer);
+    StraySignals strays(describer, counters);
     std::map<const Counter*, Clues> clues;
     for (Stall& stall : all) {
       const auto [known, fresh] = clues.try_emplace(stall.counter);
-      if (fresh) known->second = clues_for(describer.program(), *stall.counter, order, senders);
+      if (fresh) {
+        known->second = clues_for(describer.program(), *stall.counter, order, senders);
+        known->second.stray = strays.meant_for(*stall.counter, *stall.wait);
+      }
       stall.missed = value_missed(order, stall);
       find_reason(stall, known->second);
     }
@@ -172,6 +176,7 @@ class Stalls {
     int64_t level_with_pending = 0;
     std::optional<UnsentSignal> skipped;
     std::optional<UnsentSignal> ahead;
+    std::optional<StraySignal> stray;
   };
 
   Clues clues_for(const ir::Program& program, const Counter& counter, Order& order,
@@ -198,7 +203,10 @@ class Stalls {
   }
 
   void find_reason(Stall& stall, const Clues& clues) const {
-    const auto& [ambiguous, pending, level, skipped, ahead] = clues;
+    const auto& [ambiguous, pending, level, skipped, ahead, stray] = clues;
+    // A surplus in another array may be only credit, so it is the reason only if there is no other.
+    const bool is_near_miss = stray && stray->is_sure && !stray->other_array && stray->differences() == 1;
+    if (is_near_miss || (stray && (stray->asked == 0 || (!skipped && !ahead)))) stall.stray = stray;
     if (ambiguous) {
       stall.is_a_consequence = true;
     } else if (stall.missed != nullptr) {
@@ -207,6 +215,9 @@ class Stalls {
                (stall.counter->is_plain ? level >= stall.wait->value : stall.wait->satisfied_by(level))) {
       stall.pending = pending;
       stall.behind = holders_[pending->rank][pending->source->event];
+    } else if (skipped || ahead ? is_near_miss && !(skipped && skipped->steered_by_data)
+                                : stray && stray->is_sure) {
+      stall.is_for_stray = true;
     } else if (skipped && (!ahead || skipped->steered_by_data)) {
       stall.unsent = skipped;
     } else if (ahead) {
@@ -267,7 +278,7 @@ std::map<int32_t, int64_t> sent_by_rank(const Counter& counter) {
 void find_deadlocks(const Describer& describer, Order& order, const Counters& counters, bool has_stuck_poll,
                     Causes& causes) {
   const Stalls stalls(describer, order, counters);
-  const RankPair once{0, ir::kNone};  // the finding lists its ranks itself
+  const RankPair once{ir::kNone, ir::kNone};  // the finding lists its ranks itself
   if (!add_missed_syncs(describer, causes) && stalls.all.empty() && !has_stuck_poll) {
     causes.add(FindingKind::kDeadlock, {}, 0, once, [&] { return explain_stuck_run(describer); });
   }

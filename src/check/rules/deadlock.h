@@ -6,6 +6,7 @@
 
 #include "check/causes.h"
 #include "check/explain/describer.h"
+#include "check/explain/stray_signals.h"
 #include "check/explain/unsent_signals.h"
 #include "check/order/epochs.h"
 #include "check/order/happens_before.h"
@@ -22,6 +23,8 @@ struct Stall {
   const Use* pending = nullptr;   // that signal, if it has an event
   // That signal, if it has no event. If a branch skipped it, no stall holds it back and `behind` is kNone.
   std::optional<UnsentSignal> unsent;
+  std::optional<StraySignal> stray;  // a signal that went elsewhere, and may have been meant for it
+  bool is_for_stray = false;         // that is the likeliest reason, so there is no other
 };
 
 // For each rank, what it has added to the counter in the run, or how often it has set it.

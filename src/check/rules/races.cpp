@@ -101,17 +101,21 @@ class RacesOfOwner final : public RaceJudge {
            orders_.is_visible(earlier.node, later.node);
   }
 
-  Finding explain(const Cluster& cluster, const Touch& earlier, const Touch& later) const {
+  Explanation explain(const Cluster& cluster, const Touch& earlier, const Touch& later) const {
     if (race_only_across_ranks(earlier.mode, later.mode))
       return explain_narrow_update(describer_, cluster.memory, earlier, later);
-    Finding finding = !orders_.are_one() && orders_.weak().happens_before(earlier.node, later.node)
-                          ? explain_unreleased(describer_, orders_, cluster.memory, earlier, later)
-                          : explain_race(describer_, orders_.weak(), cluster, earlier, later);
+    const Touch& read = earlier.reads() ? earlier : later;
+    const Describer describer =
+        read.reads() ? describer_.about_read(orders_.graph().ref(read.node)) : describer_;
+    Explanation explanation = !orders_.are_one() && orders_.weak().happens_before(earlier.node, later.node)
+                                  ? explain_unreleased(describer, orders_, cluster.memory, earlier, later)
+                                  : explain_race(describer, orders_.weak(), cluster, earlier, later);
+    Finding& finding = explanation.finding;
     const ir::Buffer& buffer = describer_.program().buffers[cluster.memory.buffer];
     if (buffer.kind == ir::Buffer::Kind::kLocal)
       finding.notes.insert(finding.notes.end(), buffer.notes.begin(), buffer.notes.end());
     finding.provisional = buffer.order_is_provisional;
-    return finding;
+    return explanation;
   }
 
   std::pair<LineAndRank, LineAndRank> pair_of(const Touch& a, const Touch& b) const {

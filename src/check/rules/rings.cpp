@@ -68,7 +68,7 @@ class RingCheck {
             .notes = {
                 "each rank cuts its windows from its own ring, so they disagree about the address of every "
                 "later window, in the next launch too",
-                kHelp}});
+                kRule}});
   }
 
   void report_other_window(const RingUse& a, const RingUse& b, size_t position) {
@@ -79,14 +79,14 @@ class RingCheck {
     if (bytes == other_bytes) {
       finding.message =
           fmt::format("ranks {} and {} bind unlike windows of one size as {}", a.rank, b.rank, which);
-      finding.notes = {kHelp};
+      finding.notes = {kRule};
       return report(FindingKind::kUnsupported, a, b, finding);
     }
     finding.message = fmt::format("rank {} binds {} bytes as {}, but rank {} binds {}", a.rank, bytes, which,
                                   b.rank, other_bytes);
     finding.notes = {
         "each rank cuts its windows from its own ring, so from there on they disagree about addresses",
-        kHelp};
+        kRule};
     report(FindingKind::kPlacement, a, b, finding);
   }
 
@@ -100,8 +100,8 @@ class RingCheck {
                 [&] { return finding; });
   }
 
-  static constexpr const char* kHelp =
-      "help: create the same windows on every rank of the group, in the same order and with the same shapes";
+  static constexpr const char* kRule =
+      "the ranks of a group must create the same windows, in the same order and with the same shapes";
 
   const Describer& describer_;
   const ir::Program& program_;
