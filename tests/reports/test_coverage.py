@@ -132,4 +132,5 @@ def test_the_page_fails_every_stuck_rank_and_keeps_line_numbers_whole(flowverify
     assert {kind for kind in page.classes if kind in ("cell pass", "cell unchecked", "cell fail")} == {"cell fail"}
     places = [text for text in page.drawn if "…" in text and text.startswith("a_kernel")]
     assert places
-    assert {text.split()[0].rpartition(":")[2] for text in places} >= {"2", "8"}
+    assert {text.split()[0].rpartition(":")[2] for text in places} == {"2", "7", "8"}
+    assert any(text.startswith("called from") for text in page.drawn)
