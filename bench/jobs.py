@@ -10,11 +10,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 DEEPSEEK = ROOT / "configs/moe_deepseek.fv"
-ONE_LAUNCH = ("--launches", "1")  # as the baselines make
+NO_SEARCH = ("--explore", "0")
+ONE_LAUNCH = ("--launches", "1", *NO_SEARCH)  # as the baselines make
 REPEATS = 3
 
 
@@ -105,12 +106,26 @@ def recordings(build: Path) -> Iterator[Row]:
 
 def moe(build: Path) -> Iterator[Row]:
     for ranks in (8, 64):
-        by_default = Job(ranks, [build / "flowverify-dist", DEEPSEEK])
-        job = Job(ranks, [*by_default.command, *ONE_LAUNCH])
-        plain, ours, with_later = costs(Job(ranks, [build / "bench/bench_alltoallv_moe"]), job, by_default)
+        command = [build / "flowverify-dist", DEEPSEEK]
+        job, later = Job(ranks, [*command, *ONE_LAUNCH]), Job(ranks, [*command, *NO_SEARCH])
+        plain, ours, with_later = costs(Job(ranks, [build / "bench/bench_alltoallv_moe"]), job, later)
         yield Row(f"DeepSeek-V3 MoE, {ranks} ranks", ours.seconds, plain.seconds, "s", 4)
         yield Row(f"DeepSeek-V3 MoE, {ranks} ranks together", peak_gigabytes(job), 12, "GB", 1)
         yield Row(f"DeepSeek-V3 MoE, {ranks} ranks, later launches too", with_later.seconds, ours.seconds, "s", 4)
+
+
+def search(build: Path) -> Iterator[Row]:
+    """What the default search for a trigger adds to each shipped case that has something to search."""
+
+    def cases(*options: str) -> list[dict[str, Any]]:
+        with tempfile.TemporaryDirectory() as folder:
+            report = Path(folder) / "report.json"
+            run_once(Job(8, [build / "flowverify-dist", ROOT / "configs", DEEPSEEK, "--json", report, *options]))
+            return list(json.loads(report.read_text())["cases"])
+
+    for own, searched in zip(cases(*NO_SEARCH), cases(), strict=True):
+        if runs := searched["exploration"]["runs"]:
+            yield Row(f"{own['name']}, {runs} more runs", searched["seconds"] - own["seconds"], 3, "s", 1)
 
 
 def many_operations(count: int) -> str:

@@ -33,6 +33,7 @@ def show_triton(build: Path) -> None:
 GROUPS: dict[str, Callable[[Path], None]] = {
     "recordings": lambda build: show_jobs(jobs.recordings(build)),
     "moe": lambda build: show_jobs(jobs.moe(build)),
+    "search": lambda build: show_jobs(jobs.search(build)),
     "growth": lambda build: show_jobs(jobs.growth(build)),
     "agents": lambda build: show_jobs(jobs.agents(build)),
     "protocols": lambda build: show_jobs(jobs.protocols(build)),

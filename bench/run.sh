@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds the benchmarks and prints each figure beside its baseline from the same run. Use an idle machine.
 #
-#   bench/run.sh [recordings] [moe] [growth] [agents] [protocols] [barriers] [analysis] [kernels] [triton]      (default: all)
+#   bench/run.sh [recordings] [moe] [search] [growth] [agents] [protocols] [barriers] [analysis] [kernels] [triton]      (default: all)
 set -euo pipefail
 source "$(dirname "$0")/../launch/common.sh"
 

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Fuzzes one reader with libFuzzer, under ASan and UBSan. What it finds is left in build/fuzz.
 #
-#   launch/fuzz.sh fv|recording|tensor_files|triton_manifest|mlir|ptx [SECONDS] [SEED FOLDERS...]
+#   launch/fuzz.sh fv|recording|tensor_files|triton_manifest|mlir|ptx|trigger [SECONDS] [SEED FOLDERS...]
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
-reader=${1:?name a reader: fv, recording, tensor_files, triton_manifest, mlir or ptx}
+reader=${1:?name a reader: fv, recording, tensor_files, triton_manifest, mlir, ptx or trigger}
 install_packages "${build_packages[@]}" clang libclang-rt-dev
 CC=clang CXX=clang++ configure "$build/fuzz" -DFLOWVERIFY_FUZZ=ON -DCMAKE_BUILD_TYPE=None \
   -DCMAKE_CXX_FLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"

@@ -10,7 +10,6 @@ namespace {
 constexpr int kBypassesKept = 64;
 constexpr int64_t kStepsInRound = 50;
 constexpr int64_t kBytesInStep = 16 << 10;
-constexpr int64_t kMultiplyAddsInStep = 16 << 10;
 // Keeps the ids of events and positions within 32 bits.
 constexpr int64_t kMostSteps = 500'000'000;
 
@@ -64,7 +63,6 @@ EventId Recorder::add_at(int32_t time, Event event, std::span<const EventId> aft
   event.after_end = static_cast<uint32_t>(trace_.edges.size());
   trace_.events.push_back(event);
   steps_ += event.bytes / kBytesInStep;
-  multiply_adds_ += event.work;
   return static_cast<EventId>(trace_.events.size() - 1);
 }
 
@@ -140,7 +138,20 @@ void Recorder::halt(FindingKind kind, std::string message) {
   throw Halt{};
 }
 
-int64_t Recorder::work() const { return steps_ + multiply_adds_ / kMultiplyAddsInStep; }
+// The limit on steps is lenient with data, and leaves out the analysis, which spends most on counters.
+int64_t Recorder::work() const {
+  constexpr int64_t kBytesInWork = 2 << 10;
+  constexpr int64_t kMultiplyAddsInWork = 16 << 10;
+  constexpr int64_t kWorkOfCounterUse = 12;
+  int64_t bytes = 0;
+  int64_t multiply_adds = 0;
+  for (const Event& event : trace_.events) {
+    bytes += event.bytes;
+    multiply_adds += event.work;
+  }
+  return steps_ + bytes / kBytesInWork + multiply_adds / kMultiplyAddsInWork +
+         std::ssize(trace_.counter_uses) * kWorkOfCounterUse;
+}
 
 void Recorder::spend(int64_t steps) {
   steps_ += steps;

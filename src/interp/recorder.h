@@ -76,7 +76,7 @@ class Recorder {
 
   // Counts steps towards Options::max_steps, and halts the run once that is passed.
   void spend(int64_t steps);
-  int64_t work() const;  // see Outcome
+  int64_t work() const;  // see Outcome; it must be asked before `finish`
 
  private:
   void delay_what_follows_late_landings();
@@ -89,7 +89,6 @@ class Recorder {
   int64_t max_steps_;
   FlowObserver* flows_;
   int64_t steps_ = 0;
-  int64_t multiply_adds_ = 0;
   bool describing_ = false;
   bool muted_ = false;
   bool has_late_landings_ = false;

@@ -98,8 +98,9 @@ Outcome run(const ir::Program& program, std::span<const Arguments> launches, fab
     rank.recorder.only_describe();
     agents.describe_unfinished();
   }
+  const int64_t work = rank.recorder.work();
   return {rank.recorder.finish(ending), std::move(rank.nanoseconds), std::move(rank.runs),
-          std::move(rank.writes),       std::move(rank.visits),      rank.recorder.work()};
+          std::move(rank.writes),       std::move(rank.visits),      work};
 }
 
 }  // namespace flowverify::interp

@@ -1,10 +1,10 @@
 #include "verify/explore/conditioning.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/error.h"
-#include "base/split_mix.h"
 #include "cases/edited_input.h"
 #include "compare/compare.h"
 #include "fabric/lockstep.h"
@@ -65,29 +65,34 @@ void add_wrong_rows(const cases::Plan& plan, const cases::RankData& data, const 
   }
 }
 
+// Moves each element by -2 to 2 steps of its type, by one digit in base 5 of its position from `first` on. So
+// two nearby elements that are equal, in one tensor or in two, get different steps in some pair of turns.
+Tensor nudged_tensor(const View& input, const cases::InputDomain& domain, int first, int turn) {
+  constexpr std::array<int64_t, kNudgedPairs> kDigits{1, 5, 25, 125};
+  std::vector<double> values = as_doubles(input);
+  for (int64_t at = 0; at < std::ssize(values); ++at) {
+    double& value = values[at];
+    const double step = epsilon_of(input.type) * std::max(std::abs(value), (domain.high - domain.low) / 16);
+    // A value at an end of the distribution first moves in, so that it can go both ways.
+    if (value >= domain.low && value <= domain.high)
+      value = std::min(std::max(value, domain.low + 2 * step), domain.high - 2 * step);
+    value += static_cast<double>((first + at) / kDigits[turn / 2] % 5 - 2) * (turn % 2 == 0 ? step : -step);
+  }
+  Tensor result = uninitialized_tensor(input.type, input.shape);
+  kernels::cast(dense_view(reinterpret_cast<std::byte*>(values.data()), DType::kF64, input.shape),
+                result.view);
+  return result;
+}
+
 // A step of a type of 8 bits or fewer is no nudge, so such inputs stay as they are.
-cases::Launches nudged_inputs(const cases::Plan& plan, cases::Launches inputs, uint64_t key, int direction) {
+cases::Launches nudged_inputs(const cases::Plan& plan, cases::Launches inputs, int rank, int turn) {
   for (interp::Arguments& arguments : inputs) {
     for (size_t i = 0; i < arguments.size(); ++i) {
       const cases::Plan::Argument& argument = plan.arguments[i];
-      const cases::InputDomain domain =
-          cases::domain_of(argument.distribution, argument.type, arguments[i].view.shape);
-      if (!argument.has_distribution || domain.whole || !domain.can_vary() || bits_of(argument.type) <= 8)
-        continue;
-      key = split_mix(key, i);
-      std::vector<double> values = as_doubles(arguments[i].view);
-      for (size_t at = 0; at < values.size(); ++at) {
-        const double value = values[at];
-        const double step =
-            epsilon_of(argument.type) * std::max(std::abs(value), (domain.high - domain.low) / 16);
-        const int steps = direction * (static_cast<int>(split_mix(key, at) % 5) - 2);
-        values[at] =
-            std::clamp(value + steps * step, std::min(value, domain.low), std::max(value, domain.high));
-      }
-      arguments[i] = uninitialized_tensor(argument.type, arguments[i].view.shape);
-      kernels::cast(
-          dense_view(reinterpret_cast<std::byte*>(values.data()), DType::kF64, arguments[i].view.shape),
-          arguments[i].view);
+      const View input = arguments[i].view;
+      const cases::InputDomain domain = cases::domain_of(argument.distribution, input.type, input.shape);
+      if (argument.has_distribution && !domain.whole && domain.can_vary() && bits_of(input.type) > 8)
+        arguments[i] = nudged_tensor(input, domain, rank + static_cast<int>(i), turn);
     }
   }
   return inputs;
@@ -135,16 +140,15 @@ bool is_plainly_wrong(const cases::Plan& plan, const cases::RankData& data, cons
   }
   const int64_t wrong = std::ssize(rows);
   for (int turn = 0; turn < 2 * kNudgedPairs && fabric::any(fabric, rows.empty() ? 0 : 1) != 0; ++turn) {
-    const uint64_t key = split_mix(fabric.rank(), turn / 2);
     try {
       const cases::RankData nudged = cases::data_for_inputs(
-          plan, nudged_inputs(plan, data.inputs, key, turn % 2 == 0 ? 1 : -1), fabric, executor.max_steps);
+          plan, nudged_inputs(plan, data.inputs, fabric.rank(), turn), fabric, executor.max_steps);
       std::erase_if(rows, [&](const WrongRow& row) { return explains(nudged, data, row); });
     } catch (const InputError&) {
       return false;  // The input lies on the edge of what the reference takes.
     }
   }
-  // Among many rows with ties, a few may by chance have kept their order under every nudge.
+  // Among many rows with ties, a few may lie so far apart that every nudge kept their order.
   int64_t margin = 0;
   for (const int64_t own : fabric::to_root(fabric, 10 * std::ssize(rows) - wrong)) margin += own;
   return margin > 0;

@@ -18,7 +18,7 @@ namespace flowverify::verify {
 namespace {
 
 // The default search. Its work is about two seconds of one core, so a large case gets fewer runs.
-constexpr Budget kDefaultBudget{.runs = 200, .work = 3e6, .sure_runs = 1};
+constexpr Budget kDefaultBudget{.runs = 200, .work = 1.6e6, .sure_runs = 1};
 constexpr Budget kShrinkingBudget{.runs = 200, .work = 2 * kDefaultBudget.work, .sure_runs = 4};
 
 // What a search leaves on rank 0.

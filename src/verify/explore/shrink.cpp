@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "verify/explore/hostile_inputs.h"
 #include "verify/explore/telling_values.h"
 
 namespace flowverify::verify {
@@ -69,13 +70,17 @@ class Shrinker {
       : failure_(found.attempt), best_(found.trial), space_(space), run_(run), budget_(budget) {}
 
   Trial shrink() {
+    // A size that fails on a random input may be far above the least that fails on the worst one.
+    if (best_.edits.empty() && !space_.variant(best_.sizes)->inputs.empty())
+      take_if_it_fails(
+          {best_.sizes, hostile_inputs(*space_.variant(best_.sizes), best_.sizes.ranks).front()});
     // Fewer ranks come first, since they make every later try cheaper. Each step may open the way for
     // another.
     for (std::string before; before != key_of(best_);) {
       before = key_of(best_);
       drop_ranks();
-      drop_edits();
       for (const frontend::RangedParameter& parameter : space_.parameters()) lessen(parameter);
+      drop_edits();
       for (size_t i = 0; i < best_.edits.size(); ++i) make_plain(i);
     }
     return best_;
