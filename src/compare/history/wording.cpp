@@ -50,8 +50,8 @@ std::string formula_of(History& history, History::Id node) {
   std::ranges::copy_if(history.operands(node), std::back_inserter(operands),
                        [](const History::Operand& one) { return one.part != Part::kSteering; });
   if (operands.size() > kOperandsShown)
-    return fmt::format("{} of {} {}", Wording::operation(link), operands.size(),
-                       link.kind == Link::Kind::kSum ? "terms" : "values");
+    return fmt::format("{} of {}{} {}", Wording::operation(link), link.is_whole ? "" : "more than ",
+                       operands.size(), link.kind == Link::Kind::kSum ? "terms" : "values");
   if (operands.empty()) return Wording::operation(link);
   std::vector<std::string> texts;
   texts.reserve(operands.size());
