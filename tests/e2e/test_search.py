@@ -29,7 +29,9 @@ def test_a_trigger_is_stored_and_replayed_and_its_command_shows_the_same(flowver
 
 
 def test_the_search_is_repeatable(flowverify, root):
-    first, second = (flowverify.verify("-n", 3, root / "configs/moe.fv", "--explore", 60).cases["moe"] for _ in range(2))
+    first, second = (
+        flowverify.verify("-n", 3, root / "configs/moe.fv", "--explore", 60).cases["moe"] for _ in range(2)
+    )
     assert first["exploration"]["runs"] == 60
     assert (first["exploration"], first["coverage"]) == (second["exploration"], second["coverage"])
 

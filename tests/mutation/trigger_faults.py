@@ -28,13 +28,18 @@ MOE = {
     "slot_wraps": [("slot[t, k] = sent[e]", "slot[t, k] = sent[e] % 11")],
     "full_expert_taken_for_empty": [(MOE_COUNT, "n = counts[peer, i] % T\n")],
     "no_flag_without_tokens": [
-        (MOE_SIGNAL, f"for peer in 0..ranks {{ if tokens == 0 or {MOE_SENT} > 0 {{ "
-                     "signal(dispatched[rank] @ peer, add 1) } }\n")
+        (
+            MOE_SIGNAL,
+            f"for peer in 0..ranks {{ if tokens == 0 or {MOE_SENT} > 0 {{ "
+            "signal(dispatched[rank] @ peer, add 1) } }\n",
+        )
     ],
     "no_reply_without_tokens": [guarded(MOE_RETURN, f"tokens_of(peer) == 0 or {MOE_GOT} > 0")],
     "no_count_without_tokens": [
-        guarded("    async put(sent[peer * LOCAL:(peer + 1) * LOCAL], counts[rank] @ peer)\n",
-                f"tokens == 0 or {MOE_SENT} > 0")
+        guarded(
+            "    async put(sent[peer * LOCAL:(peer + 1) * LOCAL], counts[rank] @ peer)\n",
+            f"tokens == 0 or {MOE_SENT} > 0",
+        )
     ],
     "no_fence_if_all_stay_at_home": [
         ("  fence\n", "if tokens == 0 or sent[rank * LOCAL] + sent[rank * LOCAL + 1] < K * tokens { fence }\n")
@@ -46,13 +51,15 @@ MOE = {
     "last_tile_of_large_batch_lost": [(MOE_COUNT, "n = counts[peer, i]\nif n > 16 { n = n / 16 * 16 }\n")],
     "exact_tile_counted_twice": [(MOE_RETURN, f"signal(returned @ peer, add 2 if {MOE_GOT} == 16 else 1)\n")],
     "one_count_is_special": [(MOE_COUNT, "n = counts[peer, i]\nif n == 23 { n = 22 }\n")],
-    "total_is_special": [(MOE_COUNT, "n = counts[peer, i]\nif sum(counts[:, i]) == 29 { n = max(n - 1, 0) }\n"),
-                         ("  # Experts.", "wait(dispatched >= launch + 1)\n#")],
+    "total_is_special": [
+        (MOE_COUNT, "n = counts[peer, i]\nif sum(counts[:, i]) == 29 { n = max(n - 1, 0) }\n"),
+        ("  # Experts.", "wait(dispatched >= launch + 1)\n#"),
+    ],
     "last_expert_overflows": [guarded(MOE_SEND, "e < E - 1 or slot[t, k] < 9")],
     "one_pair_of_ranks_overflows": [guarded(MOE_SEND, "rank != 2 or e != 5 or slot[t, k] < 9")],
     "late_token_not_combined": [guarded(MOE_SUM, "t < 40")],
     "late_slot_not_combined": [guarded(MOE_SUM, "slot[t, k] < 9")],
-}  # fmt: skip
+}
 
 RING_CREDIT = "          wait(head[c, peer] >= at + 1 - SLOTS)\n          async"
 RING_LAST_CREDIT = "        wait(head[c, peer] >= at + 1 - SLOTS)\n        put(-1"
@@ -63,7 +70,10 @@ RING_STORE = "if t >= 0 { y[peer, t]"
 RING_DISPATCH = {
     "no_end_without_tokens": [(RING_END, f"if at > 0 {{ {RING_END.strip()} }}\n")],
     "sender_skips_idle_peer": [
-        ("      if block % 2 == 0 {\n", "if block % 2 == 0 and sum(goes_to(logits, peer)) == 0 {\n} else if block % 2 == 0 {\n")
+        (
+            "      if block % 2 == 0 {\n",
+            "if block % 2 == 0 and sum(goes_to(logits, peer)) == 0 {\n} else if block % 2 == 0 {\n",
+        )
     ],
     "credit_lost_after_many_tokens": [(RING_CREDIT, "if at < 11 { wait(head[c, peer] >= at + 1 - SLOTS) }\nasync")],
     "credit_wraps_at_32": [(RING_CREDIT, "wait(head[c, peer] >= at % 32 + 1 - SLOTS)\nasync")],
@@ -78,7 +88,7 @@ RING_DISPATCH = {
     "receiver_gives_up": [("if t < 0 { break }", "if t < 0 or at > 12 { break }")],
     "full_channel_not_stored": [(RING_STORE, "if t >= 0 and at != 11 { y[peer, t]")],
     "no_fence_late_in_a_burst": [("          fence\n", "if at < 20 { fence }\n")],
-}  # fmt: skip
+}
 
 RING_PUT = "put(y[(rank - step) % ranks], inbox[slot] @ next)"
 
@@ -88,17 +98,26 @@ ALL_REDUCE_RING = {
     "small_chunk_takes_no_credit": [("if step >= 2 {", "if step >= 2 and CHUNK > 16 {")],
     "large_chunk_has_one_slot": [("slot = step % 2", "slot = step % 2 if CHUNK <= 700 else 0")],
     "signal_for_each_tile": [("signal(filled @ next, add 1)", "signal(filled @ next, add CHUNK / 256 + 1)")],
-    "exact_tile_not_signalled": [("signal(filled @ next, add 1)", "if CHUNK % 384 != 0 { signal(filled @ next, add 1) }")],
-    "remainder_of_one_lost": [
-        ("y[chunk] = inbox[slot]", "n = CHUNK - 1 if CHUNK % 128 == 1 and CHUNK > 1 else CHUNK\ny[chunk, :n] = inbox[slot, :n]")
+    "exact_tile_not_signalled": [
+        ("signal(filled @ next, add 1)", "if CHUNK % 384 != 0 { signal(filled @ next, add 1) }")
     ],
-}  # fmt: skip
+    "remainder_of_one_lost": [
+        (
+            "y[chunk] = inbox[slot]",
+            "n = CHUNK - 1 if CHUNK % 128 == 1 and CHUNK > 1 else CHUNK\ny[chunk, :n] = inbox[slot, :n]",
+        )
+    ],
+}
 
 DEEPEP_NORMAL = {
-    "packed_for_three_quarters": [("zeros(f32[ranks * TOKENS, MESSAGE])", "zeros(f32[ranks * TOKENS * 3 / 4, MESSAGE])")],
+    "packed_for_three_quarters": [
+        ("zeros(f32[ranks * TOKENS, MESSAGE])", "zeros(f32[ranks * TOKENS * 3 / 4, MESSAGE])")
+    ],
     "empty_range_is_no_flag": [("@ peer, -end - 1, relaxed)", "@ peer, -end - (1 if end > 0 else 0), relaxed)")],
-    "full_channel_not_flushed": [("(n + 1) % BATCH == 0 or n + 1 == total", "n + 1 < SHARE and ((n + 1) % BATCH == 0 or n + 1 == total)")],
-}  # fmt: skip
+    "full_channel_not_flushed": [
+        ("(n + 1) % BATCH == 0 or n + 1 == total", "n + 1 < SHARE and ((n + 1) % BATCH == 0 or n + 1 == total)")
+    ],
+}
 
 DEEPEP_LOW_LATENCY = {
     "tag_one_short": [("inbox_origins: i32[EXPERTS, TOKENS]", "inbox_origins: i32[EXPERTS, TOKENS - 1]")],

@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "base/environment.h"
 #include "verify/harness.h"
 
 namespace flowverify::verify {
@@ -58,6 +59,9 @@ class StatedCase : public ::testing::TestWithParam<CaseLine> {};
 
 TEST_P(StatedCase, GetsItsAnswer) {
   Options options{.selection = {.paths = {kSources + GetParam().file}}};
+  // A slow build may shorten the search for a trigger.
+  if (const std::string runs = environment("FLOWVERIFY_EXPLORE"); !runs.empty())
+    options.selection.explore = std::stoll(runs);
   int ranks = 0;
   int64_t explored = GetParam().settings.ends_with(" proved") ? 1 : 0;
   std::vector<std::string> right;

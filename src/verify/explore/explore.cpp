@@ -32,10 +32,10 @@ std::string with_clause(const std::string& text, const std::string& clause) {
   return text.empty() ? clause : text + "; " + clause;
 }
 
-void describe_nothing_to_search(const SearchSpace& space, bool is_proved, results::Exploration& report) {
-  report.every_input = space.own().fixed.empty() && is_proved;
-  if (report.every_input)
-    report.summary = "no input steers the kernel, so its protocol holds for every input";
+// A recording holds what its host decided, such as a grid, and that may have come from the inputs.
+std::string holds_for_every_input(const cases::Case& spec) {
+  return fmt::format("no input steers the kernel, so its protocol holds for every input{}",
+                     spec.source.front_end->self_contained ? " of the recorded launches" : "");
 }
 
 void describe_found(const Searched& searched, const Trial& shrunk, SearchSpace& space, Explored& explored) {
@@ -53,7 +53,8 @@ Explored lead_search(const cases::Case& spec, Variant own, bool is_proved, doubl
   Explored explored;
   results::Exploration& report = explored.report;
   if (space.own().inputs.empty() && space.parameters().empty()) {
-    describe_nothing_to_search(space, is_proved, report);
+    report.every_input = space.own().fixed.empty() && is_proved;
+    if (report.every_input) report.summary = holds_for_every_input(spec);
   } else if (spec.explore == 0) {
     report.summary = "the search for a trigger is off, so only one input and size was tried";
   } else {
