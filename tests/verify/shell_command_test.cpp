@@ -6,7 +6,7 @@ namespace flowverify::verify {
 namespace {
 
 TEST(Command, QuotesWhatAShellWouldRead) {
-  const cases::Case spec{.origin = "it's $(here).toml", .selector = "-a b", .ranks = 2};
+  const cases::Case spec{.origin = "it's $(here).toml", .selector = "-a b", .ranks = 2, .seed = 5};
   EXPECT_EQ(command_for(spec, {.selection = {.seeds = {5}}}),
             R"(flowverify-dist -n 2 'it'\''s $(here).toml' --case='-a b' --seed 5)");
 }
