@@ -75,7 +75,9 @@ Clue clue_to_unwritten(const TraceBackInputs& inputs, const Lead& lead, const co
   const ir::Program& program = *inputs.run.program;
   for (const auto& [actor, cell] : journal.sinks()) {
     const Site site = site_of(program, inputs.run.trace(), actor.statement, actor.scope);
-    if (site.rank == lead.rank && site.line == lead.site.line && site.file == lead.site.file) return {cell};
+    if (site.rank == lead.rank && site.line == lead.site.line && site.file == lead.site.file &&
+        site.calls == lead.site.calls)
+      return {cell};
   }
   return {};
 }

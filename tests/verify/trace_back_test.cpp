@@ -77,6 +77,40 @@ const std::string kFarFromStore = R"(kernel sum3(in x: f32[8], out y: f32[8]) {
 reference { y[:] = all_reduce(x, sum) }
 )";
 
+TEST_F(TraceBack, EachCallOfAFunctionHasItsOwnHistory) {
+  const results::Case result = run(R"(fn copy(to, from) { to[:] = from }
+kernel k(out y: f32[4], out z: f32[4]) {
+  window a: f32[4]
+  window b: f32[4]
+  copy(y, a)
+  copy(z, b)
+})");
+  const std::vector<results::Judged>& findings = result.stages.at(0).findings;
+  EXPECT_THAT(findings.at(0).finding.notes, testing::Contains(HasSubstr("nothing had written a[0]")));
+  EXPECT_THAT(findings.at(1).finding.notes, testing::Contains(HasSubstr("nothing had written b[0]")));
+}
+
+TEST_F(TraceBack, ATermThatIsTakenAwayAgainIsNotCounted) {
+  const auto told_of = [&](const std::string& sum) {
+    return told("kernel k(in x: f32[8], out y: f32[8]) {\n y[:] = " + sum +
+                "\n}\nreference { y[:] = x + 1 }");
+  };
+  const Told once = told_of("x + x - x");
+  EXPECT_THAT(once.notes, AllOf(HasSubstr("it lacks 1, which"), Not(HasSubstr("counts"))));
+  EXPECT_EQ(once.astray, 0);
+  EXPECT_THAT(told_of("x + x + x - x + 1").notes, HasSubstr("twice instead of once\n"));
+}
+
+TEST_F(TraceBack, ARepeatedTermIsNotTakenForAMissingOneThatIsNearIt) {
+  const Told result = told(R"(kernel k(in x: f32[1, 2048], in b: f32[2048, 1], out y: f32[1, 1]) {
+  t = matmul(x, b)
+  y[:] = t + t
+}
+reference { y[:] = all_reduce(matmul(x, b), sum) })",
+                           FindingKind::kMismatch, 2);
+  EXPECT_THAT(result.notes, HasSubstr("and 2046 more"));
+}
+
 TEST_F(TraceBack, APutFarFromTheStoreIsSingledOut) {
   const Told result = told(kFarFromStore);
   EXPECT_EQ(result.astray, line_with(kFarFromStore, "FAULT"));

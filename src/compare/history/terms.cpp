@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <tuple>
 
 namespace flowverify::compare {
@@ -32,6 +33,33 @@ size_t strike_out(std::vector<Term>& got, std::vector<Term>& wanted, Key key, Ma
   const auto is_struck = [](const Term& term) { return term.link == nullptr; };
   std::erase_if(wanted, is_struck);
   return std::erase_if(got, is_struck);
+}
+
+// Of a node that is both added and taken away, keeps the first terms that make up the balance.
+void cancel_opposites(std::vector<Term>& terms) {
+  const auto sign_of = [](const Term& term) { return term.value < 0 ? -1 : 1; };
+  std::map<History::Id, int> balances;
+  for (const Term& term : terms) balances[term.node] += sign_of(term);
+  std::vector<Term> kept;
+  for (const Term& term : terms) {
+    int& balance = balances[term.node];
+    if (balance * sign_of(term) <= 0) continue;
+    balance -= sign_of(term);
+    kept.push_back(term);
+  }
+  terms = std::move(kept);
+}
+
+// The nodes of which some terms have been struck out.
+std::set<History::Id> nodes_struck(std::span<const Term> all, std::span<const Term> left) {
+  std::map<History::Id, int> struck;
+  for (const Term& term : all) ++struck[term.node];
+  for (const Term& term : left) --struck[term.node];
+  std::set<History::Id> nodes;
+  for (const auto& [node, times] : struck) {
+    if (times > 0) nodes.insert(node);
+  }
+  return nodes;
 }
 
 }  // namespace
@@ -100,6 +128,7 @@ std::optional<Sum> sum_of(History& history, History::Id node, double share) {
       }
     }
   }
+  cancel_opposites(sum.terms);
   return is_known ? std::optional(std::move(sum)) : std::nullopt;
 }
 
@@ -140,9 +169,13 @@ Leftovers leftovers_of(std::span<const Term> got, std::span<const Term> wanted, 
   });
   left.shared += strike_out(left.surplus, left.missing, value,
                             [](const Term& a, const Term& b) { return a.value == b.value; });
-  // Inputs are not rounded, so two that differ at all are different terms.
+  // Inputs are not rounded, so two that differ at all are different terms. A further copy of a term that has
+  // an exact match is near another only by chance.
+  const std::set<History::Id> ours_exact = nodes_struck(got, left.surplus);
+  const std::set<History::Id> theirs_exact = nodes_struck(wanted, left.missing);
   left.only_near = strike_out(left.surplus, left.missing, value, [&](const Term& a, const Term& b) {
-    return is_near(a.value, b.value, share) &&
+    return is_near(a.value, b.value, share) && !ours_exact.contains(a.node) &&
+           !theirs_exact.contains(b.node) &&
            (a.link->kind != Link::Kind::kInput || b.link->kind != Link::Kind::kInput);
   });
   left.shared += left.only_near;

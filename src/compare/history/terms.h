@@ -37,7 +37,7 @@ struct Sum {
     bool is_negated = false;
   };
   std::vector<Way> ways;
-  std::vector<Term> terms;  // less those that are 0
+  std::vector<Term> terms;  // less those that are 0, and those that are added and taken away again
 
   std::vector<History::Id> path_to(int32_t way) const;   // from the whole
   int32_t meeting_of(int32_t one, int32_t other) const;  // the last way that both follow
