@@ -5,23 +5,37 @@
 #include <vector>
 
 #include "fabric/lockstep.h"
+#include "interp/spins.h"
+#include "ir/folded_points.h"
+#include "ir/protocol_syncs.h"
 #include "verify/guards.h"
 
 namespace flowverify::verify {
 namespace {
 
 using BranchKind = results::Coverage::Branch::Kind;
+using PointKind = ir::FoldedPoint::Kind;
 
 std::string protocol_names(ir::Protocol protocol) {
   std::string names;
   for (size_t bit = 0; bit < ir::kProtocolNames.size(); ++bit) {
     if ((protocol >> bit & 1U) != 0) names.append(names.empty() ? "" : ", ").append(ir::kProtocolNames[bit]);
   }
+  if ((protocol & ir::kSyncs) != 0) names.append(names.empty() ? "" : ", ").append(ir::kNameOfSyncs);
   return names;
 }
 
 // What an iteration of a spin may do, besides its read, and still change nothing.
 constexpr ir::Protocol kIdleWork = ir::kFences | ir::kBarriers;
+// Marks a way inside a spin that no idle iteration can go. It is no part of the protocol, and has no name.
+constexpr ir::Protocol kRealWork = ir::kSyncs << 1U;
+
+bool may_be_idle(const ir::Action& action) {
+  return interp::only_orders(action) || std::holds_alternative<ir::Assign>(action) ||
+         std::holds_alternative<ir::Atomic>(action) || std::holds_alternative<ir::If>(action) ||
+         std::holds_alternative<ir::While>(action) || std::holds_alternative<ir::Call>(action) ||
+         std::holds_alternative<ir::Jump>(action) || std::holds_alternative<ir::Fail>(action);
+}
 
 }  // namespace
 
@@ -45,12 +59,14 @@ void CoverageTally::Branch::add(const Branch& other) {
 // Goes through one program, and adds the counts of one run to the places that its statements came from.
 class CoverageTally::Walk {
  public:
-  Walk(CoverageTally& tally, const ir::Program& program, const std::vector<interp::Visits>& visits)
-      : program_(program), visits_(visits), guards_(program), in_spin_(visits.size()) {
+  Walk(CoverageTally& tally, const ir::Program& program, const interp::Outcome& outcome)
+      : program_(program), visits_(outcome.visits), guards_(program), in_spin_(visits_.size()) {
     for (const std::string& name : program.files) files_.push_back(&tally.files_[name]);
-    for (ir::StatementId id = 0; id < std::ssize(visits); ++id) {
-      if (visits[id].spun) mark_spin(guards_.while_around(id));
+    for (ir::StatementId id = 0; id < std::ssize(visits_); ++id) {
+      if (visits_[id].spun) mark_spin(guards_.while_around(id));
     }
+    for (const trace::Stop& stop : outcome.trace.stops) ++stuck_[stop.statement];
+    for (const ir::FoldedLine& line : program.folded.lines) note_side(line);
   }
 
   void add_all() {
@@ -62,15 +78,75 @@ class CoverageTally::Walk {
   }
 
  private:
+  bool does_real_work(const ir::Block& block) const {
+    return !std::ranges::all_of(
+        block, [&](ir::StatementId id) { return may_be_idle(program_.statements[id].action); });
+  }
+
   void mark_spin(ir::StatementId id) {
     if (id == ir::kNone || in_spin_[id]) return;
     in_spin_[id] = true;
-    for (const ir::Block* block : ir::blocks_in(program_.statements[id])) {
+    const ir::Statement& statement = program_.statements[id];
+    for (const ir::Block* block : ir::blocks_in(statement)) {
+      if (!std::holds_alternative<ir::While>(statement.action) && does_real_work(*block)) continue;
       for (const ir::StatementId inner : *block) mark_spin(inner);
     }
   }
 
-  int64_t reached(ir::StatementId id) const { return id == ir::kNone ? 1 : visits_[id].reached; }
+  // Keeps the first line of each side of a branch or loop that has no statements of its own.
+  void note_side(const ir::FoldedLine& line) {
+    const auto point = ir::FoldedPoint::numbered(line.with);
+    if (!point || point->kind == PointKind::kAfter) return;
+    const ir::Location& header = program_.statements[point->statement].where;
+    if (line.where.caller == header.caller && line.where.line > header.line)
+      folded_sides_.try_emplace(line.with, line.where.line);
+  }
+
+  int32_t first_line(ir::FoldedPoint way, const Guard::Side& side) const {
+    const auto folded = folded_sides_.find(way.number());
+    return folded == folded_sides_.end() ? side.line : folded->second;
+  }
+
+  // How often control got stuck in the statement, or jumped out of it. The flags say whether a loop or a Call
+  // on the way down to it takes the jumps.
+  int64_t times_lost_in(ir::StatementId id, bool in_loop, bool in_call) const {
+    const ir::Statement& statement = program_.statements[id];
+    if (const auto* jump = std::get_if<ir::Jump>(&statement.action))
+      return in_call || (in_loop && jump->kind != ir::Jump::Kind::kReturn) ? 0 : visits_[id].reached;
+    const auto stuck = stuck_.find(id);
+    int64_t lost = stuck == stuck_.end() ? 0 : stuck->second;
+    in_loop = in_loop || !std::holds_alternative<ir::If>(statement.action);
+    for (const ir::Block* block : ir::blocks_in(statement)) {
+      for (const ir::StatementId inner : *block) lost += times_lost_in(inner, in_loop, in_call);
+    }
+    const auto* call = std::get_if<ir::Call>(&statement.action);
+    if (call == nullptr || stuck_.empty()) return lost;
+    for (const ir::StatementId inner : program_.bodies[call->body].block)
+      lost += times_lost_in(inner, in_loop, true);
+    return lost;
+  }
+
+  // `with` is as in an ir::FoldedLine.
+  int64_t reached(int32_t with) {
+    const auto point = ir::FoldedPoint::numbered(with);
+    if (!point) return with == ir::kNone ? 1 : visits_[with].reached;
+    const interp::Visits& visits = visits_[point->statement];
+    if (point->kind != PointKind::kAfter)
+      return point->kind == PointKind::kTaken ? visits.taken : visits.skipped;
+    const auto [passed, is_new] = passed_.try_emplace(point->statement);
+    if (is_new)
+      passed->second = std::max<int64_t>(visits.reached - times_lost_in(point->statement, false, false), 0);
+    return passed->second;
+  }
+
+  bool is_in_spin(int32_t with) const {
+    const auto point = ir::FoldedPoint::numbered(with);
+    if (!point) return with != ir::kNone && in_spin_[with];
+    // What follows the loop of a spin is outside it.
+    const bool follows_loop =
+        point->kind == PointKind::kAfter && guards_.while_around(point->statement) == point->statement;
+    return in_spin_[point->statement] && !follows_loop;
+  }
 
   // A line has run as often as the busiest of its statements. The lines of the calls around it have run too.
   void add_line(ir::Location where, Line line) {
@@ -98,22 +174,27 @@ class CoverageTally::Walk {
 
     const std::optional<Guard> guard = guards_.guard_at(id);
     if (!guard) return;
-    Branch branch{{visits.taken, guard->taken.line, guard->taken.holds},
-                  {visits.skipped, guard->skipped.line, guard->skipped.holds},
-                  !guard->is_constant,
-                  in_spin_[id]};
+    Branch branch{
+        {visits.taken, first_line({id, PointKind::kTaken}, guard->taken), guard->taken.holds},
+        {visits.skipped, first_line({id, PointKind::kSkipped}, guard->skipped), guard->skipped.holds},
+        !guard->is_constant,
+        in_spin_[id]};
     if (guard->is_inverted) std::swap(branch.taken.times, branch.skipped.times);
     // A recording may not tell a branch's line. One that guards part of the protocol must be reported anyway.
     ir::Location where = statement.where;
     if (where.line == 0 && (branch.taken.holds | branch.skipped.holds) == 0) return;
     if (where.line == 0) where.offset = id;
+    if (const auto* test = std::get_if<ir::If>(&statement.action); test != nullptr && in_spin_[id]) {
+      if (does_real_work(test->then)) branch.taken.holds |= kRealWork;
+      if (does_real_work(test->otherwise)) branch.skipped.holds |= kRealWork;
+    }
     add_branch(where, guard->is_loop ? BranchKind::kLoop : BranchKind::kIf, branch);
   }
 
   void add_folded(const ir::Folded& folded) {
     for (const ir::FoldedLine& line : folded.lines) {
-      if (line.with != ir::kNone && guards_.only_fails(line.with)) continue;
-      add_line(line.where, {reached(line.with), 0, true, line.with != ir::kNone && in_spin_[line.with]});
+      if (line.with >= 0 && guards_.only_fails(line.with)) continue;
+      add_line(line.where, {reached(line.with), 0, true, is_in_spin(line.with)});
     }
     for (const ir::LeftOutLine& line : folded.left_out) {
       if (line.where.line > 0) files_[line.where.file]->lines[line.where.line].add({.does = line.does});
@@ -130,15 +211,18 @@ class CoverageTally::Walk {
   const ir::Program& program_;
   const std::vector<interp::Visits>& visits_;
   const Guards guards_;
-  std::vector<bool> in_spin_;  // by statement
-  std::vector<File*> files_;   // in the order of Program::files
+  std::vector<bool> in_spin_;                  // by statement
+  std::vector<File*> files_;                   // in the order of Program::files
+  std::map<ir::StatementId, int64_t> stuck_;   // how many agents a hang left at the statement
+  std::map<ir::StatementId, int64_t> passed_;  // how often control went on past it, once that is worked out
+  std::map<int32_t, int32_t> folded_sides_;    // the first line, by the number of the ir::FoldedPoint
   // Inlining and unrolling make copies of a line, whose counts add up. The key is the file, the line, the
   // caller and the repeat.
   std::map<std::array<int32_t, 4>, Line> copies_;
 };
 
 void CoverageTally::add(const ir::Program& program, const interp::Outcome& outcome) {
-  Walk(*this, program, outcome.visits).add_all();
+  Walk(*this, program, outcome).add_all();
 }
 
 bool CoverageTally::has_source_of(const ir::Program& program) const {
@@ -205,7 +289,12 @@ results::Coverage CoverageTally::coverage() const {
     for (const auto& [place, branch] : file.branches) {
       const auto& [line, offset, kind] = place;
       const ir::Protocol guarded = branch.taken.holds | branch.skipped.holds;
-      if (branch.may_idle && (guarded & ~(kIdleWork | ir::kAtomics)) == 0) continue;
+      const auto is_missed_work = [](const Way& way) {
+        return way.times == 0 && (way.holds & kRealWork) != 0;
+      };
+      if (branch.may_idle && (guarded & ~(kIdleWork | ir::kAtomics | kRealWork)) == 0 &&
+          !is_missed_work(branch.taken) && !is_missed_work(branch.skipped))
+        continue;
       // A loop whose constant bounds let it run decides nothing.
       if (kind == BranchKind::kLoop && !branch.decided_by_run && branch.skipped.times == 0) continue;
       coverage.branches.push_back(

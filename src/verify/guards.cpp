@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "ir/protocol_syncs.h"
+
 namespace flowverify::verify {
 namespace {
 
@@ -26,7 +28,8 @@ ir::Protocol protocol_of(const ir::Action& action) {
   if (is_action<ir::Copy>(action)) return ir::kPuts;
   if (is_action<ir::Signal>(action)) return ir::kSignals;
   if (is_action<ir::Wait, ir::Poll>(action)) return ir::kWaits;
-  if (is_action<ir::Barrier, ir::Sync, ir::ThreadBarrier>(action)) return ir::kBarriers;
+  if (is_action<ir::Sync>(action)) return ir::kSyncs;
+  if (is_action<ir::Barrier, ir::ThreadBarrier>(action)) return ir::kBarriers;
   return is_action<ir::Fence, ir::Quiet, ir::MemoryFence>(action) ? ir::kFences : 0;
 }
 

@@ -47,9 +47,13 @@ void add_tested_help(const Executor& executor, const OutputChecker& outputs, con
   if (fabric::any(fabric, std::ranges::any_of(causes, has_remedies) ? 1 : 0) == 0) return;
   const std::vector<int64_t> sizes = fabric::to_root(fabric, size_of_run(run.outcome));
   const bool was_right = has_right_outputs(fabric, outputs, run);
+  // An edited kernel reaches lines that the user's does not.
+  Executor uncounted = executor;
+  uncounted.coverage = nullptr;
+  uncounted.distances = nullptr;
   const auto traces_of = [&](TrialRun trial) {
-    const Execution tried = executor.run(std::make_shared<const ir::Program>(std::move(trial.program)), {},
-                                         std::move(trial.steering));
+    const Execution tried = uncounted.run(std::make_shared<const ir::Program>(std::move(trial.program)), {},
+                                          std::move(trial.steering));
     if (was_right && tried.finished() && !has_right_outputs(fabric, outputs, tried))
       return std::vector<trace::Trace>();
     return fabric::to_root(fabric, check::condense(tried.trace()));

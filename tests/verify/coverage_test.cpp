@@ -167,7 +167,90 @@ TEST(Coverage, ABranchDoesNotGuardSourceThatIsOnBothSides) {
   }
 }
 
+TEST(Coverage, ASideThatOnlyNamesConstantsRunsWhenItIsTaken) {
+  const results::Coverage coverage = coverage_over(kernel_around(R"(if rank > 100 {
+    peer = 0
+  } else if rank == 0 {
+    peer = 1
+  } else {
+    peer = 2
+  }
+  for i in 100..rank {
+    a = 1
+  }
+  while rank > 100 {
+    b = 1
+  })"));
+  EXPECT_EQ(runs_by_line(coverage),
+            (std::map<int, int64_t>{
+                {3, 3}, {4, 3}, {5, 0}, {6, 3}, {7, 1}, {9, 2}, {11, 3}, {12, 0}, {14, 3}, {15, 0}}));
+  EXPECT_EQ(coverage.branches.at(0).taken.line, 5);
+}
+
+TEST(Coverage, AJumpPassesOverLinesThatLeaveNoStatement) {
+  const results::Coverage coverage = coverage_over(kernel_around(R"(for i in 0..2 {
+    if rank < 2 { continue }
+    a = 1
+  }
+  for i in 0..2 {
+    if rank < 100 { break }
+    a = 1
+  }
+  b = 1
+  if rank < 100 { return }
+  if N == 4 {
+    b = 2
+  })"));
+  EXPECT_THAT(lines_never_run(coverage), ElementsAre(10, 14, 15));
+  EXPECT_EQ(runs_by_line(coverage).at(6), 2);
+  EXPECT_EQ(runs_by_line(coverage).at(12), 3);
+  EXPECT_EQ(branches_in(coverage).back(), "14: 0[] 0[]");
+}
+
+TEST(Coverage, AFunctionThatLeavesNoStatementRunsWhenItIsCalled) {
+  const auto runs_of_line_2 = [](const std::string& function, const std::string& body) {
+    return runs_by_line(coverage_over(function + "\nkernel k() {\n" + body + "\n}\n")).at(2);
+  };
+  const std::string constant = "fn g(v) {\n return 4\n}";
+  EXPECT_EQ(runs_of_line_2(constant, "if rank > 100 and g(rank) > 2 { barrier }"), 0);
+  EXPECT_EQ(runs_of_line_2(constant, "a = rank == 0 or g(rank) > 2"), 2);
+  EXPECT_EQ(runs_of_line_2(constant, "a = g(rank) if rank == 0 else 0"), 1);
+  EXPECT_EQ(runs_of_line_2(constant, "while rank > g(rank) { barrier }"), 3);
+  const std::string early = "fn h(v) { if v > 0 { return 1 }\n k = 3\n return k\n}";
+  EXPECT_EQ(runs_of_line_2(early, "a = h(rank)\nb = h(0) if rank > 50 else 0"), 1);
+}
+
+TEST(Coverage, AHangStopsShortOfLinesThatLeaveNoStatement) {
+  EXPECT_THAT(lines_never_run(coverage_over(kernel_around("wait(c[0] >= 1)\na = 1"))), ElementsAre(5));
+}
+
+TEST(Coverage, AStoreInASpinIsNoIdleWork) {
+  const results::Coverage coverage = coverage_over(kernel_around(R"(window w: f32[1]
+  signal(c[0] @ rank, add 1)
+  while load(c[0] @ rank) < g() and rank < g() {
+    if rank > 100 {
+      w[0] = 99
+    }
+    idle = 1
+  })",
+                                                                 "fn g() { return 1 }"));
+  EXPECT_THAT(lines_never_run(coverage), ElementsAre(8));
+  EXPECT_THAT(branches_in(coverage), ElementsAre("7: 0[] 0[]"));
+}
+
+TEST(Coverage, ASyncIsNoBarrier) {
+  const results::Coverage coverage =
+      coverage_over(kernel_around("parallel b in 0..2 {\nif b == 7 { sync }\nif N == 7 { sync }\n}"));
+  EXPECT_THAT(branches_in(coverage), ElementsAre("5: 0[sync] 6[]", "6: 0[sync] 6[]"));
+}
+
 using CoverageOfACase = InFolder;
+
+TEST_F(CoverageOfACase, LeavesOutTheRunsThatTryHelp) {
+  const results::Case result =
+      run("launches 1\n" + kernel_around("wait(c[0] >= 1)\nsignal(c[0] @ (rank + 1) % ranks, add 1)"));
+  EXPECT_EQ(runs_by_line(result.coverage), (std::map<int, int64_t>{{4, 3}, {5, 3}, {6, 0}}));
+}
 
 TEST_F(CoverageOfACase, LeavesOutTheReferenceAndTheRunsThatExplainAFailure) {
   const std::string kernel = "kernel k(in x: f32[4], out y: f32[4]) {\n y[:] = x * ";

@@ -42,12 +42,14 @@ void Lowering::parallel(const Clause& clause) {
   const size_t outer_scope = scopes_.set_first_private(scopes_.depth());
   const ir::BufferId outer_buffer =
       std::exchange(emitter.first_private_buffer, static_cast<ir::BufferId>(emitter.program.buffers.size()));
-  agents.body = nested(clause.at, clause.body, [&] { bind_index(name, agents.index); }).block;
+  Branch body = nested(clause.at, clause.body, [&] { bind_index(name, agents.index); });
+  agents.body = std::move(body.block);
   emitter.first_private_buffer = outer_buffer;
   scopes_.set_first_private(outer_scope);
   activation_.exits = outer_exits;
   parallel_line_ = outer_line;
   emitter.emit(std::move(agents));
+  folding_.place_in_sides(body.folded, {}, emitter.current_block().back());
 }
 
 void Lowering::require_agent_may_assign(const Node& name, const Variable& variable) const {

@@ -43,7 +43,7 @@ Lowering::Branch Lowering::nested(Position at, const Clauses& list, const std::f
     if (prologue) prologue();
     result.falls_through = clauses(list);
   });
-  if (!result.block.empty()) folding_.attach(mark, result.block.back());
+  result.folded = folding_.place_at_start(mark, result.block);
   result.scope = scopes_.pop();
   for (const auto& entry : result.scope) activation_.expired[entry.first] = at;
   return result;
@@ -71,7 +71,9 @@ void Lowering::keep_common_names(Branch& then, Branch& otherwise) {
 bool Lowering::branch(const Clause& clause) {
   const ir::ExprId condition = truth(clause.parts[0]);
   if (const auto known = emitter.known(condition); known && clause.after.empty() && !is_explicit()) {
+    const size_t mark = folding_.mark();
     folding_.add_branch(clause, emitter.context.where, *known != 0);
+    folding_.place_at_end(mark, emitter.current_block());
     return clauses(*known != 0 ? clause.body : clause.otherwise);
   }
   store_assigned(clause.body);
@@ -83,6 +85,7 @@ bool Lowering::branch(const Clause& clause) {
                       .then = std::move(then.block),
                       .otherwise = std::move(otherwise.block),
                       .role = ir::If::Role::kBranch});
+  folding_.place_in_sides(then.folded, otherwise.folded, emitter.current_block().back());
   return then.falls_through || otherwise.falls_through;
 }
 
@@ -102,24 +105,32 @@ void Lowering::counted_loop(const Clause& clause) {
   loop.index = is_explicit() ? explicit_scalar(name) : emitter.new_scalar(name.text);
   store_assigned(clause.body);
   ++activation_.exits.loops;
-  loop.body = nested(clause.at, clause.body, [&] { bind_index(name, loop.index); }).block;
+  Branch body = nested(clause.at, clause.body, [&] { bind_index(name, loop.index); });
+  loop.body = std::move(body.block);
   --activation_.exits.loops;
   emitter.emit(std::move(loop));
+  folding_.place_in_sides(body.folded, {}, emitter.current_block().back());
 }
 
 void Lowering::while_loop(const Clause& clause) {
   store_assigned(clause.body);
   ir::While loop;
   ++activation_.exits.loops;
-  loop.body = nested(clause.at, clause.body, [&] {
-                loop.condition = truth(clause.parts[0]);
-                if (emitter.current_block().empty()) return;
-                // The condition takes statements, so each iteration starts with them.
-                emit_unless(loop.condition, ir::Jump{ir::Jump::Kind::kBreak}, ir::If::Role::kLoopTest);
-                loop.condition = emitter.constant(1);
-              }).block;
+  Folding::Notes of_condition;
+  Branch body = nested(clause.at, clause.body, [&] {
+    const size_t mark = folding_.mark();
+    loop.condition = truth(clause.parts[0]);
+    of_condition = folding_.place_at_start(mark, emitter.current_block());
+    if (emitter.current_block().empty()) return;
+    // The condition takes statements, so each iteration starts with them.
+    emit_unless(loop.condition, ir::Jump{ir::Jump::Kind::kBreak}, ir::If::Role::kLoopTest);
+    loop.condition = emitter.constant(1);
+  });
+  loop.body = std::move(body.block);
   --activation_.exits.loops;
   emitter.emit(std::move(loop));
+  folding_.place(of_condition, emitter.current_block().back());
+  folding_.place_in_sides(body.folded, {}, emitter.current_block().back());
 }
 
 void Lowering::emit_unless(ir::ExprId condition, const ir::Action& action, ir::If::Role role) {
@@ -172,12 +183,21 @@ Value Lowering::choose(Position at, ir::ExprId condition, const std::function<Va
   const auto first_own = static_cast<ir::BufferId>(emitter.program.buffers.size());
   ir::If branch{condition};
   std::vector<Path> paths{{&branch.then}, {&branch.otherwise}};
+  const size_t mark = folding_.mark();
   emitter.into(branch.then, [&] { paths[0].value = then(); });
+  const Folding::Notes in_then = folding_.place_at_start(mark, branch.then);
   emitter.into(branch.otherwise, [&] { paths[1].value = otherwise(); });
+  const Folding::Notes in_otherwise = folding_.place_at_start(mark, branch.otherwise);
+  const auto emit_branch = [&] {
+    emitter.emit(std::move(branch));
+    folding_.place_in_sides(in_then, in_otherwise, emitter.current_block().back());
+  };
   if (branch.then.empty() && branch.otherwise.empty() && is_scalar(emitter, paths[0].value) &&
       is_scalar(emitter, paths[1].value)) {
     const Scalar a = as_scalar(emitter, paths[0].value);
     const Scalar b = as_scalar(emitter, paths[1].value);
+    // A function that has left no statement still needs an If, to tell whether it was called.
+    if (!in_reference_ && (!in_then.empty() || !in_otherwise.empty())) emit_branch();
     return Scalar{emitter.select(condition, a.expr, b.expr), common_scalar_type(a.type, b.type)};
   }
   auto result = meet(emitter, "choice", paths);
@@ -185,7 +205,7 @@ Value Lowering::choose(Position at, ir::ExprId condition, const std::function<Va
     fail(at, "one side is {} and the other is {}", describe(emitter, paths[0].value),
          describe(emitter, paths[1].value));
   }
-  emitter.emit(std::move(branch));
+  emit_branch();
   for (const Path& path : paths) note_candidate(emitter, *result, path.value, first_own);
   return *result;
 }

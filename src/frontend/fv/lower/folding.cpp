@@ -2,13 +2,15 @@
 
 #include <utility>
 
+#include "ir/protocol_syncs.h"
+
 namespace flowverify::fv {
 namespace {
 
 ir::Protocol protocol_of_built_in(std::string_view name) {
   static constexpr std::pair<std::string_view, ir::Protocol> kBuiltIns[] = {
       {"signal", ir::kSignals}, {"wait", ir::kWaits},   {"wait_any", ir::kWaits},     {"poll", ir::kWaits},
-      {"put", ir::kPuts},       {"get", ir::kGets},     {"barrier", ir::kBarriers},   {"sync", ir::kBarriers},
+      {"put", ir::kPuts},       {"get", ir::kGets},     {"barrier", ir::kBarriers},   {"sync", ir::kSyncs},
       {"fence", ir::kFences},   {"quiet", ir::kFences}, {"memory_fence", ir::kFences}};
   for (const auto& [built_in, protocol] : kBuiltIns) {
     if (built_in == name) return protocol;
@@ -20,6 +22,20 @@ ir::Protocol protocol_of_built_in(std::string_view name) {
 ir::Protocol protocol_of_bare_name(const Clause& clause) {
   const bool is_bare = clause.kind == Clause::Kind::kEvaluate && clause.parts[0].kind == Node::Kind::kName;
   return is_bare ? protocol_of_built_in(clause.parts[0].text) : 0;
+}
+
+// For each statement, the next one of its block, or kNone.
+std::vector<ir::StatementId> next_statements(const ir::Program& program) {
+  std::vector<ir::StatementId> next(program.statements.size(), ir::kNone);
+  const auto link = [&](const ir::Block& block) {
+    for (size_t i = 1; i < block.size(); ++i) next[block[i - 1]] = block[i];
+  };
+  link(program.main);
+  for (const ir::Body& body : program.bodies) link(body.block);
+  for (const ir::Statement& statement : program.statements) {
+    for (const ir::Block* block : ir::blocks_in(statement)) link(*block);
+  }
+  return next;
 }
 
 }  // namespace
@@ -39,14 +55,42 @@ void Folding::add_branch(const Clause& clause, ir::Location where, bool conditio
   folded_.branches.push_back({where, ir::kNone, condition, side_of(clause.body), side_of(clause.otherwise)});
 }
 
-void Folding::attach(size_t mark, ir::StatementId statement) {
-  for (; loose_.size() > mark; loose_.pop_back()) {
-    const auto [is_branch, position] = loose_.back();
-    (is_branch ? folded_.branches[position].with : folded_.lines[position].with) = statement;
-  }
+Folding::Notes Folding::take(size_t mark) {
+  Notes notes(loose_.begin() + static_cast<std::ptrdiff_t>(mark), loose_.end());
+  loose_.resize(mark);
+  return notes;
 }
 
-ir::Folded Folding::finish() {
+void Folding::place_at_end(size_t mark, const ir::Block& block) {
+  if (!block.empty())
+    place(take(mark), ir::FoldedPoint{block.back(), ir::FoldedPoint::Kind::kAfter}.number());
+}
+
+Folding::Notes Folding::place_at_start(size_t mark, const ir::Block& block) {
+  if (!block.empty()) place(take(mark), block.front());
+  return take(mark);
+}
+
+void Folding::place(const Notes& notes, int32_t with) {
+  for (const auto [is_branch, position] : notes)
+    (is_branch ? folded_.branches[position].with : folded_.lines[position].with) = with;
+}
+
+void Folding::place_in_sides(const Notes& taken, const Notes& skipped, ir::StatementId owner) {
+  place(taken, ir::FoldedPoint{owner, ir::FoldedPoint::Kind::kTaken}.number());
+  place(skipped, ir::FoldedPoint{owner, ir::FoldedPoint::Kind::kSkipped}.number());
+}
+
+ir::Folded Folding::finish(const ir::Program& program) {
+  place_at_start(0, program.main);
+  const std::vector<ir::StatementId> next = next_statements(program);
+  const auto prefer_statement = [&](int32_t& with) {
+    const auto point = ir::FoldedPoint::numbered(with);
+    if (point && point->kind == ir::FoldedPoint::Kind::kAfter && next[point->statement] != ir::kNone)
+      with = next[point->statement];
+  };
+  for (ir::FoldedLine& line : folded_.lines) prefer_statement(line.with);
+  for (ir::FoldedBranch& branch : folded_.branches) prefer_statement(branch.with);
   std::set<const Function*> seen;
   leave_out(file_.kernel.body, seen);
   return std::move(folded_);

@@ -80,6 +80,7 @@ Value Lowering::inline_call(const Node& node, const Function& function) {
     scopes_.bind(function.formals[i].name, std::move(arguments[i]));
   const auto first_statement = static_cast<ir::StatementId>(emitter.program.statements.size());
   const auto first_buffer = static_cast<ir::BufferId>(emitter.program.buffers.size());
+  const size_t mark = folding_.mark();
   ir::Block body;
   bool falls_through = true;
   try {
@@ -91,6 +92,7 @@ Value Lowering::inline_call(const Node& node, const Function& function) {
     fail(error.at, "{} (in the call of '{}' on line {}{})", error.what(), function.name, node.at.line,
          other_file);
   }
+  folding_.place_at_end(mark, emitter.current_block());
   Value result = finish_call(function, std::move(body), falls_through, first_statement, first_buffer);
   scopes_.leave_function(outer);
   activation_ = std::move(caller);

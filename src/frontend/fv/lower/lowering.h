@@ -92,6 +92,7 @@ class Lowering {
     ir::Block block;
     Scopes::Scope scope;
     bool falls_through = true;
+    Folding::Notes folded;  // its source, if that has left no statement
   };
 
   // top_level.cpp
@@ -107,7 +108,7 @@ class Lowering {
 
   // statements.cpp; a bool says whether control can reach the end
   bool clauses(const Clauses& list);
-  void attach_folded(size_t mark, size_t position);
+  void note_line(const Clause& clause, ir::Location where);
   bool clause(const Clause& clause, bool is_spin);
   bool dispatch(const Clause& clause);
   void assign(const Node& target, const Node& source);

@@ -13,26 +13,19 @@
 namespace flowverify::fv {
 
 bool Lowering::clauses(const Clauses& list) {
-  const size_t mark = folding_.mark();
   for (size_t i = 0; i < list.size(); ++i) {
     const bool is_spin = i + 1 < list.size() && is_first_read_of_spin(list[i], list[i + 1]);
-    if (is_spin) folding_.add_line(list[i], {list[i].at.file, list[i].at.line});
+    if (is_spin) note_line(list[i], {list[i].at.file, list[i].at.line});
     if (is_spin) ++i;
-    const size_t first_new = emitter.current_block().size();
-    const bool falls_through = clause(list[i], is_spin);
-    attach_folded(mark, first_new);
-    if (!falls_through) return false;
+    if (!clause(list[i], is_spin)) return false;
   }
   return true;
 }
 
-// Source that has left no statement runs with the next one of its block, which is at `position` if it has
-// come. A `return` will not do, since the last one of a function is taken out again.
-void Lowering::attach_folded(size_t mark, size_t position) {
-  const ir::Block& block = emitter.current_block();
-  if (position >= block.size()) return;
-  const auto* jump = std::get_if<ir::Jump>(&emitter.program.statements[block[position]].action);
-  if (jump == nullptr || jump->kind != ir::Jump::Kind::kReturn) folding_.attach(mark, block[position]);
+void Lowering::note_line(const Clause& clause, ir::Location where) {
+  const size_t mark = folding_.mark();
+  folding_.add_line(clause, where);
+  folding_.place_at_end(mark, emitter.current_block());
 }
 
 bool Lowering::clause(const Clause& clause, bool is_spin) {
@@ -40,7 +33,7 @@ bool Lowering::clause(const Clause& clause, bool is_spin) {
   emitter.context.where = {.file = clause.at.file, .line = clause.at.line, .caller = activation_.caller};
   emitter.context.serial = emitter.new_serial();
   emitter.context.where.offset = clause.at.offset;
-  folding_.add_line(clause, emitter.context.where);
+  note_line(clause, emitter.context.where);
   const auto calls = [&](const Node& part) { return calls_function(part); };
   const bool outer_calls = std::exchange(clause_calls_, std::ranges::any_of(clause.parts, calls));
   const bool falls_through = located(clause.at, [&] {

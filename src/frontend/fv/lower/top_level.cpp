@@ -231,8 +231,7 @@ ir::Program Lowering::program(const Clauses& body) {
   written_.resize(emitter.program.arguments.size());
   clauses(body);
   drop_unused_results(emitter.program);
-  if (!emitter.program.main.empty()) folding_.attach(0, emitter.program.main.back());
-  if (!in_reference_) emitter.program.folded = folding_.finish();
+  if (!in_reference_) emitter.program.folded = folding_.finish(emitter.program);
   return std::move(emitter.program);
 }
 
