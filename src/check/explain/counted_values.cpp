@@ -36,12 +36,11 @@ Edit::Term growth_in_loop(const Describer& describer, EventRef event, int64_t st
     const auto* loop = std::get_if<ir::For>(&statement.action);
     if (loop == nullptr) continue;
     const std::optional<int64_t> begin = program.exprs.constant_value(loop->begin);
-    const std::optional<int64_t> offset = begin ? ir::apply(ir::ExprKind::kMul, *begin, -step) : std::nullopt;
     const bool counts_up = loop->step == ir::kNone || program.exprs.constant_value(loop->step) == 1;
-    if (!offset || *offset == INT64_MIN || !counts_up ||
-        statement.where.caller != describer.where(event).caller)
-      break;
-    return {.per_iteration = step, .constant = *offset, .loop = scope->statement};
+    if (!begin || !counts_up || statement.where.caller != describer.where(event).caller) break;
+    const int64_t offset = ir::apply(ir::ExprKind::kMul, *begin, -step).value_or(INT64_MIN);
+    if (offset == INT64_MIN) break;
+    return {.per_iteration = step, .constant = offset, .loop = scope->statement};
   }
   return {};
 }
