@@ -504,6 +504,103 @@ TEST(DeadlockMessage, DoesNotCallASignalStrayWhoseWaitLiesAhead) {
   EXPECT_THAT(text, testing::Not(testing::HasSubstr("goes to")));
 }
 
+TEST(DeadlockMessage, DoesNotBlameSignalsThatSoundKernelsLeaveOver) {
+  for (const char* body : {
+           R"(
+    counter ready; counter credit
+    signal(ready @ (rank + 1) % ranks, add 1)
+    signal(credit @ (rank - 1) % ranks, add 1)
+    if launch > 0 { wait(credit >= launch) }
+    wait(ready >= 2))",
+           R"(
+    counter flag[ranks]
+    for p in 0..ranks - rank % 2 { signal(flag[rank] @ ranks - 1 - p, add 1) }
+    for p in 0..ranks { if p != rank { wait(flag[p] >= 1) } })",
+           R"(
+    counter flag[ranks]
+    signal(flag[rank] @ all, add 1)
+    wait(flag[(rank + 1) % ranks] >= 2))",
+           R"(
+    counter free[2]
+    signal(free[(launch + 1) % 2] @ (rank - 1) % ranks, add 1)
+    wait(free[launch % 2] >= launch / 2 + 1))"}) {
+    EXPECT_THAT(report(3, body), testing::AllOf(testing::HasSubstr("and the rest is never sent"),
+                                                testing::Not(testing::ContainsRegex(" go(es)? to "))));
+  }
+}
+
+TEST(DeadlockMessage, DoesNotBlameCreditForAFarLaunch) {
+  EXPECT_THAT(report(2, R"(
+    counter free[8]
+    signal(free[(launch + 7) % 8] @ 1 - rank, add 1)
+    wait(free[launch % 8] >= launch / 8 + 1))"),
+              testing::AllOf(testing::HasSubstr("and the rest is never sent"),
+                             testing::HasSubstr("goes to free[7], which no wait has asked for")));
+}
+
+TEST(DeadlockMessage, ListsTheRanksWhoseSignalsAreEquallySuspect) {
+  const auto ring = [](const std::string& peer_of_1, const std::string& value) {
+    return report(3, "counter c\nsignal(c @ (rank + 1) % ranks * (rank != 1) + " + peer_of_1 +
+                         " * (rank == 1), add 1)\nwait(c >= " + value + ")");
+  };
+  const auto lists = [](const std::string& note) {
+    return testing::AllOf(testing::HasSubstr(note), testing::Not(testing::HasSubstr("instead")));
+  };
+  EXPECT_THAT(ring("0", "1"),
+              lists("signals from ranks 1, 2 go to c on rank 0, which gets to 2 though no wait asks"));
+  EXPECT_THAT(ring("1", "1"), lists("signals from ranks 0, 1 go to c on rank 1"));
+  EXPECT_THAT(ring("0", "launch + 1"), lists("though no wait of this launch asks for more than 1"));
+}
+
+TEST(DeadlockMessage, NamesAStraySignalWithinOneRank) {
+  EXPECT_THAT(report(2, R"(
+    counter done[2]
+    signal(done[1] @ rank, add 1)
+    wait(done[0] >= 1))"),
+              testing::HasSubstr("rank 0's signal on line 3 goes to done[1] instead"));
+}
+
+TEST(RaceMessage, OffersNoBarrierThatOtherDataWouldSkip) {
+  const auto around = [](const std::string& before, const std::string& after) {
+    return report(3, "window w: f32[4] = 0; window x: f32[4] = 0\n" + before +
+                         "\nput(x, w @ (rank + 1) % ranks)\nt = w * 1\n" + after);
+  };
+  const auto offers = testing::HasSubstr("put a `barrier`");
+  const auto refrains = testing::AllOf(testing::HasSubstr("race:"), testing::Not(offers));
+  EXPECT_THAT(around("if x[0] > 0.9 { return }", ""), refrains);
+  EXPECT_THAT(around("for i in 0..2 { if x[i] > 0.9 { break }; if i == 5 { return } }", ""), refrains);
+  EXPECT_THAT(around("for i in 0..1 {\nif x[0] > 0.9 { continue }", "}"), refrains);
+  EXPECT_THAT(around("for i in 0..2 {", "barrier\nif x[0] > 0.9 { break }\n}"), refrains);
+  EXPECT_THAT(around("for i in 0..2 { if x[i] > 0.9 { break } }", ""), offers);
+  EXPECT_THAT(around("for i in 0..2 {", "barrier\nif x[0] > 0.9 { continue }\n}"), offers);
+  EXPECT_THAT(around("if rank > 7 { return }", ""), offers);
+  EXPECT_THAT(around("", "if x[0] > 0.9 { return }"), offers);
+}
+
+TEST(RaceMessage, DoesNotMoveASignalWhereOtherDataWouldSkipIt) {
+  const auto with = [](const std::string& test) {
+    return report(
+        2, "window w: f32[4] = 0; window x: f32[4] = 0; counter c\nsignal(c @ 1 - rank, add 1)\nif " + test +
+               " { return }\nput(x, w @ 1 - rank)\nwait(c >= 1)\nt = w * 1");
+  };
+  EXPECT_THAT(with("rank > 7"), testing::HasSubstr("move the signal on line 2 below"));
+  EXPECT_THAT(with("x[0] > 0.9"),
+              testing::AllOf(testing::HasSubstr("race:"), testing::Not(testing::HasSubstr("help:"))));
+}
+
+TEST(RaceMessage, SaysWhichStatementOfALineItMeans) {
+  const auto with = [](const std::string& lines) {
+    return report(2,
+                  "window w: f32[4] = 0; window x: f32[4] = 0; counter c; counter d\np = 1 - rank\n" + lines);
+  };
+  EXPECT_THAT(
+      with("signal(d @ p, add 1); async put(x, w @ p); signal(c @ p, add 1)\nwait(c >= 1)\nt = w * 1"),
+      testing::HasSubstr("put a `fence` before the second signal on line 3"));
+  EXPECT_THAT(with("signal(c @ p, add 1); put(x, w @ p); signal(d @ p, add 1)\nwait(c >= 1)\nt = w * 1"),
+              testing::HasSubstr("move the first signal on line 3 below the put on line 3"));
+  EXPECT_THAT(with("put(x, w @ p); t = w * 1"), testing::HasSubstr("before the second statement on line 3"));
+}
+
 TEST(DeadlockMessage, DoesNotOfferToSignalBeforeTheDataIsSent) {
   const std::string text = report(2, R"(
     window w: f32[4] = 0; counter c

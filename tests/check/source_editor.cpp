@@ -19,7 +19,7 @@ class SourceEditor {
   }
 
   std::string apply(const std::string& edit) {
-    static const std::string kPlace = R"((?:the \S+ on )?line (\d+))";
+    static const std::string kPlace = R"((?:the (?:\S+|first statement) on )?line (\d+))";
     static const std::regex kInsert(R"(put a `(\w+)` (before|after) )" + kPlace);
     static const std::regex kMove("move " + kPlace + " (above|below) " + kPlace);
     static const std::regex kDepend("make " + kPlace + " depend on " + kPlace);

@@ -245,12 +245,17 @@ class DeadlockMessage {
   void tell_stray_signal(const Stall& stall) {
     const StraySignal& stray = *stall.stray;
     const EventRef signal = stray.signal->ref();
+    const std::string surplus =
+        stray.asked > 0 ? fmt::format("which gets to {} though no wait {}asks for more than {}", stray.level,
+                                      stray.is_asked_later ? "of this launch " : "", stray.asked)
+        : stray.is_sure ? "for which nothing waits"
+                        : "which no wait has asked for";
+    if (stray.senders.size() > 1) {
+      return note(fmt::format("signals from {} go to {}, {}", describe_ranks(stray.senders), target_of(stray),
+                              surplus));
+    }
     cite(describer_.site(signal));
-    note(fmt::format("{} goes to {}, {}", describer_.whose(signal), target_of(stray),
-                     stray.asked > 0 ? fmt::format("which gets to {} though no wait asks for more than {}",
-                                                   stray.level, stray.asked)
-                     : stray.is_sure ? "for which nothing waits"
-                                     : "which no wait has asked for"));
+    note(fmt::format("{} goes to {}, {}", describer_.whose(signal), target_of(stray), surplus));
     if (!stall.is_for_stray) return void(picture_.step(signal));
     picture_.blame(picture_.step(signal));
     picture_.link(signal, stall.wait->ref(), Diagram::Link::kMissing);

@@ -1,8 +1,8 @@
 #include "check/explain/stray_signals.h"
 
 #include <algorithm>
-#include <set>
 
+#include "base/sorted.h"
 #include "check/explain/partial_evaluator.h"
 #include "ir/alias_families.h"
 
@@ -16,16 +16,17 @@ constexpr int64_t kAnyValue = INT64_MAX;
 
 }  // namespace
 
-// Goes through one launch of one rank's program, run or not, and notes what its waits ask for.
+// Goes through one launch of one rank's program, run or not, and notes what its waits ask for. With no
+// launch given, it notes what they may ask for in any.
 class StraySignals::Search {
  public:
-  Search(const StraySignals& strays, const trace::Trace& trace, int64_t launch, Demands& demands)
+  Search(const StraySignals& strays, const trace::Trace& trace, Known launch, Demands& demands)
       : strays_(strays),
         program_(strays.describer_.program()),
         value_(strays.outline_, trace, ir::kNone),
         rank_(trace.rank),
         demands_(demands) {
-    value_.set_launch(launch);
+    if (launch) value_.set_launch(*launch);
   }
 
   void visit(const ir::Block& block, bool may_spin) {
@@ -103,27 +104,36 @@ StraySignals::StraySignals(const Describer& describer, const Counters& counters)
     : describer_(describer),
       counters_(counters),
       outline_(describer.program()),
-      families_(ir::alias_families(describer.program())) {}
+      families_(ir::alias_families(describer.program())) {
+  for (const Counter& counter : counters) {
+    const auto is_remote = [&](const Use& use) { return use.changes() && use.rank != counter.memory.owner; };
+    if (std::ranges::any_of(counter.uses, is_remote) || std::ranges::any_of(counter.unfinished, is_remote))
+      remote_.insert(counter.memory.buffer);
+  }
+}
 
 const std::vector<StraySignal>& StraySignals::surpluses_of(int64_t launch) {
   const auto [known, is_new] = surpluses_.try_emplace(launch);
   if (!is_new) return known->second;
   Demands demands;
+  Demands later;
   for (const trace::Trace& trace : describer_.graph().traces()) {
     // The trace has all the waits of a rank that has come to the end of that launch.
     const bool has_more = std::ranges::any_of(
         trace.stops, [&](const trace::Stop& stop) { return trace::launch_of(trace, stop.scope) <= launch; });
     if (has_more) Search(*this, trace, launch, demands).visit(describer_.program().main, false);
+    for (const Known other : {Known(launch + 1), Known()})
+      Search(*this, trace, other, later).visit(describer_.program().main, false);
   }
   for (const Counter& counter : counters_) {
     if (known->second.size() == kMostSurpluses) break;
-    if (const auto surplus = surplus_of(counter, launch, demands)) known->second.push_back(*surplus);
+    if (const auto surplus = surplus_of(counter, launch, demands, later)) known->second.push_back(*surplus);
   }
   return known->second;
 }
 
 std::optional<StraySignal> StraySignals::surplus_of(const Counter& counter, int64_t launch,
-                                                    const Demands& demands) const {
+                                                    const Demands& demands, const Demands& later) const {
   if (counter.memory.buffer == trace::kBarrierBuffer) return std::nullopt;
   StraySignal surplus{.counter = &counter, .level = counter.initial};
   bool is_signalled = false;
@@ -145,33 +155,61 @@ std::optional<StraySignal> StraySignals::surplus_of(const Counter& counter, int6
   const int64_t family = families_[counter.memory.buffer];
   const int64_t owner = counter.memory.owner;
   const int64_t index = trace::offset_of_word(counter.index);
-  const auto demand = [&](const Target& target) { return demands.contains(target) ? demands.at(target) : 0; };
-  surplus.asked = std::max(surplus.asked, demand({family, owner, index}));
+  const auto demand = [](const Demands& of, const Target& target) {
+    return of.contains(target) ? of.at(target) : 0;
+  };
+  const auto may_ask = [&](const Demands& of) {
+    return std::max({demand(of, {family, owner, ir::kNone}), demand(of, {family, ir::kNone, index}),
+                     demand(of, {family, ir::kNone, ir::kNone}),
+                     demand(of, {ir::kNone, ir::kNone, ir::kNone})}) > 0;
+  };
+  surplus.asked = std::max(surplus.asked, demand(demands, {family, owner, index}));
   if (!is_signalled || surplus.level <= std::max(surplus.asked, counter.initial)) return std::nullopt;
-  surplus.is_sure =
-      std::max({demand({family, owner, ir::kNone}), demand({family, ir::kNone, index}),
-                demand({family, ir::kNone, ir::kNone}), demand({ir::kNone, ir::kNone, ir::kNone})}) == 0;
+  surplus.is_asked_later = demand(later, {family, owner, index}) >= surplus.level;
+  if (surplus.is_asked_later && surplus.asked == 0) return std::nullopt;  // it is credit for a later launch
+  const bool is_in_doubt = may_ask(demands) || may_ask(later);
+  if (is_in_doubt && surplus.asked > 0) return std::nullopt;
+  surplus.is_sure = !is_in_doubt && !surplus.is_asked_later;
   return surplus;
 }
 
-// That is one from a rank that has not signalled the right counter, from the wait's own iteration, and late.
-const Use* StraySignals::likeliest_signal(const Counter& astray, const Counter& counter,
-                                          const Use& wait) const {
+// Sound kernels send signals that nothing needs: some copies of an `@ all`, and a rank's own in a loop over
+// its peers. A rank's signal to itself is a suspect only where no other rank takes part.
+bool StraySignals::may_be_spare(const Use& signal, const Counter& astray, const Counter& counter) const {
+  const ir::Action& action = describer_.program().statements[describer_.statement(signal.ref())].action;
+  if (const auto* sent = std::get_if<ir::Signal>(&action); sent != nullptr && sent->peer == ir::kNone)
+    return true;
+  return signal.rank == astray.memory.owner &&
+         (signal.rank != counter.memory.owner || remote_.contains(counter.memory.buffer) ||
+          remote_.contains(astray.memory.buffer));
+}
+
+// The likeliest is from a rank that has not signalled the right counter, from the wait's own iteration, and
+// late. One that may be spare is never chosen, but it is a rival, since the surplus may be its doing.
+void StraySignals::choose_signal(StraySignal& stray, const Counter& counter, const Use& wait) const {
   const int64_t launch = describer_.launch_of(wait.ref());
+  const auto is_sent = [&](const Use& use) {
+    return use.changes() && describer_.launch_of(use.ref()) == launch;
+  };
   std::set<int32_t> heard;
   for (const Use& use : counter.uses) {
-    if (use.changes() && describer_.launch_of(use.ref()) == launch) heard.insert(use.rank);
+    if (is_sent(use)) heard.insert(use.rank);
   }
   const auto likelihood = [&](const Use& use) {
     return std::pair(!heard.contains(use.rank),
                      std::is_eq(describer_.compare_iterations(use.ref(), wait.ref())));
   };
-  const Use* best = nullptr;
-  for (const Use& use : astray.uses) {
-    if (!use.changes() || describer_.launch_of(use.ref()) != launch) continue;
-    if (best == nullptr || likelihood(use) >= likelihood(*best)) best = &use;
+  for (const Use& use : stray.counter->uses) {
+    if (!is_sent(use) || may_be_spare(use, *stray.counter, counter)) continue;
+    if (stray.signal == nullptr || likelihood(use) >= likelihood(*stray.signal)) stray.signal = &use;
   }
-  return best;
+  if (stray.signal == nullptr) return;
+  for (const Use& use : stray.counter->uses) {
+    if (!is_sent(use) || (heard.contains(use.rank) && !heard.contains(stray.signal->rank))) continue;
+    stray.senders.push_back(use.rank);
+    stray.has_rival |= use.rank != stray.signal->rank || may_be_spare(use, *stray.counter, counter);
+  }
+  sort_without_repeats(stray.senders);
 }
 
 std::optional<StraySignal> StraySignals::meant_for(const Counter& counter, const Use& wait) {
@@ -187,10 +225,15 @@ std::optional<StraySignal> StraySignals::meant_for(const Counter& counter, const
     stray.other_index = trace::offset_of_word(stray.counter->index) != trace::offset_of_word(counter.index);
     stray.other_rank = memory.owner != counter.memory.owner;
     if (stray.differences() == 0 || (stray.other_array && stray.other_rank)) continue;
-    if (!stray.is_sure && (stray.other_array || stray.asked > 0)) continue;
-    if (!best || innocence(stray) < innocence(*best)) best = stray;
+    if ((!stray.is_sure && stray.other_array) || (best && innocence(*best) < innocence(stray))) continue;
+    choose_signal(stray, counter, wait);
+    if (stray.signal == nullptr) continue;
+    if (!best || innocence(stray) < innocence(*best)) {
+      best = std::move(stray);
+    } else if (describer_.where(stray.signal->ref()).line != describer_.where(best->signal->ref()).line) {
+      best->has_rival = true;
+    }
   }
-  if (best) best->signal = likeliest_signal(*best->counter, counter, wait);
   return best;
 }
 

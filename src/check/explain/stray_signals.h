@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <tuple>
 #include <vector>
 
@@ -17,11 +18,15 @@ namespace flowverify::check {
 struct StraySignal {
   const Counter* counter = nullptr;  // where it went
   const Use* signal = nullptr;
-  int64_t level = 0;  // of that counter, by the end of the stuck wait's launch
-  int64_t asked = 0;  // the most that a wait asks of that counter, or 0 if none does
-  // False if code that has not run has a wait whose counter or value only a run could tell.
+  std::vector<int32_t> senders;  // the ranks whose signals to that counter are as suspect, with its own
+  int64_t level = 0;             // of that counter, by the end of the stuck wait's launch
+  int64_t asked = 0;             // the most that a wait asks of that counter, or 0 if none does
+  // False if code that has not run has a wait whose counter or value only a run could tell, or if a later
+  // launch may use up the surplus.
   bool is_sure = true;
-  bool other_array = false;  // these three say how that counter differs from the stuck wait's
+  bool is_asked_later = false;  // a later launch may wait for `level` on that very counter
+  bool has_rival = false;       // another signal is as likely to be the one that went astray
+  bool other_array = false;     // these three say how that counter differs from the stuck wait's
   bool other_index = false;
   bool other_rank = false;
 
@@ -43,13 +48,16 @@ class StraySignals {
   using Demands = std::map<Target, int64_t>;
 
   const std::vector<StraySignal>& surpluses_of(int64_t launch);
-  std::optional<StraySignal> surplus_of(const Counter& counter, int64_t launch, const Demands& demands) const;
-  const Use* likeliest_signal(const Counter& astray, const Counter& counter, const Use& wait) const;
+  std::optional<StraySignal> surplus_of(const Counter& counter, int64_t launch, const Demands& demands,
+                                        const Demands& later) const;
+  bool may_be_spare(const Use& signal, const Counter& astray, const Counter& counter) const;
+  void choose_signal(StraySignal& stray, const Counter& counter, const Use& wait) const;
 
   const Describer& describer_;
   const Counters& counters_;
   Outline outline_;
   std::vector<ir::BufferId> families_;                     // by buffer
+  std::set<ir::BufferId> remote_;                          // the arrays in which some rank signals another
   std::map<int64_t, std::vector<StraySignal>> surpluses_;  // by launch, with no `signal` yet
 };
 

@@ -2,22 +2,51 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <set>
+
 #include "check/explain/describer.h"
 
 namespace flowverify::check {
 namespace {
 
-// "the put on line 4". A statement that only computes is known by its line alone.
+// It is empty for a statement that only computes.
+std::string_view noun_in_help(const ir::Program& program, const ir::Action& action) {
+  if (std::holds_alternative<ir::For>(action) || std::holds_alternative<ir::While>(action)) return "loop";
+  if (std::holds_alternative<ir::If>(action)) return "branch";
+  if (std::holds_alternative<ir::Sync>(action)) return "sync";
+  if (std::holds_alternative<ir::Call>(action)) return "call";
+  if (std::holds_alternative<ir::Parallel>(action) && program.language.has_sync) return "`parallel`";
+  return noun_of(action);
+}
+
+std::string ordinal_in_help(size_t number) {
+  constexpr std::array kWords{"first", "second",  "third",  "fourth", "fifth",
+                              "sixth", "seventh", "eighth", "ninth"};
+  if (number <= kWords.size()) return kWords[number - 1];
+  constexpr std::array kEndings{"th", "st", "nd", "rd"};
+  const bool is_regular = number / 10 % 10 == 1 || number % 10 >= kEndings.size();
+  return fmt::format("{}{}", number, kEndings[is_regular ? 0 : number % 10]);
+}
+
+// "the put on line 4", or "the second put on line 4" if the line has several. A statement that only computes
+// is known by its line alone, or else by its place among the line's simple statements.
 std::string name_in_help(const ir::Program& program, ir::StatementId id) {
-  const ir::Action& action = program.statements[id].action;
-  const std::string line = name_of_line(program, program.statements[id].where);
-  std::string_view noun = noun_of(action);
-  if (std::holds_alternative<ir::For>(action) || std::holds_alternative<ir::While>(action)) noun = "loop";
-  if (std::holds_alternative<ir::If>(action)) noun = "branch";
-  if (std::holds_alternative<ir::Sync>(action)) noun = "sync";
-  if (std::holds_alternative<ir::Call>(action)) noun = "call";
-  if (std::holds_alternative<ir::Parallel>(action) && program.language.has_sync) noun = "`parallel`";
-  return noun.empty() ? line : fmt::format("the {} on {}", noun, line);
+  const ir::Location where = program.statements[id].where;
+  const std::string line = name_of_line(program, where);
+  const std::string_view noun = noun_in_help(program, program.statements[id].action);
+  std::set<int32_t> offsets{where.offset};
+  for (const ir::Statement& other : program.statements) {
+    if (other.where.line != where.line || other.where.file != where.file) continue;
+    const auto* branch = std::get_if<ir::If>(&other.action);
+    if (branch != nullptr && branch->role != ir::If::Role::kBranch) continue;
+    if (noun.empty() && !ir::blocks_in(other).empty()) continue;
+    if (noun.empty() || noun_in_help(program, other.action) == noun) offsets.insert(other.where.offset);
+  }
+  if (offsets.size() == 1) return noun.empty() ? line : fmt::format("the {} on {}", noun, line);
+  const auto earlier = static_cast<size_t>(std::distance(offsets.begin(), offsets.find(where.offset)));
+  return fmt::format("the {} {} on {}", ordinal_in_help(earlier + 1), noun.empty() ? "statement" : noun,
+                     line);
 }
 
 std::string name_in_help(const ir::Language& language, Edit::Inserted inserted) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "base/limits.h"
 #include "check/help/source_lines.h"
@@ -103,25 +104,77 @@ class Placer {
            (definition == ir::kNone || reads_data(definition, known, depth + 1));
   }
 
-  // A trial has one input. Under a test of data, all could come to a meeting in the trial and only some with
-  // another input.
-  bool can_meet_at(ir::StatementId anchor, Edit::Inserted meeting) const {
-    std::vector<ir::StatementId> around = outline_.path_to(anchor);
-    around.pop_back();
+  bool tests_data(ir::StatementId id) const {
     std::set<int64_t> known;
+    for (const ir::StatementId around : outline_.path_to(id)) {
+      if (const auto* loop = std::get_if<ir::For>(&at(around).action)) known.insert(loop->index);
+      if (const auto* agents = std::get_if<ir::Parallel>(&at(around).action)) known.insert(agents->index);
+    }
+    bool reads = is_any_of<ir::While>(at(id));
+    ir::for_each_expr(at(id).action, [&](ir::ExprId expr) { reads |= reads_data(expr, known); });
+    return reads;
+  }
+
+  // The jumps that leave some code, as a bit for each kind.
+  struct Exits {
+    static constexpr unsigned kContinue = 1U << static_cast<unsigned>(ir::Jump::Kind::kContinue);
+    static constexpr unsigned kReturn = 1U << static_cast<unsigned>(ir::Jump::Kind::kReturn);
+    unsigned all = 0;
+    unsigned steered = 0;  // those that data may decide on
+  };
+
+  Exits exits_inside(ir::StatementId id) const {
+    Exits exits;
+    for (const ir::Block* block : ir::blocks_in(at(id))) {
+      for (const ir::StatementId inner : *block) {
+        const Exits more = exits_of(inner);
+        exits.all |= more.all;
+        exits.steered |= more.steered;
+      }
+    }
+    // One jump that data steers can skip any other.
+    if (exits.all != 0 && (exits.steered != 0 || tests_data(id))) exits.steered = exits.all;
+    return exits;
+  }
+
+  Exits exits_of(ir::StatementId id) const {
+    if (const auto* jump = std::get_if<ir::Jump>(&at(id).action))
+      return {.all = 1U << static_cast<unsigned>(jump->kind)};
+    const Exits exits = exits_inside(id);
+    if (is_any_of<ir::If>(at(id))) return exits;
+    return {.all = exits.all & Exits::kReturn, .steered = exits.steered & Exits::kReturn};
+  }
+
+  bool may_leave_on_data(const ir::Block& block, size_t begin, size_t end) const {
+    return std::ranges::any_of(std::span(block).subspan(begin, end - begin),
+                               [&](ir::StatementId id) { return exits_of(id).steered != 0; });
+  }
+
+  // A trial has one input. Under a test of data, or past a jump that is under one, all could come to a
+  // meeting in the trial and only some with another input.
+  bool can_meet_at(ir::StatementId anchor, const Edit& meeting) const {
     bool is_in_agent = false;
     bool is_steered = false;
-    for (const ir::StatementId id : around) {
-      ir::for_each_expr(at(id).action, [&](ir::ExprId expr) { is_steered |= reads_data(expr, known); });
-      is_steered |= is_any_of<ir::While>(at(id));
-      if (const auto* loop = std::get_if<ir::For>(&at(id).action)) known.insert(loop->index);
-      if (const auto* agents = std::get_if<ir::Parallel>(&at(id).action)) {
-        known.insert(agents->index);
+    for (const ir::StatementId id : outline_.path_to(anchor)) {
+      const bool is_passed = id == anchor && meeting.side == Edit::Side::kAfter;
+      is_steered |= may_leave_on_data(*outline_[id].block, 0, outline_[id].position + (is_passed ? 1 : 0));
+      if (id == anchor) break;
+      is_steered |= tests_data(id);
+      // A jump further down in a loop can end it before the next meeting.
+      if (is_any_of<ir::For>(at(id))) is_steered |= (exits_inside(id).steered & ~Exits::kContinue) != 0;
+      if (is_any_of<ir::Parallel>(at(id))) {
         is_in_agent = true;
         is_steered = false;
       }
     }
-    return !is_steered && is_in_agent == (meeting == Edit::Inserted::kSync);
+    return !is_steered && is_in_agent == (meeting.inserted == Edit::Inserted::kSync);
+  }
+
+  // A line of a function is edited for all its calls.
+  bool can_always_meet(const Edit& meeting) const {
+    if (!is_as_written(program_)) return can_meet_at(meeting.anchor, meeting);
+    return std::ranges::all_of(copies_of(outline_, meeting.anchor),
+                               [&](ir::StatementId copy) { return can_meet_at(copy, meeting); });
   }
 
   std::vector<Edit> insertions(Edit edit) const {
@@ -132,7 +185,7 @@ class Placer {
     for (; is_the_authors(edit.anchor); edit.anchor = outline_[edit.anchor].parent) {
       edit.anchor = whole_of(edit.anchor);
       if (!is_the_authors(edit.anchor) || chooses_kernel(edit.anchor)) break;
-      if (!is_meeting || can_meet_at(edit.anchor, edit.inserted)) edits.push_back(edit);
+      if (!is_meeting || can_always_meet(edit)) edits.push_back(edit);
       if (!is_meeting) break;
     }
     return edits;
@@ -167,6 +220,11 @@ class Placer {
     if (!leaves_branch && !lift_to_one_block(edit.subject, edit.anchor)) return {};
     const bool goes_down = outline_[edit.subject].position < outline_[edit.anchor].position;
     if (!leaves_branch && goes_down != (edit.side == Edit::Side::kAfter)) return {};
+    // Below a jump that data steers, another input would skip it.
+    if (!leaves_branch && goes_down &&
+        may_leave_on_data(*outline_[edit.anchor].block, outline_[edit.subject].position,
+                          outline_[edit.anchor].position + 1))
+      return {};
     if (at(edit.subject).where.caller != at(edit.anchor).where.caller || !only_synchronises(edit.subject))
       return {};
     return {edit};

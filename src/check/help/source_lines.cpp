@@ -43,7 +43,8 @@ std::vector<ir::StatementId> copies_of(const Outline& outline, ir::StatementId s
     const ir::Statement& other = program.statements[id];
     if (outline[id].block != nullptr && other.where.line == original.where.line &&
         other.where.file == original.where.file && other.action.index() == original.action.index() &&
-        (!is_as_written(program) || position_on_line(outline, id) == position))
+        (!is_as_written(program) ||
+         (other.where.offset == original.where.offset && position_on_line(outline, id) == position)))
       copies.push_back(id);
   }
   return copies;
@@ -53,8 +54,10 @@ std::span<const ir::StatementId> source_statement_of(const Outline& outline, ir:
   const ir::Program& program = outline.program();
   const std::span<const ir::StatementId> block = *outline[statement].block;
   const auto belongs = [&](ir::StatementId id) {
-    return is_one_place(program.statements[id].where, program.statements[statement].where) &&
-           (!is_as_written(program) || is_part_of_expression(program.statements[id]));
+    const ir::Statement& other = program.statements[id];
+    const ir::Location where = program.statements[statement].where;
+    return is_one_place(other.where, where) &&
+           (!is_as_written(program) || (other.where.offset == where.offset && is_part_of_expression(other)));
   };
   size_t first = outline[statement].position;
   size_t end = first + 1;

@@ -215,8 +215,8 @@ class Stalls {
                (stall.counter->is_plain ? level >= stall.wait->value : stall.wait->satisfied_by(level))) {
       stall.pending = pending;
       stall.behind = holders_[pending->rank][pending->source->event];
-    } else if (skipped || ahead ? is_near_miss && !(skipped && skipped->steered_by_data)
-                                : stray && stray->is_sure) {
+    } else if (stray && !stray->has_rival &&
+               (skipped || ahead ? is_near_miss && !(skipped && skipped->steered_by_data) : stray->is_sure)) {
       stall.is_for_stray = true;
     } else if (skipped && (!ahead || skipped->steered_by_data)) {
       stall.unsent = skipped;
