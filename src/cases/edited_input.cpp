@@ -78,7 +78,9 @@ void prefer_in_turn(int64_t direction, const Wheel& wheel, const InputDomain& do
     if (domain.whole) {
       row[turn] = static_cast<double>(choice);
     } else {
-      row[choice] = domain.high - step * static_cast<double>(turn);
+      // What was drawn still tells the rows apart.
+      const double drawn = std::clamp((row[choice] - domain.low) / (domain.high - domain.low), 0.0, 1.0);
+      row[choice] = domain.high - step * (static_cast<double>(turn) + drawn / 2);
     }
   }
 }

@@ -121,6 +121,13 @@ TEST_F(Search, AnInputThatNeverEndsIsUnchecked) {
   EXPECT_EQ(result.exploration.trigger, "all tokens go to expert 0");
 }
 
+TEST_F(Search, ASizeThatNeverEndsIsUnchecked) {
+  const results::Case result =
+      run(counting("while T > 5 { y[:] = 1 }", "param T = 4 in 1..9"), "explore = 3", {.max_steps = 2000}, 2);
+  EXPECT_EQ(result.verdict, Verdict::kUnchecked);
+  EXPECT_EQ(result.exploration.trigger, "T = 6");
+}
+
 TEST_F(Search, ASizeThatIsRefusedIsUnchecked) {
   const results::Case result =
       run(counting("z = zeros(f32[T]).reshape(2, T / 2)", "param T = 4 in 4..6"), "explore = 9");
@@ -167,6 +174,47 @@ TEST_F(Search, DropsAnotherWayOfBreakingTies) {
   const results::Case result = run(kLastOfTies);
   EXPECT_EQ(result.verdict, Verdict::kPass) << result.exploration.trigger;
   EXPECT_GT(result.exploration.dropped, 0);
+}
+
+TEST_F(Search, DropsTiesBehindASigmoid) {
+  const results::Case result = run(R"(kernel k(in x: f32[24], out y: i32[1]) {
+  scores = sigmoid(x)
+  best = 0
+  for i in 0..24 { if scores[i] >= scores[best] { best = i } }
+  y[0] = best
+}
+reference { y[0] = argmax(sigmoid(x), axis=0) })",
+                                   "explore = 30");
+  EXPECT_EQ(result.verdict, Verdict::kPass) << result.exploration.trigger;
+  EXPECT_GT(result.exploration.dropped, 0);
+}
+
+TEST_F(Search, ASizeAloneIsHeldToTheUsualTolerance) {
+  const results::Case result = run(R"(param N = 100 in 1..4097
+input x: uniform(1, 2)
+kernel k(in x: f32[N], out y: f32[1]) { y[:] = sum(x[:N - 1 if N > 3000 else N]) }
+reference { y[:] = sum(x) })",
+                                   "explore = 5", {}, 1);
+  EXPECT_EQ(result.exploration.trigger, "N = 3001");
+}
+
+TEST_F(Search, AHangCountsThoughAGoldenIsInfinite) {
+  const std::string kernel = counting("y[:] = 1 / f32(n)\n if n == 0 { wait(c >= 1) }", "param T = 200");
+  const results::Case result =
+      run(replaced(kernel, "reference { y[:] = 1 }",
+                   "reference { y[:] = 1 / f32(sum(i32(argmax(logits, axis=1) == 0))) }"));
+  EXPECT_THAT(kinds_in(result.stages.at(0)), ElementsAre("deadlock"));
+}
+
+TEST_F(Search, ReachesALargeValueThatCostsNothing) {
+  EXPECT_EQ(run(counting("if EPOCH >= 65536 { wait(c >= 1) }", "param T = 4\nparam EPOCH = 0 in 0..70000"))
+                .exploration.trigger,
+            "EPOCH = 65536");
+}
+
+TEST_F(Search, SpeaksOfExpertsOnlyWhereTheInputIsTheScores) {
+  EXPECT_THAT(run(replaced(counting("assert n < 30"), "topk(logits", "topk(-logits")).exploration.trigger,
+              ::testing::AllOf(HasSubstr("logits"), ::testing::Not(HasSubstr("expert"))));
 }
 
 TEST_F(Search, DropsTheRoundingOfEqualTerms) {

@@ -32,6 +32,8 @@ TEST(Influence, FindsEachWayOfSteering) {
            "wait(c >= n[0])",
            "fetch_add(c @ 0, n[0])",
            "assert n[0] < 5",
+           "y[:] = f32(100 / n[0])",
+           "y[:] = f32(arange(4) / n)",
            "put(n, w @ 0); v = poll(w != 0)",
            "put(n + 1, w @ 0); barrier; t = get(w @ 1); if sum(t) > 0 { y[:] = x }",
            "a = 0\n for i in 0..2 { y[a] = 1; a = i64(n[i]) }",
@@ -45,7 +47,7 @@ TEST(Influence, DataIsNoSteering) {
   for (const char* body : {
            "y[:] = x * f32(n)",
            "y[:] = where(n > 0, x, -x)",
-           "a = i64(n[0]) + 1; y[:] = x * f32(a)",
+           "a = i64(n[0]); y[:] = x * f32(a)",
            "put(n, w @ 1 - rank); barrier; y[:] = x + f32(w)",
        }) {
     EXPECT_FALSE(is_steered_by_n(body)) << body;

@@ -43,14 +43,18 @@ void add_wrong_rows(const cases::Plan& plan, const cases::RankData& data, const 
   row.length = want.shape.empty() ? 1 : want.shape.back();
   const std::vector<double> wanted = as_doubles(want);
   std::vector<double> errors(wanted.size());
+  const bool has_equal_terms = std::ranges::any_of(plan.trigger, [](const cases::InputEdit& edit) {
+    return edit.action != cases::InputEdit::Action::kRedraw;
+  });
   const compare::Pairing pairing{.got = run.arguments[row.launch][row.argument].view,
                                  .want = want,
                                  .tolerance = plan.tolerance_of(row.argument).for_elements_only(),
                                  .start = data.inputs[row.launch][row.argument].view};
   compare::for_each_wrong(pairing, [&](const compare::WrongElement& wrong) {
     const double error = std::abs(wrong.got - wrong.want);
-    const double least = is_float(want.type) ? kLeastPlainShare * std::abs(wrong.want) : 0;
-    if (!std::isfinite(error) || error > std::max(kPlainFactor * wrong.allowed, least))
+    const double least = is_float(want.type) && has_equal_terms ? kLeastPlainShare * std::abs(wrong.want) : 0;
+    if (!std::isfinite(error) ||
+        error > std::max((plan.trigger.empty() ? 1 : kPlainFactor) * wrong.allowed, least))
       errors[wrong.index] = std::isfinite(error) ? error : HUGE_VAL;
   });
   const interp::Written& written = run.outcome.writes[row.launch][row.argument].written;
@@ -65,14 +69,14 @@ void add_wrong_rows(const cases::Plan& plan, const cases::RankData& data, const 
   }
 }
 
-// Moves each element by -2 to 2 steps of its type, by one digit in base 5 of its position from `first` on. So
+// Moves each element by -2 to 2 steps, by one digit in base 5 of its position from `first` on. So
 // two nearby elements that are equal, in one tensor or in two, get different steps in some pair of turns.
-Tensor nudged_tensor(const View& input, const cases::InputDomain& domain, int first, int turn) {
+Tensor nudged_tensor(const View& input, const cases::InputDomain& domain, double unit, int first, int turn) {
   constexpr std::array<int64_t, kNudgedPairs> kDigits{1, 5, 25, 125};
   std::vector<double> values = as_doubles(input);
   for (int64_t at = 0; at < std::ssize(values); ++at) {
     double& value = values[at];
-    const double step = epsilon_of(input.type) * std::max(std::abs(value), (domain.high - domain.low) / 16);
+    const double step = unit * std::max(std::abs(value), (domain.high - domain.low) / 4);
     // A value at an end of the distribution first moves in, so that it can go both ways.
     if (value >= domain.low && value <= domain.high)
       value = std::min(std::max(value, domain.low + 2 * step), domain.high - 2 * step);
@@ -91,8 +95,12 @@ cases::Launches nudged_inputs(const cases::Plan& plan, cases::Launches inputs, i
       const cases::Plan::Argument& argument = plan.arguments[i];
       const View input = arguments[i].view;
       const cases::InputDomain domain = cases::domain_of(argument.distribution, input.type, input.shape);
-      if (argument.has_distribution && !domain.whole && domain.can_vary() && bits_of(input.type) > 8)
-        arguments[i] = nudged_tensor(input, domain, rank + static_cast<int>(i), turn);
+      if (!argument.has_distribution || domain.whole || !domain.can_vary() || bits_of(input.type) <= 8)
+        continue;
+      // A tie must be broken by enough to outlast a sigmoid or a softmax.
+      const bool is_edited = std::ranges::count(plan.trigger, argument.name, &cases::InputEdit::argument) > 0;
+      const double unit = std::max(epsilon_of(input.type), is_edited ? 0x1p-16 : 0);
+      arguments[i] = nudged_tensor(input, domain, unit, rank + static_cast<int>(i), turn);
     }
   }
   return inputs;

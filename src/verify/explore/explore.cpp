@@ -17,7 +17,7 @@
 namespace flowverify::verify {
 namespace {
 
-// The default search. Its work is about two seconds of one core, so a large case gets fewer runs.
+// The default search. Its work is about three seconds of one core, so a large case gets fewer runs.
 constexpr Budget kDefaultBudget{.runs = 200, .work = 1.6e6, .sure_runs = 1};
 constexpr Budget kShrinkingBudget{.runs = 200, .work = 2 * kDefaultBudget.work, .sure_runs = 4};
 
@@ -55,6 +55,8 @@ Explored lead_search(const cases::Case& spec, Variant own, bool is_proved, doubl
   if (space.own().inputs.empty() && space.parameters().empty()) {
     report.every_input = space.own().fixed.empty() && is_proved;
     if (report.every_input) report.summary = holds_for_every_input(spec);
+  } else if (!spec.trigger.empty()) {
+    report.summary = "a trigger was given, so no other input or size was tried";
   } else if (spec.explore == 0) {
     report.summary = "the search for a trigger is off, so only one input and size was tried";
   } else {

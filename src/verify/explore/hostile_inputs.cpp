@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "verify/explore/telling_values.h"
+
 namespace flowverify::verify {
 namespace {
 
@@ -11,7 +13,7 @@ using cases::Span;
 // The hostile forms of one input.
 class Catalogue {
  public:
-  Catalogue(const SteeringInput& input, int ranks, int launches)
+  Catalogue(const SteeringInput& input, const Variant& variant, int ranks)
       : input_(input),
         domain_(input.domain),
         ranks_(ranks),
@@ -19,9 +21,10 @@ class Catalogue {
         last_(domain_.choices.end - 1),
         share_(std::max<int64_t>(1, domain_.choices.size() / ranks)) {
     if (!input.routes_tokens) add_extremes();
-    add_hot_and_empty();
+    if (domain_.rows * domain_.columns > 1) add_hot_and_empty();
     if (input.routes_tokens) add_extremes();
-    if (launches > 1) add_changes_between_launches();
+    if (variant.plan.launches > 1) add_changes_between_launches();
+    if (domain_.whole && !input.routes_tokens) add_telling_values(*variant.programs.front());
     add_odd_ranks();
     add_skews();
   }
@@ -77,15 +80,24 @@ class Catalogue {
     const std::pair<InputEdit, InputEdit> opposites[] = {{choose(kUpward, first_), choose(kDownward, last_)},
                                                          {fill(domain_.high), fill(domain_.low)}};
     for (const auto& [one, other] : opposites) {
+      if (one.action == kUpward && domain_.columns == 1) continue;
       add({one, with(other, &InputEdit::launches, Span::of(1))});
       add({other, with(one, &InputEdit::launches, Span::of(1))});
     }
   }
 
+  // A count or a length that is an input breaks a kernel where one that is a parameter does.
+  void add_telling_values(const ir::Program& program) {
+    constexpr size_t kMostValues = 32;
+    std::vector<int64_t> values = telling_values({input_.name, first_, first_, last_ + 1}, last_, program);
+    values.resize(std::min(values.size(), kMostValues));
+    for (const int64_t value : values) add({fill(static_cast<double>(value))});
+  }
+
   void add_odd_ranks() {
     for (const int rank : {0, ranks_ - 1, 1}) {
       const auto alone = [&](const InputEdit& edit) { return with(edit, &InputEdit::ranks, Span::of(rank)); };
-      add({choose(kUpward, first_), alone(choose(kDownward, last_))});
+      if (domain_.columns > 1) add({choose(kUpward, first_), alone(choose(kDownward, last_))});
       if (input_.routes_tokens && rank != 0) continue;
       add({alone(fill(domain_.low))});
       add({fill(domain_.low), alone(fill(domain_.high))});
@@ -134,7 +146,7 @@ std::vector<Edits> hostile_inputs(const Variant& variant, int ranks) {
   std::vector<std::vector<Edits>> by_input;
   size_t longest = 0;
   for (const SteeringInput& input : variant.inputs) {
-    by_input.push_back(Catalogue(input, ranks, variant.plan.launches).take());
+    by_input.push_back(Catalogue(input, variant, ranks).take());
     longest = std::max(longest, by_input.back().size());
   }
   // The first few are also tried on all inputs at once, as the most tokens and all to one expert.

@@ -1,11 +1,41 @@
 #include "verify/explore/influence.h"
 
 #include <algorithm>
+#include <set>
 
 #include "ir/visit.h"
 
 namespace flowverify::verify {
 namespace {
+
+bool is_one_of(const ir::Operation& operation, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, operation.name) > 0;
+}
+
+// Follows the argument through operations that keep the order of each row, to one that takes the largest.
+bool is_scores(const ir::Program& program, const ir::Argument& argument) {
+  std::set<ir::BufferId> same_order{argument.buffer};
+  for (const ir::Statement& statement : program.statements) {
+    const auto* compute = std::get_if<ir::Compute>(&statement.action);
+    const auto* input = compute != nullptr && !compute->inputs.empty()
+                            ? std::get_if<ir::Region>(compute->inputs.data())
+                            : nullptr;
+    if (input == nullptr || !same_order.contains(input->buffer)) continue;
+    if (!input->axes.empty() && input->axes.back().extent == ir::kNone) continue;
+    const ir::Operation& operation = ir::operation(compute->operation);
+    if (is_one_of(operation, {"copy", "cast", "exp", "sigmoid", "softmax"}))
+      same_order.insert(compute->outputs[0].buffer);
+    const auto dropped = std::ranges::count(input->axes, ir::kNone, &ir::Axis::extent);
+    const auto is_last = [&](double axis) {
+      return axis == -1 || axis == static_cast<double>(std::ssize(argument.shape) - dropped - 1);
+    };
+    const ir::Attributes& given = compute->attributes;  // of `topk`, these are `k`, `axis` and `largest`
+    if (operation.name == "argmax" ? is_last(given[0])
+                                   : operation.name == "topk" && is_last(given[1]) && given[2] != 0)
+      return true;
+  }
+  return false;
+}
 
 // A graph of where values come from. Its nodes are the buffers, scalars, expressions and statements, and the
 // address space.
@@ -26,11 +56,14 @@ class ValueSources {
   std::vector<Influence> influence() const {
     const std::vector<bool> steer = behind(steering_);
     const std::vector<bool> pick = behind(peers_);
-    const std::vector<bool> score = behind(scores_);
+    const std::vector<bool> select = behind(selected_);
+    const std::vector<bool> sort = behind(sorted_);
     std::vector<Influence> all;
     for (const ir::Argument& argument : program_.arguments) {
       const Node node = buffer_node(argument.buffer);
-      all.push_back({steer[node], pick[node], score[node]});
+      // Ids are sorted to group tokens by expert, and their ties are no choice.
+      const bool is_ranked = select[node] || (sort[node] && is_float(program_.buffers[argument.buffer].type));
+      all.push_back({steer[node], pick[node], is_ranked, is_scores(program_, argument)});
     }
     return all;
   }
@@ -54,6 +87,10 @@ class ValueSources {
     for (const ir::ExprId operand : {node.a, node.b, node.c}) {
       if (operand != ir::kNone) flow(expr_node(operand), expr_node(id));
     }
+    using enum ir::ExprKind;
+    const bool can_fail =
+        node.kind == kNarrow || node.kind == kShiftLeft || (node.kind >= kAdd && node.kind <= kMod);
+    if (can_fail) steering_.push_back(expr_node(id));
     if (node.kind == ir::ExprKind::kScalar) flow(scalar_node(node.value), expr_node(id));
     if (node.kind != ir::ExprKind::kLoad) return;
     flow(buffer_node(node.value), expr_node(id));
@@ -94,12 +131,13 @@ class ValueSources {
 
   void add(const ir::Compute& compute) {
     const ir::Operation& operation = ir::operation(compute.operation);
-    // The last attribute of `topk` is `largest`.
-    if (operation.name == "argmax" || (operation.name == "topk" && compute.attributes.back() != 0))
-      scores_.push_back(statement_);
+    if (is_one_of(operation, {"topk", "argmax", "argmin"})) selected_.push_back(statement_);
+    if (is_one_of(operation, {"sort", "argsort"})) sorted_.push_back(statement_);
     for (size_t i = 0; i < compute.inputs.size(); ++i) {
       const auto* region = std::get_if<ir::Region>(&compute.inputs[i]);
-      if (operation.role_of(i) != ir::InputInfo::Role::kIndex) {
+      const bool is_divisor = i > 0 && operation.find_undefined != nullptr && !operation.indexing &&
+                              region != nullptr && is_integer(program_.buffers[region->buffer].type);
+      if (operation.role_of(i) != ir::InputInfo::Role::kIndex && !is_divisor) {
         only_data(compute.inputs[i]);
       } else if (region != nullptr) {
         steering_.push_back(buffer_node(region->buffer));
@@ -150,7 +188,8 @@ class ValueSources {
   std::vector<std::vector<Node>> sources_;
   std::vector<Node> steering_;
   std::vector<Node> peers_;
-  std::vector<Node> scores_;
+  std::vector<Node> selected_;
+  std::vector<Node> sorted_;
   Node statement_ = 0;  // that is being added
 };
 

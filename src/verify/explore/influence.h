@@ -9,11 +9,14 @@
 namespace flowverify::verify {
 
 struct Influence {
-  // Its values may reach a branch, a bound, a shape, an index, a mask, a peer, a counter or a poll. If no
-  // input's can, every input gives the same events, and so the same protocol findings.
+  // Its values may reach a branch, a bound, a shape, an index, a mask, a peer, a counter, a poll, or integer
+  // arithmetic that can fail. If no input's can, every input gives the same events.
   bool steers = false;
   bool picks_peer = false;
-  bool is_scored = false;  // the largest of some of its values are chosen, as a router chooses experts
+  // They may reach an operation that puts values in order, where a kernel may break ties in any way.
+  bool is_ranked = false;
+  // The largest of each of its rows are chosen, as a router chooses experts.
+  bool is_scores = false;
 };
 
 // One for each argument. It ignores the order of statements and which elements they use, and takes an address

@@ -17,6 +17,8 @@ void find_steering_inputs(Variant& variant) {
   std::vector<std::vector<Influence>> by_program;
   by_program.reserve(variant.programs.size());
   for (const auto& program : variant.programs) by_program.push_back(influence_of_arguments(*program));
+  const std::vector<Influence> in_reference =
+      variant.plan.reference ? influence_of_arguments(*variant.plan.reference) : std::vector<Influence>();
   for (size_t i = 0; i < variant.plan.arguments.size(); ++i) {
     const cases::Plan::Argument& argument = variant.plan.arguments[i];
     const auto steers = [&](const std::vector<Influence>& all) { return all[i].steers; };
@@ -29,9 +31,11 @@ void find_steering_inputs(Variant& variant) {
       continue;
     }
     const Influence& influence = by_program.front()[i];
-    const bool routes = domain.whole ? domain.distinct || (influence.picks_peer && domain.rows > 1)
-                                     : influence.is_scored && domain.columns > 1;
-    variant.inputs.push_back({argument.name, domain, routes && variant.programs.front()->ranks > 1});
+    const bool has_ids = domain.low >= 0 && (domain.distinct || (influence.picks_peer && domain.rows > 1));
+    const bool routes = domain.whole ? has_ids : influence.is_scores && domain.columns > 1;
+    const bool is_ranked = influence.is_ranked || (!in_reference.empty() && in_reference[i].is_ranked);
+    variant.inputs.push_back(
+        {argument.name, domain, routes && variant.programs.front()->ranks > 1, is_ranked});
   }
   std::stable_partition(variant.inputs.begin(), variant.inputs.end(),
                         std::mem_fn(&SteeringInput::routes_tokens));
@@ -72,10 +76,15 @@ int64_t SearchSpace::value_of(const frontend::RangedParameter& parameter, const 
 double SearchSpace::growth(const Sizes& sizes) const {
   double growth = 1;
   for (const frontend::RangedParameter& parameter : parameters_) {
-    const auto size = [](int64_t value) { return std::max(1.0, static_cast<double>(value)); };
-    growth *= std::max(1.0, size(value_of(parameter, sizes)) / size(parameter.value));
+    growth *= std::max(
+        1.0, static_cast<double>(value_of(parameter, sizes)) / static_cast<double>(cheap_value(parameter)));
   }
   return growth;
+}
+
+int64_t SearchSpace::cheap_value(const frontend::RangedParameter& parameter) const {
+  const auto found = cheap_values_.find(parameter.name);
+  return std::max<int64_t>(1, found == cheap_values_.end() ? parameter.value : found->second);
 }
 
 bool SearchSpace::allows(const Sizes& sizes) {

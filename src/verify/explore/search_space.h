@@ -39,6 +39,7 @@ struct SteeringInput {
   std::string name;
   cases::InputDomain domain;
   bool routes_tokens = false;  // so messages can speak of tokens and experts
+  bool is_ranked = false;      // by the kernel or by the reference; see Influence
 };
 
 // A case, lowered for some sizes.
@@ -67,6 +68,12 @@ class SearchSpace {
   int64_t value_of(const frontend::RangedParameter& parameter, const Sizes& sizes) const;
   // How many times the work of the case's own run these sizes are likely to take.
   double growth(const Sizes& sizes) const;
+  // The parameter's greatest value that is known to take about the work of the case's own run. It is at
+  // least 1.
+  int64_t cheap_value(const frontend::RangedParameter& parameter) const;
+  void note_as_cheap(const frontend::RangedParameter& parameter, int64_t value) {
+    cheap_values_[parameter.name] = value;
+  }
 
   // Whether they meet the kernel's requirements and lie in their ranges.
   bool allows(const Sizes& sizes);
@@ -100,6 +107,7 @@ class SearchSpace {
   std::vector<frontend::RangedParameter> parameters_;
   std::map<Sizes, std::shared_ptr<const Variant>> variants_;
   std::map<Sizes, bool> allowed_;
+  std::map<std::string, int64_t> cheap_values_;
   std::string first_refusal_;
   int64_t work_ = 0;
 };

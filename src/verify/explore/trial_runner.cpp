@@ -23,8 +23,9 @@ namespace {
 
 // What all ranks must know of a stage's result, which only rank 0 has.
 struct RootsView {
-  bool fails = false;
+  Attempt::Ending ending = Attempt::Ending::kPassed;
   FindingKind kind = FindingKind::kRace;
+  bool has_ties = false;
   int64_t schedules = 0;
 };
 
@@ -50,6 +51,14 @@ const results::Judged* deciding_finding(const results::Stage& stage, const cases
     }
   }
   return nullptr;
+}
+
+// Which of several equal scores wins is the kernel's own affair, and may change any of its outputs.
+bool makes_ties(const std::vector<cases::InputEdit>& edits, const Variant& variant) {
+  return std::ranges::any_of(edits, [&](const cases::InputEdit& edit) {
+    const SteeringInput& input = *variant.input_named(edit.argument);
+    return input.is_ranked && (input.domain.whole || edit.action == cases::InputEdit::Action::kFill);
+  });
 }
 
 void take_finding(const results::Judged& judged, Attempt& attempt) {
@@ -135,14 +144,18 @@ Attempt TrialRunner::check_programs(const cases::Plan& plan, fabric::Fabric& fab
         StageChecker(spec_, plan, options_, data, executor, unkept).check("trial", variant_->programs[i]);
     if (const results::Judged* judged = deciding_finding(stage.result, plan)) take_finding(*judged, attempt);
     attempt.sampled = attempt.sampled || !stage.result.schedules.complete;
-    const auto [fails, kind, schedules] = fabric::from_root(fabric, [&] {
-      return RootsView{attempt.ending == Attempt::Ending::kFailed, attempt.kind,
+    const auto [ending, kind, has_ties, schedules] = fabric::from_root(fabric, [&] {
+      return RootsView{attempt.ending, attempt.kind, makes_ties(plan.trigger, *variant_),
                        stage.result.schedules.explored};
     });
     work += work_of_run(stage.run, schedules);
-    if (!fails) continue;
-    if (breaks_reference(plan, data, fabric) ||
-        (kind == FindingKind::kMismatch && !is_plainly_wrong(plan, data, stage.run, executor))) {
+    if (ending == Attempt::Ending::kPassed) continue;
+    // No input of the distribution may make the ranks race or hang, whatever numbers it gives.
+    const bool is_of_order =
+        kind == FindingKind::kRace || kind == FindingKind::kDeadlock || kind == FindingKind::kAmbiguousWait;
+    if ((!is_of_order && breaks_reference(plan, data, fabric)) ||
+        (kind == FindingKind::kMismatch &&
+         (has_ties || !is_plainly_wrong(plan, data, stage.run, executor)))) {
       attempt.ending = Attempt::Ending::kDropped;
     }
     break;

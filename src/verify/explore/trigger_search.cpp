@@ -29,24 +29,28 @@ class TriggerSearch {
         most_growth_(std::max(2.0, kShareOfOneRun * budget.work / own_work)),
         mutator_(space, space.own().plan.seed),
         hostile_(hostile_inputs(space.own(), space.own_sizes().ranks)),
-        tried_{key_of({space.own_sizes()})} {
-    list_sizes();
-  }
+        tried_{key_of({space.own_sizes()})} {}
 
   Searched search() {
     // The lists take turns. Steering joins them once it has something to steer by, and in the end takes over.
     constexpr int64_t kRunsBeforeSteering = 24;
+    try_next_input();
+    for (const frontend::RangedParameter& parameter : space_.parameters()) find_cheap_values(parameter);
+    list_sizes();
     int misses = 0;
     while (!has_failed() && budget_.affords(own_work_) && misses < kMostMisses) {
       const int64_t runs = searched_.runs;
-      try_next_input();
       try_next_size();
+      try_next_input();
       const bool lists_are_done = next_input_ == hostile_.size() && next_size_ == sizes_.size();
       if (lists_are_done || runs >= kRunsBeforeSteering) try_steered();
       if (lists_are_done && runs % 3 == 0) attempt(mutator_.random_trial());
       if (lists_are_done && searched_.runs == runs) attempt(mutator_.random_trial());
       budget_.work -= static_cast<double>(space_.take_work());
       misses = searched_.runs == runs && lists_are_done ? misses + 1 : 0;
+    }
+    for (const frontend::RangedParameter& parameter : space_.parameters()) {
+      if (highest_affordable(parameter) < parameter.high - 1) searched_.cut_short.insert(parameter.name);
     }
     return std::move(searched_);
   }
@@ -61,15 +65,29 @@ class TriggerSearch {
     return searched_.trigger && searched_.trigger->attempt.ending == Attempt::Ending::kFailed;
   }
 
+  int64_t highest_affordable(const frontend::RangedParameter& parameter) const {
+    const double affordable = most_growth_ * static_cast<double>(space_.cheap_value(parameter));
+    return std::max(parameter.low,
+                    static_cast<int64_t>(std::min(affordable, static_cast<double>(parameter.high - 1))));
+  }
+
+  // A larger value need not be more work, as that of a first epoch is not. Only a run can tell.
+  void find_cheap_values(const frontend::RangedParameter& parameter) {
+    while (highest_affordable(parameter) < parameter.high - 1) {
+      const std::optional<Sizes> sizes =
+          space_.with_nearest(space_.own_sizes(), parameter, highest_affordable(parameter), -1);
+      const double work_before = budget_.work;
+      if (!sizes || !attempt({*sizes}) || work_before - budget_.work > 1.5 * own_work_) return;
+      space_.note_as_cheap(parameter, space_.value_of(parameter, *sizes));
+    }
+  }
+
   void list_sizes() {
     std::vector<std::vector<int64_t>> values;
     size_t longest = 0;
     for (const frontend::RangedParameter& parameter : space_.parameters()) {
-      const double affordable = most_growth_ * static_cast<double>(std::max<int64_t>(parameter.value, 1));
-      const auto highest =
-          static_cast<int64_t>(std::min(affordable, static_cast<double>(parameter.high - 1)));
       values.push_back(
-          telling_values(parameter, std::max(highest, parameter.low), *space_.own().programs.front()));
+          telling_values(parameter, highest_affordable(parameter), *space_.own().programs.front()));
       longest = std::max(longest, values.back().size());
     }
     for (size_t turn = 0; turn < longest; ++turn) {
@@ -93,9 +111,12 @@ class TriggerSearch {
     if (next_size_ == sizes_.size()) return;
     const size_t turn = next_size_++;
     Trial trial{space_.own_sizes()};
-    for (const auto& [parameter, value] : sizes_[turn]) {
-      const int inward = value == parameter->low ? 1 : value == parameter->high - 1 ? -1 : 0;
-      trial.sizes = space_.with_nearest(trial.sizes, *parameter, value, inward).value_or(trial.sizes);
+    // A requirement may tie two parameters, so that one can move only after the other has.
+    for (int pass = 0; pass < 2; ++pass) {
+      for (const auto& [parameter, value] : sizes_[turn]) {
+        const int inward = value == parameter->low ? 1 : value == parameter->high - 1 ? -1 : 0;
+        trial.sizes = space_.with_nearest(trial.sizes, *parameter, value, inward).value_or(trial.sizes);
+      }
     }
     const std::shared_ptr<const Variant> variant = space_.variant(trial.sizes);
     if (!variant) return;
@@ -125,8 +146,7 @@ class TriggerSearch {
     budget_.spend(attempt.work > 0 ? static_cast<double>(attempt.work) : own_work_);
     count(trial, attempt);
     if (attempt.ending != Attempt::Ending::kDropped) goals_.add(trial, attempt.distances);
-    // A larger size may rightly need more steps than the limit, but another input should not.
-    const bool is_unchecked = attempt.ending == Attempt::Ending::kUnchecked && growth == 1;
+    const bool is_unchecked = attempt.ending == Attempt::Ending::kUnchecked;
     if (attempt.ending == Attempt::Ending::kFailed || (is_unchecked && !searched_.trigger))
       searched_.trigger = {trial, attempt};
     return true;
@@ -135,7 +155,6 @@ class TriggerSearch {
   void count(const Trial& trial, const Attempt& attempt) {
     ++searched_.runs;
     searched_.dropped += attempt.ending == Attempt::Ending::kDropped ? 1 : 0;
-    searched_.unchecked += attempt.ending == Attempt::Ending::kUnchecked ? 1 : 0;
     if (attempt.ending != Attempt::Ending::kPassed) return;
     searched_.sampled += attempt.sampled ? 1 : 0;
     for (const cases::InputEdit& edit : trial.edits) searched_.inputs.insert(edit.argument);

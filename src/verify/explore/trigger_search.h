@@ -22,14 +22,14 @@ struct Trigger {
 };
 
 struct Searched {
-  // The trial that failed, or else the first at the case's own sizes that could not be checked.
+  // The trial that failed, or else the first that could not be checked.
   std::optional<Trigger> trigger;
   int64_t runs = 0;
   int64_t dropped = 0;
-  int64_t unchecked = 0;
   int64_t sampled = 0;
   std::set<std::string> inputs;               // that were varied
   std::map<std::string, cases::Span> values;  // from the least to the greatest of each parameter that was
+  std::set<std::string> cut_short;            // parameters whose greatest values were too much work
 };
 
 // `own_work` is that of the case's own run.

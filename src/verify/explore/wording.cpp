@@ -96,8 +96,11 @@ std::string describe_fruitless_search(const Searched& searched) {
     varied.push_back(fmt::format("{} from {} to {}", name, span.begin, span.end - 1));
   std::string text = fmt::format("no fault in {} more run{}", searched.runs, searched.runs == 1 ? "" : "s");
   if (!varied.empty()) text += ", which varied " + listed_with_and(varied);
-  if (searched.dropped > 0) text += fmt::format("; {} dropped for the reference's sake", searched.dropped);
-  if (searched.unchecked > 0) text += fmt::format("; {} could not be checked", searched.unchecked);
+  if (searched.dropped > 0)
+    text += fmt::format("; {} dropped, since they left the reference no sure result", searched.dropped);
+  if (!searched.cut_short.empty())
+    text += fmt::format("; larger values of {} need --explore",
+                        listed_with_and({searched.cut_short.begin(), searched.cut_short.end()}));
   if (searched.sampled > 0) text += fmt::format("; {} on only some of their schedules", searched.sampled);
   return text;
 }
@@ -110,8 +113,8 @@ std::string describe_fixed_inputs(const Variant& variant) {
     names.back() = fmt::format("{} more inputs", variant.fixed.size() - kMostNamed + 1);
   }
   return fmt::format(
-      "{} may steer the kernel, but only a distribution under [inputs] lets the search vary {}",
-      listed_with_and(names), names.size() == 1 ? "it" : "them");
+      "{} may steer the kernel, but {} not varied, for want of a range of values under [inputs]",
+      listed_with_and(names), names.size() == 1 ? "was" : "were");
 }
 
 }  // namespace flowverify::verify
