@@ -244,9 +244,9 @@ class RaceMessage {
         std::ranges::lower_bound(trace.counter_uses, ref(second_.node).event, {}, &trace::CounterUse::event);
     const auto before = std::span(trace.counter_uses.begin(), end);
     const auto near = before.last(std::min(before.size(), kHorizon));
-    for (auto use = near.rbegin(); use != near.rend(); ++use) {
-      const Node wait = graph_.node({trace.rank, use->event});
-      if (use->counter() == counter && wait != ir::kNone && quorum_of_wait(wait) != nullptr &&
+    for (size_t position = near.size(); position-- > 0;) {
+      const Node wait = graph_.node({trace.rank, near[position].event});
+      if (near[position].counter() == counter && wait != ir::kNone && quorum_of_wait(wait) != nullptr &&
           order_.has_short_path(wait, second_.node))
         return wait;
     }
