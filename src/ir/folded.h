@@ -22,15 +22,16 @@ inline constexpr Protocol kGets = 8;
 inline constexpr Protocol kAtomics = 16;
 inline constexpr Protocol kBarriers = 32;
 inline constexpr Protocol kFences = 64;
+inline constexpr Protocol kSyncs = 128;
 
 // In the order of the bits.
-inline constexpr std::array<std::string_view, 7> kProtocolNames{"signal", "wait",    "put",  "get",
-                                                                "atomic", "barrier", "fence"};
+inline constexpr std::array<std::string_view, 8> kProtocolNames{"signal", "wait",    "put",   "get",
+                                                                "atomic", "barrier", "fence", "sync"};
 
 // A line that control reaches as often as the statement `with`, such as one that only names a constant.
 struct FoldedLine {
   Location where;
-  int32_t with = kNone;  // kNone stands for the start of the program
+  int32_t with = kNone;  // kNone stands for the start of the program, and less for a FoldedPoint
 };
 
 // A line on the side of a folded branch that was not taken.

@@ -7,7 +7,6 @@
 #include "fabric/lockstep.h"
 #include "interp/spins.h"
 #include "ir/folded_points.h"
-#include "ir/protocol_syncs.h"
 #include "verify/guards.h"
 
 namespace flowverify::verify {
@@ -21,7 +20,6 @@ std::string protocol_names(ir::Protocol protocol) {
   for (size_t bit = 0; bit < ir::kProtocolNames.size(); ++bit) {
     if ((protocol >> bit & 1U) != 0) names.append(names.empty() ? "" : ", ").append(ir::kProtocolNames[bit]);
   }
-  if ((protocol & ir::kSyncs) != 0) names.append(names.empty() ? "" : ", ").append(ir::kNameOfSyncs);
   return names;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "ir/protocol_syncs.h"
 
 namespace flowverify::verify {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "ir/protocol_syncs.h"
 
 namespace flowverify::fv {
 namespace {
