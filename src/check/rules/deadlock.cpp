@@ -205,8 +205,12 @@ class Stalls {
   void find_reason(Stall& stall, const Clues& clues) const {
     const auto& [ambiguous, pending, level, skipped, ahead, stray] = clues;
     // A surplus in another array may be only credit, so it is the reason only if there is no other.
-    const bool is_near_miss = stray && stray->is_sure && !stray->other_array && stray->differences() == 1;
-    if (is_near_miss || (stray && (stray->asked == 0 || (!skipped && !ahead)))) stall.stray = stray;
+    // A rank that skipped its signal has most likely skipped its wait too, so what it was sent is no stray.
+    const bool is_suspect =
+        stray && !(skipped && stray->other_rank && skipped->rank == stray->counter->memory.owner);
+    const bool is_near_miss =
+        is_suspect && stray->is_sure && !stray->other_array && stray->differences() == 1;
+    if (is_near_miss || (is_suspect && (stray->asked == 0 || (!skipped && !ahead)))) stall.stray = stray;
     if (ambiguous) {
       stall.is_a_consequence = true;
     } else if (stall.missed != nullptr) {
