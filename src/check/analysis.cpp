@@ -149,6 +149,8 @@ Analysis analyse_with_choices(const Describer& describer, Treatments treatments)
       continue;
     }
     Analysis analysis = apply_rules(describer, orders, Share{});
+    analysis.simulated_nodes =
+        orders.weak().simulated_nodes() + (orders.are_one() ? 0 : orders.strong().simulated_nodes());
     if (!orders.is_in_doubt()) return analysis;
     const size_t contended = treatments.contended.size();
     for (const Counter& counter : orders.counters()) {

@@ -49,7 +49,10 @@ using Partial = std::vector<Cause>;
 struct Analysis {
   Partial causes;   // with the faults that the ranks found by themselves
   Choices choices;  // only share 0 has any
-  FLOWVERIFY_FIELDS(causes, choices)
+  // The part of its work that can grow faster than the traces do. It is counted only where share 0 does all
+  // the work, so it does not depend on the number of shares.
+  int64_t simulated_nodes = 0;
+  FLOWVERIFY_FIELDS(causes, choices, simulated_nodes)
 };
 
 // `traces` has one trace for each rank, in rank order. They need not be condensed, but that is faster. The

@@ -140,9 +140,9 @@ void Recorder::halt(FindingKind kind, std::string message) {
 
 // The limit on steps is lenient with data, and leaves out the analysis, which spends most on counters.
 int64_t Recorder::work() const {
-  constexpr int64_t kBytesInWork = 2 << 10;
+  constexpr int64_t kBytesInWork = 1 << 10;
   constexpr int64_t kMultiplyAddsInWork = 16 << 10;
-  constexpr int64_t kWorkOfCounterUse = 12;
+  constexpr int64_t kWorkOfCounterUse = 4;
   int64_t bytes = 0;
   int64_t multiply_adds = 0;
   for (const Event& event : trace_.events) {

@@ -244,7 +244,7 @@ class CaseRun {
     outcome_.programs.resize(position);
     outcome_.programs.push_back(stage.run.program);
     work_of_programs_[position] =
-        work_of_run(stage.run, fabric::from_root(fabric_, [&] { return stage.result.schedules.explored; }));
+        work_of_run(stage, fabric::from_root(fabric_, [&] { return stage.result.schedules.explored; }));
     has_unfinished_run_ = has_unfinished_run_ || !stage.run.finished();
   }
 

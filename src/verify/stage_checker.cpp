@@ -245,6 +245,7 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
   std::vector<Finding> wrong_tensors = compare::merge_mismatches(mismatches);
   move_to_end(wrong_tensors, findings);
   check::note_consequences(findings);
+  stage.simulated_nodes = reports.front().analysis.simulated_nodes;
   stage.choices = std::move(reports.front().analysis.choices);
   check::note_choices(stage.choices, stage.run.steering, findings);
   result.findings = judge_findings(std::move(findings), spec_, options_);

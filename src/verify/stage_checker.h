@@ -23,6 +23,7 @@ struct CheckedStage {
   std::vector<compare::Mismatch> mismatches;  // this rank's
   results::Stage result;                      // whole on rank 0 alone
   bool lacks_goldens = false;                 // on rank 0: that is why it is unchecked
+  int64_t simulated_nodes = 0;                // on rank 0; see check::Analysis
   check::Choices choices;                     // on rank 0
   bool has_bad_data = false;                  // some rank has a wrong output, or has read never-written data
   std::vector<compare::Mismatch> all_mismatches;  // on rank 0

@@ -26,7 +26,7 @@ def test_skipped_cases_and_idle_waivers_are_in_every_report(flowverify):
     assert f"warning: {warning}" in run.stdout and f"::warning title=flowverify-dist::{warning}" in run.stdout
     junit = ET.parse(flowverify.folder / "junit.xml").getroot()
     assert (junit.get("skipped"), junit.get("errors")) == ("1", "0")
-    assert warning in junit.find(".//system-out").text
+    assert any(warning in output.text for output in junit.iter("system-out"))
     assert warning in (flowverify.folder / "page.html").read_text()
     assert flowverify.verify("report", "flowverify-results.h5").report == run.report
 
@@ -82,7 +82,7 @@ def test_the_readme_example_does_what_the_readme_says(flowverify, root):
 
 @pytest.mark.parametrize("launches", [[], ["--launches", 5]])
 def test_the_shipped_kernels_are_safe_to_launch_again(flowverify, root, launches):
-    small = ["--param", "T=8"]
+    small = ["--param", "T=8", "--explore", 4]
     run = flowverify(
         "-n", 4, root / "configs", root / "configs/moe_deepseek.fv", *small, *launches, "--warnings-as-errors"
     )

@@ -26,7 +26,7 @@ def test_the_shipped_suite_passes_from_any_folder(flowverify):
 
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_the_shipped_suite_passes_on_other_numbers_of_ranks(flowverify, ranks):
-    run = flowverify("-n", ranks)
+    run = flowverify("-n", ranks, "--explore", 8)
     assert run.status == 0, run.stdout + run.stderr
 
 

@@ -62,6 +62,8 @@ class Order {
   std::span<const Node> predecessors(Node node) const { return predecessors_[node]; }
   std::span<const Node> successors(Node node) const { return successors_[node]; }
 
+  int64_t simulated_nodes() const { return simulation_ ? simulation_->visits() : 0; }
+
  private:
   // A chain's table gives, for each node, the last node of that chain that happens before it. With it, any
   // query from the chain is one look-up. Building it costs a pass over the graph, so as in the ski-rental

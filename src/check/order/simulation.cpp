@@ -72,6 +72,7 @@ void Simulation::visit_next() {
     ++blockers;
   blockers_[node] = blockers;
   ++next_;
+  ++visits_;
   if (blockers > 0) return;
   ready_.push_back(node);
   finish_ready();

@@ -25,6 +25,8 @@ class Simulation {
   // For each node, the last of `chain` that it cannot finish without, or kNone.
   Bulk<Node> last_needed(std::span<const Node> chain);
 
+  int64_t visits() const { return visits_; }  // of nodes, in all simulations so far
+
  private:
   // The count of one quorum. It is filled in on first use in each simulation.
   struct Tally {
@@ -52,6 +54,7 @@ class Simulation {
   std::vector<Node> ready_;
   std::span<const Node> held_;  // the held nodes that have not been visited yet
   int64_t simulation_ = 0;
+  int64_t visits_ = 0;
   Node first_ = 0;             // the first held node; all before it finish, as they did in the run
   Node next_ = 0;              // the next node to visit
   Node released_ = ir::kNone;  // the last held node that has been let go

@@ -148,7 +148,7 @@ Attempt TrialRunner::check_programs(const cases::Plan& plan, fabric::Fabric& fab
       return RootsView{attempt.ending, attempt.kind, makes_ties(plan.trigger, *variant_),
                        stage.result.schedules.explored};
     });
-    work += work_of_run(stage.run, schedules);
+    work += work_of_run(stage, schedules);
     if (ending == Attempt::Ending::kPassed) continue;
     // No input of the distribution may make the ranks race or hang, whatever numbers it gives.
     const bool is_of_order =

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "cases/rank_data.h"
-#include "verify/execution.h"
+#include "verify/stage_checker.h"
 
 namespace flowverify::verify {
 
@@ -26,8 +26,10 @@ inline int64_t work_of_data(const cases::RankData& data) {
   return data.reference_work + kStepsAroundRun + elements / kElementsInStep;
 }
 
-inline int64_t work_of_run(const Execution& run, int64_t schedules) {
-  return (run.outcome.work + kStepsAroundRun) * std::clamp<int64_t>(schedules, 1, kSchedulesOfTrial);
+inline int64_t work_of_run(const CheckedStage& stage, int64_t schedules) {
+  constexpr int64_t kSimulatedNodesInStep = 32;
+  return (stage.run.outcome.work + kStepsAroundRun + stage.simulated_nodes / kSimulatedNodesInStep) *
+         std::clamp<int64_t>(schedules, 1, kSchedulesOfTrial);
 }
 
 }  // namespace flowverify::verify
