@@ -1,6 +1,7 @@
 #include "check/rules/deadlock.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -79,6 +80,7 @@ void clear_innocent_atomics(const ir::Program& program, const EventGraph& graph,
 class Stalls {
  public:
   Stalls(const Describer& describer, Order& order, const Counters& counters) : graph_(order.graph()) {
+    std::multimap<int32_t, Stall> by_rank;
     for (const Counter& counter : counters) {
       for (const Use& use : counter.unfinished) {
         if (!is_stuck(graph_, counter, use)) continue;
@@ -86,11 +88,11 @@ class Stalls {
         if (counter.memory.buffer == trace::kBarrierBuffer && describer.where(use.ref()).line == 0) {
           ended_.insert(use.rank);
         } else {
-          all.push_back({&counter, &use});
+          by_rank.emplace(use.rank, Stall{&counter, &use});
         }
       }
     }
-    std::ranges::stable_sort(all, {}, [](const Stall& stall) { return stall.wait->rank; });
+    for (const auto& [rank, stall] : by_rank) all.push_back(stall);
     find_holders();
     const UnsentSignals senders(describer);
     StraySignals strays(describer, counters);
