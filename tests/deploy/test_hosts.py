@@ -30,6 +30,7 @@ def findings(report):
 @pytest.mark.skipif(not can_make_hosts(), reason="network namespaces need root and iproute2")
 def test_two_hosts_give_the_findings_and_the_bits_of_one(flowverify, program, root, tmp_path):
     cases = [root / "configs" / name for name in ("flowverify.toml", "faulty/flowverify.toml", "recordings/ring_sum")]
+    cases += ["--explore", "3"]
     one_host = flowverify.verify(*cases, "-o", "one.h5", mpirun=4)
     assert one_host.status == 0, one_host.stdout
 

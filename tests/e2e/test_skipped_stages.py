@@ -38,7 +38,7 @@ def test_every_report_names_the_stages_that_were_not_recorded(flowverify, copy, 
 
     tests = list(ElementTree.parse(flowverify.folder / "junit.xml").iter("testcase"))
     assert [test.get("name") for test in tests] == ["tensor_graph", LAST]
-    assert tests[0].findtext("system-out") == f"note: 2 of 40 stages checked; {said}\n"
+    assert tests[0].findtext("system-out").startswith(f"note: 2 of 40 stages checked; {said}\ncoverage:")
     assert f'"skippedStages":"{said}"' in (flowverify.folder / "page.html").read_text()
 
     assert flowverify.verify("report", "flowverify-results.h5").cases["ring_sum"] == case

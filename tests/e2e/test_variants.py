@@ -123,7 +123,9 @@ def test_a_hang_is_not_laid_to_the_choice_of_a_variant(flowverify, part):
     run = flowverify.verify("mixed")
     (hang,) = run.cases["mixed"]["stages"][0]["findings"]
     assert hang["kind"] == "deadlock"
-    assert {(site["file"], site["line"]) for site in hang["sites"]} == {("ring.py", 24)}
+    # Line 23 has the receivers' own signals, for which nothing waits. A note says so, but they are not blamed.
+    assert [(site["file"], site["line"]) for site in hang["sites"]] == [("ring.py", 24), ("ring.py", 23)]
+    assert "line 23" not in hang["message"]
     assert "branch" not in run.stdout
 
 

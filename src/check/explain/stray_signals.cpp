@@ -230,7 +230,8 @@ std::optional<StraySignal> StraySignals::meant_for(const Counter& counter, const
     if (stray.signal == nullptr) continue;
     if (!best || innocence(stray) < innocence(*best)) {
       best = std::move(stray);
-    } else if (describer_.where(stray.signal->ref()).line != describer_.where(best->signal->ref()).line) {
+    } else if (describer_.where(stray.signal->ref()).line != describer_.where(best->signal->ref()).line ||
+               (stray.other_rank && stray.signal->rank != best->signal->rank)) {
       best->has_rival = true;
     }
   }
