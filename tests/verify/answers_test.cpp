@@ -59,9 +59,11 @@ class StatedCase : public ::testing::TestWithParam<CaseLine> {};
 
 TEST_P(StatedCase, GetsItsAnswer) {
   Options options{.selection = {.paths = {kSources + GetParam().file}}};
-  // A slow build may shorten the search for a trigger.
-  if (const std::string runs = environment("FLOWVERIFY_EXPLORE"); !runs.empty())
+  // A slow build may shorten the search for a trigger, and then leaves explaining to the tests of that.
+  if (const std::string runs = environment("FLOWVERIFY_EXPLORE"); !runs.empty()) {
     options.selection.explore = std::stoll(runs);
+    options.explains = false;
+  }
   int ranks = 0;
   int64_t explored = GetParam().settings.ends_with(" proved") ? 1 : 0;
   std::vector<std::string> right;
