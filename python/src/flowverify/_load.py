@@ -99,7 +99,10 @@ class _Reader:
         return Results(run["verdict"], tuple(cases))
 
     def _coverage_of(self, case: int) -> Coverage:
-        lines = (Line(**(row | {"does": _words(row["does"])})) for _, row in self._lines.get(case, ()))
+        lines = (
+            Line(row["file"], row["line"], row["runs"], row["left_out"], _words(row["does"]))
+            for _, row in self._lines.get(case, ())
+        )
         return Coverage(tuple(lines), tuple(_branch_of(row) for _, row in self._branches.get(case, ())))
 
     def _stages_of(self, case: int, group: str) -> tuple[Stage, ...]:
