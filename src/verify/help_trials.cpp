@@ -15,16 +15,9 @@ struct TrialRun {
   FLOWVERIFY_FIELDS(program, steering)
 };
 
-// The size of a run on one rank, in units of about a microsecond. It is counted and not timed, so that a
-// finding gets the same help every time.
-int64_t size_of_run(const interp::Outcome& outcome) {
-  constexpr int64_t kBytesInAUnit = 2'000;
-  constexpr int64_t kMultiplyAddsInAUnit = 20'000;
-  int64_t size = std::reduce(outcome.runs.begin(), outcome.runs.end(), int64_t{0}) + std::ssize(outcome.runs);
-  for (const trace::Event& event : outcome.trace.events)
-    size += 1 + event.bytes / kBytesInAUnit + event.work / kMultiplyAddsInAUnit;
-  return size;
-}
+// What an edited copy costs one rank, which must also receive its statements. It is counted and not timed, so
+// that a finding gets the same help every time.
+int64_t size_of_run(const interp::Outcome& outcome) { return outcome.work + std::ssize(outcome.runs); }
 
 int64_t trial_runs_for(std::span<const int64_t> sizes) {
   constexpr int64_t kUnitsForTrials = 2'000'000;
