@@ -1,7 +1,10 @@
 #!/usr/bin/env bash
 # Builds the benchmarks and prints each figure beside its baseline from the same run. Use an idle machine.
 #
-#   bench/run.sh [recordings] [moe] [search] [growth] [agents] [protocols] [barriers] [analysis] [kernels] [triton]      (default: all)
+#   bench/run.sh [GROUP...]      (default: all)
+#
+# The groups are recordings, moe, deployment, search, barriers, idle, ring, tokens, loops, unrolled, launches, stages,
+# endless, agents, protocols, analysis, kernels and triton.
 set -euo pipefail
 source "$(dirname "$0")/../launch/common.sh"
 

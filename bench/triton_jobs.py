@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from jobs import REPEATS, Job, Row, costs
+from jobs import REPEATS, Job, Row, bare_start, costs
 
 KERNELS = Path(__file__).with_name("triton_kernels.py")
 
@@ -36,6 +36,6 @@ def measure(build: Path) -> Iterator[Row]:
             yield Row(f"Triton {name} beside TRITON_INTERPRET, the source", source.seconds, baseline, "s", 0.2)
             yield Row(f"Triton {name} beside TRITON_INTERPRET, every stage", every.seconds, baseline, "s", 0.2)
         job = Job(8, [program, recorded("all_reduce", 8, folder)])
-        floor, every = costs(Job(8, [build / "bench/bench_bare_window"]), job)
+        floor, every = costs(bare_start(build, 8), job)
         yield Row("Triton all-reduce of 2 MiB on 8 ranks, every stage", every.seconds, floor.seconds, "s", 10)
         yield Row("Triton all-reduce of 2 MiB on 8 ranks, largest rank", every.megabytes, 300, "MB", 1)
