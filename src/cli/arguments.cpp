@@ -12,6 +12,7 @@
 #include "base/suggest.h"
 #include "cases/case_file.h"
 #include "cli/installation.h"
+#include "fabric/fabric.h"
 #include "frontend/front_end.h"
 
 namespace flowverify::cli {
@@ -27,6 +28,7 @@ constexpr const char* kExamples = R"(Examples:
   flowverify-dist -n 8                                ./flowverify.toml, or else the shipped suite
   flowverify-dist -n 8 all_reduce.fv --param N=100    one program
   mpirun -n 8 flowverify-dist suite.toml --junit junit.xml --html report.html
+  flowverify-dist -n 384 moe.fv --ranks-per-process 48  many ranks in 8 processes
   flowverify-dist recording/ --stages first           a PyPTO recording, before any pass
   flowverify-dist print recording/ --stage ExpandFunction
   flowverify-dist report flowverify-results.h5 --html report.html
@@ -168,6 +170,8 @@ void add_verify(CLI::App& app, Arguments& arguments) {
   verify::Options& options = arguments.options;
   app.add_option("CASE", options.selection.paths, "Each is " + cases::kinds_of_case_path())->type_name("");
   add_selection(app, arguments);
+  add_number(app, "--ranks-per-process", arguments.ranks_per_process, 1, fabric::kMostRanksPerProcess,
+             "Ranks that each MPI process holds (1)");
   app.add_option("-o,--output", arguments.results_file, "The HDF5 results (flowverify-results.h5)")
       ->type_name("FILE");
   app.add_option("--stages", options.selection.stages,

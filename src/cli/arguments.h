@@ -16,6 +16,7 @@ struct Arguments {
 
   verify::Options options;
   int ranks = 0;  // 0 if not given
+  int ranks_per_process = 1;
   int verbosity = 0;
   std::string results_file = "flowverify-results.h5";
   report::Request reports;

@@ -7,16 +7,20 @@
 namespace flowverify::fabric {
 
 void on_every_rank(Fabric& fabric, const std::function<void()>& work) {
-  Parcels errors(fabric.size());
+  std::optional<std::string> cause;
   try {
     work();
   } catch (const InputError& error) {
-    errors.assign(fabric.size(), encode(std::string(error.what())));
+    cause = error.what();
   }
-  fabric.exchange(errors, 0);
-  for (const Bytes& error : errors) {
-    if (!error.empty()) throw InputError(decode<std::string>(error));
-  }
+  if (const auto first = first_of_any(fabric, cause)) throw InputError(*first);
+}
+
+std::optional<std::string> first_of_any(Fabric& fabric, const std::optional<std::string>& mine) {
+  Parcels texts;
+  if (mine) texts[0] = encode(*mine);
+  if (fabric.exchange(texts, mine ? 1 : 0) == 0) return std::nullopt;
+  return from_root(fabric, [&] { return decode<std::string>(texts.begin()->second); });
 }
 
 Bytes bytes_from_root(Fabric& fabric, const std::function<Bytes()>& make) {

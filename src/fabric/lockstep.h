@@ -5,6 +5,8 @@
 
 #include <functional>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "base/bytes.h"
@@ -15,6 +17,9 @@ namespace flowverify::fabric {
 // Every rank does `work`. The error of the lowest rank that has one is the one thrown.
 void on_every_rank(Fabric& fabric, const std::function<void()>& work);
 
+// The text of the lowest rank that has one.
+std::optional<std::string> first_of_any(Fabric& fabric, const std::optional<std::string>& mine);
+
 // Rank 0 alone calls `make`, and all get its bytes.
 Bytes bytes_from_root(Fabric& fabric, const std::function<Bytes()>& make);
 
@@ -23,11 +28,12 @@ auto from_root(Fabric& fabric, Make make) {
   return decode<decltype(make())>(bytes_from_root(fabric, [&] { return encode(make()); }));
 }
 
+// In the order of their senders. Each parcel is freed once it is read.
 template <class T>
-std::vector<T> decode_each(const Parcels& parcels) {
+std::vector<T> decode_each(Parcels parcels) {
   std::vector<T> values;
   values.reserve(parcels.size());
-  for (const Bytes& parcel : parcels) values.push_back(decode<T>(parcel));
+  for (auto& [sender, parcel] : parcels) values.push_back(decode<T>(std::exchange(parcel, {})));
   return values;
 }
 

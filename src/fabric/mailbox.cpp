@@ -9,30 +9,55 @@
 
 #include "base/error.h"
 #include "fabric/errors.h"
+#include "fabric/messages.h"
 
 namespace flowverify::fabric {
 namespace {
 
-// A half is the count of bytes reserved, on a cache line of its own, and then the pieces.
-// Eight ranks' windows fit the 64 MB of shared memory that a container has by default.
-constexpr int64_t kPiecesAt = 64;
-constexpr int64_t kHalfBytes = int64_t{2} << 20;
-constexpr int64_t kCapacity = kHalfBytes - kPiecesAt;
-constexpr int64_t kLabelBytes = 16;
-constexpr uint64_t kMoreToSend = uint64_t{1} << 32;
+// A half is a count, on a cache line of its own, and then the bundles. The count's low bits are the bytes
+// reserved, and its high bits the bundles that come as messages, since their labels alone exceed a share.
+// Sixteen processes' windows fit the 64 MB of shared memory that a container has by default.
+constexpr int64_t kBundlesAt = 64;
+constexpr int64_t kHalfBytes = int64_t{1} << 20;
+constexpr int64_t kOneMessage = int64_t{1} << 32;
 
-int64_t padded(int64_t bytes) { return (bytes + kLabelBytes - 1) / kLabelBytes * kLabelBytes; }
+// A parcel of this size is not worth a message of its own.
+constexpr int64_t kSmallParcelBytes = 256;
+
+// Stands for a parcel in a bundle.
+struct Label {
+  int32_t from = 0;
+  int32_t to = 0;
+  int64_t bytes = 0;
+  int64_t is_enclosed = 0;  // if so its bytes come next
+};
+
+MPI_Aint half_for(int64_t meeting) { return meeting % 2 * kHalfBytes; }
+
+int64_t share_of_inbox(const Layout& layout) { return (kHalfBytes - kBundlesAt) / (layout.processes() - 1); }
 
 }  // namespace
 
-Mailbox::Mailbox(MPI_Comm comm, Rendezvous& rendezvous)
-    : rendezvous_(rendezvous), random_(std::random_device()()) {
-  static_assert(sizeof(Label) == kLabelBytes);
-  if (const char* text = std::getenv("FLOWVERIFY_JITTER")) max_jitter_ = std::atoi(text);
-  MPI_Comm_rank(comm, &rank_);
+// What one process gets from this one.
+struct Mailbox::Delivery {
+  int process = 0;
+  Bytes bundle;
+  std::vector<Bytes> left_out;
+  int64_t asked = 0;  // is added to its count
+  int64_t count_before = 0;
 
+  bool is_message() const { return asked == kOneMessage; }
+};
+
+Mailbox::Mailbox(MPI_Comm comm, Layout layout, Rendezvous& rendezvous, bool is_shared)
+    : comm_(comm), layout_(layout), rendezvous_(rendezvous), random_(std::random_device()()) {
+  if (const char* text = std::getenv("FLOWVERIFY_JITTER")) max_jitter_ = std::atoi(text);
+  MPI_Comm_rank(comm, &process_);
+
+  // In any other kind of window, Open MPI may yield the core at each flush.
+  const auto allocate = is_shared ? MPI_Win_allocate_shared : MPI_Win_allocate;
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-  const int status = MPI_Win_allocate(2 * kHalfBytes, 1, MPI_INFO_NULL, comm, &memory_, &window_);
+  const int status = allocate(2 * kHalfBytes, 1, MPI_INFO_NULL, comm, &memory_, &window_);
   end_job_on_errors(comm);
   if (status != MPI_SUCCESS) {
     refuse(
@@ -40,10 +65,10 @@ Mailbox::Mailbox(MPI_Comm comm, Rendezvous& rendezvous)
   }
   end_job_on_window_errors(window_);
   MPI_Win_lock_all(MPI_MODE_NOCHECK, window_);
-  std::memset(memory_, 0, kPiecesAt);
-  std::memset(memory_ + kHalfBytes, 0, kPiecesAt);
+  std::memset(memory_, 0, kBundlesAt);
+  std::memset(memory_ + kHalfBytes, 0, kBundlesAt);
   MPI_Win_sync(window_);
-  rendezvous_.agree(0);
+  meetings_ = rendezvous_.meet(0, {}, false).number;
 }
 
 void Mailbox::close() {
@@ -51,73 +76,114 @@ void Mailbox::close() {
   MPI_Win_free(&window_);
 }
 
-uint32_t Mailbox::exchange(Parcels& parcels, uint32_t flags) {
-  const int ranks = static_cast<int>(parcels.size());
-  Parcels arrived(ranks);
-  arrived[rank_] = std::move(parcels[rank_]);
-  std::vector<Delivery> deliveries;
-  for (int distance = 1; distance < ranks; ++distance) {
-    const int target = (rank_ + distance) % ranks;
-    if (!parcels[target].empty()) deliveries.push_back({.target = target, .unsent = parcels[target]});
-  }
+Agreement Mailbox::exchange(Letters& letters, uint32_t flags, bool sleeps) {
+  std::vector<Delivery> deliveries = pack(std::exchange(letters, {}));
+  put(deliveries);
+  std::vector<int> callees;
+  callees.reserve(deliveries.size());
+  for (const Delivery& delivery : deliveries) callees.push_back(delivery.process);
 
-  uint64_t agreed = 0;
+  const int64_t before = meetings_;
+  Rendezvous::Meeting meeting;
   do {
-    reserve(deliveries);
-    send(deliveries);
-    agreed = rendezvous_.agree(flags | (deliveries.empty() ? 0 : kMoreToSend));
-    collect(arrived);
-    half_ = kHalfBytes - half_;
-  } while ((agreed & kMoreToSend) != 0);
-  parcels = std::move(arrived);
-  return static_cast<uint32_t>(agreed);
+    meeting = rendezvous_.meet(flags, callees, sleeps);
+    meetings_ = meeting.number;
+    std::vector<MPI_Request> requests = start_sending(deliveries);
+    collect(letters, requests);
+    if (!requests.empty())
+      MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+  } while (sleeps && letters.empty() && meeting.flags == kBusy);
+  return {meeting.flags, meetings_ - before};
 }
 
-void Mailbox::reserve(std::vector<Delivery>& deliveries) {
+std::vector<Mailbox::Delivery> Mailbox::pack(Letters letters) const {
+  std::ranges::sort(letters, {}, &Letter::to);
+  std::vector<Delivery> deliveries;
+  for (Letter& letter : letters) {
+    const int process = layout_.process_of(letter.to);
+    if (deliveries.empty() || deliveries.back().process != process) deliveries.push_back({process});
+    Delivery& delivery = deliveries.back();
+    // Half of the share is kept for the labels that may follow.
+    const int64_t size = std::ssize(letter.bytes);
+    const bool is_enclosed =
+        size <= kSmallParcelBytes || std::ssize(delivery.bundle) + size <= share_of_inbox(layout_) / 2;
+    Encoder bundle(delivery.bundle);
+    bundle.write(Label{letter.from, letter.to, size, is_enclosed ? 1 : 0});
+    if (is_enclosed) {
+      bundle.raw(letter.bytes.data(), size);
+    } else {
+      delivery.left_out.push_back(std::move(letter.bytes));
+    }
+  }
+  return deliveries;
+}
+
+void Mailbox::put(std::vector<Delivery>& deliveries) {
+  const MPI_Aint half = half_for(meetings_ + 1);
   for (Delivery& delivery : deliveries) {
     jitter();
-    delivery.asked = std::min(kLabelBytes + padded(std::ssize(delivery.unsent)), kCapacity);
-    MPI_Fetch_and_op(&delivery.asked, &delivery.granted_at, MPI_INT64_T, delivery.target, half_, MPI_SUM,
+    const int64_t size = std::ssize(delivery.bundle);
+    delivery.asked = size <= share_of_inbox(layout_) ? size : kOneMessage;
+    MPI_Fetch_and_op(&delivery.asked, &delivery.count_before, MPI_INT64_T, delivery.process, half, MPI_SUM,
                      window_);
   }
-  for (const Delivery& delivery : deliveries) MPI_Win_flush(delivery.target, window_);
-}
-
-void Mailbox::send(std::vector<Delivery>& deliveries) {
-  for (Delivery& delivery : deliveries) {
-    const int64_t room = kCapacity - delivery.granted_at - kLabelBytes;
-    if (room < 0) continue;
+  for (const Delivery& delivery : deliveries) MPI_Win_flush(delivery.process, window_);
+  for (const Delivery& delivery : deliveries) {
+    if (delivery.is_message()) continue;
     jitter();
-    const auto bytes = static_cast<int32_t>(std::min(room, std::ssize(delivery.unsent)));
-    const MPI_Aint at = half_ + kPiecesAt + delivery.granted_at;
-    delivery.label = {.sender = rank_, .bytes = bytes, .remaining = std::ssize(delivery.unsent)};
-    MPI_Put(&delivery.label, kLabelBytes, MPI_BYTE, delivery.target, at, kLabelBytes, MPI_BYTE, window_);
-    MPI_Put(delivery.unsent.data(), bytes, MPI_BYTE, delivery.target, at + kLabelBytes, bytes, MPI_BYTE,
-            window_);
-    delivery.unsent = delivery.unsent.subspan(bytes);
+    const auto size = static_cast<int>(delivery.asked);
+    MPI_Put(delivery.bundle.data(), size, MPI_BYTE, delivery.process,
+            half + kBundlesAt + delivery.count_before % kOneMessage, size, MPI_BYTE, window_);
   }
-  for (const Delivery& delivery : deliveries) MPI_Win_flush(delivery.target, window_);
-  std::erase_if(deliveries, [](const Delivery& delivery) { return delivery.unsent.empty(); });
+  for (const Delivery& delivery : deliveries) MPI_Win_flush(delivery.process, window_);
 }
 
-void Mailbox::collect(Parcels& arrived) {
+// This follows the meeting, so a receiver never takes these messages for those of the meeting before.
+std::vector<MPI_Request> Mailbox::start_sending(std::vector<Delivery>& deliveries) const {
+  std::vector<MPI_Request> requests;
+  for (Delivery& delivery : deliveries) {
+    const auto send = [&](Bytes& bytes, Tag tag) {
+      in_pieces(bytes, [&](std::byte* data, int size) {
+        MPI_Isend(data, size, MPI_BYTE, delivery.process, tag, comm_, &requests.emplace_back());
+      });
+    };
+    if (delivery.is_message()) send(delivery.bundle, kBundleTag);
+    for (Bytes& parcel : delivery.left_out) send(parcel, kParcelTag);
+  }
+  return requests;
+}
+
+void Mailbox::collect(Letters& arrived, std::vector<MPI_Request>& requests) {
   jitter();
+  const MPI_Aint half = half_for(meetings_);
   const int64_t zero = 0;
-  int64_t reserved = 0;
-  MPI_Fetch_and_op(&zero, &reserved, MPI_INT64_T, rank_, half_, MPI_REPLACE, window_);
-  MPI_Win_flush(rank_, window_);
+  int64_t count = 0;
+  MPI_Fetch_and_op(&zero, &count, MPI_INT64_T, process_, half, MPI_REPLACE, window_);
+  MPI_Win_flush(process_, window_);
   MPI_Win_sync(window_);
 
-  const std::byte* next = memory_ + half_ + kPiecesAt;
-  const std::byte* const end = next + std::min(reserved, kCapacity);
-  while (next < end) {
-    Label label;
-    std::memcpy(&label, next, sizeof label);
-    next += sizeof label;
-    Bytes& parcel = arrived[label.sender];
-    parcel.reserve(parcel.size() + label.remaining);
-    parcel.insert(parcel.end(), next, next + label.bytes);
-    next += padded(label.bytes);
+  unpack({memory_ + half + kBundlesAt, static_cast<size_t>(count % kOneMessage)}, arrived, requests);
+  for (int64_t messages = count / kOneMessage; messages > 0; --messages) {
+    MPI_Status found;
+    MPI_Probe(MPI_ANY_SOURCE, kBundleTag, comm_, &found);
+    unpack(receive_probed(comm_, found), arrived, requests);
+  }
+}
+
+void Mailbox::unpack(std::span<const std::byte> bundles, Letters& arrived,
+                     std::vector<MPI_Request>& requests) const {
+  for (Decoder in(bundles); !in.done();) {
+    const auto label = in.read<Label>();
+    Bytes& parcel = arrived.emplace_back(Letter{label.from, label.to}).bytes;
+    if (label.is_enclosed != 0) {
+      Encoder(parcel).raw(in.raw(label.bytes).data(), label.bytes);
+      continue;
+    }
+    parcel.resize(label.bytes);
+    in_pieces(parcel, [&](std::byte* data, int size) {
+      MPI_Irecv(data, size, MPI_BYTE, layout_.process_of(label.from), kParcelTag, comm_,
+                &requests.emplace_back());
+    });
   }
 }
 

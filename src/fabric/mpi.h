@@ -2,18 +2,19 @@
 
 #include <mpi.h>
 
-#include <memory>
-
 #include "fabric/fabric.h"
 
 namespace flowverify::fabric {
 
-// Collective over `ranks`, which it duplicates. Its destructor is collective too, unless an exception is
-// unwinding. For tests, FLOWVERIFY_JITTER=N makes each rank sleep up to N microseconds, at random, around its
+// Collective over `processes`, which it duplicates, and which must be as many as the layout has. Runs `body`
+// as each rank that this process holds. With several, MPI must be initialised for MPI_THREAD_SERIALIZED. An
+// exception is passed on without waiting for the other processes.
+//
+// For tests, FLOWVERIFY_JITTER=N makes each process sleep up to N microseconds, at random, around its
 // transfers.
-std::unique_ptr<Fabric> open_mpi_fabric(MPI_Comm ranks);
+void run_over_mpi(MPI_Comm processes, Layout layout, const RankBody& body);
 
-// The ranks of a fabric that open_mpi_fabric or its `first` made, and MPI_COMM_NULL for any other.
+// The processes of a fabric, or MPI_COMM_NULL if it makes no use of MPI.
 MPI_Comm communicator_of(const Fabric& fabric);
 
 }  // namespace flowverify::fabric

@@ -2,34 +2,44 @@
 
 #include <mpi.h>
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
+#include <memory>
+#include <span>
 
 namespace flowverify::fabric {
 
-// Where ranks wait for each other. MPI's own waits spin or yield, which starves the working ranks when there
-// are more ranks than cores, and loses a time slice at each turn on a busy machine. Ranks here sleep instead,
-// and still enter MPI often enough to serve their peers' transfers.
+// Where processes wait for each other. MPI's own waits spin or yield, which starves the working processes
+// when there are more of them than cores, and loses a time slice at each turn on a busy machine. Here they
+// block instead, and still enter MPI often enough to serve their peers' transfers.
+//
+// A process may sleep through meetings. It is left out of them until another calls on it, or the flags of one
+// are not kBusy. It may also be woken for no reason.
 class Rendezvous {
  public:
-  explicit Rendezvous(MPI_Comm comm);  // collective
-  Rendezvous(const Rendezvous&) = delete;
-  Rendezvous& operator=(const Rendezvous&) = delete;
+  struct Meeting {
+    uint32_t flags = 0;  // the bitwise or of all
+    int64_t number = 0;  // how many have been held, with this one
+  };
 
-  // Collective, so it is no destructor: a rank that unwinds alone must not wait for the others.
-  void close();
+  virtual ~Rendezvous() = default;
 
-  // Returns, once all ranks have called it, the bitwise or of their `bits`.
-  uint64_t agree(uint64_t bits) { return tally_ != nullptr ? agree_on_host(bits) : agree_across_hosts(bits); }
-
- private:
-  struct Tally;
-  uint64_t agree_on_host(uint64_t bits);
-  uint64_t agree_across_hosts(uint64_t bits);
-
-  MPI_Comm comm_;
-  int ranks_ = 0;
-  MPI_Win window_ = MPI_WIN_NULL;
-  Tally* tally_ = nullptr;  // in shared memory, if all ranks are on one host
+  // Returns once all processes that are awake have come. `callees` are awake after it.
+  virtual Meeting meet(uint32_t flags, std::span<const int> callees, bool sleeps) = 0;
+  // Collective.
+  virtual void close() = 0;
 };
+
+// Both are collective. The first is for processes of one host, and is null if MPI has no shared windows.
+std::unique_ptr<Rendezvous> meet_in_shared_memory(MPI_Comm comm);
+std::unique_ptr<Rendezvous> meet_by_messages(MPI_Comm comm);
+
+// A small share of the time waited so far. The bound grows with the job, so that all its waiting processes
+// together wake at a bounded rate.
+inline std::chrono::nanoseconds next_nap(std::chrono::steady_clock::time_point start, int processes) {
+  return std::min<std::chrono::nanoseconds>((std::chrono::steady_clock::now() - start) / 16,
+                                            std::chrono::microseconds(200) * processes);
+}
 
 }  // namespace flowverify::fabric

@@ -1,5 +1,6 @@
 #include "interp/outbox.h"
 
+#include <map>
 #include <utility>
 
 namespace flowverify::interp {
@@ -30,6 +31,9 @@ void write_elements(Bytes& out, const View& view) {
   const size_t start = out.size();
   const size_t bytes = view.count() * size_of(view.type);
   const bool dense = is_dense(view);
+  // Without room for the few words that follow a large value, the parcel would grow and be copied for them.
+  constexpr size_t kTrailerBytes = 4096;
+  if (bytes > out.capacity() && bytes > kTrailerBytes) out.reserve(start + bytes + kTrailerBytes);
   if (dense) Encoder(out).raw(view.data, bytes);
   out.resize(start + aligned(bytes));
   if (!dense) copy_elements(view, dense_view(out.data() + start, view.type, view.shape));
@@ -79,13 +83,10 @@ Dims read_dims(Decoder& in, int64_t size) {
 
 }  // namespace
 
-Outbox::Outbox(Variables& variables, int ranks, FlowObserver* flows)
-    : variables_(variables), flows_(flows), parcels_(ranks) {}
-
 Bytes& Outbox::start(int peer, const Header& header) {
-  has_sent_ = true;
-  Encoder(parcels_[peer]).write(header);
-  return parcels_[peer];
+  Bytes& parcel = parcels_[peer];
+  Encoder(parcel).write(header);
+  return parcel;
 }
 
 void Outbox::put(int peer, const Storage& window, const Elements& elements, const Value& value,
@@ -124,24 +125,26 @@ void Outbox::send(int peer, const Message& message) {
 
 bool Outbox::is_full() const { return bytes_sent_ > kMaxRoundBytes; }
 
-uint32_t Outbox::end_round(fabric::Fabric& fabric, uint32_t flags, Arrivals& arrivals) {
-  fabric::Parcels arrived = std::exchange(parcels_, fabric::Parcels(parcels_.size()));
-  const uint32_t agreed = fabric.exchange(arrived, flags);
-  has_sent_ = false;
+fabric::Parcels Outbox::take() {
   bytes_sent_ = 0;
-
-  std::vector<Decoder> parcels(arrived.begin(), arrived.end());
-  for (const Fetch& fetch : std::exchange(asked_before_, std::exchange(asked_, {}))) {
-    fetch.receiver(read_value(parcels[fetch.peer], fetch.type, fetch.shape));
-  }
-  for (int sender = 0; sender < std::ssize(parcels); ++sender) {
-    while (!parcels[sender].done()) land(sender, parcels[sender], arrivals);
-    arrived[sender] = Bytes();
-  }
-  return agreed;
+  return std::exchange(parcels_, {});
 }
 
-void Outbox::land(int sender, Decoder& parcel, Arrivals& arrivals) {
+void Outbox::land(fabric::Parcels arrived, Arrivals& arrivals) {
+  std::map<int, Decoder> replies;
+  for (const Fetch& fetch : std::exchange(asked_before_, std::exchange(asked_, {}))) {
+    Decoder& parcel = replies.try_emplace(fetch.peer, arrived.at(fetch.peer)).first->second;
+    fetch.receiver(read_value(parcel, fetch.type, fetch.shape));
+  }
+  for (auto& [sender, bytes] : arrived) {
+    const auto begun = replies.find(sender);
+    for (Decoder parcel = begun != replies.end() ? begun->second : Decoder(bytes); !parcel.done();)
+      land_next(sender, parcel, arrivals);
+    bytes = Bytes();
+  }
+}
+
+void Outbox::land_next(int sender, Decoder& parcel, Arrivals& arrivals) {
   const auto header = parcel.read<Header>();
   if (header.kind == Header::Kind::kMessage)
     return arrivals.message(sender, decode<Message>(read_padded(parcel)));
@@ -163,9 +166,7 @@ void Outbox::land(int sender, Decoder& parcel, Arrivals& arrivals) {
           window.source ? window.source : std::make_shared<Source>(decode<Source>(if_unwritten))};
     }
     if (flows_ != nullptr) value.pickup = flows_->picked_up(window, elements, nullptr);
-    write_value(parcels_[sender], value);
-    has_sent_ = true;
-    return;
+    return write_value(parcels_[sender], value);
   }
 
   const Value value = read_value(parcel, window.type, elements.shape);

@@ -30,7 +30,7 @@ class Outbox {
     virtual void message(int sender, Message message) = 0;
   };
 
-  Outbox(Variables& variables, int ranks, FlowObserver* flows = nullptr);
+  Outbox(Variables& variables, FlowObserver* flows) : variables_(variables), flows_(flows) {}
 
   // `window` is this rank's copy of the window, which has the layout of the peer's.
   void put(int peer, const Storage& window, const Elements& elements, const Value& value, Update update);
@@ -39,13 +39,14 @@ class Outbox {
   void signal(int peer, const Storage& counters, int64_t index, int64_t value, bool set);
   void send(int peer, const Message& message);
 
-  bool has_sent() const { return has_sent_; }
+  bool has_sent() const { return !parcels_.empty(); }
   bool awaits_replies() const { return !asked_.empty() || !asked_before_.empty(); }
   // Whether the round must end now, so that a long loop of puts does not hold all their data in memory.
   bool is_full() const;
 
-  // Collective. Sends, and lands what arrives. Returns the bitwise or of all ranks' flags.
-  uint32_t end_round(fabric::Fabric& fabric, uint32_t flags, Arrivals& arrivals);
+  // A round ends by taking what is to be sent, exchanging it, and landing what arrived.
+  fabric::Parcels take();
+  void land(fabric::Parcels arrived, Arrivals& arrivals);
 
  private:
   struct Header;
@@ -57,12 +58,11 @@ class Outbox {
   };
 
   Bytes& start(int peer, const Header& header);
-  void land(int sender, Decoder& parcel, Arrivals& arrivals);
+  void land_next(int sender, Decoder& parcel, Arrivals& arrivals);
 
   Variables& variables_;
   FlowObserver* flows_;
   fabric::Parcels parcels_;
-  bool has_sent_ = false;
   int64_t bytes_sent_ = 0;
   std::vector<Fetch> asked_;
   std::vector<Fetch> asked_before_;  // in the last round, so their replies arrive at the end of this one

@@ -8,6 +8,7 @@
 #include "interp/counter_server.h"
 #include "interp/errands.h"
 #include "interp/evaluator.h"
+#include "interp/meetings.h"
 #include "interp/outbox.h"
 #include "interp/past.h"
 #include "interp/program_facts.h"
@@ -18,14 +19,6 @@
 #include "interp/variables.h"
 
 namespace flowverify::interp {
-
-// A Collective that this rank has reached.
-struct Meeting {
-  ir::StatementId statement = ir::kNone;
-  const std::vector<int32_t>* part = nullptr;
-  fabric::Parcels parcels;  // to send, and then what arrived
-  bool complete = false;
-};
 
 // The operands of the Compute at hand, kept from one to the next so that their memory is reused.
 struct Workbench {
@@ -169,9 +162,5 @@ EventId describe_waiting(Rank& rank, Work& work);
 int64_t counter_value(Rank& rank, ir::ExprId expr);
 // Tells the running agent's Thread of a use that it has finished.
 void note_use(Rank& rank, int32_t position);
-
-// Every rank must call this together. It exchanges the data of the Collective that each rank stands at, if
-// any, and returns whether this rank's Collective has all its data.
-bool hold_meetings(Rank& rank, fabric::Fabric& fabric);
 
 }  // namespace flowverify::interp

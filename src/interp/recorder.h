@@ -40,6 +40,7 @@ class Recorder {
   ScopeId open_scope(Scope scope);
   int32_t round() const { return round_; }
   void next_round();
+  void sleep_through(int64_t rounds) { round_ += static_cast<int32_t>(rounds); }
 
   // From here on, events are those that a stuck run never finished, and faults are dropped.
   void only_describe() { describing_ = muted_ = true; }

@@ -9,12 +9,13 @@ namespace flowverify::interp {
 namespace {
 
 // What a rank says of itself at the end of a round.
-enum Flag : uint32_t {
-  kMoving = 1,
-  kUnfinished = 2,
-  kHalted = 4,
-  kAtMeeting = 8,
-};
+enum RoundFlag : uint32_t { kMoving = fabric::kBusy, kHalted = 2 };
+// What it says once no rank is moving.
+enum StandstillFlag : uint32_t { kUnfinished = 1, kAtMeeting = 2 };
+
+// An agent may wait up to two rounds for what its rank has sent to land. After one more in which the rank
+// neither sends nor gets anything, its turns are all alike until something arrives.
+constexpr int kRoundsBeforeSleep = 3;
 
 uint32_t take_turn(Rank& rank, AgentPool& agents) {
   try {
@@ -22,9 +23,7 @@ uint32_t take_turn(Rank& rank, AgentPool& agents) {
   } catch (const Halt&) {
     return kHalted;
   }
-  const uint32_t flags = agents.finished() ? 0 : uint32_t{kUnfinished};
-  if (std::exchange(rank.needs_another_round, false) || rank.outbox.has_sent()) return flags | kMoving;
-  return rank.meeting ? flags | kAtMeeting : flags;
+  return std::exchange(rank.needs_another_round, false) || rank.outbox.has_sent() ? uint32_t{kMoving} : 0;
 }
 
 // Hands what arrives at the end of a round to the part of the rank that it is for.
@@ -61,24 +60,46 @@ void send_answers(Rank& rank, const std::vector<CounterServer::Answer>& answers)
   }
 }
 
+struct Round {
+  uint32_t flags = 0;  // of all ranks
+  bool has_brought_any = false;
+};
+
+Round end_round(Rank& rank, fabric::Fabric& fabric, uint32_t flags, bool sleeps) {
+  fabric::Parcels parcels = rank.outbox.take();
+  const fabric::Agreement agreement =
+      sleeps ? fabric.sleep(parcels) : fabric::Agreement{fabric.exchange(parcels, flags)};
+  rank.recorder.sleep_through(agreement.exchanges - 1);
+  const Round round{agreement.flags, !parcels.empty()};
+  RankArrivals arrivals(rank);
+  rank.outbox.land(std::move(parcels), arrivals);
+  return round;
+}
+
 // A turn goes on until no agent of the rank can do more. So if no rank has sent anything or asked for another
 // round, another round would change nothing.
 Ending play_rounds(Rank& rank, AgentPool& agents, fabric::Fabric& fabric) {
-  RankArrivals arrivals(rank);
-  for (;; rank.recorder.next_round()) {
-    const uint32_t all = rank.outbox.end_round(fabric, take_turn(rank, agents), arrivals);
-    if ((all & kHalted) != 0) return Ending::kCutShort;
-    if ((all & kMoving) != 0 || rank.server.depart()) {
-      send_answers(rank, rank.server.serve(rank.recorder.round()));
+  for (int idle_rounds = 0;; rank.recorder.next_round()) {
+    const uint32_t own = take_turn(rank, agents);
+    const Round round = end_round(rank, fabric, own, own == 0 && idle_rounds >= kRoundsBeforeSleep);
+    if ((round.flags & kHalted) != 0) return Ending::kCutShort;
+    if (round.flags == kMoving || rank.server.depart()) {
+      const std::vector<CounterServer::Answer> answers = rank.server.serve(rank.recorder.round());
+      send_answers(rank, answers);
+      const bool was_idle = own == 0 && round.flags == kMoving && !round.has_brought_any && answers.empty();
+      idle_rounds = was_idle ? idle_rounds + 1 : 0;
       continue;
     }
+    idle_rounds = 0;
+    const uint32_t all = fabric::any(
+        fabric, (agents.finished() ? 0 : uint32_t{kUnfinished}) | (rank.meeting ? uint32_t{kAtMeeting} : 0));
     if ((all & kUnfinished) == 0) return Ending::kFinished;
     if ((all & kAtMeeting) == 0) {
       send_answers(rank, rank.server.describe_held_words());
-      rank.outbox.end_round(fabric, 0, arrivals);
+      end_round(rank, fabric, 0, false);
       return Ending::kStuck;
     }
-    if (fabric::any(fabric, hold_meetings(rank, fabric) ? 1 : 0) != 0) continue;
+    if (hold_meetings(rank.meeting, fabric)) continue;
     if (rank.meeting) {
       rank.recorder.at({.statement = rank.meeting->statement});
       rank.recorder.fault(FindingKind::kDeadlock, "not every rank of the group reaches this collective");

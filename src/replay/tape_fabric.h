@@ -3,7 +3,6 @@
 #include <deque>
 #include <memory>
 #include <stdexcept>
-#include <tuple>
 #include <utility>
 
 #include "fabric/fabric.h"
@@ -19,35 +18,38 @@ class TapeFabric final : public fabric::Fabric {
   void record_from(fabric::Fabric* live) { live_ = live; }
 
   int rank() const override { return rank_; }
-  int size() const override { return size_; }
+  fabric::Layout layout() const override { return {.ranks = size_}; }
 
   uint32_t exchange(fabric::Parcels& parcels, uint32_t flags) override {
-    if (live_ != nullptr) {
-      const uint32_t agreed = live_->exchange(parcels, flags);
-      tape_.emplace_back(parcels, agreed);
-      return agreed;
-    }
-    if (tape_.empty()) throw std::logic_error("the replayed rank went on after all others had ended");
-    std::tie(parcels, flags) = std::move(tape_.front());
-    tape_.pop_front();
-    return flags;
+    return (live_ != nullptr ? record({live_->exchange(parcels, flags)}, parcels) : play(parcels)).flags;
   }
 
-  fabric::Parcels all_to_all(const fabric::Parcels& parcels) override {
-    fabric::Parcels arrived = parcels;
-    exchange(arrived, 0);
-    return arrived;
+  fabric::Agreement sleep(fabric::Parcels& arrived) override {
+    return live_ != nullptr ? record(live_->sleep(arrived), arrived) : play(arrived);
   }
 
-  void broadcast(Bytes& bytes, int root) override { bytes = all_to_all(fabric::Parcels(size_, bytes))[root]; }
-
+  void broadcast(Bytes& /*bytes*/, int /*root*/) override {
+    throw std::logic_error("a program cannot broadcast");
+  }
   std::unique_ptr<Fabric> first(int) override { throw std::logic_error("a program cannot split its ranks"); }
 
  private:
+  fabric::Agreement record(fabric::Agreement agreement, const fabric::Parcels& arrived) {
+    return tape_.emplace_back(arrived, agreement).second;
+  }
+
+  fabric::Agreement play(fabric::Parcels& arrived) {
+    if (tape_.empty()) throw std::logic_error("the replayed rank went on after all others had ended");
+    const fabric::Agreement agreement = tape_.front().second;
+    arrived = std::move(tape_.front().first);
+    tape_.pop_front();
+    return agreement;
+  }
+
   int rank_;
   int size_;
   fabric::Fabric* live_ = nullptr;
-  std::deque<std::pair<fabric::Parcels, uint32_t>> tape_;
+  std::deque<std::pair<fabric::Parcels, fabric::Agreement>> tape_;
 };
 
 }  // namespace flowverify::replay

@@ -11,9 +11,11 @@
 #include <cstring>
 #include <filesystem>
 #include <functional>
+#include <mutex>
 #include <optional>
 
 #include "base/error.h"
+#include "fabric/lockstep.h"
 #include "fabric/mpi.h"
 #include "results/file_layout.h"
 #include "results/h5.h"
@@ -141,7 +143,10 @@ class PathWithoutColon {
 class Writer::Impl {
  public:
   Impl(std::string path, fabric::Fabric& job)
-      : path_(std::move(path)), job_(job), communicator_(fabric::communicator_of(job)) {
+      : path_(std::move(path)),
+        job_(job),
+        communicator_(fabric::communicator_of(job)),
+        holds_file_(job.rank() % job.layout().per_process == 0) {
     together([&] {
       if (!is_root()) return;
       require_no_foreign_file(path_);
@@ -163,10 +168,7 @@ class Writer::Impl {
   }
 
   void add_case(const std::string& name, const CaseData& data) {
-    std::vector<Inventory> inventories;
-    for (const Bytes& bytes : fabric::gather(job_, encode(inventory_of(data)), 0)) {
-      inventories.push_back(decode<Inventory>(bytes));
-    }
+    std::vector<Inventory> inventories = fabric::to_root(job_, inventory_of(data));
     Layout layout;
     if (is_root()) layout = lay_out("/cases/" + case_names_(name), std::move(inventories));
     share(layout);
@@ -176,12 +178,14 @@ class Writer::Impl {
     together([&] {
       if (file_.is_open()) create_case(file_, layout, kept_path);
     });
-    const auto write = [&](hid_t file) { write_case(file, layout, kept_path, job_.rank(), data); };
-    if (communicator_ == MPI_COMM_NULL) {
-      write_in_turns(write);
-    } else {
-      together([&] { write(file_); });
-    }
+    Bytes file = encode<hid_t>(file_);
+    fabric::share_in_process(job_, file);
+    together([&] {
+      static std::mutex turn;  // among the ranks of this process
+      const std::lock_guard lock(turn);
+      h5::start();
+      write_case(decode<hid_t>(file), layout, kept_path, job_.rank(), data);
+    });
   }
 
   void finish(const Results& results) {
@@ -204,7 +208,7 @@ class Writer::Impl {
     });
     together([&] {
       // Each host holds what its own ranks wrote. Rank 0's share is synced by the commit.
-      if (!is_root() && communicator_ != MPI_COMM_NULL) sync_file(temporary_);
+      if (!is_root() && holds_file_) sync_file(temporary_);
     });
     together([&] {
       if (!is_root()) return;
@@ -226,7 +230,7 @@ class Writer::Impl {
 
   // If `step` throws on any rank, all give the file up and throw the first cause.
   void together(const std::function<void()>& step) {
-    std::string cause;
+    std::optional<std::string> cause;
     try {
       step();
     } catch (const std::bad_alloc&) {
@@ -234,12 +238,11 @@ class Writer::Impl {
     } catch (const std::runtime_error& error) {
       cause = error.what();
     }
-    if (fabric::any(job_, !cause.empty()) == 0) return;
-    const fabric::Parcels causes = fabric::all_gather(job_, cause.empty() ? Bytes() : encode(cause));
-    if (fabric::any(job_, !file_.is_open()) == 0) file_ = {};
+    cause = fabric::first_of_any(job_, cause);
+    if (!cause) return;
+    if (fabric::any(job_, holds_file_ && !file_.is_open()) == 0) file_ = {};
     pending_.reset();
-    const auto first = std::ranges::find_if(causes, [](const Bytes& bytes) { return !bytes.empty(); });
-    refuse("{}: cannot write the results: {}", path_, decode<std::string>(*first));
+    refuse("{}: cannot write the results: {}", path_, *cause);
   }
 
   // The file is opened as late as can be, so that a run that is killed before then leaves nothing.
@@ -256,6 +259,7 @@ class Writer::Impl {
       if (is_root()) pending_->reserve(kSpareBytes);
     });
     together([&] {
+      if (!holds_file_) return;
       if (access(temporary_.c_str(), W_OK) != 0) {
         throw h5::Error(
             fmt::format("rank {} cannot reach its folder, which all ranks must share", job_.rank()));
@@ -263,7 +267,7 @@ class Writer::Impl {
       name_for_hdf5_.emplace(temporary_);
     });
     together([&] {
-      if (name_for_hdf5_ && (is_root() || communicator_ != MPI_COMM_NULL)) create_file(*name_for_hdf5_);
+      if (name_for_hdf5_) create_file(*name_for_hdf5_);
     });
     together([&] {
       if (!is_root()) return;
@@ -283,22 +287,10 @@ class Writer::Impl {
     h5::create_group(file_, "/data");
   }
 
-  // Without MPI the ranks are threads of one process. They take turns with rank 0's handle.
-  void write_in_turns(const std::function<void(hid_t)>& write) {
-    hid_t file = file_;
-    share(file);
-    for (int turn = 0; turn < job_.size(); ++turn) {
-      together([&] {
-        if (turn != job_.rank()) return;
-        h5::start();
-        write(file);
-      });
-    }
-  }
-
   std::string path_;
   fabric::Fabric& job_;
   MPI_Comm communicator_;
+  bool holds_file_;  // the first rank of each process does, and the others write through its handle
   std::optional<PendingFile> pending_;  // on rank 0
   std::string temporary_;
   std::optional<PathWithoutColon> name_for_hdf5_;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <exception>
 #include <optional>
 
 #include "base/error.h"
@@ -68,13 +69,19 @@ Report verify_on(fabric::Fabric& job, const Request& request) {
 }  // namespace
 
 Report verify(MPI_Comm ranks, const Request& request) {
-  std::unique_ptr<fabric::Fabric> job = fabric::open_mpi_fabric(ranks);
-  try {
-    return verify_on(*job, request);
-  } catch (const InputError&) {
-    job.reset();  // every rank is here, so it can be closed together
-    throw;
-  }
+  fabric::Layout layout;
+  MPI_Comm_size(ranks, &layout.ranks);
+  Report report;
+  std::exception_ptr refusal;
+  fabric::run_over_mpi(ranks, layout, [&](fabric::Fabric& job) {
+    try {
+      report = verify_on(job, request);
+    } catch (const InputError&) {
+      refusal = std::current_exception();  // every rank is here, so the fabric can be closed together
+    }
+  });
+  if (refusal) std::rethrow_exception(refusal);
+  return report;
 }
 
 Report verify_in_process(int ranks, const Request& request) {

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <string_view>
 
+#include "fabric/fabric.h"
 #include "results/text.h"
 
 namespace flowverify::verify {
@@ -61,7 +62,15 @@ std::string command_for(const cases::Case& spec, const Options& options) {
     command += fmt::format(" {}{}{}", flag, value.starts_with('-') ? '=' : ' ', shell_quoted(value));
   };
   // Asking for the one rank that a case fell to would make it pass.
-  if (spec.ranks > 0) add("-n", std::to_string(spec.protocol_untried ? spec.ranks_offered : spec.ranks));
+  const int ranks = spec.protocol_untried ? spec.ranks_offered : spec.ranks;
+  if (ranks > 0) add("-n", std::to_string(ranks));
+  // The command is the same however this job was laid out, and any one machine can run it.
+  constexpr int kMostLoneRanks = 64;
+  constexpr int kProcesses = 8;
+  if (ranks > kMostLoneRanks) {
+    const int per_process = (ranks + kProcesses - 1) / kProcesses;
+    add("--ranks-per-process", std::to_string(std::min(per_process, fabric::kMostRanksPerProcess)));
+  }
   command += " " + shell_quoted(as_path(spec.origin));
   if (!spec.selector.empty()) add("--case", as_pattern(spec.selector));
   if (!spec.asked_stages.empty()) add("--stages", fmt::to_string(fmt::join(spec.asked_stages, ",")));

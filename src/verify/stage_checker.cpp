@@ -194,8 +194,8 @@ CheckedStage StageChecker::check_schedule(const std::string& name,
     report.compared = outputs_.check(name, stage.run, calls.finish(stage.run.trace()));
   std::vector<compare::Mismatch>& mismatches = report.compared.mismatches;
 
-  fabric::Parcels traces(plan_.analysts, encode(check::condense(stage.run.trace())));
-  traces.resize(fabric.size());
+  fabric::Parcels traces{{0, encode(check::condense(stage.run.trace()))}};
+  for (int analyst = 1; analyst < plan_.analysts; ++analyst) traces[analyst] = traces[0];
   const auto is_of_argument = [](const compare::Mismatch& mismatch) {
     return mismatch.argument != ir::kNone;
   };

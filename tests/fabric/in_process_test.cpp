@@ -7,6 +7,7 @@ namespace {
 
 TEST(InProcess, ParcelsArrive) { run_in_process(3, check_parcels_arrive); }
 TEST(InProcess, Collectives) { run_in_process(3, check_collectives); }
+TEST(InProcess, Sleep) { run_in_process(7, check_sleep); }
 TEST(InProcess, Subsets) { run_in_process(4, check_subsets); }
 
 TEST(InProcess, OneRanksExceptionEndsThemAll) {

@@ -1,0 +1,117 @@
+#include "fabric/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <cstring>
+#include <thread>
+
+#include "base/error.h"
+
+namespace flowverify::fabric {
+namespace {
+
+// As much as a process's first thread usually has. The default is 2 MiB under `ulimit -s unlimited`, which
+// is common on clusters.
+constexpr size_t kStackBytes = size_t{8} << 20;
+
+// Unwinds the threads that wait for one that threw.
+struct Abandoned {};
+
+}  // namespace
+
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0
+             ? CPU_COUNT(&cores)
+             : static_cast<int>(std::thread::hardware_concurrency());
+}
+
+struct Threads::Start {
+  Threads* threads;
+  int number;
+  const std::function<void(int)>* body;
+  pthread_t handle{};
+
+  int launch() {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, kStackBytes);
+    const auto enter = [](void* argument) -> void* {
+      const Start& start = *static_cast<Start*>(argument);
+      start.threads->run_one(start.number, *start.body);
+      return nullptr;
+    };
+    const int error = pthread_create(&handle, &attributes, enter, this);
+    pthread_attr_destroy(&attributes);
+    return error;
+  }
+};
+
+void Threads::run(const std::function<void(int)>& body) {
+  const int count = static_cast<int>(threads_.size());
+  std::deque<Start> others;
+  try {
+    for (int thread = 1; thread < count; ++thread) {
+      const int error = others.emplace_back(Start{this, thread, &body}).launch();
+      if (error == 0) continue;
+      others.pop_back();
+      refuse("cannot start a thread for each of {} ranks in one process: {}", count, std::strerror(error));
+    }
+    const Lock held = lock();
+    for (int thread = 0; thread < count; ++thread) resume(thread);
+  } catch (...) {
+    fail();
+  }
+  run_one(0, body);
+  for (const Start& other : others) pthread_join(other.handle, nullptr);
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void Threads::pause(int thread, Lock& lock) {
+  threads_[thread].has_core = false;
+  release_core();
+  await_core(thread, lock);
+}
+
+void Threads::resume(int thread) {
+  if (free_cores_ == 0) return ready_.push_back(thread);
+  --free_cores_;
+  threads_[thread].has_core = true;
+  threads_[thread].changed.notify_one();
+}
+
+void Threads::run_one(int thread, const std::function<void(int)>& body) {
+  try {
+    Lock held = lock();
+    await_core(thread, held);
+    held.unlock();
+    body(thread);
+    held.lock();
+    release_core();
+  } catch (...) {
+    fail();
+  }
+}
+
+void Threads::await_core(int thread, Lock& lock) {
+  Thread& own = threads_[thread];
+  own.changed.wait(lock, [&] { return own.has_core || failure_; });
+  if (!own.has_core) throw Abandoned{};
+}
+
+void Threads::release_core() {
+  ++free_cores_;
+  if (ready_.empty()) return;
+  resume(ready_.front());
+  ready_.pop_front();
+}
+
+void Threads::fail() {
+  const Lock held = lock();
+  if (failure_) return;
+  failure_ = std::current_exception();
+  for (Thread& thread : threads_) thread.changed.notify_one();
+}
+
+}  // namespace flowverify::fabric

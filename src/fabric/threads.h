@@ -1,0 +1,54 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+namespace flowverify::fabric {
+
+// The cores on which this process may run.
+int usable_cores();
+
+// The threads of the ranks that one process holds. Only as many run at once as there are `cores`, and each
+// runs until it waits for the others. So hundreds of ranks do not evict each other from the caches, nor hold
+// the temporaries of their work all at the same time.
+class Threads {
+ public:
+  using Lock = std::unique_lock<std::mutex>;
+
+  Threads(int count, int cores) : threads_(count), free_cores_(cores) {}
+
+  // Calls `body` with each number below the count, and with 0 on this thread. If one throws, every `pause`
+  // from then on unwinds its thread, and the first exception is passed on.
+  void run(const std::function<void(int)>& body);
+
+  // Guards the calls below, and whatever else the threads share.
+  Lock lock() { return Lock(mutex_); }
+  // Gives the core up until another thread resumes this one.
+  void pause(int thread, Lock& lock);
+  // Lets a paused thread go on as soon as a core is free.
+  void resume(int thread);
+
+ private:
+  struct Thread {
+    std::condition_variable changed;
+    bool has_core = false;
+  };
+  struct Start;
+
+  void run_one(int thread, const std::function<void(int)>& body);
+  void await_core(int thread, Lock& lock);
+  void release_core();
+  void fail();
+
+  std::mutex mutex_;
+  std::vector<Thread> threads_;
+  int free_cores_;
+  std::deque<int> ready_;  // resumed, and waiting for a core
+  std::exception_ptr failure_;
+};
+
+}  // namespace flowverify::fabric
