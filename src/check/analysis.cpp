@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/sorted.h"
+#include "check/race_groups.h"
 #include "check/rules/deadlock.h"
 #include "check/rules/decisions.h"
 #include "check/rules/device_scope.h"
@@ -53,6 +54,7 @@ Finding with_repeats(const Cause& cause) {
     return pair.second != ir::kNone && pair.second != pair.first;
   });
   Finding finding = cause.example;
+  note_further_lines(cause.races, finding);
   if (const size_t more = ranks.size() - 1; more > 0) {
     const char* const plural = more == 1 ? "" : "s";
     finding.notes.push_back(pairs ? fmt::format("the same on {} more pair{} of ranks", more, plural)
@@ -183,6 +185,7 @@ Partial merge_causes(std::span<const Partial> partials) {
   struct Merged {
     const Cause* first = nullptr;
     std::vector<RankPair> ranks;
+    Races races;
   };
   std::map<std::pair<int64_t, std::vector<int64_t>>, Merged> merged;
   for (const Partial& partial : partials) {
@@ -190,6 +193,7 @@ Partial merge_causes(std::span<const Partial> partials) {
       Merged& same = merged[{precedence(cause.example.kind), cause.key}];
       if (same.first == nullptr || cause.preference < same.first->preference) same.first = &cause;
       same.ranks.insert(same.ranks.end(), cause.ranks.begin(), cause.ranks.end());
+      same.races.add(cause.races);
     }
   }
   Partial causes;
@@ -197,8 +201,9 @@ Partial merge_causes(std::span<const Partial> partials) {
   for (auto& [key, same] : merged) {
     sort_without_repeats(same.ranks);
     causes.emplace_back(*same.first).ranks = std::move(same.ranks);
+    causes.back().races = std::move(same.races);
   }
-  return causes;
+  return fold_races(std::move(causes));
 }
 
 std::vector<Finding> merge(std::span<const Partial> partials) {

@@ -15,6 +15,7 @@
 #include "base/finding.h"
 #include "check/choices.h"
 #include "check/help/edit.h"
+#include "check/racing_lines.h"
 #include "ir/program.h"
 #include "trace/trace.h"
 
@@ -41,7 +42,8 @@ struct Cause {
   std::vector<std::pair<int32_t, int32_t>> ranks;
   std::vector<int32_t> stuck;    // if it may be why the run hung, the ranks that could not finish
   std::vector<Remedy> remedies;  // proposed for the example, and not yet tried
-  FLOWVERIFY_FIELDS(key, preference, example, ranks, stuck, remedies)
+  Races races;                   // if it is a race on data, all the lines that it stands for
+  FLOWVERIFY_FIELDS(key, preference, example, ranks, stuck, remedies, races)
 };
 
 using Partial = std::vector<Cause>;

@@ -30,8 +30,8 @@ class Causes {
   // `describe` gives a Finding or an Explanation. It is called only if this occurrence is the best example so
   // far. One between two ranks is better than one within a rank, and after that the lowest owner is best.
   template <class Describe>
-  void add(FindingKind kind, std::vector<int64_t> lines, int32_t owner, RankPair ranks,
-           const Describe& describe) {
+  Cause& add(FindingKind kind, std::vector<int64_t> lines, int32_t owner, RankPair ranks,
+             const Describe& describe) {
     lines.insert(lines.begin(), static_cast<int64_t>(kind));
     const auto [known, fresh] = positions_.try_emplace(lines, found_.size());
     Cause& cause = fresh ? found_.emplace_back(Cause{.key = std::move(lines)}) : found_[known->second];
@@ -44,6 +44,7 @@ class Causes {
       cause.example.kind = kind;
     }
     if (repeats_.emplace(known->second, ranks).second) cause.ranks.push_back(ranks);
+    return cause;
   }
 
   Partial take() { return std::move(found_); }

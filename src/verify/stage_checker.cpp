@@ -16,6 +16,7 @@
 #include "verify/help_trials.h"
 #include "verify/trace_back.h"
 #include "verify/verdicts.h"
+#include "verify/waivers.h"
 
 namespace flowverify::verify {
 
@@ -242,6 +243,7 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
 
   stage.causes = check::merge_causes(partials);
   std::vector<Finding> findings = check::merge(partials);
+  part_waived_races(*stage.run.program, stage.causes, spec_.waivers, findings);
   std::vector<Finding> wrong_tensors = compare::merge_mismatches(mismatches);
   move_to_end(wrong_tensors, findings);
   check::note_consequences(findings);

@@ -29,7 +29,84 @@ bool matches_any(const cases::Waiver& waiver, const results::Case& result) {
   return false;
 }
 
+Site site_of_side(const ir::Program& program, const check::RacingPair::Side& side) {
+  const ir::Location where{.file = side.line.file, .line = side.line.line, .caller = side.line.caller};
+  return {.rank = side.rank,
+          .file = program.files[where.file],
+          .line = where.line,
+          .calls = ir::describe_calls(program, where)};
+}
+
+// What the waivers make of the pairs of lines that one finding stands for.
+struct WaivedPairs {
+  std::vector<Site> named;     // for each waiver that names one of the lines, the first such
+  std::vector<Site> unwaived;  // the first pair that none covers
+  std::vector<Site> wide;      // the first line that none names, and of whose races only some are listed
+};
+
+WaivedPairs waive_pairs(const ir::Program& program, const check::Races& races,
+                        const std::vector<cases::Waiver>& waivers) {
+  WaivedPairs result;
+  std::vector<bool> is_used(waivers.size());
+  for (const check::RacingPair& pair : races.pairs) {
+    std::vector<Site> unnamed;
+    for (const check::RacingPair::Side& side : pair.sides) {
+      const Site site = site_of_side(program, side);
+      bool is_named = false;
+      for (size_t i = 0; i < waivers.size(); ++i) {
+        if (!applies(waivers[i], FindingKind::kRace, site)) continue;
+        is_named = true;
+        if (!is_used[i]) result.named.push_back(site);
+        is_used[i] = true;
+      }
+      if (is_named) continue;
+      unnamed.push_back(site);
+      if (side.races_widely != 0 && result.wide.empty()) result.wide = {site};
+    }
+    if (unnamed.size() == pair.sides.size() && result.unwaived.empty()) result.unwaived = unnamed;
+  }
+  return result;
+}
+
+void add_new_sites(std::span<const Site> sites, Finding& finding) {
+  for (const Site& site : sites) {
+    const auto is_here = [&](const Site& old) { return old.line == site.line && old.file == site.file; };
+    if (std::ranges::none_of(finding.sites, is_here)) finding.sites.push_back(site);
+  }
+}
+
 }  // namespace
+
+void part_waived_races(const ir::Program& program, std::span<const check::Cause> causes,
+                       const std::vector<cases::Waiver>& waivers, std::vector<Finding>& findings) {
+  if (std::ranges::count(waivers, FindingKind::kRace, &cases::Waiver::kind) == 0) return;
+  for (size_t i = causes.size(); i-- > 0;) {
+    if (!causes[i].races.has_several_pairs()) continue;
+    WaivedPairs pairs = waive_pairs(program, causes[i].races, waivers);
+    if (pairs.named.empty()) continue;
+    Finding& shown = findings[i];
+    const bool is_shown_waived = waiver_for(shown, waivers) != nullptr;
+    const bool is_all_waived = pairs.unwaived.empty() && pairs.wide.empty();
+    if (is_shown_waived || is_all_waived) add_new_sites(pairs.named, shown);
+    if (is_all_waived) continue;
+
+    const std::string& buffer = program.buffers[causes[i].races.pairs.front().buffer].name;
+    Finding other{.kind = FindingKind::kRace, .provisional = shown.provisional};
+    if (!is_shown_waived) {
+      other.message = fmt::format("lines that a waiver names take part in the race on {}", buffer);
+      add_new_sites(pairs.named, other);
+    } else if (!pairs.unwaived.empty()) {
+      other.message = fmt::format("lines that no waiver names race on {} too", buffer);
+      other.sites = std::move(pairs.unwaived);
+    } else {
+      other.message =
+          fmt::format("a line races on {} with more than {} others, so it needs a waiver of its own", buffer,
+                      check::kMostPairsApart);
+      other.sites = std::move(pairs.wide);
+    }
+    findings.insert(findings.begin() + static_cast<std::ptrdiff_t>(i) + 1, std::move(other));
+  }
+}
 
 // The sites of a race are all one fault, so a waiver for any of them is enough. The sites of a mismatch may
 // each be a fault of its own, so each needs a waiver.

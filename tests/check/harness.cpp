@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "check/analysis.h"
 #include "check/help/trials.h"
@@ -31,6 +32,21 @@ std::vector<trace::Trace> condensed(std::span<const trace::Trace> traces) {
   std::vector<trace::Trace> all;
   for (const trace::Trace& trace : traces) all.push_back(condense(trace));
   return all;
+}
+
+// Adds a bare finding for each pair of lines that a race stands for and does not show.
+void add_unshown_pairs(std::span<const Cause> causes, std::vector<Finding>& findings) {
+  for (const Cause& cause : causes) {
+    if (!cause.races.has_several_pairs()) continue;
+    const std::vector<Site>& sites = cause.example.sites;
+    std::set<std::pair<int, int>> told{std::minmax({sites.at(0).line, sites.size() > 1 ? sites[1].line : 0})};
+    for (const RacingPair& pair : cause.races.pairs) {
+      const auto [first, second] = pair.lines();
+      if (told.emplace(first.line, second.line).second)
+        findings.push_back({FindingKind::kRace, "not shown", {{.line = first.line}, {.line = second.line}}});
+    }
+  }
+  note_consequences(findings);
 }
 
 }  // namespace
@@ -91,6 +107,7 @@ std::vector<Finding> findings_of(const ir::Program& program, std::span<const tra
     has_choices |= !analysis.choices.alternatives.empty() || !analysis.choices.why_more.empty();
   }
   std::vector<Finding> findings = merge(partials);
+  add_unshown_pairs(merge_causes(partials), findings);
   if (has_choices) findings.push_back({FindingKind::kUnsupported, "the run has choices"});
   return findings;
 }

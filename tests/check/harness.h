@@ -36,7 +36,8 @@ Searched search_program(const ir::Program& program, int launches, int64_t budget
 // The same findings, with the help that the product gives.
 std::vector<Finding> helped_findings(std::string_view text, int ranks);
 
-// These two are for one run, and add a kUnsupported finding if that has choices.
+// These two are for one run, and add a kUnsupported finding if that has choices. A race that stands for many
+// pairs of lines is followed by a bare finding for each further pair, for the judges to compare.
 std::vector<Finding> findings_of(const ir::Program& program, std::span<const trace::Trace> traces,
                                  int shares = 1);
 std::vector<Finding> findings_of(std::string_view text, int ranks);

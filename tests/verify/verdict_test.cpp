@@ -98,6 +98,40 @@ TEST_F(Verdicts, AWaiverPassesOnlyItsOwnFindingAndKeepsItListed) {
   EXPECT_EQ(run(stuck_shift(), waiver("deadlock", "k.fv")).verdict, Verdict::kUnchecked);
 }
 
+// Each of the puts, from line 3 on, races with each of the reads that follow them.
+std::string unrolled_race(int puts, int reads) {
+  std::string text = "kernel k(in x: f32[4], out y: f32[4]) {\nwindow w: f32[4] = 0\n";
+  for (int i = 0; i < puts; ++i) text += "put(x, w @ (rank + 1) % ranks)\n";
+  for (int i = 0; i < reads; ++i) text += "v = w + 1\n";
+  return text + "y[:] = x\n}\nreference { y[:] = x }";
+}
+
+std::string race_waivers(int first_line, int last_line) {
+  std::string text;
+  for (int line = first_line; line <= last_line; ++line)
+    text += "[[waiver]]\nreason = 'known'\nkind = 'race'\nat = 'k.fv:" + std::to_string(line) + "'\n";
+  return text;
+}
+
+TEST_F(Verdicts, AWaivedLineOfManyThatRaceHidesNoOtherPair) {
+  const auto standings = [&](int puts, int reads, const std::string& waivers) {
+    const results::Case result = run(unrolled_race(puts, reads), waivers, {}, 2);
+    std::string text = result.verdict == Verdict::kPass ? "pass:" : "fail:";
+    for (const results::Judged& judged : result.stages.at(0).findings)
+      text += judged.standing == results::Judged::Standing::kWaived ? " waived" : " counts";
+    return text;
+  };
+  EXPECT_EQ(standings(20, 20, ""), "fail: counts");
+  EXPECT_EQ(standings(20, 20, race_waivers(3, 3)), "fail: waived counts");
+  EXPECT_EQ(standings(20, 20, race_waivers(9, 9)), "fail: counts waived");
+  EXPECT_EQ(standings(20, 20, "[[waiver]]\nreason = 'known'\nkind = 'race'\nat = 'k.fv'"), "pass: waived");
+  EXPECT_EQ(standings(1, 40, race_waivers(3, 3)), "pass: waived");
+  EXPECT_EQ(standings(40, 2, race_waivers(43, 44)), "pass: waived");
+  EXPECT_EQ(standings(40, 2, race_waivers(43, 43)), "fail: waived counts");
+  // Only lines 3 and 42 are left, and the search may have left out that pair.
+  EXPECT_EQ(standings(20, 20, race_waivers(4, 41)), "fail: waived counts");
+}
+
 std::string mismatch_waiver(int line) {
   return "[[waiver]]\nreason = 'known'\nkind = 'mismatch'\nat = 'k.fv:" + std::to_string(line) + "'\n";
 }

@@ -56,15 +56,14 @@ std::string_view participle_for(trace::Access::Mode mode) {
 Describer::Describer(const ir::Program& program, const EventGraph& graph)
     : program_(program),
       graph_(graph),
-      shapes_(program.buffers.size()),
-      starts_unwritten_(program.buffers.size()),
+      windows_(std::make_shared<std::vector<Window>>(program.buffers.size())),
       calls_(std::make_shared<decltype(calls_)::element_type>()) {
   for (const ir::Statement& statement : program.statements) {
     const auto* declare = std::get_if<ir::Declare>(&statement.action);
     if (declare == nullptr || !declare->shape) continue;
     if (program.buffers[declare->buffer].kind == ir::Buffer::Kind::kLocal) continue;
-    starts_unwritten_[declare->buffer] = !declare->fill;
-    std::vector<int64_t>& shape = shapes_[declare->buffer];
+    auto& [shape, starts_unwritten] = (*windows_)[declare->buffer];
+    starts_unwritten = !declare->fill;
     shape.clear();
     for (const ir::ExprId size : *declare->shape)
       shape.push_back(program.exprs.constant_value(size).value_or(1));
@@ -236,7 +235,7 @@ std::string Describer::elements(const trace::Memory& memory, Box box) const {
 
 std::string Describer::counter(const trace::Memory& memory, int64_t index) const {
   if (memory.buffer == trace::kBarrierBuffer) return "the barrier";
-  const std::vector<int64_t>& shape = shapes_[memory.buffer];
+  const std::vector<int64_t>& shape = shape_of(memory.buffer);
   std::vector<trace::Interval> box(shape.size());
   index = trace::offset_of_word(index);
   for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) box[axis] = {index % shape[axis], 1};

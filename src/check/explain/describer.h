@@ -14,11 +14,12 @@
 #include "base/finding.h"
 #include "check/order/epochs.h"
 #include "check/order/event_graph.h"
-#include "check/rules/box_tree.h"
 #include "ir/program.h"
 #include "trace/scopes.h"
 
 namespace flowverify::check {
+
+using trace::Box;
 
 // "rank 1", or "rank 1 (agent block = 3)".
 std::string name_of_agent(const Site& site);
@@ -77,17 +78,21 @@ class Describer {
   int64_t writes_of(EventRef event) const;  // how many of its accesses change elements
 
   // These two are for windows and counters.
-  const std::vector<int64_t>& shape_of(ir::BufferId buffer) const { return shapes_[buffer]; }
-  bool starts_unwritten(ir::BufferId buffer) const { return starts_unwritten_[buffer]; }
+  const std::vector<int64_t>& shape_of(ir::BufferId buffer) const { return (*windows_)[buffer].shape; }
+  bool starts_unwritten(ir::BufferId buffer) const { return (*windows_)[buffer].starts_unwritten; }
 
  private:
+  struct Window {
+    std::vector<int64_t> shape;
+    bool starts_unwritten = false;
+  };
+
   // "called from line 20", with as many of the calls as tell this one from the others that lead to its line.
   std::string which_call(ir::Location where) const;
 
   const ir::Program& program_;
   const EventGraph& graph_;
-  std::vector<std::vector<int64_t>> shapes_;  // by buffer, as is the next
-  std::vector<bool> starts_unwritten_;
+  std::shared_ptr<std::vector<Window>> windows_;  // by buffer; shared, since `about_read` copies a describer
   std::optional<EventRef> read_;
   // For each file and line in a function, the calls that lead there. It is filled in on first use.
   std::shared_ptr<std::map<std::pair<int32_t, int32_t>, std::set<int32_t>>> calls_;

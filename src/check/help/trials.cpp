@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <optional>
 #include <set>
 
@@ -20,11 +21,16 @@ class Trials {
  public:
   Trials(const ir::Program& program, std::span<const Cause> causes, const Rerun& rerun, int64_t most_runs)
       : program_(program), outline_(program), rerun_(rerun), runs_left_(most_runs) {
-    for (const Cause& cause : causes) known_.insert(cause.key);
+    for (const Cause& cause : causes) {
+      known_.insert(cause.key);
+      known_races_.add(cause.races);
+    }
   }
 
   std::optional<Remedy> remedy_for(const Cause& cause) {
     const std::vector<Remedy> singles = placed(cause);
+    sought_ = {};
+    sought_.add(cause.races);
     std::vector<std::pair<Remedy, Remedy>> pairs;
     for (const Remedy& remedy : singles) {
       const Outcome& outcome = outcome_of(remedy);
@@ -71,11 +77,17 @@ class Trials {
   // The cause itself if it remains, or else one that is new.
   const Cause* obstacle_in(const Outcome& outcome, const Cause& cause) const {
     if (!outcome.has_ended) return nullptr;
-    auto found = std::ranges::find(outcome.causes, cause.key, &Cause::key);
+    auto found = std::ranges::find_if(outcome.causes, [&](const Cause& other) {
+      return other.key == cause.key || sought_.may_share_one_with(other.races);
+    });
     if (found == outcome.causes.end())
-      found = std::ranges::find_if(outcome.causes,
-                                   [&](const Cause& other) { return !known_.contains(other.key); });
+      found = std::ranges::find_if(outcome.causes, [&](const Cause& other) { return is_new(other); });
     return found == outcome.causes.end() ? nullptr : &*found;
+  }
+
+  // An edit can change which races are one cause, so those are told by their lines.
+  bool is_new(const Cause& cause) const {
+    return cause.races.pairs.empty() ? !known_.contains(cause.key) : !known_races_.has_all(cause.races);
   }
 
   bool removes(const Outcome& outcome, const Cause& cause) const {
@@ -86,13 +98,14 @@ class Trials {
   const Outcome& outcome_of(const Remedy& remedy) {
     const auto known = std::ranges::find(outcomes_, remedy.edits, &Outcome::edits);
     if (known != outcomes_.end()) return *known;
+    static const Outcome untried;
+    if (runs_left_ <= 0) return untried;
     Outcome& outcome = outcomes_.emplace_back(Outcome{.edits = remedy.edits});
     if (const std::optional<ir::Program> program = program_after(remedy)) run_schedules(*program, outcome);
     return outcome;
   }
 
   std::optional<ir::Program> program_after(const Remedy& remedy) const {
-    if (runs_left_ <= 0) return std::nullopt;
     try {
       return edited(program_, remedy.edits);
     } catch (const InputError&) {
@@ -102,6 +115,7 @@ class Trials {
 
   void run_schedules(const ir::Program& program, Outcome& outcome) {
     ScheduleSearch search(runs_left_);
+    std::map<std::vector<int64_t>, size_t> positions;  // in the outcome's causes, by key
     for (std::optional<trace::Steering> steering = trace::Steering(); steering; steering = search.next()) {
       if (runs_left_-- <= 0) return;
       const std::vector<trace::Trace> traces = rerun_(program, *steering);
@@ -113,9 +127,13 @@ class Trials {
       bool has_new_cause = false;
       for (Cause& cause : analysis.causes) {
         if (severity_of(cause.example.kind) == Severity::kWarning) continue;
-        has_new_cause |= !known_.contains(cause.key);
-        if (std::ranges::count(outcome.causes, cause.key, &Cause::key) == 0)
+        has_new_cause |= is_new(cause);
+        const auto [position, is_first] = positions.try_emplace(cause.key, outcome.causes.size());
+        if (is_first) {
           outcome.causes.push_back(std::move(cause));
+        } else {
+          outcome.causes[position->second].races.add(cause.races);
+        }
       }
       if (has_new_cause) return;
       search.add(std::move(analysis.choices));
@@ -128,6 +146,8 @@ class Trials {
   const Rerun& rerun_;
   int64_t runs_left_;
   std::set<std::vector<int64_t>> known_;  // the keys of the program's own causes
+  RaceSet known_races_;
+  RaceSet sought_;  // the races of the cause at hand
   std::deque<Outcome> outcomes_;
 };
 

@@ -1,71 +1,69 @@
 #pragma once
 
-// A tree that finds the boxes near a box.
+// A binary tree over a fixed set of boxes, whose nodes can rule out that a box overlaps any below them.
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "trace/trace.h"
+#include "trace/boxes.h"
 
 namespace flowverify::check {
 
-using trace::Box;
-
-// A fixed set of boxes, each with the time at which it was last touched in each mode.
+// Nodes are numbered from the root, which is 0. A walk over them is the caller's, so that it can keep facts
+// of its own about each subtree.
 class BoxTree {
  public:
-  using Times = std::array<int32_t, trace::Access::kModes>;  // by trace::Access::Mode; -1 is never
+  static constexpr int32_t kNoNode = -1;
 
-  explicit BoxTree(std::vector<Box> boxes);
+  // The boxes whose groups begin alike are a subtree. Within a group, the tree divides by shape and place.
+  using Group = std::array<int64_t, 3>;
+  struct Item {
+    trace::Box box;
+    Group group{};
+  };
 
-  Box box(int32_t id) const { return boxes_[id]; }
-  const Times& times(int32_t id) const { return nodes_[leaves_[id]].times; }
-  void touch(int32_t id, trace::Access::Mode mode, int32_t time);
+  explicit BoxTree(std::span<const Item> items);  // there must be at least one
 
-  // Calls `visit` with each box that overlaps `near` and was touched after `since`, roughly newest first.
-  // `age` picks from a box's times the one that counts, and must not fall when any of them rises. `visit` may
-  // raise `since`, to cut the search short.
-  template <class Age, class Visit>
-  void find(Box near, const int32_t& since, const Age& age, const Visit& visit, int32_t at = 0) const {
-    const TreeNode& node = nodes_[at];
-    if (age(node.times) <= since || !hull_meets(at, near)) return;
-    if (node.second == ir::kNone) {
-      if (overlap(boxes_[node.box], near)) visit(node.box);
-      return;
-    }
-    const bool first_is_newer = age(nodes_[at + 1].times) > age(nodes_[node.second].times);
-    find(near, since, age, visit, first_is_newer ? at + 1 : node.second);
-    find(near, since, age, visit, first_is_newer ? node.second : at + 1);
-  }
+  int32_t size() const { return static_cast<int32_t>(nodes_.size()); }
+  int32_t leaf_of(int32_t item) const { return leaves_[item]; }
+  bool is_leaf(int32_t at) const { return nodes_[at].second == kNoNode; }
+  int32_t parent(int32_t at) const { return nodes_[at].parent; }
+  std::array<int32_t, 2> children(int32_t at) const { return {at + 1, nodes_[at].second}; }
+  int32_t item(int32_t at) const { return nodes_[at].item; }  // one of those in the subtree
+
+  // False means that no box of the subtree overlaps `box`. For a leaf, true means that its box does.
+  bool may_overlap(int32_t at, trace::Box box) const;
 
  private:
-  static Times never() {
-    Times times;
-    times.fill(-1);
-    return times;
-  }
   struct TreeNode {
-    Times times = never();  // the latest times of any box in its subtree
-    int32_t parent = ir::kNone;
-    int32_t second = ir::kNone;  // its second child; the first is the next node in `nodes_`
-    int32_t box = ir::kNone;     // of a leaf
+    int32_t parent = kNoNode;
+    int32_t second = kNoNode;  // its second child; the first is the next node
+    int32_t item = 0;
   };
-  struct Bounds {
+  // Where a subtree's elements lie along one axis: from `first` to `last`, and if all its boxes have one
+  // step, only where the remainder by that step is from `low` to `high`.
+  struct Reach {
     int64_t first = 0;
     int64_t last = 0;
-  };
-  int32_t build(std::span<int32_t> ids, int32_t parent);
-  size_t split_axis(std::span<const int32_t> ids) const;
-  bool hull_meets(int32_t at, Box near) const;
+    int64_t step = 1;
+    int64_t low = 0;
+    int64_t high = 0;
 
-  std::vector<Box> boxes_;
+    void widen(const Reach& other);
+    bool may_meet(const trace::Interval& side) const;
+  };
+  struct Entry;
+
+  int32_t build(std::span<Entry> entries, int32_t parent);
+  size_t divide_by_place(std::span<Entry> entries) const;
+
   size_t dimensions_;
-  std::vector<TreeNode> nodes_;
-  std::vector<Bounds> hulls_;  // for each node and dimension
+  std::vector<trace::Box> boxes_;  // by item, as is the next
   std::vector<int32_t> leaves_;
+  std::vector<TreeNode> nodes_;
+  std::vector<Reach> reaches_;  // for each node and axis
 };
 
 }  // namespace flowverify::check

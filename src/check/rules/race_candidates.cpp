@@ -2,80 +2,36 @@
 
 #include <algorithm>
 #include <map>
-#include <memory_resource>
-#include <unordered_map>
+
+#include "check/rules/touch_index.h"
 
 namespace flowverify::check {
 namespace {
 
-using Mode = trace::Access::Mode;
-using Time = int32_t;  // a position among the touches
-
-constexpr int64_t kSearchSteps = 64;
 constexpr int64_t kManyCandidates = 8;
+// Once the scan has looked at this many candidates for each touch of the cluster, the index is divided anew.
+constexpr int64_t kCandidatesForTouch = 8;
 
-size_t mix(size_t hash, int64_t value) { return (hash ^ hash >> 29 ^ value) * 0x9e3779b97f4a7c15; }
-
-struct SameBox {
-  size_t operator()(Box box) const {
-    size_t hash = 0;
-    for (const trace::Interval& side : box)
-      hash = mix(mix(hash, side.offset), side.extent + (side.step << 32));
-    return hash;
-  }
-  bool operator()(Box a, Box b) const {
-    return std::equal(a.begin(), a.end(), b.begin(), [](const trace::Interval& x, const trace::Interval& y) {
-      return x.offset == y.offset && x.extent == y.extent && x.step == y.step;
-    });
-  }
-};
-
-// Fills in `ids` with each touch's position among the result.
-std::vector<Box> distinct_boxes(std::span<const Touch> touches, std::vector<int32_t>& ids) {
-  std::pmr::monotonic_buffer_resource arena;
-  std::pmr::unordered_map<Box, int32_t, SameBox, SameBox> known(&arena);
-  std::vector<Box> boxes;
-  ids.reserve(touches.size());
-  for (const Touch& touch : touches) {
-    const auto [entry, fresh] = known.try_emplace(touch.box, boxes.size());
-    if (fresh) boxes.push_back(touch.box);
-    ids.push_back(entry->second);
-  }
-  return boxes;
-}
-
-// A node that follows every touch up to `time` that could race with the touch at hand, apart from races that
-// have been reported. So if that touch follows `node`, it need not be compared with any of them.
+// A node that follows every touch up to `time` that could race with the touch at hand, apart from those that
+// need no look. So if that touch follows `node`, it need not be compared with any of them.
 struct Checkpoint {
   Node node = ir::kNone;
   Time time = -1;
   int64_t worth = 0;  // how many comparisons it saves, which bounds the search for a path from it
 };
 
-// The touches of one box, in one mode, from one line on one rank, such as those of a loop. They all conflict
-// with the same touches, so a checkpoint for one of them serves the next.
-struct Series {
-  int64_t line = 0;
-  int32_t box = 0;
-  int32_t rank = 0;
-  Mode mode = Mode::kRead;
-  bool operator==(const Series&) const = default;
-  size_t operator()(const Series& of) const { return mix(mix(mix(0, of.box), of.rank), of.line); }
-};
-
+// The touches of a series all conflict with the same touches, so a checkpoint for one serves the next.
 struct SeriesState {
-  Time last = -1;        // its latest touch
-  Checkpoint latest;     // at that touch, or at an ancestor of it
+  Checkpoint latest;     // at its latest touch, or at an ancestor of that
   Checkpoint relied_on;  // the checkpoint which that touch used; one that runs beside it may too
   bool raced = false;    // whether any touch of the series has raced, or may have
 };
 
-// What the scan remembers of each touch that it has passed. The times link the touches into lists.
-struct Passed {
-  Time earlier_in_series = -1;
-  Time other_series = -1;  // the latest touch, before this one, of the same box in the same mode
-  bool is_last_of_series = true;
-  bool follows_all = false;  // every earlier touch that conflicts with it happens before it
+// A subtree of the index, of which the touches up to `time` are still to be looked at.
+struct Pending {
+  Time time = -1;
+  int32_t at = 0;
+  bool operator<(const Pending& other) const { return time < other.time; }
 };
 
 class CandidateScan {
@@ -86,33 +42,23 @@ class CandidateScan {
         cluster_(cluster),
         judge_(judge),
         touches_(cluster.touches),
-        tree_(distinct_boxes(touches_, boxes_)),
-        passed_(touches_.size()) {
-    for (const Touch& touch : touches_) {
-      if (std::ranges::find(modes_, touch.mode) == modes_.end()) modes_.push_back(touch.mode);
-    }
-    std::ranges::sort(modes_);
-  }
+        index_(order, touches_),
+        series_(index_.series_count()),
+        follows_all_(touches_.size()) {}
 
   void pass(Time now) {
+    if (!index_.is_divided_by_origin() && candidates_ > kCandidatesForTouch * std::ssize(touches_))
+      index_.divide_by_origin();
     const Touch& touch = touches_[now];
-    const int32_t rank = order_.graph().rank(touch.node);
-    SeriesState& series = series_[{touch.line, boxes_[now], rank, touch.mode}];
-    Checkpoint& settled = settled_[rank];
+    SeriesState& series = series_[index_.series_of(now)];
+    Checkpoint& settled = settled_[order_.graph().rank(touch.node)];
 
     const bool in_order = follows(series.latest, touch.node);
     Checkpoint base = in_order ? series.latest : Checkpoint{};
     for (const Checkpoint* other : {&series.relied_on, &settled}) {
       if (other->time > base.time && follows(*other, touch.node)) base = *other;
     }
-    find_near_boxes(touch, base);
-    ordered_.clear();
-    for (const int32_t box : near_) {
-      for (const Mode mode : modes_) {
-        if (conflict(mode, touch.mode) && !follows_all_since(base.time, box, mode, touch))
-          series.raced = true;
-      }
-    }
+    if (!follows_all_since(base, touch)) series.raced = true;
 
     const bool many = std::ssize(ordered_) >= kManyCandidates;
     const bool has_siblings = !in_order && series.latest.node != ir::kNone;
@@ -121,66 +67,87 @@ class CandidateScan {
     series.relied_on = base;
     if (many) settle(settled, now);
 
-    passed_[now] = {series.last, latest(boxes_[now], touch.mode), true, !series.raced};
-    if (series.last >= 0) passed_[series.last].is_last_of_series = false;
-    series.last = now;
-    tree_.touch(boxes_[now], touch.mode, now);
+    follows_all_[now] = !series.raced;
+    index_.add(now);
   }
 
  private:
-  Time latest(int32_t box, Mode mode) const { return tree_.times(box)[static_cast<size_t>(mode)]; }
-
   bool follows(const Checkpoint& checkpoint, Node node) {
     return checkpoint.node != ir::kNone &&
            order_.is_quick_to_prove(checkpoint.node, node, kSearchSteps + checkpoint.worth);
   }
-  bool follows(Time time, Node node) {
-    return order_.is_quick_to_prove(touches_[time].node, node, kSearchSteps);
+  bool follows(Node earlier, Node node) {
+    return earlier != ir::kNone && order_.is_quick_to_prove(earlier, node, kSearchSteps);
   }
 
-  // Fills `near_` with the overlapping boxes that have a conflicting touch after `base`. A write that covers
-  // this touch's box, and follows all that conflicts with it, is a checkpoint too. So `base` may move
-  // forward.
-  void find_near_boxes(const Touch& touch, Checkpoint& base) {
-    const auto age = [&](const BoxTree::Times& times) {
-      Time last = -1;
-      for (const Mode mode : modes_) {
-        if (conflict(mode, touch.mode)) last = std::max(last, times[static_cast<size_t>(mode)]);
-      }
-      return last;
+  // Compares the touch with those after `base` that overlap and conflict with it, newest first, and returns
+  // whether it follows them all. If some need no look, the result is false. `base` may move forward.
+  bool follows_all_since(Checkpoint& base, const Touch& touch) {
+    const BoxTree& tree = index_.tree();
+    const auto put_off = [&](Time time, int32_t at) {
+      if (time <= base.time) return;
+      pending_.push_back({time, at});
+      std::push_heap(pending_.begin(), pending_.end());
     };
-    near_.clear();
-    tree_.find(touch.box, base.time, age, [&](int32_t box) {
-      near_.push_back(box);
-      const Time written = latest(box, Mode::kWrite);
-      if (written <= base.time || !passed_[written].follows_all || !covers(tree_.box(box), touch.box)) return;
-      if (follows(written, touch.node)) base = {touches_[written].node, written, base.worth};
-    });
-  }
-
-  // Compares the touch with those of one box and mode after `since`, a series at a time, and returns whether
-  // it follows them all. A series needs only one race, so one whose race has been reported is skipped, and
-  // then the result is false.
-  bool follows_all_since(Time since, int32_t box, Mode mode, const Touch& touch) {
+    const auto offer = [&](int32_t at) {
+      if (index_.latest(at) > base.time && tree.may_overlap(at, touch.box)) put_off(index_.latest(at), at);
+    };
+    ordered_.clear();
+    pending_.clear();
+    for (const int32_t root : index_.roots()) {
+      if (conflict(index_.mode(root), touch.mode)) offer(root);
+    }
     bool all = true;
-    for (Time last = latest(box, mode); last > since; last = next_series(last)) {
-      Time time = last;
-      if (!judge_.is_excused(touches_[last], touch)) {
-        for (; time > since && !judge_.report_if_unordered(cluster_, touches_[time], touch);
-             time = passed_[time].earlier_in_series)
-          ordered_.push_back(time);
+    while (!pending_.empty()) {
+      std::pop_heap(pending_.begin(), pending_.end());
+      const auto [time, at] = pending_.back();
+      pending_.pop_back();
+      const Touch& other = touches_[time];
+      const bool is_leaf = tree.is_leaf(at);
+      if (is_leaf) ++candidates_;
+      if (is_leaf && is_checkpoint(time, touch)) {
+        base = {other.node, time, base.worth};
+        break;
       }
-      all = all && time <= since;
+      if (judge_.has_raced_widely(cluster_, touch, other.mode)) {
+        all = false;
+        if (is_leaf && judge_.has_raced(cluster_, other)) index_.set_aside(at);
+        if (index_.latest_kept(at) < time) {
+          put_off(index_.latest_kept(at), at);
+          continue;
+        }
+      }
+      if (index_.has_one_origin(at) && judge_.is_excused(other, touch)) {
+        all = false;
+      } else if (follows_witness({time, at}, base.time, touch)) {
+        ordered_.push_back(index_.witness(at));
+      } else if (!is_leaf) {
+        for (const int32_t child : tree.children(at)) offer(child);
+      } else if (judge_.report_if_unordered(cluster_, other, touch)) {
+        all = false;
+      } else {
+        ordered_.push_back(other.node);
+        put_off(index_.earlier_in_series(time), at);
+      }
     }
     return all;
   }
 
-  // Steps from the last touch of one series to the last touch of the next older one. On the way it unlinks
-  // the touches that are no longer the last of their series.
-  Time next_series(Time last) {
-    Time& next = passed_[last].other_series;
-    while (next >= 0 && !passed_[next].is_last_of_series) next = passed_[next].other_series;
-    return next;
+  // A write that covers the touch's box, and follows all that conflicts with it, is a checkpoint too.
+  bool is_checkpoint(Time time, const Touch& touch) {
+    const Touch& other = touches_[time];
+    return other.mode == trace::Access::Mode::kWrite && follows_all_[time] && covers(other.box, touch.box) &&
+           follows(other.node, touch.node);
+  }
+
+  // Whether one question shows that the touch follows the whole subtree. It is asked once, and only if it can
+  // save some.
+  bool follows_witness(Pending subtree, Time since, const Touch& touch) {
+    const auto [time, at] = subtree;
+    if (!index_.is_divided_by_origin()) return false;
+    if (index_.tree().is_leaf(at) && (time != index_.latest(at) || index_.earlier_in_series(time) <= since))
+      return false;
+    return follows(index_.witness(at), touch.node);
   }
 
   // The first touch of a series has no checkpoint of its own, so each rank keeps one that holds for all
@@ -188,24 +155,24 @@ class CandidateScan {
   void settle(Checkpoint& settled, Time now) {
     const Node node = touches_[now].node;
     if (settled.node != ir::kNone && !follows(settled, node)) return;
-    std::vector<Time> times;
-    for (Time time = settled.time + 1;
-         time < now && times.size() < 4 * ordered_.size() && follows(time, node); ++time)
-      times.push_back(time);
-    if (times.empty()) return;
+    std::vector<Node> passed;
+    Time time = settled.time + 1;
+    for (; time < now && passed.size() < 4 * ordered_.size() && follows(touches_[time].node, node); ++time)
+      passed.push_back(touches_[time].node);
+    if (passed.empty()) return;
     const trace::Event& event = order_.graph().event(node);
     const bool has_siblings =
         program_.order == ir::Order::kDataflow || event.agent != trace::kMainAgent || event.async;
-    settled = {has_siblings ? hoist(node, settled, times) : node, times.back(), std::ssize(ordered_)};
+    settled = {has_siblings ? hoist(node, settled, passed) : node, time - 1, std::ssize(ordered_)};
   }
 
   // Siblings are touches that run side by side, such as those of the agents of a Parallel, so none is a
-  // checkpoint for another. This finds an early ancestor of `node` that still follows `base` and the touches
-  // at `times`. The siblings are likely to follow that ancestor too, so it makes a better checkpoint.
-  Node hoist(Node node, const Checkpoint& base, std::span<const Time> times) {
+  // checkpoint for another. This finds an early ancestor of `node` that still follows `base` and `passed`.
+  // The siblings are likely to follow that ancestor too, so it makes a better checkpoint.
+  Node hoist(Node node, const Checkpoint& base, std::span<const Node> passed) {
     const auto serves = [&](Node candidate) {
       return (base.node == ir::kNone || follows(base, candidate)) &&
-             std::all_of(times.begin(), times.end(), [&](Time time) { return follows(time, candidate); });
+             std::ranges::all_of(passed, [&](Node earlier) { return follows(earlier, candidate); });
     };
     for (int step = 0; step < 8; ++step) {
       const auto earlier = order_.predecessors(node);
@@ -222,15 +189,13 @@ class CandidateScan {
   const Cluster& cluster_;
   RaceJudge& judge_;
   std::span<const Touch> touches_;
-  std::vector<Mode> modes_;     // that the touches have
-  std::vector<int32_t> boxes_;  // of each touch, in `tree_`
-  BoxTree tree_;
-  std::vector<Passed> passed_;
-  std::pmr::monotonic_buffer_resource arena_;
-  std::pmr::unordered_map<Series, SeriesState, Series> series_{&arena_};
+  TouchIndex index_;
+  std::vector<SeriesState> series_;
+  std::vector<bool> follows_all_;  // by time: every earlier touch that conflicts with it happens before it
   std::map<int32_t, Checkpoint> settled_;  // by rank
-  std::vector<int32_t> near_;              // the boxes that may conflict with the touch at hand
-  std::vector<Time> ordered_;              // the candidates that turned out to happen before it
+  int64_t candidates_ = 0;                 // how many have been looked at
+  std::vector<Pending> pending_;           // a heap
+  std::vector<Node> ordered_;  // the candidates and witnesses that the touch at hand turned out to follow
 };
 
 }  // namespace

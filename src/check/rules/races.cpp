@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "check/explain/poll_message.h"
 #include "check/explain/race_message.h"
 #include "check/explain/release_message.h"
+#include "check/race_groups.h"
 #include "check/rules/polls.h"
 #include "check/rules/race_candidates.h"
 
@@ -38,9 +40,19 @@ class RacesOfOwner final : public RaceJudge {
       : describer_(describer), orders_(orders), causes_(causes) {}
 
   bool is_excused(const Touch& a, const Touch& b) const override {
-    const EventGraph& graph = orders_.graph();
-    if (race_only_across_ranks(a.mode, b.mode) && graph.rank(a.node) == graph.rank(b.node)) return true;
+    if (race_only_across_ranks(a.mode, b.mode) && rank_of(a) == rank_of(b)) return true;
     return !reported_.empty() && reported_.contains(pair_of(a, b));
+  }
+
+  bool has_raced_widely(const Cluster& cluster, const Touch& later,
+                        trace::Access::Mode earlier) const override {
+    if (!has_wide_race_ || !is_plain_race(earlier, later.mode)) return false;
+    const auto found = rivals_.find(origin_of(cluster, later));
+    return found != rivals_.end() && found->second.size() > kMostPairsApart;
+  }
+
+  bool has_raced(const Cluster& cluster, const Touch& touch) const override {
+    return rivals_.contains(origin_of(cluster, touch));
   }
 
   bool report_if_unordered(const Cluster& cluster, const Touch& earlier, const Touch& later) override {
@@ -55,22 +67,98 @@ class RacesOfOwner final : public RaceJudge {
                   });
       return true;
     }
-    if (is_update_of_a_word(earlier, later) || is_update_of_a_word(later, earlier)) {
+    if (is_update_of_a_word(earlier.mode, later.mode) || is_update_of_a_word(later.mode, earlier.mode)) {
       has_mixed_atomics_ = true;
       causes_.add(FindingKind::kUnsupported, {first.first, second.first}, cluster.memory.owner,
                   {first.second, second.second},
                   [&] { return explain_mixed_atomics(describer_, cluster.memory, earlier, later); });
       return true;
     }
-    causes_.add(FindingKind::kRace, {first.first, second.first}, cluster.memory.owner,
-                {first.second, second.second}, [&] { return explain(cluster, earlier, later); });
+    found_.push_back({cluster, &earlier, &later});
+    note_rival(origin_of(cluster, earlier), later.line);
+    note_rival(origin_of(cluster, later), earlier.line);
     return true;
+  }
+
+  // Putting a race into words costs far more than finding it. So that waits until all are found, and is done
+  // once for those that will be one finding.
+  void add_causes() {
+    std::map<std::pair<int64_t, int64_t>, std::vector<const Found*>> by_lines;
+    for (const Found& race : found_)
+      by_lines[std::minmax(race.earlier->line, race.later->line)].push_back(&race);
+    std::vector<std::span<const Found* const>> alike;
+    std::vector<Races> races;
+    for (const auto& [lines, same] : by_lines) {
+      alike.emplace_back(same);
+      for (Races& of_lines = races.emplace_back(); const Found* race : same) describe(*race, of_lines);
+    }
+    for (const std::vector<size_t>& group : group_races(races)) {
+      const auto within_a_rank = [&](size_t member) {
+        return std::ranges::all_of(alike[member], [&](const Found* race) {
+          return rank_of(*race->earlier) == rank_of(*race->later);
+        });
+      };
+      // No later member can replace this one's example, since only one between two ranks would.
+      const size_t shown = *std::ranges::min_element(group, {}, within_a_rank);
+      const auto [first, second] = pair_of(*alike[shown].front()->earlier, *alike[shown].front()->later);
+      const std::vector<int64_t> key{first.first, second.first};
+      add_occurrences(key, alike[shown]);
+      for (const size_t member : group) add_occurrences(key, alike[member]).races.add(races[member]);
+    }
   }
 
   bool has_mixed_atomics() const { return has_mixed_atomics_; }
 
  private:
   using LineAndRank = std::pair<int64_t, int32_t>;
+  using Origin = std::tuple<ir::BufferId, int64_t, int32_t>;  // a buffer, a line and a rank
+
+  struct Found {
+    Cluster cluster;
+    const Touch* earlier = nullptr;
+    const Touch* later = nullptr;
+  };
+
+  int32_t rank_of(const Touch& touch) const { return orders_.graph().rank(touch.node); }
+  Origin origin_of(const Cluster& cluster, const Touch& touch) const {
+    return {cluster.memory.buffer, touch.line, rank_of(touch)};
+  }
+
+  void note_rival(const Origin& origin, int64_t line) {
+    std::vector<int64_t>& lines = rivals_[origin];
+    if (lines.size() <= kMostPairsApart && std::ranges::count(lines, line) == 0) lines.push_back(line);
+    has_wide_race_ |= lines.size() > kMostPairsApart;
+  }
+
+  void describe(const Found& race, Races& races) const {
+    const auto side_of = [&](const Touch& touch) {
+      const ir::Location where = describer_.where(orders_.graph().ref(touch.node));
+      const bool is_wide = rivals_.at(origin_of(race.cluster, touch)).size() > kMostPairsApart;
+      return RacingPair::Side{{where.caller, where.file, where.line}, rank_of(touch), is_wide ? 1 : 0};
+    };
+    const auto [low, high] = std::minmax({race.earlier->mode, race.later->mode});
+    const auto [first, second] = std::minmax({side_of(*race.earlier), side_of(*race.later)});
+    races.add(
+        {race.cluster.memory.buffer,
+         static_cast<int32_t>(low) * static_cast<int32_t>(trace::Access::kModes) + static_cast<int32_t>(high),
+         {first, second}});
+  }
+
+  Cause& add_occurrences(const std::vector<int64_t>& key, std::span<const Found* const> races) {
+    Cause* cause = nullptr;
+    for (const Found* race : races) {
+      const auto [first, second] = pair_of(*race->earlier, *race->later);
+      cause = &causes_.add(FindingKind::kRace, key, race->cluster.memory.owner, {first.second, second.second},
+                           [&] { return explain(race->cluster, *race->earlier, *race->later); });
+    }
+    return *cause;
+  }
+
+  // Whether two touches in these modes can give no other finding than a race.
+  static bool is_plain_race(trace::Access::Mode a, trace::Access::Mode b) {
+    return a != trace::Access::Mode::kPoll && b != trace::Access::Mode::kPoll && !is_update_of_a_word(a, b) &&
+           !is_update_of_a_word(b, a);
+  }
 
   // A poll may see the write land element by element. A get, or a put that adds, is not made for that.
   bool is_polled_write(const Touch& write, const Touch& poll) const {
@@ -79,10 +167,9 @@ class RacesOfOwner final : public RaceJudge {
   }
 
   // Both are atomic, so they do not race. But the word's counter has not heard of the update.
-  static bool is_update_of_a_word(const Touch& update, const Touch& use) {
+  static bool is_update_of_a_word(trace::Access::Mode update, trace::Access::Mode use) {
     using enum trace::Access::Mode;
-    return (update.mode == kAdd || update.mode == kDeviceUpdate) &&
-           (use.mode == kWordRead || use.mode == kWordUpdate);
+    return (update == kAdd || update == kDeviceUpdate) && (use == kWordRead || use == kWordUpdate);
   }
 
   bool is_ordered(const trace::Memory& memory, const Touch& earlier, const Touch& later) const {
@@ -119,14 +206,16 @@ class RacesOfOwner final : public RaceJudge {
   }
 
   std::pair<LineAndRank, LineAndRank> pair_of(const Touch& a, const Touch& b) const {
-    const EventGraph& graph = orders_.graph();
-    return std::minmax({LineAndRank{a.line, graph.rank(a.node)}, LineAndRank{b.line, graph.rank(b.node)}});
+    return std::minmax({LineAndRank{a.line, rank_of(a)}, LineAndRank{b.line, rank_of(b)}});
   }
 
   const Describer& describer_;
   Orders& orders_;
   Causes& causes_;
   std::set<std::pair<LineAndRank, LineAndRank>> reported_;
+  std::vector<Found> found_;
+  std::map<Origin, std::vector<int64_t>> rivals_;  // the lines that each has raced with, until they are many
+  bool has_wide_race_ = false;
   bool has_mixed_atomics_ = false;
 };
 
@@ -141,6 +230,7 @@ bool find_races(const Describer& describer, Orders& orders, Share share, Causes&
         try_race_candidates(describer.program(), orders.strong(), {entry.first, touches}, judge);
       });
     }
+    judge.add_causes();
     has_mixed_atomics |= judge.has_mixed_atomics();
   }
   return has_mixed_atomics;

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "check/order/event_graph.h"
-#include "check/rules/box_tree.h"
+#include "trace/trace.h"
 
 namespace flowverify::check {
 
@@ -22,7 +22,7 @@ inline bool only_reads(trace::Access::Mode mode) {
 struct Touch {
   Node node = 0;
   trace::Access::Mode mode = trace::Access::Mode::kRead;
-  Box box;
+  trace::Box box;
   int64_t line = 0;  // as `line_key` gives it
 
   bool reads() const { return only_reads(mode); }
