@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <memory>
 #include <new>
 
 namespace flowverify {
@@ -20,6 +21,11 @@ void* allocate_bulk(size_t bytes) {
   void* block = operator new(bytes, alignment_for(bytes));
   if (bytes >= kHugePageBytes) madvise(block, bytes / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
   return block;
+}
+
+void prefer_huge_pages(void* first, size_t bytes) {
+  if (bytes >= 2 * kHugePageBytes && std::align(kHugePageBytes, kHugePageBytes, first, bytes) != nullptr)
+    madvise(first, bytes / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
 }
 
 void free_bulk(void* block, size_t bytes) { operator delete(block, alignment_for(bytes)); }

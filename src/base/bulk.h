@@ -12,6 +12,9 @@ namespace flowverify {
 void* allocate_bulk(size_t bytes);
 void free_bulk(void* block, size_t bytes);
 
+// For other memory that is about to be written whole. It does nothing for a few megabytes or less.
+void prefer_huge_pages(void* first, size_t bytes);
+
 template <class T>
 struct BulkAllocator {
   using value_type = T;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "fabric/buffers.h"
 #include "fabric/errors.h"
 #include "fabric/messages.h"
 
@@ -93,6 +94,9 @@ Agreement Mailbox::exchange(Letters& letters, uint32_t flags, bool sleeps) {
     if (!requests.empty())
       MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
   } while (sleeps && letters.empty() && meeting.flags == kBusy);
+  for (Delivery& delivery : deliveries) {
+    for (Bytes& sent : delivery.left_out) recycle(std::move(sent));
+  }
   return {meeting.flags, meetings_ - before};
 }
 
@@ -179,7 +183,7 @@ void Mailbox::unpack(std::span<const std::byte> bundles, Letters& arrived,
       Encoder(parcel).raw(in.raw(label.bytes).data(), label.bytes);
       continue;
     }
-    parcel.resize(label.bytes);
+    parcel = buffer_to_fill(label.bytes);
     in_pieces(parcel, [&](std::byte* data, int size) {
       MPI_Irecv(data, size, MPI_BYTE, layout_.process_of(label.from), kParcelTag, comm_,
                 &requests.emplace_back());

@@ -70,7 +70,7 @@ void Threads::run(const std::function<void(int)>& body) {
 
 void Threads::pause(int thread, Lock& lock) {
   threads_[thread].has_core = false;
-  release_core();
+  release_core(lock);
   await_core(thread, lock);
 }
 
@@ -78,40 +78,50 @@ void Threads::resume(int thread) {
   if (free_cores_ == 0) return ready_.push_back(thread);
   --free_cores_;
   threads_[thread].has_core = true;
-  threads_[thread].changed.notify_one();
+  sem_post(&threads_[thread].called);
 }
 
 void Threads::run_one(int thread, const std::function<void(int)>& body) {
   try {
-    Lock held = lock();
+    Lock held(mutex_, std::defer_lock);
     await_core(thread, held);
     held.unlock();
     body(thread);
     held.lock();
-    release_core();
+    release_core(held);
   } catch (...) {
     fail();
   }
 }
 
+// Takes the lock.
 void Threads::await_core(int thread, Lock& lock) {
   Thread& own = threads_[thread];
-  own.changed.wait(lock, [&] { return own.has_core || failure_; });
-  if (!own.has_core) throw Abandoned{};
+  while (sem_wait(&own.called) != 0) continue;
+  lock.lock();
+  if (own.has_core) return;
+  sem_post(&own.called);  // so that it is never left waiting as it unwinds
+  throw Abandoned{};
 }
 
-void Threads::release_core() {
-  ++free_cores_;
-  if (ready_.empty()) return;
-  resume(ready_.front());
+// Gives the lock up first, since the next thread wants it at once.
+void Threads::release_core(Lock& lock) {
+  if (ready_.empty()) {
+    ++free_cores_;
+    return lock.unlock();
+  }
+  Thread& next = threads_[ready_.front()];
   ready_.pop_front();
+  next.has_core = true;
+  lock.unlock();
+  sem_post(&next.called);
 }
 
 void Threads::fail() {
   const Lock held = lock();
   if (failure_) return;
   failure_ = std::current_exception();
-  for (Thread& thread : threads_) thread.changed.notify_one();
+  for (Thread& thread : threads_) sem_post(&thread.called);
 }
 
 }  // namespace flowverify::fabric

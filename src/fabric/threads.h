@@ -1,6 +1,7 @@
 #pragma once
 
-#include <condition_variable>
+#include <semaphore.h>
+
 #include <deque>
 #include <exception>
 #include <functional>
@@ -34,14 +35,19 @@ class Threads {
 
  private:
   struct Thread {
-    std::condition_variable changed;
+    Thread() { sem_init(&called, 0, 0); }
+    Thread(const Thread&) = delete;
+    Thread& operator=(const Thread&) = delete;
+    ~Thread() { sem_destroy(&called); }
+
+    sem_t called{};  // when it is given a core, and when another thread has failed
     bool has_core = false;
   };
   struct Start;
 
   void run_one(int thread, const std::function<void(int)>& body);
   void await_core(int thread, Lock& lock);
-  void release_core();
+  void release_core(Lock& lock);
   void fail();
 
   std::mutex mutex_;

@@ -37,7 +37,9 @@ Meeting contribute(Rank& rank, const Work& work, const ir::Collective& collectiv
   Meeting meeting{.statement = work.moment.statement,
                   .part = part,
                   .scatters = is_scattered,
-                  .input = clone(input.view),
+                  .input = is_dense(input.view)
+                               ? Tensor{input.view, input.copy ? input.copy : place.storage->tensor.memory}
+                               : clone(input.view),
                   .shape = is_scattered ? row_of(input.view, 0).shape : shape};
   if (rank.recorder.flows() == nullptr) {
     if (collective.kind == CollectiveKind::kAllReduce) meeting.fold = collective.fold;
@@ -66,7 +68,7 @@ void note_piece(Rank& rank, const ir::Collective& collective, int64_t i, const P
                reduces(collective.kind) && i > 0 ? collective.fold : ir::kNone, place.storage->type);
 }
 
-void combine(Rank& rank, const ir::Collective& collective, const Meeting& meeting) {
+void combine(Rank& rank, const ir::Collective& collective, Meeting& meeting) {
   if (meeting.odd_shapes) {
     rank.recorder.halt(
         FindingKind::kOutOfBounds,
@@ -83,13 +85,17 @@ void combine(Rank& rank, const ir::Collective& collective, const Meeting& meetin
                                                               to_string(shape), to_string(place.shape)));
   }
   const Value result = blank(place, false);
-  const View& all = meeting.output.view;
+  const DType type = result.view.type;
   if (meeting.fold != ir::kNone || (!is_reduced && rank.recorder.flows() == nullptr)) {
-    copy_elements(dense_view(all.data, all.type, shape), result.view);
+    const Tensor dense = is_dense(result.view) ? Tensor{result.view} : uninitialized_tensor(type, shape);
+    take_arrived(meeting, dense.view);
+    if (dense.memory) copy_elements(dense.view, result.view);
     return commit(place, result);
   }
+  const Tensor pieces = uninitialized_tensor(type, {std::ssize(meeting.part), meeting.shape.product()});
+  take_arrived(meeting, pieces.view);
   for (int64_t i = 0; i < std::ssize(meeting.part); ++i) {
-    const View piece = dense_view(row_of(all, i).data, all.type, meeting.shape);
+    const View piece = dense_view(row_of(pieces.view, i).data, type, meeting.shape);
     if (is_reduced && i > 0) {
       fold_into(result.view, piece, collective.fold);
     } else {

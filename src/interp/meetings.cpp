@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "fabric/buffers.h"
 #include "ir/operation.h"
 
 namespace flowverify::interp {
@@ -64,6 +65,13 @@ bool call_the_roll(std::optional<Meeting>& meeting, fabric::Fabric& fabric) {
   return true;
 }
 
+Bytes parcel_of(std::span<const std::byte> bytes) {
+  Bytes parcel;
+  fabric::make_room(parcel, bytes.size());
+  parcel.assign(bytes.begin(), bytes.end());
+  return parcel;
+}
+
 // One member's share in moving the data, which takes two exchanges. Pieces that are folded, or are small, go
 // in slices to the first few members. Each of those relays its slice of the result to all.
 class Haul {
@@ -84,8 +92,8 @@ class Haul {
     for (int64_t to = 0; to < (relays_ > 0 ? relays_ : members_); ++to) {
       const int64_t first = relays_ > 0 ? start_of_slice(to) : meeting_.scatters ? to * count_ : 0;
       const int64_t end = relays_ > 0 ? start_of_slice(to + 1) : first + count_;
-      parcels[meeting_.part[to]].assign(input.view.data + first * size_of(type_),
-                                        input.view.data + end * size_of(type_));
+      parcels[meeting_.part[to]] =
+          parcel_of({input.view.data + first * size_of(type_), input.view.data + end * size_of(type_)});
     }
     return parcels;
   }
@@ -104,9 +112,10 @@ class Haul {
       } else {
         result.insert(result.end(), piece.begin(), piece.end());
       }
+      fabric::recycle(std::move(piece));
     }
     Parcels parcels;
-    for (const int32_t member : meeting_.part) parcels[member] = result;
+    for (const int32_t member : meeting_.part) parcels[member] = parcel_of(result);
     return parcels;
   }
 
@@ -122,14 +131,9 @@ class Haul {
     return dense_view(bytes.data(), type_, {static_cast<int64_t>(bytes.size() / size_of(type_))});
   }
 
-  // The output is what arrived, end to end in the order of the part.
   void keep(Parcels arrived) {
-    meeting_.output = uninitialized_tensor(type_, {is_folded() ? 1 : members_, count_});
-    std::byte* end = meeting_.output.view.data;
-    for (const int32_t member : meeting_.part.first(arrived.size())) {
-      const Bytes piece = std::move(arrived.at(member));
-      end = std::copy(piece.begin(), piece.end(), end);
-    }
+    for (const int32_t member : meeting_.part.first(arrived.size()))
+      meeting_.arrived.push_back(std::move(arrived.at(member)));
   }
 
   Meeting& meeting_;
@@ -151,6 +155,14 @@ bool hold_meetings(std::optional<Meeting>& meeting, fabric::Fabric& fabric) {
   fabric.exchange(parcels, 0);
   if (haul) haul->take(std::move(parcels));
   return true;
+}
+
+void take_arrived(Meeting& meeting, const View& into) {
+  std::byte* end = into.data;
+  for (Bytes& piece : meeting.arrived) {
+    end = std::copy(piece.begin(), piece.end(), end);
+    fabric::recycle(std::move(piece));
+  }
 }
 
 void fold_into(const View& total, const View& piece, ir::OperationId fold) {

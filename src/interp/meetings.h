@@ -30,12 +30,15 @@ struct Meeting {
 
   bool complete = false;
   std::optional<std::pair<Dims, Dims>> odd_shapes;  // if the members disagree; no data has moved then
-  Tensor output;  // the elements of the folded piece, or else a row of them for each member
+  std::vector<Bytes> arrived;  // end to end, these are the folded piece, or else every member's
 };
 
 // Collective. Completes each meeting that all the members of its part stand at, and returns whether there was
 // any.
 bool hold_meetings(std::optional<Meeting>& meeting, fabric::Fabric& fabric);
+
+// Moves what has arrived into a dense view.
+void take_arrived(Meeting& meeting, const View& into);
 
 void fold_into(const View& total, const View& piece, ir::OperationId fold);
 

@@ -1,7 +1,10 @@
 #include "interp/outbox.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
+
+#include "fabric/buffers.h"
 
 namespace flowverify::interp {
 
@@ -19,7 +22,11 @@ struct Outbox::Header {
 
 namespace {
 
-constexpr int64_t kMaxRoundBytes = int64_t{256} << 20;
+// What a rank sends in a round stays in the cache, and all ranks' together in a bounded memory. It depends on
+// the number of ranks alone, so a run is the same however they are placed.
+int64_t most_bytes_in_round(int ranks) {
+  return std::clamp((int64_t{128} << 20) / ranks, int64_t{256} << 10, int64_t{1} << 20);
+}
 
 // What follows the elements of a value.
 constexpr int64_t kHasMarks = 1;
@@ -32,8 +39,8 @@ void write_elements(Bytes& out, const View& view) {
   const size_t bytes = view.count() * size_of(view.type);
   const bool dense = is_dense(view);
   // Without room for the few words that follow a large value, the parcel would grow and be copied for them.
-  constexpr size_t kTrailerBytes = 4096;
-  if (bytes > out.capacity() && bytes > kTrailerBytes) out.reserve(start + bytes + kTrailerBytes);
+  constexpr size_t kTrailerBytes = 256;
+  fabric::make_room(out, bytes + kTrailerBytes);
   if (dense) Encoder(out).raw(view.data, bytes);
   out.resize(start + aligned(bytes));
   if (!dense) copy_elements(view, dense_view(out.data() + start, view.type, view.shape));
@@ -83,6 +90,9 @@ Dims read_dims(Decoder& in, int64_t size) {
 
 }  // namespace
 
+Outbox::Outbox(Variables& variables, int ranks, FlowObserver* flows)
+    : variables_(variables), flows_(flows), most_bytes_(most_bytes_in_round(ranks)) {}
+
 Bytes& Outbox::start(int peer, const Header& header) {
   Bytes& parcel = parcels_[peer];
   Encoder(parcel).write(header);
@@ -108,6 +118,7 @@ void Outbox::get(int peer, const Storage& window, const Elements& elements, cons
   write_dims(out, elements.strides);
   write_padded(out, encode(if_unwritten));
   asked_.push_back({peer, window.type, elements.shape, std::move(receiver)});
+  bytes_sent_ += elements.shape.product() * static_cast<int64_t>(size_of(window.type));
 }
 
 void Outbox::signal(int peer, const Storage& counters, int64_t index, int64_t value, bool set) {
@@ -122,8 +133,6 @@ void Outbox::signal(int peer, const Storage& counters, int64_t index, int64_t va
 void Outbox::send(int peer, const Message& message) {
   write_padded(start(peer, {Header::Kind::kMessage}), encode(message));
 }
-
-bool Outbox::is_full() const { return bytes_sent_ > kMaxRoundBytes; }
 
 fabric::Parcels Outbox::take() {
   bytes_sent_ = 0;
@@ -140,7 +149,7 @@ void Outbox::land(fabric::Parcels arrived, Arrivals& arrivals) {
     const auto begun = replies.find(sender);
     for (Decoder parcel = begun != replies.end() ? begun->second : Decoder(bytes); !parcel.done();)
       land_next(sender, parcel, arrivals);
-    bytes = Bytes();
+    fabric::recycle(std::move(bytes));
   }
 }
 

@@ -30,7 +30,7 @@ class Outbox {
     virtual void message(int sender, Message message) = 0;
   };
 
-  Outbox(Variables& variables, FlowObserver* flows) : variables_(variables), flows_(flows) {}
+  Outbox(Variables& variables, int ranks, FlowObserver* flows);
 
   // `window` is this rank's copy of the window, which has the layout of the peer's.
   void put(int peer, const Storage& window, const Elements& elements, const Value& value, Update update);
@@ -41,8 +41,8 @@ class Outbox {
 
   bool has_sent() const { return !parcels_.empty(); }
   bool awaits_replies() const { return !asked_.empty() || !asked_before_.empty(); }
-  // Whether the round must end now, so that a long loop of puts does not hold all their data in memory.
-  bool is_full() const;
+  // Whether the round must end now, so that a long loop of transfers does not hold all their data in memory.
+  bool is_full() const { return bytes_sent_ > most_bytes_; }
 
   // A round ends by taking what is to be sent, exchanging it, and landing what arrived.
   fabric::Parcels take();
@@ -63,7 +63,8 @@ class Outbox {
   Variables& variables_;
   FlowObserver* flows_;
   fabric::Parcels parcels_;
-  int64_t bytes_sent_ = 0;
+  int64_t most_bytes_;
+  int64_t bytes_sent_ = 0;  // or asked for
   std::vector<Fetch> asked_;
   std::vector<Fetch> asked_before_;  // in the last round, so their replies arrive at the end of this one
 };

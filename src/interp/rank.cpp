@@ -59,7 +59,7 @@ Rank::Rank(const ir::Program& program, int number, const Options& options)
       recorder(program, number, options.max_steps, options.flows),
       variables(program, facts, recorder),
       evaluator(program, variables, recorder, options.distances),
-      outbox(variables, options.flows),
+      outbox(variables, program.ranks, options.flows),
       server(variables, sleepers, options.steering),
       errands(outbox, recorder, sleepers),
       barriers(program.groups.size()),

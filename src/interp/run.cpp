@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "fabric/buffers.h"
 #include "interp/agent_pool.h"
 #include "interp/polling.h"
 
@@ -115,6 +116,7 @@ Outcome run(const ir::Program& program, std::span<const Arguments> launches, fab
   Rank rank(program, fabric.rank(), options);
   AgentPool agents(rank, launches);
   const Ending ending = play_rounds(rank, agents, fabric);
+  fabric::free_spare_buffers();
   if (ending == Ending::kStuck) {
     rank.recorder.only_describe();
     agents.describe_unfinished();

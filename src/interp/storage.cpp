@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/bulk.h"
 #include "interp/lanes.h"
 #include "kernels/elementwise.h"
 
@@ -23,7 +24,10 @@ View Storage::view(const Elements& elements, bool to_overwrite) {
     if (!whole && first_bits != 0)
       copy_elements(dense_view(reinterpret_cast<std::byte*>(&first_bits), type, {}), tensor.view);
   }
-  return {tensor.view.data + elements.first * size_of(type), type, elements.shape, elements.strides};
+  const View part{tensor.view.data + elements.first * size_of(type), type, elements.shape, elements.strides};
+  // Zeros take memory by small pages, since a window may be used only here and there.
+  if (to_overwrite && is_dense(part)) prefer_huge_pages(part.data, part.count() * size_of(type));
+  return part;
 }
 
 void Storage::wrote(const Elements& elements, const Unwritten& unwritten) {

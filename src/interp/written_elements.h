@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "tensor/view.h"
 
@@ -43,8 +44,8 @@ void for_each_stretch(const Elements& elements, Visit visit) {
   }
 }
 
-// Which elements of a buffer hold written data. It takes no memory while all do or none does, else a bit for
-// each.
+// Which elements of a buffer hold written data. It takes no memory while all do or none does. Otherwise it
+// has a bit for each element of those blocks that are written in part. Copies share those bits.
 class Written {
  public:
   Written() = default;
@@ -60,12 +61,12 @@ class Written {
   void assign(const Elements& elements, const View& marks);
 
  private:
-  uint64_t* words() const { return reinterpret_cast<uint64_t*>(bits_.view.data); }
+  class Blocks;
   void spell_out();
 
   int64_t count_ = 0;
   bool all_ = false;
-  Tensor bits_;
+  std::shared_ptr<Blocks> blocks_;
 };
 
 // What one launch did to one of its arguments.
