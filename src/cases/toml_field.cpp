@@ -28,7 +28,7 @@ void refuse_deep_keys(std::string_view text, const std::string& path) {
   for (const char letter : text) {
     line += letter == '\n' ? 1 : 0;
     dots = letter == '\n' || letter == ',' ? 0 : dots + (letter == '.' ? 1 : 0);
-    if (dots > limits::kNesting)
+    if (dots >= limits::kNesting)
       refuse("{}:{}: a key may have at most {} parts", path, line, limits::kNesting);
   }
 }

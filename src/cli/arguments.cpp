@@ -191,7 +191,7 @@ void add_verify(CLI::App& app, Arguments& arguments) {
                "An output needs no golden, but one that is given must prove something");
   add_search(app, options.selection);
   add_number<int64_t>(app, "--max-steps", options.max_steps, 1, kMost,
-                      fmt::format("Statements that a rank may run in a stage ({})", limits::kDefaultSteps));
+                      fmt::format("Steps that a rank may take in a stage ({})", limits::kDefaultSteps));
   add_number<int64_t>(
       app, "--schedules", options.selection.schedules, 1, limits::kSchedules,
       fmt::format("The most to run of a stage whose reads have choices ({})", limits::kDefaultSchedules));

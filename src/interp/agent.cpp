@@ -18,10 +18,14 @@ class Agent::Turn {
     agent.rank_.past = &agent.past_;
     agent.rank_.thread = &agent.thread_;
     agent.rank_.recorder.as(agent.id_);
+    agent.loop_watch_.begin_turn();
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
-  ~Turn() { agent_.rank_.variables.swap(agent_.variables_); }
+  ~Turn() {
+    agent_.loop_watch_.end_turn();
+    agent_.rank_.variables.swap(agent_.variables_);
+  }
 
  private:
   Agent& agent_;
@@ -30,6 +34,7 @@ class Agent::Turn {
 Agent::Agent(Rank& rank, std::span<const Arguments> launches)
     : rank_(rank),
       thread_{.seed = split_mix(0, rank.number)},
+      loop_watch_(rank),
       scheduler_(rank.program.order == ir::Order::kDataflow ? dataflow_scheduler(rank)
                                                             : sequential_scheduler(rank)),
       launches_(launches) {}
@@ -39,6 +44,7 @@ Agent::Agent(Agent& parent, AgentId id)
       parent_(&parent),
       id_(id),
       past_(parent.past_),
+      loop_watch_(parent.loop_watch_.for_new_agent()),
       variables_(parent.variables_),
       scheduler_(sequential_scheduler(rank_)) {
   const ir::StatementId owner = parent.fork_.moment.statement;
@@ -63,6 +69,8 @@ Agent::Status Agent::advance() {
   }
   return *yields_;
 }
+
+void Agent::take_back(const Agent& ended) { loop_watch_.pay_for(ended.loop_watch_); }
 
 Moment Agent::standing_at() const {
   if (yields_ == Status::kAtSync) return last_step_;
@@ -145,6 +153,12 @@ bool Agent::begin_steering(Moment moment) {
   return true;
 }
 
+bool Agent::holds(Moment moment, ir::ExprId condition) {
+  const bool result = rank_.evaluator.value(condition) != 0;
+  loop_watch_.note_test(moment.statement);
+  return result;
+}
+
 // Counts which way control goes from a branch or the start of a loop, and returns `taken`.
 bool Agent::goes(Moment moment, bool taken) {
   Visits& visits = rank_.visits[moment.statement];
@@ -158,6 +172,12 @@ void Agent::enter(Moment moment, Frame frame) {
   frames_.push_back(frame);
 }
 
+void Agent::enter_loop(Moment moment, const Frame& frame) {
+  loop_watch_.enter(frame, frames_.size());
+  enter(moment, frame);
+  begin_iteration(frames_.back(), moment.scope);
+}
+
 // What follows the loop still depends on what its bounds have read.
 void Agent::skip_loop(Moment moment) {
   rank_.recorder.bypass(false);
@@ -168,6 +188,7 @@ void Agent::skip_loop(Moment moment) {
 void Agent::leave() {
   scheduler_->leave();
   frames_.pop_back();
+  loop_watch_.leave(frames_.size());
 }
 
 void Agent::begin_iteration(Frame& frame, ScopeId around) {
@@ -208,7 +229,7 @@ bool Agent::end_block() {
             (frame.step > 0 ? frame.index < frame.end : frame.index > frame.end);
   } else if (const auto* loop = std::get_if<ir::While>(&action)) {
     if (!begin_steering(moment)) return false;
-    again = rank_.evaluator.value(loop->condition) != 0;
+    again = holds(moment, loop->condition);
     if (again && rank_.facts.can_spin && !wait_if_idle(moment)) return false;
     thread_.errand = nullptr;
     if (++frame.index % kIterationsInTurn == 0) {
@@ -219,6 +240,8 @@ bool Agent::end_block() {
     scheduler_->steered(moment);
   }
   if (again) {
+    rank_.recorder.at(moment);
+    loop_watch_.go_round(frame);
     begin_iteration(frame, moment.scope);
   } else {
     leave();
@@ -265,6 +288,7 @@ bool Agent::take(Moment /*moment*/, const ir::Interlock& interlock) {
 bool Agent::take(Moment moment, const ir::Assign& assign) {
   if (!begin_steering(moment)) return false;
   rank_.evaluator.assign(assign.scalar, assign.value);
+  loop_watch_.note_test(moment.statement);
   scheduler_->steered(moment);
   scheduler_->leave();
   return true;
@@ -279,8 +303,7 @@ bool Agent::take(Moment moment, const ir::For& loop) {
   if (frame.step == 0) rank_.recorder.fault(FindingKind::kBadScalar, "the step of a loop is 0");
   if (goes(moment,
            (frame.step > 0 && frame.index < frame.end) || (frame.step < 0 && frame.index > frame.end))) {
-    enter(moment, frame);
-    begin_iteration(frames_.back(), moment.scope);
+    enter_loop(moment, frame);
   } else {
     skip_loop(moment);
   }
@@ -310,9 +333,8 @@ bool Agent::take(Moment moment, const ir::Sync& /*sync*/) {
 
 bool Agent::take(Moment moment, const ir::While& loop) {
   if (!begin_steering(moment)) return false;
-  if (goes(moment, rank_.evaluator.value(loop.condition) != 0)) {
-    enter(moment, {.block = &loop.body});
-    begin_iteration(frames_.back(), moment.scope);
+  if (goes(moment, holds(moment, loop.condition))) {
+    enter_loop(moment, {.block = &loop.body});
   } else {
     skip_loop(moment);
   }
@@ -321,7 +343,7 @@ bool Agent::take(Moment moment, const ir::While& loop) {
 
 bool Agent::take(Moment moment, const ir::If& branch) {
   if (!begin_steering(moment)) return false;
-  const bool condition = goes(moment, rank_.evaluator.value(branch.condition) != 0);
+  const bool condition = goes(moment, holds(moment, branch.condition));
   if (!branch.chooses_kernel && !(condition ? branch.otherwise : branch.then).empty())
     rank_.recorder.bypass(condition);
   enter(moment, {.block = condition ? &branch.then : &branch.otherwise, .scope = moment.scope});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "interp/frame.h"
+#include "interp/loop_watch.h"
 #include "interp/scheduler.h"
 #include "interp/spins.h"
 
@@ -36,6 +37,7 @@ class Agent {
   Agent(Agent& parent, AgentId id);
 
   Status advance();
+  void take_back(const Agent& ended);  // one of those that it has forked
 
   AgentId id() const { return id_; }
   Past& past() { return past_; }
@@ -80,8 +82,10 @@ class Agent {
 
   void begin_launch();
   void read_outputs();
+  bool holds(Moment moment, ir::ExprId condition);
   bool goes(Moment moment, bool taken);
   void enter(Moment moment, Frame frame);
+  void enter_loop(Moment moment, const Frame& frame);
   void skip_loop(Moment moment);
   void leave();
   void begin_iteration(Frame& frame, ScopeId around);
@@ -93,6 +97,7 @@ class Agent {
   Past past_;
   Thread thread_;
   Iterations iterations_;
+  LoopWatch loop_watch_;
   bool retries_ = false;           // the statement that it stands at has blocked it before
   bool looks_first_ = false;       // at the counter of the spin that it stands at
   Variables::Snapshot variables_;  // its own variables, kept here while it is not running

@@ -83,6 +83,7 @@ void AgentPool::end(Agent& agent) {
   const AgentId id = agent.id();
   if (Agent* const parent = agent.parent()) {
     Team& team = teams_.at(parent->id());
+    parent->take_back(agent);
     team.of_ended.include(agent.past());
     if (team.first_ended == ir::kNone) team.first_ended = id;
     if (--team.live == 0 && team.next == parent->fork().end) {

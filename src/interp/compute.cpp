@@ -183,6 +183,9 @@ EventId trace_compute(Rank& rank, const Work& work, const ir::Compute& compute,
               .work = operation.multiply_adds != nullptr ? operation.multiply_adds(operands) : 0};
   for (const View& output : bench.output_views)
     event.bytes += output.count() * static_cast<int64_t>(size_of(output.type));
+  // An operation that takes indices may read little of its first input.
+  for (const View& input : std::span(bench.input_views).subspan(operation.indexing ? 1 : 0))
+    rank.recorder.note_reading(input.count() * static_cast<int64_t>(size_of(input.type)));
   const EventId id = rank.recorder.add(event, work.after);
   const auto note = [&](const Place& place, Access::Mode mode) {
     if (place.storage != nullptr) trace_access(rank, id, place, mode, rank.number);

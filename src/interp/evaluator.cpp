@@ -64,6 +64,10 @@ void Evaluator::assign(ir::ScalarId scalar, ir::ExprId id) {
   variables_.assign(scalar, number, std::move(*term));
 }
 
+std::optional<int64_t> Evaluator::computed(ir::ExprId id) const {
+  return known_[id].in_statement == statements_ ? known_[id].value : program_.exprs.constant_value(id);
+}
+
 int64_t Evaluator::peek(ir::ExprId id) {
   const ir::Expr& node = program_.exprs[id];
   if (node.kind == ir::ExprKind::kConstant) return node.value;

@@ -28,6 +28,8 @@ class Evaluator {
   int64_t value(ir::ExprId id);
   // Only stores the value, so the scalar goes on following from the same read.
   void assign(ir::ScalarId scalar, ir::ExprId id);
+  // What an expression gave in the current statement, or nothing if the statement had no need of it.
+  std::optional<int64_t> computed(ir::ExprId id) const;
   Dims shape(std::span<const ir::ExprId> sizes);
   Place place(const ir::Region& region);
 

@@ -8,15 +8,15 @@ namespace flowverify::interp {
 namespace {
 
 constexpr int kBypassesKept = 64;
-constexpr int64_t kStepsInRound = 50;
 constexpr int64_t kBytesInStep = 16 << 10;
-// Keeps the ids of events and positions within 32 bits.
+// These keep the ids of events, their positions and their times within 32 bits.
 constexpr int64_t kMostSteps = 500'000'000;
+constexpr int32_t kMostRounds = 500'000'000;
 
 }  // namespace
 
 Recorder::Recorder(const ir::Program& program, int rank, int64_t max_steps, FlowObserver* flows)
-    : program_(program), max_steps_(std::min(max_steps, kMostSteps)), flows_(flows) {
+    : program_(program), max_steps_(max_steps), flows_(flows) {
   trace_.rank = rank;
 }
 
@@ -39,11 +39,6 @@ ScopeId Recorder::open_scope(Scope scope) {
   return static_cast<ScopeId>(trace_.scopes.size() - 1);
 }
 
-void Recorder::next_round() {
-  ++round_;
-  steps_ += kStepsInRound;
-}
-
 EventId Recorder::add(Event event, std::span<const EventId> after) {
   const Phase phase = event.kind == Event::Kind::kSignal ? Phase::kLanding : Phase::kRunning;
   return add_at(trace::time_of(round_, phase), event, after);
@@ -63,6 +58,8 @@ EventId Recorder::add_at(int32_t time, Event event, std::span<const EventId> aft
   event.after_end = static_cast<uint32_t>(trace_.edges.size());
   trace_.events.push_back(event);
   steps_ += event.bytes / kBytesInStep;
+  bytes_written_ += event.bytes;
+  multiply_adds_ += event.work;
   return static_cast<EventId>(trace_.events.size() - 1);
 }
 
@@ -138,28 +135,40 @@ void Recorder::halt(FindingKind kind, std::string message) {
   throw Halt{};
 }
 
-// The limit on steps is lenient with data, and leaves out the analysis, which spends most on counters.
-int64_t Recorder::work() const {
-  constexpr int64_t kBytesInWork = 1 << 10;
-  constexpr int64_t kMultiplyAddsInWork = 16 << 10;
-  constexpr int64_t kWorkOfCounterUse = 4;
-  int64_t bytes = 0;
-  int64_t multiply_adds = 0;
-  for (const Event& event : trace_.events) {
-    bytes += event.bytes;
-    multiply_adds += event.work;
-  }
-  return steps_ + bytes / kBytesInWork + multiply_adds / kMultiplyAddsInWork +
-         std::ssize(trace_.counter_uses) * kWorkOfCounterUse;
-}
-
+// A round in which the rank takes no step costs it nothing.
 void Recorder::spend(int64_t steps) {
   steps_ += steps;
-  if (steps_ > max_steps_) {
+  if (std::exchange(round_of_last_step_, round_) != round_) ++rounds_with_steps_;
+  if (const int64_t limit = std::min(max_steps_, kMostSteps); steps_ > limit) {
     halt(FindingKind::kUnsupported,
-         fmt::format("rank {} was stopped after {} steps: it may loop without end; if not, raise --max-steps",
-                     trace_.rank, max_steps_));
+         fmt::format("rank {} was stopped after {} steps: it may loop without end{}", trace_.rank, limit,
+                     limit < kMostSteps ? "; if not, raise --max-steps" : ""));
   }
+  if (round_ > kMostRounds) {
+    halt(FindingKind::kUnsupported,
+         fmt::format("rank {} was stopped after {} rounds: it may loop without end", trace_.rank,
+                     kMostRounds));
+  }
+}
+
+// All of the effort but that of reading.
+int64_t Recorder::effort_of_results() const {
+  constexpr int64_t kEffortOfRound = 50;
+  constexpr int64_t kBytesInEffort = 1 << 10;
+  constexpr int64_t kMultiplyAddsInEffort = 16 << 10;
+  return steps_ + rounds_with_steps_ * kEffortOfRound + bytes_written_ / kBytesInEffort +
+         multiply_adds_ / kMultiplyAddsInEffort;
+}
+
+Cost Recorder::spent() const {
+  constexpr int64_t kBytesReadInEffort = 4 << 10;
+  return {steps_, effort_of_results() + bytes_read_ / kBytesReadInEffort};
+}
+
+// The work includes the analysis, which spends most on counters.
+int64_t Recorder::work() const {
+  constexpr int64_t kWorkOfCounterUse = 4;
+  return effort_of_results() + std::ssize(trace_.counter_uses) * kWorkOfCounterUse;
 }
 
 }  // namespace flowverify::interp

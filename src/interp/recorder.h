@@ -21,6 +21,16 @@ struct Moment {
   ScopeId scope = ir::kNone;
 };
 
+// What a part of a run has taken. Unlike a time, it is the same on every machine.
+struct Cost {
+  int64_t steps = 0;   // see Options::max_steps. They bound the size of the trace
+  int64_t effort = 0;  // the steps, with their like in rounds, data and arithmetic. It follows the time
+
+  Cost operator+(const Cost& other) const { return {steps + other.steps, effort + other.effort}; }
+  Cost operator-(const Cost& other) const { return {steps - other.steps, effort - other.effort}; }
+  Cost& operator+=(const Cost& other) { return *this = *this + other; }
+};
+
 // Writes one rank's trace. Events and faults belong to the agent and the moment given last.
 class Recorder {
  public:
@@ -39,7 +49,7 @@ class Recorder {
 
   ScopeId open_scope(Scope scope);
   int32_t round() const { return round_; }
-  void next_round();
+  void next_round() { ++round_; }
   void sleep_through(int64_t rounds) { round_ += static_cast<int32_t>(rounds); }
 
   // From here on, events are those that a stuck run never finished, and faults are dropped.
@@ -77,10 +87,14 @@ class Recorder {
 
   // Counts steps towards Options::max_steps, and halts the run once that is passed.
   void spend(int64_t steps);
+  void note_reading(int64_t bytes) { bytes_read_ += bytes; }  // by a Compute; only the effort counts it
+  int64_t max_steps() const { return max_steps_; }
+  Cost spent() const;
   int64_t work() const;  // see Outcome; it must be asked before `finish`
 
  private:
   void delay_what_follows_late_landings();
+  int64_t effort_of_results() const;
 
   const ir::Program& program_;
   Trace trace_;
@@ -90,6 +104,11 @@ class Recorder {
   int64_t max_steps_;
   FlowObserver* flows_;
   int64_t steps_ = 0;
+  int32_t round_of_last_step_ = 0;
+  int64_t rounds_with_steps_ = 0;  // after the first
+  int64_t bytes_written_ = 0;
+  int64_t bytes_read_ = 0;
+  int64_t multiply_adds_ = 0;
   bool describing_ = false;
   bool muted_ = false;
   bool has_late_landings_ = false;

@@ -60,7 +60,7 @@ class Observer {
 
 struct Options {
   // The most steps that a rank may take. A statement or an iteration is a step, and so is each counter
-  // touched and each 16 KiB written. A round counts as 50.
+  // touched and each 16 KiB written. A loop that makes no progress is stopped sooner; see loop_watch.h.
   int64_t max_steps = limits::kDefaultSteps;
   Observer* observer = nullptr;
   // By launch and argument, how many of its first elements have a golden in a file, or kNone if it has no

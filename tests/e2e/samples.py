@@ -32,10 +32,10 @@ NO_GOLDEN = ALL_REDUCE[: ALL_REDUCE.index("reference")]
 
 DOUBLE = "kernel double(in x: bf16[2, 3], out y: f32[2, 3]) {\n  y[:] = 2 * f32(x)\n}\n"
 
-# Runs until it is stopped, if --max-steps lets it.
+# Runs for many minutes, if --max-steps lets it.
 ENDLESS = """\
 kernel endless(in x: f32[256, 256], out y: f32[256, 256]) {
-  while rank == 0 {
+  for i in 0..(1000000 if rank == 0 else 0) {
     y[:] = matmul(x, x)
   }
 }
