@@ -67,8 +67,9 @@ Inventory inventory_of(const CaseData& data) {
   Inventory inventory{.kept_bytes = data.kept().size()};
   for (const CaseData::StageOutputs& stage : data.stages()) {
     inventory.stages.push_back({stage.stage, stage.same_as});
-    for (const auto& [argument, launch, tensor] : stage.outputs) {
-      inventory.stages.back().outputs.push_back({argument, launch, tensor.view.type, tensor.view.shape});
+    for (const CaseData::Output& output : stage.outputs) {
+      const View& view = output.tensor.view;
+      inventory.stages.back().outputs.push_back({output.argument, output.launch, view.type, view.shape});
     }
   }
   return inventory;

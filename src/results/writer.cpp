@@ -82,25 +82,30 @@ void create_case(hid_t file, const Layout& layout, const std::string& kept_path)
   }
 }
 
-// Writes the start of one rank's row of a dataset, in the dataset's own type.
-void write_row(hid_t file, const std::string& path, int rank, const Dims& shape, const std::byte* from) {
+// Writes a part of one rank's row of a dataset, in the dataset's own type.
+void write_row(hid_t file, const std::string& path, int rank, const Dims& offset, const Dims& shape,
+               const std::byte* from) {
   const h5::Handle dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
-  h5::write_block(dataset, h5::Handle(H5Dget_type(dataset)), with_ranks(rank, Dims::filled(shape.size(), 0)),
-                  with_ranks(1, shape), from);
+  h5::write_block(dataset, h5::Handle(H5Dget_type(dataset)), with_ranks(rank, offset), with_ranks(1, shape),
+                  from);
 }
 
 void write_case(hid_t file, const Layout& layout, const std::string& kept_path, int rank,
                 const CaseData& data) {
   if (rank >= layout.ranks) return;
   for (size_t stage = 0; stage < layout.stages.size(); ++stage) {
-    auto held = data.stages()[stage].outputs.begin();
+    size_t position = 0;
     for (const Layout::Output& output : layout.stages[stage].outputs) {
-      write_row(file, output.path, rank, output.shape, as_stored(held->tensor, output).view.data);
-      ++held;
+      write_row(file, output.path, rank, Dims::filled(output.shape.size(), 0), output.shape,
+                as_stored(data.output(stage, position++), output).view.data);
     }
   }
-  const std::span<const std::byte> kept = data.kept();
-  if (!kept.empty()) write_row(file, kept_path, rank, {static_cast<int64_t>(kept.size())}, kept.data());
+  Bytes part;
+  for (uint64_t offset = 0; offset < data.kept().size(); offset += part.size()) {
+    part.resize(std::min(data.kept().size() - offset, Spool::kBytesInMemory));
+    data.kept().read(offset, part);
+    write_row(file, kept_path, rank, {static_cast<int64_t>(offset)}, {std::ssize(part)}, part.data());
+  }
 }
 
 void require_no_foreign_file(const std::string& path) {

@@ -4,7 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <numeric>
@@ -198,6 +201,41 @@ TEST_F(ResultsFile, GivesBackKeptTensorsAndHoldsEqualOnesOnce) {
   EXPECT_THAT(std::vector(values, values + 4), ElementsAre(1, 3, 2, 4));
   EXPECT_THROW(reader.tensor(0, 1, 20, DType::kI32, {2, 2}), InputError);
   EXPECT_THROW(reader.tensor(0, 2, 0, DType::kI32, {1}), InputError);
+}
+
+TEST_F(ResultsFile, HoldsNeitherLaterOutputsNorManyKeptBytesInMemory) {
+  constexpr int64_t kCount = Spool::kBytesInMemory / sizeof(int32_t) * 3 / 5;
+  const std::array<Tensor, 3> tensors{counting({kCount}, 0), counting({kCount}, 1), counting({kCount}, 2)};
+  std::vector<DataOffset> offsets;
+  write({}, 1, [&](int /*rank*/, CaseData& data) {
+    for (const int which : {0, 1, 2, 1}) {
+      data.add_outputs("s" + std::to_string(offsets.size()), {{"y", 0, tensors[which]}});
+      offsets.push_back(data.keep(tensors[which].view));
+      EXPECT_LE(data.kept().bytes_in_memory(), Spool::kBytesInMemory);
+    }
+    EXPECT_EQ(tensors[1].memory.use_count(), 1);
+    EXPECT_EQ(tensors[2].memory.use_count(), 1);
+  });
+  EXPECT_TRUE(is_link("/cases/c/s3"));
+  EXPECT_THAT(offsets, ElementsAre(0, 4 * kCount, 8 * kCount, 4 * kCount));
+  for (const int which : {0, 1, 2}) {
+    EXPECT_EQ(integers_at(("/cases/c/s" + std::to_string(which) + "/y").c_str()).back(), kCount - 1 + which);
+    const Tensor kept = Reader(path_).tensor(0, 0, offsets[which], DType::kI32, {kCount});
+    EXPECT_EQ(std::memcmp(kept.view.data, tensors[which].view.data, 4 * kCount), 0);
+  }
+}
+
+TEST(Spool, StaysInMemoryWithoutAFolderForItsFile) {
+  const char* const folder = std::getenv("TMPDIR");
+  const std::string before = folder == nullptr ? "/tmp" : folder;
+  setenv("TMPDIR", "/no/such/folder", 1);
+  const Bytes many(Spool::kBytesInMemory + 1, std::byte{7});
+  Spool spool;
+  spool.append(many);
+  setenv("TMPDIR", before.c_str(), 1);
+  EXPECT_EQ(spool.bytes_in_memory(), many.size());
+  EXPECT_TRUE(spool.holds(0, many));
+  EXPECT_FALSE(spool.holds(1, many));
 }
 
 TEST(Namer, GivesEachNameALegalOneOfItsOwn) {
