@@ -109,10 +109,10 @@ class CaseRun {
     if (options_.capture == Capture::kAll || (failed_ && options_.capture != Capture::kNone))
       keep_for_replay();
     result_.coverage = outcome_.coverage.merge(fabric_);
-    outcome_.plan = plan_;
     for (const Tensor& input : data_.inputs.front()) outcome_.shapes.push_back(input.view.shape);
     outcome_.work = work_of_data(data_) + work_of_programs_[0] + work_of_programs_[1];
     if (has_unfinished_run_) outcome_.programs.clear();
+    outcome_.plan = std::move(plan_);
   }
 
  private:
@@ -182,8 +182,10 @@ class CaseRun {
     if (stage.lacks_goldens) lacks_goldens_ = index;
     if (moves_data_between_ranks(stage.result)) add_warning(same_inputs_, stage.result);
     if (plan_.tries_later_launches && stage.run.finished()) try_later_launches(stage, coverage);
-    keep_for_search(stage);
-    const bool fails = has_failed(stage);
+    const auto [fails, schedules] = fabric::from_root(fabric_, [&] {
+      return std::pair(stage.result.verdict == Verdict::kFail, stage.result.schedules.explored);
+    });
+    keep_for_search(stage, schedules, coverage != nullptr);
     if (options_.capture >= Capture::kOutputs || (fails && options_.capture == Capture::kFailures)) {
       kept_.add_outputs(stage.result.name, checker_.outputs_of(stage.run));
     }
@@ -238,19 +240,13 @@ class CaseRun {
     if (!later.note.empty() && stage.result.schedules.complete) result_.notes.push_back(later.note);
   }
 
-  // Collective.
-  void keep_for_search(const CheckedStage& stage) {
+  void keep_for_search(const CheckedStage& stage, int64_t schedules, bool is_covered) {
     const size_t position = outcome_.programs.empty() ? 0 : 1;
     outcome_.programs.resize(position);
     outcome_.programs.push_back(stage.run.program);
-    work_of_programs_[position] =
-        work_of_run(stage, fabric::from_root(fabric_, [&] { return stage.result.schedules.explored; }));
+    outcome_.last_is_covered = is_covered;
+    work_of_programs_[position] = work_of_run(stage, schedules);
     has_unfinished_run_ = has_unfinished_run_ || !stage.run.finished();
-  }
-
-  // Collective.
-  bool has_failed(const CheckedStage& stage) const {
-    return fabric::any(fabric_, is_root() && stage.result.verdict == Verdict::kFail ? 1 : 0) != 0;
   }
 
   void add_warning(const std::optional<Finding>& warning, results::Stage& stage) const {
@@ -288,7 +284,7 @@ class CaseRun {
 
   const cases::Case& spec_;  // on rank 0
   const Options& options_;
-  const cases::Plan plan_;
+  cases::Plan plan_;                                // until the run ends
   const std::unique_ptr<frontend::Stages> stages_;  // on rank 0
   fabric::Fabric& fabric_;
   results::CaseData& kept_;

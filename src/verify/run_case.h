@@ -22,9 +22,10 @@ struct CaseOutcome {
   cases::Plan plan;
   // The first stage that ran, and the last if that differs. There are none if some run did not end.
   std::vector<std::shared_ptr<const ir::Program>> programs;
-  std::vector<Dims> shapes;  // of this rank's arguments
-  int64_t work = 0;          // that a trial of those programs would be for this rank; see explore/work.h
-  CoverageTally coverage;    // this rank's
+  bool last_is_covered = false;  // whether the lines of the last of them count toward coverage
+  std::vector<Dims> shapes;      // of this rank's arguments
+  int64_t work = 0;              // that a trial of those programs would be for this rank; see explore/work.h
+  CoverageTally coverage;        // this rank's
 };
 
 // Collective over exactly the case's ranks. Only rank 0's `spec` is read, and only its result is whole.

@@ -128,6 +128,29 @@ TEST_F(Search, ASizeThatNeverEndsIsUnchecked) {
   EXPECT_EQ(result.exploration.trigger, "T = 6");
 }
 
+TEST_F(Search, GivesNoTriggerForWhatIsUncheckedAnyway) {
+  const auto undecided = [&](const std::string& assertion) {
+    return run(R"(param T = 4 in 1..9
+      launches 1
+      kernel k(in x: f32[T], out y: f32[T]) {
+        order dataflow; counter c
+        a = signal(c @ rank, add 1)
+        b = wait(c >= 1, reset) after a
+        d = signal(c @ rank, add 2) after b
+        e = wait(c >= 2, reset) after d
+        signal(c @ rank, add 1) after e
+        wait(c == 1, reset) after b
+        y[:] = x
+        assert )" + assertion +
+                   "\n}\nreference { y[:] = x }",
+               "explore = 9", {}, 1);
+  };
+  const results::Case only_that = undecided("T > 0");
+  EXPECT_EQ(only_that.verdict, Verdict::kUnchecked);
+  EXPECT_EQ(only_that.exploration.trigger, "");
+  EXPECT_EQ(undecided("T < 9").exploration.trigger, "T = 9");
+}
+
 TEST_F(Search, ASizeThatIsRefusedIsUnchecked) {
   const results::Case result =
       run(counting("z = zeros(f32[T]).reshape(2, T / 2)", "param T = 4 in 4..6"), "explore = 9");

@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -47,41 +48,6 @@ void describe_found(const Searched& searched, const Trial& shrunk, SearchSpace& 
     explored.report.summary += fmt::format(" on {} ranks", space.own_sizes().ranks);
 }
 
-Explored lead_search(const cases::Case& spec, Variant own, bool is_proved, double own_work,
-                     TrialRunner& runner) {
-  SearchSpace space(spec, std::move(own));
-  Explored explored;
-  results::Exploration& report = explored.report;
-  if (space.own().inputs.empty() && space.parameters().empty()) {
-    report.every_input = space.own().fixed.empty() && is_proved;
-    if (report.every_input) report.summary = holds_for_every_input(spec);
-  } else if (!spec.trigger.empty()) {
-    report.summary = "a trigger was given, so no other input or size was tried";
-  } else if (spec.explore == 0) {
-    report.summary = "the search for a trigger is off, so only one input and size was tried";
-  } else {
-    const RunTrial run = [&](const Trial& trial) {
-      Attempt attempt = runner.run(trial, space.variant(trial.sizes));
-      spdlog::trace("trial with {}: ending {}, work {}", key_of(trial), static_cast<int>(attempt.ending),
-                    attempt.work);
-      return attempt;
-    };
-    const Searched searched =
-        search_for_trigger(space, run, spec.explore ? Budget{*spec.explore} : kDefaultBudget, own_work);
-    report.runs = searched.runs;
-    report.dropped = searched.dropped;
-    if (searched.trigger) {
-      describe_found(searched, shrink(*searched.trigger, space, run, kShrinkingBudget), space, explored);
-      return explored;
-    }
-    report.summary = describe_fruitless_search(searched);
-    explored.why_unchecked = space.first_refusal();
-  }
-  if (!space.own().fixed.empty())
-    report.summary = with_clause(report.summary, describe_fixed_inputs(space.own()));
-  return explored;
-}
-
 // Whether each stage passed on every schedule, with nothing waived.
 bool is_proved(const results::Case& result) {
   return !is_sampled(result) && std::ranges::all_of(result.stages, [](const results::Stage& stage) {
@@ -89,23 +55,75 @@ bool is_proved(const results::Case& result) {
   });
 }
 
-// Collective.
-Explored explore(const cases::Case& spec, const Options& options, CaseOutcome& own, fabric::Fabric& fabric) {
-  const std::vector<int64_t> work = fabric::to_root(fabric, own.work);
-  TrialRunner runner(spec, options, fabric, own.coverage);
-  Explored explored;
-  if (fabric.rank() != 0) {
-    runner.follow();
-    return explored;
+// Returns false, and says why in the report, if there is nothing to search or no search is wanted.
+bool calls_for_search(const cases::Case& spec, const results::Case& own, const SearchSpace& space,
+                      results::Exploration& report) {
+  if (space.own().inputs.empty() && space.parameters().empty()) {
+    report.every_input = space.own().fixed.empty() && is_proved(own);
+    if (report.every_input) report.summary = holds_for_every_input(spec);
+  } else if (!spec.trigger.empty()) {
+    report.summary = "a trigger was given, so no other input or size was tried";
+  } else if (spec.explore == 0) {
+    report.summary = "the search for a trigger is off, so only one input and size was tried";
+  } else {
+    return true;
   }
+  return false;
+}
+
+// Whether a trial only shows again why the case's own run is unchecked. That needs no trigger, and the search
+// goes on, since it may yet find an error.
+bool repeats_own_finding(const Attempt& attempt, const results::Case& own) {
+  const auto is_repeated = [&](const results::Judged& judged) {
+    const std::vector<Site>& sites = judged.finding.sites;
+    return judged.severity == Severity::kUnchecked && judged.finding.kind == attempt.kind &&
+           (sites.empty() ? attempt.lines.empty()
+                          : std::ranges::count(attempt.lines, sites.front().line) > 0);
+  };
+  return attempt.ending == Attempt::Ending::kUnchecked &&
+         std::ranges::any_of(own.stages, [&](const results::Stage& stage) {
+           return std::ranges::any_of(stage.findings, is_repeated);
+         });
+}
+
+void lead_search(const cases::Case& spec, const results::Case& own, double own_work, SearchSpace& space,
+                 TrialRunner& runner, Explored& explored) {
+  const RunTrial run = [&](const Trial& trial) {
+    Attempt attempt = runner.run(trial, space.variant(trial.sizes));
+    spdlog::trace("trial with {}: ending {}, work {}", key_of(trial), static_cast<int>(attempt.ending),
+                  attempt.work);
+    if (repeats_own_finding(attempt, own)) attempt.ending = Attempt::Ending::kPassed;
+    return attempt;
+  };
+  const Searched searched =
+      search_for_trigger(space, run, spec.explore ? Budget{*spec.explore} : kDefaultBudget, own_work);
+  explored.report.runs = searched.runs;
+  explored.report.dropped = searched.dropped;
+  if (searched.trigger)
+    return describe_found(searched, shrink(*searched.trigger, space, run, kShrinkingBudget), space, explored);
+  explored.report.summary = describe_fruitless_search(searched);
+  explored.why_unchecked = space.first_refusal();
+}
+
+// For a part of the search that rank 0 takes by itself.
+void unless_refused(Explored& explored, const std::function<void()>& part) {
   try {
-    explored = lead_search(spec, {std::move(own.plan), std::move(own.programs), std::move(own.shapes)},
-                           is_proved(own.result), std::accumulate(work.begin(), work.end(), 0.0), runner);
+    part();
   } catch (const InputError& error) {
-    explored.why_unchecked = fmt::format("the search for a trigger could not go on: {}", error.what());
+    explored = {.why_unchecked = fmt::format("the search for a trigger could not go on: {}", error.what())};
   }
+}
+
+// Collective. Only rank 0 has a `space`.
+void explore(const cases::Case& spec, const Options& options, CaseOutcome& own, fabric::Fabric& fabric,
+             std::optional<SearchSpace>& space, Explored& explored) {
+  const std::vector<int64_t> work = fabric::to_root(fabric, own.work);
+  TrialRunner runner(spec, options, fabric, own.coverage, own.last_is_covered);
+  if (!space) return runner.follow();
+  unless_refused(explored, [&] {
+    lead_search(spec, own.result, std::accumulate(work.begin(), work.end(), 0.0), *space, runner, explored);
+  });
   runner.dismiss();
-  return explored;
 }
 
 std::string command_for_trigger(const cases::Case& own, const cases::Case& trigger, Options options) {
@@ -148,6 +166,21 @@ void leave_unchecked(const std::string& why, results::Case& result) {
   result.verdict = std::max(result.verdict, stage->verdict);
 }
 
+// Collective. Puts what the search has run and found into the case's result.
+void take_in_search(const cases::Case& spec, const Options& options, CaseOutcome& own, fabric::Fabric& fabric,
+                    results::CaseData& kept, Explored& explored) {
+  const cases::Case& trigger = explored.trigger ? *explored.trigger : spec;
+  const auto [ranks, runs] = fabric::from_root(
+      fabric, [&] { return std::pair(explored.trigger ? trigger.ranks : 0, explored.report.runs); });
+  if (runs > 0) own.result.coverage = own.coverage.merge(fabric);
+  if (ranks > 0 && show_trigger(trigger, ranks, options, fabric, kept, own.result)) {
+    if (fabric.rank() == 0) own.result.command = command_for_trigger(spec, trigger, options);
+  } else if (explored.trigger) {
+    explored.why_unchecked = fmt::format("a run of the search failed, but not when it was run by itself: {}",
+                                         std::exchange(explored.report.trigger, ""));
+  }
+}
+
 }  // namespace
 
 results::Case run_and_explore(const cases::Case& spec, const Options& options, fabric::Fabric& fabric,
@@ -155,23 +188,24 @@ results::Case run_and_explore(const cases::Case& spec, const Options& options, f
   const Stopwatch watch;
   CaseOutcome own = run_case(spec, options, fabric, kept, stage_starts);
   results::Case& result = own.result;
-  const bool shows_no_fault =
-      result.input_error.empty() && result.first_bad_stage.empty() && !own.programs.empty();
-  if (!fabric::from_root(fabric, [&] { return shows_no_fault; })) return std::move(result);
-
-  Explored explored = explore(spec, options, own, fabric);
-  const cases::Case& trigger = explored.trigger ? *explored.trigger : spec;
-  const auto [ranks, runs] = fabric::from_root(
-      fabric, [&] { return std::pair(explored.trigger ? trigger.ranks : 0, explored.report.runs); });
-  if (runs > 0) result.coverage = own.coverage.merge(fabric);
-  if (ranks > 0 && show_trigger(trigger, ranks, options, fabric, kept, result)) {
-    if (fabric.rank() == 0) result.command = command_for_trigger(spec, trigger, options);
-  } else if (explored.trigger) {
-    explored.why_unchecked = fmt::format("a run of the search failed, but not when it was run by itself: {}",
-                                         std::exchange(explored.report.trigger, ""));
+  std::optional<SearchSpace> space;
+  Explored explored;
+  const bool searches = fabric::from_root(fabric, [&] {
+    if (!result.input_error.empty() || !result.first_bad_stage.empty() || own.programs.empty()) return false;
+    unless_refused(explored, [&] {
+      space.emplace(spec, Variant{std::move(own.plan), std::move(own.programs), std::move(own.shapes)});
+    });
+    return space && calls_for_search(spec, result, *space, explored.report);
+  });
+  if (searches) {
+    explore(spec, options, own, fabric, space, explored);
+    take_in_search(spec, options, own, fabric, kept, explored);
   }
+  results::Exploration& report = explored.report;
+  if (space && !explored.trigger && !space->own().fixed.empty())
+    report.summary = with_clause(report.summary, describe_fixed_inputs(space->own()));
   if (!explored.why_unchecked.empty()) leave_unchecked(explored.why_unchecked, result);
-  result.exploration = std::move(explored.report);
+  result.exploration = std::move(report);
   result.seconds = watch.seconds();
   return std::move(result);
 }

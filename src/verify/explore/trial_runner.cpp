@@ -77,11 +77,12 @@ bool Attempt::shows(const Attempt& other) const {
 }
 
 TrialRunner::TrialRunner(const cases::Case& spec, const Options& options, fabric::Fabric& fabric,
-                         CoverageTally& coverage)
+                         CoverageTally& coverage, bool covers_last)
     : spec_(spec),
       options_(options_of_trials(options)),
       fabric_(fabric),
       coverage_(coverage),
+      covers_last_(covers_last),
       subsets_(fabric) {}
 
 Attempt TrialRunner::run(const Trial& trial, const std::shared_ptr<const Variant>& variant) {
@@ -135,10 +136,7 @@ Attempt TrialRunner::check_programs(const cases::Plan& plan, fabric::Fabric& fab
   int64_t work = work_of_data(data);
   if (!data.why_no_reference.empty()) attempt.ending = Attempt::Ending::kDropped;
   for (size_t i = 0; i < variant_->programs.size() && data.why_no_reference.empty(); ++i) {
-    // As in the case's own run, a compiler's later stage has copies of lines, which are not counted.
-    const bool is_copy =
-        i > 0 && variant_->programs[i]->files.front() == variant_->programs[0]->files.front();
-    executor.coverage = is_copy ? nullptr : &coverage_;
+    executor.coverage = i == 0 || covers_last_ ? &coverage_ : nullptr;
     results::CaseData unkept;
     const CheckedStage stage =
         StageChecker(spec_, plan, options_, data, executor, unkept).check("trial", variant_->programs[i]);

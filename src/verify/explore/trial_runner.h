@@ -38,9 +38,10 @@ struct Attempt {
 
 class TrialRunner {
  public:
-  // Only rank 0's `spec` is read. What the trials run is added to `coverage`.
+  // Only rank 0's `spec` is read. What the trials run is added to `coverage`, and of a later stage only
+  // if `covers_last`.
   TrialRunner(const cases::Case& spec, const Options& options, fabric::Fabric& fabric,
-              CoverageTally& coverage);
+              CoverageTally& coverage, bool covers_last);
 
   // Rank 0 calls `run` for each trial, and then `dismiss`. Until then the others are in `follow`.
   Attempt run(const Trial& trial, const std::shared_ptr<const Variant>& variant);
@@ -57,6 +58,7 @@ class TrialRunner {
   const Options options_;
   fabric::Fabric& fabric_;
   CoverageTally& coverage_;
+  bool covers_last_;
   fabric::SubsetFabrics subsets_;
   std::shared_ptr<const Variant> variant_;  // of the last trial; other ranks have only its plan and programs
 };
