@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import h5py
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -104,6 +105,36 @@ def flowverify_in(program):
 def flowverify(flowverify_in, tmp_path):
     """Runs the program in `tmp_path`."""
     return flowverify_in(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def contents_of():
+    """Reads all of a results file, but for how long things took and how the job was started."""
+
+    def read(path):
+        with h5py.File(path) as file:
+            names = []
+            file.visit(names.append)
+            datasets = {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
+        heaps = {heap: datasets.pop(f"tables/{heap}") for heap in ("text", "integers", "reals")}
+        del datasets["tables/settings"]
+
+        def resolved(values):
+            if values.dtype.names is None:
+                return values.tobytes()
+            heap = values.dtype.names[0]
+            if heap not in heaps:
+                return [resolved(values[field]) for field in values.dtype.names]
+            return [heaps[heap][start : start + size].tobytes() for start, size in values.tolist()]
+
+        return {
+            (name, column): resolved(rows if column is None else rows[column])
+            for name, rows in datasets.items()
+            for column in rows.dtype.names or [None]
+            if column not in ("seconds", "nanoseconds")
+        }
+
+    return read
 
 
 @pytest.fixture(scope="session")

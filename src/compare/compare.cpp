@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -95,6 +96,7 @@ void measure_errors(const Pairing& pairing, Gauge& gauge, Difference& result) {
   ErrorTally relative(pairing.got.count());
   SquareSums squares(result.want);
   const bool rounds = is_float(pairing.got.type);
+  constexpr double kJustBelowOne = 1 - 1e-9;  // more than rounding can make up
   double worst_excess = 0;
   all_pairs(pairing.got, pairing.want, [&](int64_t index, double got, double want) {
     const double error = gauge.error(index, got, want);
@@ -102,12 +104,14 @@ void measure_errors(const Pairing& pairing, Gauge& gauge, Difference& result) {
     result.non_finite += finite ? 0 : 1;
     result.both_zero += got == 0 && error == 0 ? 1 : 0;
     if (finite && rounds && !gauge.magnitudes().is_mask(want)) squares.add(std::abs(got - want), want);
-    if (error == 0) return true;
+    // Whether the error is 0 is a toss-up in a sound sum, so nothing branches on that.
     if (finite && std::isfinite(error)) {
       absolute.add(error);
-      relative.add(2 * error / (std::abs(got) + std::abs(want)));
+      relative.add(2 * error /
+                   std::max(std::abs(got) + std::abs(want), std::numeric_limits<double>::denorm_min()));
     }
     const double allowed = gauge.allowed(index, got, want, error);
+    if (error <= std::min(worst_excess, 1.0) * allowed * kJustBelowOne) return true;
     result.warnings += gauge.only_warns() && error > allowed ? 1 : 0;
     result.failures += gauge.fails(error, allowed) ? 1 : 0;
     if (const double excess = Gauge::excess(error, allowed); excess > worst_excess) {

@@ -12,8 +12,15 @@ namespace flowverify::interp {
 // A .fv kernel that has run, with zeros for all its arguments.
 struct Ran {
   Ran(const std::string& text, int ranks, const Options& options = {})
-      : program(fv::compile(text, "test.fv", {.ranks = ranks}).kernel), arguments(ranks), traces(ranks) {
-    fabric::run_in_process(ranks, [&](fabric::Fabric& fabric) {
+      : Ran(fv::compile(text, "test.fv", {.ranks = ranks}).kernel, options) {}
+
+  static Ran reference(const std::string& text, int ranks) {
+    return Ran(*fv::compile(text, "test.fv", {.ranks = ranks}).reference, {});
+  }
+
+  Ran(ir::Program compiled, const Options& options)
+      : program(std::move(compiled)), arguments(program.ranks), traces(program.ranks) {
+    fabric::run_in_process(program.ranks, [&](fabric::Fabric& fabric) {
       Arguments& mine = arguments[fabric.rank()];
       for (const ir::Argument& argument : program.arguments) {
         mine.push_back(zero_tensor(program.buffers[argument.buffer].type, Dims(argument.shape)));
