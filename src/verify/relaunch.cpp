@@ -61,6 +61,16 @@ Options for_trial(const Options& options, int launches) {
           .explains = options.explains};
 }
 
+// The first launch has the same tensors as when it ran alone, so one copy of them will do.
+cases::RankData sharing_first_launch(cases::RankData data, const cases::RankData& alone) {
+  data.inputs.front() = alone.inputs.front();
+  for (size_t i = 0; i < data.goldens.front().size(); ++i) {
+    if (data.goldens.front()[i] && alone.goldens.front()[i])
+      data.goldens.front()[i] = alone.goldens.front()[i];
+  }
+  return data;
+}
+
 Finding relaunch_warning(Finding finding, int launches) {
   finding.kind = FindingKind::kRelaunch;
   finding.notes.push_back(
@@ -73,11 +83,11 @@ Finding relaunch_warning(Finding finding, int launches) {
 }  // namespace
 
 struct LaterLaunches::Trial {
-  Trial(const cases::Case& spec, const cases::Plan& first, const Options& given, int launches,
-        fabric::Fabric& fabric)
+  Trial(const cases::Case& spec, const cases::Plan& first, const cases::RankData& of_first,
+        const Options& given, int launches, fabric::Fabric& fabric)
       : plan(with_later_launches(first, launches)),
         options(for_trial(given, launches)),
-        data(cases::load_data(plan, fabric, options.max_steps)),
+        data(sharing_first_launch(cases::load_data(plan, fabric, options.max_steps), of_first)),
         executor{fabric, data.inputs, options.max_steps, data.golden_elements},
         checker(spec, plan, options, data, executor, unkept) {}
 
@@ -89,9 +99,9 @@ struct LaterLaunches::Trial {
   StageChecker checker;
 };
 
-LaterLaunches::LaterLaunches(const cases::Case& spec, const cases::Plan& plan, const Options& options,
-                             fabric::Fabric& fabric)
-    : spec_(spec), plan_(plan), options_(options), fabric_(fabric) {}
+LaterLaunches::LaterLaunches(const cases::Case& spec, const cases::Plan& plan, const cases::RankData& data,
+                             const Options& options, fabric::Fabric& fabric)
+    : spec_(spec), plan_(plan), data_(data), options_(options), fabric_(fabric) {}
 
 LaterLaunches::~LaterLaunches() = default;
 
@@ -104,7 +114,7 @@ LaterLaunches::Outcome LaterLaunches::check(const std::string& stage,
   if (std::ranges::none_of(program->buffers, outlives_launch)) return {};
   const int launches = trial_ ? trial_->plan.launches : launches_to_try(*program);
   try {
-    if (!trial_) trial_ = std::make_unique<Trial>(spec_, plan_, options_, launches, fabric_);
+    if (!trial_) trial_ = std::make_unique<Trial>(spec_, plan_, data_, options_, launches, fabric_);
   } catch (const InputError& error) {
     return {relaunch_warning({.message = fmt::format("later launches could not be tried: {}", error.what())},
                              launches)};

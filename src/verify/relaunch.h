@@ -9,7 +9,7 @@
 
 #include "base/finding.h"
 #include "cases/case.h"
-#include "cases/plan.h"
+#include "cases/rank_data.h"
 #include "fabric/fabric.h"
 #include "ir/program.h"
 #include "verify/options.h"
@@ -21,8 +21,8 @@ class CoverageTally;
 class LaterLaunches {
  public:
   // Only rank 0's `spec` is read. Nothing is loaded or run before the first `check`.
-  LaterLaunches(const cases::Case& spec, const cases::Plan& plan, const Options& options,
-                fabric::Fabric& fabric);
+  LaterLaunches(const cases::Case& spec, const cases::Plan& plan, const cases::RankData& data,
+                const Options& options, fabric::Fabric& fabric);
   ~LaterLaunches();
 
   struct Outcome {
@@ -40,6 +40,7 @@ class LaterLaunches {
 
   const cases::Case& spec_;
   const cases::Plan& plan_;
+  const cases::RankData& data_;
   const Options& options_;
   fabric::Fabric& fabric_;
   std::unique_ptr<Trial> trial_;

@@ -88,7 +88,7 @@ class CaseRun {
         data_(cases::load_data(plan_, fabric, options.max_steps)),
         executor_{fabric, data_.inputs, options.max_steps, data_.golden_elements},
         checker_(spec, plan_, options, data_, executor_, kept),
-        later_launches_(spec, plan_, options, fabric),
+        later_launches_(spec, plan_, data_, options, fabric),
         same_inputs_(same_inputs_warning(plan_, data_.inputs, fabric)),
         replay_data_(spec) {}
 
