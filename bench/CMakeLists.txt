@@ -10,6 +10,6 @@ add_executable(bench_kernels kernels.cpp)
 target_link_libraries(bench_kernels PRIVATE flowverify_kernels benchmark::benchmark)
 
 add_executable(bench_analysis analysis.cpp)
-target_link_libraries(bench_analysis PRIVATE flowverify_check flowverify_frontend flowverify_interp benchmark::benchmark)
+target_link_libraries(bench_analysis PRIVATE flowverify_verify benchmark::benchmark)
 
 add_custom_target(benchmarks DEPENDS flowverify-dist bench_bare_window bench_alltoallv_moe bench_kernels bench_analysis)

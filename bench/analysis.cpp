@@ -2,7 +2,8 @@
 //
 // A built-in protocol is traced at one size and at ten times it, and `growth` is the ratio of the two
 // analyses. A named program runs on 8 ranks, and `of_run` is the analysis over the run. All times are
-// processor times.
+// processor times. The analysis of a `spread/` protocol is also spread over its ranks: `of_whole` is the time
+// of all shares over that of one rank that does it all, and `held` is the most that one rank holds of that.
 
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
@@ -17,6 +18,7 @@
 #include "check/analysis.h"
 #include "frontend/fv/compile.h"
 #include "interp/run.h"
+#include "verify/joint_analysis.h"
 
 namespace flowverify {
 namespace {
@@ -136,6 +138,40 @@ const Protocol kProtocols[] = {
      1},
 };
 
+// Like moe_deepseek.fv, with no data to speak of. Each launch reuses the windows of the one before.
+constexpr const char* kAllToAll = R"(
+  window inbox: f32[ranks, N, 4]; window results: f32[N, 4]; counter dispatched[ranks]; counter returned
+  for t in 0..N { async put(x, inbox[rank, t] @ (rank + t) % ranks) }
+  fence
+  signal(dispatched[rank] @ all, add 1)
+  for peer in 0..ranks {
+    wait(dispatched[peer] >= launch + 1)
+    for i in 0..N / ranks {
+      t = i * ranks + (rank - peer) % ranks
+      async put(inbox[peer, t] + 1, results[t] @ peer)
+    }
+  }
+  fence
+  signal(returned @ all, add 1); wait(returned >= (launch + 1) * ranks)
+  y = results + 1
+  quiet)";
+
+const Protocol kSpreadProtocols[] = {
+    {"spread/all_to_all_64_ranks", kAllToAll, 0, 64, 768},
+    {"spread/all_to_all_384_ranks", kAllToAll, 0, 384, 768},
+    {"spread/barriers_1024_ranks", R"(
+      window inbox: f32[4]
+      for t in 0..N { put(x, inbox @ (rank + 1) % ranks); barrier; y = inbox + 1; barrier })",
+     0, 1024, 60},
+    {"spread/race_64_ranks", R"(
+      window inbox: f32[N, 4] = 0; counter arrived
+      for t in 0..N { async put(x, inbox[t] @ (rank + t) % ranks) }
+      signal(arrived @ all, add 1); wait(arrived >= (launch + 1) * ranks)
+      for t in 0..N { y = inbox[t] + 1 }
+      barrier)",
+     1, 64, 2000},
+};
+
 double seconds_now() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 struct Traced {
@@ -205,6 +241,40 @@ void transfers(benchmark::State& state, const Protocol& protocol) {
   measure_growth(state, at_size(protocol.size), at_size(10 * protocol.size), protocol.findings, 1);
 }
 
+struct Joint {
+  double seconds = 1e9;
+  int64_t most_bytes = 0;
+};
+
+void analyse_on_threads(benchmark::State& state, const Traced& run, int shares, size_t expected,
+                        Joint& best) {
+  std::vector<verify::JointAnalysis> ranks(run.traces.size());
+  const double start = seconds_now();
+  fabric::run_in_process(run.program.ranks, [&](fabric::Fabric& fabric) {
+    ranks[fabric.rank()] =
+        verify::analyse_jointly(fabric, run.program, run.traces[fabric.rank()], {.shares = shares});
+  });
+  best.seconds = std::min(best.seconds, seconds_now() - start);
+  best.most_bytes = std::ranges::max(ranks, {}, &verify::JointAnalysis::most_bytes).most_bytes;
+  if (ranks.front().analysis.causes.size() != expected) state.SkipWithError("other findings than expected");
+}
+
+void spread(benchmark::State& state, const Protocol& protocol) {
+  const Traced run = trace(
+      fmt::format("launches 2\nparam N = {}\nkernel k(in x: f32[4]) {{{}\n}}", protocol.size, protocol.body),
+      protocol.ranks);
+  Joint whole;
+  Joint shared;
+  for ([[maybe_unused]] auto iteration : state) {
+    analyse_on_threads(state, run, 1, protocol.findings, whole);
+    analyse_on_threads(state, run, 0, protocol.findings, shared);
+  }
+  state.counters["whole_ms"] = 1e3 * whole.seconds;
+  state.counters["spread_ms"] = 1e3 * shared.seconds;
+  state.counters["of_whole"] = shared.seconds / whole.seconds;
+  state.counters["held"] = static_cast<double>(shared.most_bytes) / static_cast<double>(whole.most_bytes);
+}
+
 // Each rank does the same work, however many there are.
 void ranks(benchmark::State& state) {
   const std::string text = R"(kernel k(in x: f32[4]) {
@@ -254,6 +324,10 @@ int main(int argc, char** argv) {
   const auto repeat = [](auto* registered) { registered->Iterations(5)->Unit(benchmark::kMillisecond); };
   for (const Protocol& protocol : kProtocols)
     repeat(benchmark::RegisterBenchmark(protocol.name, transfers, protocol));
+  for (const Protocol& protocol : kSpreadProtocols)
+    benchmark::RegisterBenchmark(protocol.name, spread, protocol)
+        ->Iterations(1)
+        ->Unit(benchmark::kMillisecond);
   repeat(benchmark::RegisterBenchmark("ranks/barriers_and_a_ring", ranks));
   repeat(benchmark::RegisterBenchmark("faulty/findings", findings));
   for (int i = 1; i < argc; ++i)

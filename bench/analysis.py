@@ -20,5 +20,8 @@ def analysis(build: Path) -> Iterator[Row]:
         name = Path(run["name"].split("/iterations")[0])
         if "growth" in run:
             yield Row(f"analysis of ten times {name}", run["growth"], 1, "times", 12)
+        elif "held" in run:
+            yield Row(f"time of all shares, {name.name}", run["of_whole"], 1, "times", 2)
+            yield Row(f"what one share holds, {name.name}", run["held"], 1, "times", 0.5)
         else:
             yield Row(f"analysis beside the run of {name.name}", run["of_run"], 1, "times", 0.2)

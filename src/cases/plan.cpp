@@ -1,7 +1,6 @@
 #include "cases/plan.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -197,10 +196,6 @@ OpenCase open_case(const Case& spec, compare::Rule rule) {
   refuse_unknown_arguments(spec, plan);
   refuse_unfit_trigger(spec, plan);
   plan_data_files(spec, lowered, plan);
-  // Each analyst holds every rank's trace, so more of them than cores would only cost time and memory.
-  constexpr int kMostAnalysts = 16;
-  plan.analysts = std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1,
-                             std::min(spec.ranks, kMostAnalysts));
   return {std::move(plan), std::move(lowered.stages)};
 }
 

@@ -64,11 +64,10 @@ struct Plan {
   std::vector<Stage> skipped;      // the others, and those that were not recorded or are not modelled
   std::vector<std::string> notes;  // for the report
   compare::Rule rule = compare::Rule::kEveryElement;
-  int analysts = 1;                               // how many ranks share the analysis
   int64_t schedules = limits::kDefaultSchedules;  // the most that are run of one stage
   bool sample = false;  // a stage may pass although some of its schedules were not run
   FLOWVERIFY_FIELDS(launches, reuse, tries_later_launches, seed, trigger, protocol_only, optional_goldens,
-                    arguments, data, reference, stages, skipped, notes, rule, analysts, schedules, sample)
+                    arguments, data, reference, stages, skipped, notes, rule, schedules, sample)
 
   compare::Tolerance tolerance_of(size_t argument) const {
     return compare::tolerance_for(arguments[argument].type, arguments[argument].bounds, rule);

@@ -80,11 +80,9 @@ bool has_only_signals_and_waits(const EventGraph& graph) {
          });
 }
 
-// A barrier on no line is not the kernel's, so a rank that stands there has finished.
 std::vector<int32_t> stuck_ranks(const ir::Program& program, std::span<const trace::Trace> traces) {
   const auto is_in_kernel = [&](ir::StatementId id) {
-    return id != ir::kNone && (program.statements[id].where.line != 0 ||
-                               !std::holds_alternative<ir::Barrier>(program.statements[id].action));
+    return id != ir::kNone && !is_after_kernel(program, id);
   };
   std::vector<int32_t> ranks;
   for (const trace::Trace& trace : traces) {
@@ -98,20 +96,26 @@ std::vector<int32_t> stuck_ranks(const ir::Program& program, std::span<const tra
   return ranks;
 }
 
-Analysis apply_rules(const Describer& describer, Orders& orders, Share share) {
+// The rules that one analysis applies.
+struct Duties {
+  Share memory;
+  Share counters;
+  bool has_the_rest = true;  // rings, polls, deadlocks and choices
+};
+
+Analysis apply_rules(const Describer& describer, Orders& orders, Duties duties, Causes causes = Causes()) {
   const std::span<const trace::Trace> traces = orders.graph().traces();
-  Causes causes;
   for (const trace::Trace& trace : traces) {
-    if (share.has(trace.rank)) add_faults(describer.program(), trace, causes);
+    if (duties.memory.has(trace.rank)) add_faults(describer.program(), trace, causes);
   }
-  if (share.index == 0) check_rings(describer, causes);
-  check_counters(describer, orders.weak(), orders.counters(), share, causes);
-  check_scopes(describer, orders, share, causes);
-  const bool has_stuck_poll = check_polls(describer, orders, causes);
-  const bool has_mixed_atomics = find_races(describer, orders, share, causes);
-  if (share.index == 0 && traces.front().ending == trace::Ending::kStuck)
+  if (duties.has_the_rest) check_rings(describer, causes);
+  check_counters(describer, orders.weak(), orders.counters(), duties.counters, causes);
+  check_scopes(describer, orders, duties.counters, causes);
+  const bool has_stuck_poll = duties.has_the_rest && check_polls(describer, orders, causes);
+  const bool has_mixed_atomics = find_races(describer, orders, duties.memory, causes);
+  if (duties.has_the_rest && traces.front().ending == trace::Ending::kStuck)
     find_deadlocks(describer, orders.weak(), orders.counters(), has_stuck_poll, causes);
-  Choices choices = find_choices(describer, orders, causes);
+  Choices choices = duties.has_the_rest ? find_choices(describer, orders, causes) : Choices();
   if (describer.program().order == ir::Order::kDataflow && !choices.alternatives.empty())
     choices = {.why_more = "a run in dataflow order cannot be steered", .story = std::move(choices.story)};
   Partial found = causes.take();
@@ -125,7 +129,9 @@ Analysis apply_rules(const Describer& describer, Orders& orders, Share share) {
   // An update that the counter has not heard of may be a signal, and order what seems to race.
   if (has_mixed_atomics)
     std::erase_if(found, [](const Cause& cause) { return cause.example.kind == FindingKind::kRace; });
-  return {std::move(found), std::move(choices)};
+  return {.causes = std::move(found),
+          .choices = std::move(choices),
+          .premises = {.needs_whole = has_mixed_atomics || orders.is_in_doubt()}};
 }
 
 bool has_error(const Partial& causes) {
@@ -143,17 +149,22 @@ void treat_anew(const Counters& counters, CounterSet unsettled, Treatments& trea
 }
 
 // A new treatment of one counter changes the orders, on which the tests of the others rest.
-Analysis analyse_with_choices(const Describer& describer, Treatments treatments) {
+// So the first share judges all the counters, and the others find their treatments only to have the orders.
+Analysis analyse_with_choices(const Describer& describer, Share share, Treatments treatments) {
+  const Duties duties{share, share.has(0) ? Share{} : Share{.end = 0}, share.has(0)};
+  const bool is_whole = share.has(0) && share.end >= std::ssize(describer.graph().traces());
   while (true) {
     Orders orders(describer.program(), describer.graph(), treatments);
     if (CounterSet unsettled = unsettled_counters(orders); !unsettled.empty()) {
       treat_anew(orders.counters(), std::move(unsettled), treatments);
       continue;
     }
-    Analysis analysis = apply_rules(describer, orders, Share{});
+    Analysis analysis = apply_rules(describer, orders, duties);
+    analysis.premises.recut.assign(treatments.recut.begin(), treatments.recut.end());
+    analysis.premises.contended.assign(treatments.contended.begin(), treatments.contended.end());
     analysis.simulated_nodes =
         orders.weak().simulated_nodes() + (orders.are_one() ? 0 : orders.strong().simulated_nodes());
-    if (!orders.is_in_doubt()) return analysis;
+    if (!orders.is_in_doubt() || !is_whole) return analysis;
     const size_t contended = treatments.contended.size();
     for (const Counter& counter : orders.counters()) {
       if (counter.memory.buffer != trace::kBarrierBuffer) treatments.contended.insert(counter.id());
@@ -169,16 +180,39 @@ Analysis analyse_with_choices(const Describer& describer, Treatments treatments)
 
 Analysis analyse(const ir::Program& program, std::span<const trace::Trace> traces, Share share,
                  std::span<const trace::CounterId> contended) {
-  if (share.index >= std::ssize(traces)) return {};
+  if (traces.empty()) return {};
   const EventGraph graph(traces);
   const Describer describer(program, graph);
   if (contended.empty() && has_only_signals_and_waits(graph)) {
     Orders orders(program, graph, {});
-    return apply_rules(describer, orders, share);
+    return apply_rules(describer, orders, {share, share, share.has(0)});
   }
-  return share.index == 0
-             ? analyse_with_choices(describer, {.contended = {contended.begin(), contended.end()}})
-             : Analysis();
+  return analyse_with_choices(describer, share, {.contended = {contended.begin(), contended.end()}});
+}
+
+std::optional<Analysis> combine(std::vector<Analysis> shares) {
+  Analysis whole{.choices = std::move(shares.front().choices)};
+  std::vector<Partial> partials;
+  for (Analysis& share : shares) {
+    if (shares.size() > 1 && (share.premises.needs_whole || share.premises != shares.front().premises))
+      return std::nullopt;
+    partials.push_back(std::move(share.causes));
+    whole.simulated_nodes += share.simulated_nodes;
+  }
+  whole.causes = merge_causes(partials);
+  return whole;
+}
+
+bool finds_nothing(const ir::Program& program, Orders& orders, Share share) {
+  const bool is_plain = orders.are_one() && has_only_signals_and_waits(orders.graph());
+  if (!is_plain && !unsettled_counters(orders).empty()) return false;
+  try {
+    const Describer describer(program, orders.graph());
+    return !apply_rules(describer, orders, {share, share}, Causes(Causes::Wanted::kWhetherAny))
+                .premises.needs_whole;
+  } catch (const Causes::Found&) {
+    return false;
+  }
 }
 
 Partial merge_causes(std::span<const Partial> partials) {
@@ -206,9 +240,9 @@ Partial merge_causes(std::span<const Partial> partials) {
   return fold_races(std::move(causes));
 }
 
-std::vector<Finding> merge(std::span<const Partial> partials) {
+std::vector<Finding> findings_for(std::span<const Cause> causes) {
   std::vector<Finding> findings;
-  std::ranges::transform(merge_causes(partials), std::back_inserter(findings), with_repeats);
+  std::ranges::transform(causes, std::back_inserter(findings), with_repeats);
   note_consequences(findings);
   return findings;
 }
@@ -222,7 +256,7 @@ std::vector<std::string>::iterator closing_notes(Finding& finding) {
 
 std::vector<Finding> analyse(const ir::Program& program, std::span<const trace::Trace> traces) {
   const Partial whole = analyse(program, traces, Share{}).causes;
-  return merge({&whole, 1});
+  return findings_for(merge_causes({&whole, 1}));
 }
 
 void note_choices(const Choices& choices, const trace::Steering& steering, std::span<Finding> findings) {

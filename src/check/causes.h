@@ -24,6 +24,11 @@ inline int64_t line_key(ir::Location where) {
 
 class Causes {
  public:
+  // For a caller that asks only whether there is any, the first occurrence throws a `Found`.
+  enum class Wanted : uint8_t { kAll, kWhetherAny };
+  struct Found {};
+  explicit Causes(Wanted wanted = Wanted::kAll) : wanted_(wanted) {}
+
   // Notes one occurrence of a cause, which is identified by its kind and the `lines` at fault. `owner` is the
   // rank that has the memory or the counter, and calls must come in rising order of it.
   //
@@ -32,6 +37,7 @@ class Causes {
   template <class Describe>
   Cause& add(FindingKind kind, std::vector<int64_t> lines, int32_t owner, RankPair ranks,
              const Describe& describe) {
+    if (wanted_ == Wanted::kWhetherAny) throw Found{};
     lines.insert(lines.begin(), static_cast<int64_t>(kind));
     const auto [known, fresh] = positions_.try_emplace(lines, found_.size());
     Cause& cause = fresh ? found_.emplace_back(Cause{.key = std::move(lines)}) : found_[known->second];
@@ -50,6 +56,7 @@ class Causes {
   Partial take() { return std::move(found_); }
 
  private:
+  Wanted wanted_;
   std::map<std::vector<int64_t>, size_t> positions_;
   std::set<std::pair<size_t, RankPair>> repeats_;
   Partial found_;

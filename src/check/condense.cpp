@@ -1,52 +1,32 @@
-#include <algorithm>
-
-#include "base/sorted.h"
 #include "check/analysis.h"
+#include "check/spread/sketch.h"
 
 namespace flowverify::check {
 namespace {
 
-using trace::EventId;
-using trace::Trace;
-
-std::vector<bool> events_with_effects(const Trace& trace) {
-  std::vector<bool> marked(trace.events.size());
-  for (const trace::Access& access : trace.accesses) marked[access.event] = true;
+Sketch::Marks events_with_effects(const trace::Trace& trace) {
+  Sketch::Marks marked(trace.events.size());
+  for (const trace::Access& access : trace.accesses) marked[access.event] = 1;
   for (const trace::CounterUse& use : trace.counter_uses) {
-    marked[use.event] = true;
-    if (use.fence != ir::kNone) marked[use.fence] = true;
+    marked[use.event] = 1;
+    if (use.fence != ir::kNone) marked[use.fence] = 1;
   }
   for (size_t event = 0; event < marked.size(); ++event) {
-    using enum trace::Event::Kind;
-    const trace::Event::Kind kind = trace.events[event].kind;
-    if (kind == kIssue || kind == kFence || kind == kQuiet || kind == kSystemFence || kind == kDeviceFence)
-      marked[event] = true;
+    if (only_carries_order(trace.events[event])) marked[event] = 1;
   }
   return marked;
-}
-
-std::vector<bool> with_ancestors(const Trace& trace, std::vector<bool> marked) {
-  for (auto event = static_cast<EventId>(marked.size()) - 1; event >= 0; --event) {
-    if (!marked[event]) continue;
-    for (const EventId earlier : trace.after(event)) marked[earlier] = true;
-  }
-  return marked;
-}
-
-// Sorts `events` and drops repeats. It also drops those that the last one directly follows, since an edge
-// from the last implies them.
-void reduce(std::vector<EventId>& events, const Trace& trace) {
-  if (events.size() < 2) return;
-  sort_without_repeats(events);
-  const auto implied = trace.after(events.back());
-  std::erase_if(events,
-                [&](EventId event) { return std::binary_search(implied.begin(), implied.end(), event); });
 }
 
 }  // namespace
 
-Trace condense(const Trace& trace) {
-  Trace result{
+bool only_carries_order(const trace::Event& event) {
+  using enum trace::Event::Kind;
+  const trace::Event::Kind kind = event.kind;
+  return kind == kIssue || kind == kFence || kind == kQuiet || kind == kSystemFence || kind == kDeviceFence;
+}
+
+trace::Trace condense(const trace::Trace& trace) {
+  trace::Trace result{
       .rank = trace.rank,
       .ending = trace.ending,
       .scopes = trace.scopes,
@@ -60,34 +40,20 @@ Trace condense(const Trace& trace) {
       .sightings = trace.sightings,
       .faults = trace.faults,
       .stops = trace.stops};
-  result.events.reserve(trace.accesses.size() + trace.counter_uses.size());
-
-  const std::vector<bool> has_effect = events_with_effects(trace);
-  const std::vector<bool> needed = with_ancestors(trace, has_effect);
-  // For each old event, the new one that takes its place: its own copy, or else its only predecessor's.
-  std::vector<EventId> stand_in(trace.events.size(), ir::kNone);
-  std::vector<EventId> after;
-  for (EventId event = 0; event < std::ssize(trace.events); ++event) {
-    if (!needed[event]) continue;
-    after.clear();
-    for (const EventId earlier : trace.after(event)) {
-      if (stand_in[earlier] != ir::kNone) after.push_back(stand_in[earlier]);
-    }
-    reduce(after, result);
-    if (!has_effect[event] && after.size() <= 1) {
-      if (!after.empty()) stand_in[event] = after.front();
-      continue;
-    }
-    stand_in[event] = static_cast<EventId>(result.events.size());
-    result.edges.insert(result.edges.end(), after.begin(), after.end());
-    trace::Event& kept = result.events.emplace_back(trace.events[event]);
+  const Sketch::Marks has_effect = events_with_effects(trace);
+  std::vector<Sketch::Point> stand_ins;
+  const Sketch sketch = Sketch(trace).thinned(has_effect, stand_ins);
+  result.events.reserve(sketch.size());
+  for (Sketch::Point point = 0; point < sketch.size(); ++point) {
+    for (const Sketch::Point earlier : sketch.after(point)) result.edges.push_back(earlier);
+    trace::Event& kept = result.events.emplace_back(trace.events[sketch.event(point)]);
     kept.after_end = result.edges.size();
-    if (!has_effect[event]) kept.kind = trace::Event::Kind::kJoin;
+    if (has_effect[sketch.event(point)] == 0) kept.kind = trace::Event::Kind::kJoin;
   }
-  for (trace::Access& access : result.accesses) access.event = stand_in[access.event];
+  for (trace::Access& access : result.accesses) access.event = stand_ins[access.event];
   for (trace::CounterUse& use : result.counter_uses) {
-    use.event = stand_in[use.event];
-    if (use.fence != ir::kNone) use.fence = stand_in[use.fence];
+    use.event = stand_ins[use.event];
+    if (use.fence != ir::kNone) use.fence = stand_ins[use.fence];
   }
   return result;
 }

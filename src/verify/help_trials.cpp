@@ -5,6 +5,7 @@
 
 #include "check/help/trials.h"
 #include "fabric/lockstep.h"
+#include "verify/joint_analysis.h"
 
 namespace flowverify::verify {
 namespace {
@@ -12,7 +13,8 @@ namespace {
 struct TrialRun {
   ir::Program program;
   trace::Steering steering;
-  FLOWVERIFY_FIELDS(program, steering)
+  std::vector<trace::CounterId> contended;
+  FLOWVERIFY_FIELDS(program, steering, contended)
 };
 
 // What an edited copy costs one rank, which must also receive its statements. It is counted and not timed, so
@@ -44,12 +46,13 @@ void add_tested_help(const Executor& executor, const OutputChecker& outputs, con
   Executor uncounted = executor;
   uncounted.coverage = nullptr;
   uncounted.distances = nullptr;
-  const auto traces_of = [&](TrialRun trial) {
+  const auto result_of = [&](TrialRun trial) {
     const Execution tried = uncounted.run(std::make_shared<const ir::Program>(std::move(trial.program)), {},
                                           std::move(trial.steering));
-    if (was_right && tried.finished() && !has_right_outputs(fabric, outputs, tried))
-      return std::vector<trace::Trace>();
-    return fabric::to_root(fabric, check::condense(tried.trace()));
+    check::TrialResult result{tried.trace().ending};
+    if (tried.finished() && (!was_right || has_right_outputs(fabric, outputs, tried)))
+      result.analysis = analyse_jointly(fabric, *tried.program, tried.trace(), {trial.contended}).analysis;
+    return result;
   };
 
   // Rank 0 tells the others what to run next, and in the end that there is nothing more.
@@ -57,17 +60,18 @@ void add_tested_help(const Executor& executor, const OutputChecker& outputs, con
     return fabric::from_root(fabric, [&] { return trial; });
   };
   if (fabric.rank() != 0) {
-    while (std::optional<TrialRun> trial = announce(std::nullopt)) traces_of(std::move(*trial));
+    while (std::optional<TrialRun> trial = announce(std::nullopt)) result_of(std::move(*trial));
     return;
   }
   std::vector<Finding*> findings;
   for (results::Judged& judged : stage.findings) {
     if (judged.standing != results::Judged::Standing::kWaived) findings.push_back(&judged.finding);
   }
-  const check::Rerun rerun = [&](const ir::Program& program, const trace::Steering& steering) {
-    const TrialRun trial{program, steering};
+  const check::Rerun rerun = [&](const ir::Program& program, const trace::Steering& steering,
+                                 std::span<const trace::CounterId> contended) {
+    const TrialRun trial{program, steering, {contended.begin(), contended.end()}};
     announce(trial);
-    return traces_of(trial);
+    return result_of(trial);
   };
   check::add_help(*run.program, causes, findings, rerun, trial_runs_for(sizes));
   announce(std::nullopt);

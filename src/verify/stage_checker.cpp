@@ -14,6 +14,7 @@
 #include "verify/activity.h"
 #include "verify/capture.h"
 #include "verify/help_trials.h"
+#include "verify/joint_analysis.h"
 #include "verify/trace_back.h"
 #include "verify/verdicts.h"
 #include "verify/waivers.h"
@@ -21,11 +22,10 @@
 namespace flowverify::verify {
 
 struct StageChecker::RankReport {
-  check::Analysis analysis;
   Compared compared;
   std::vector<results::Capture> captures;
   Activity activity;
-  FLOWVERIFY_FIELDS(analysis, compared, captures, activity)
+  FLOWVERIFY_FIELDS(compared, captures, activity)
 };
 
 namespace {
@@ -37,6 +37,13 @@ enum RunFlag : uint32_t {
   kHasWrongOutput = 1,
   kNeedsWriters = 2,
   kHasReadUnwritten = 4,
+};
+
+// What rank 0 tells the others after each run of a stage.
+struct NextRun {
+  std::optional<Schedule> schedule;
+  bool ends_search = false;  // then `schedule` is the one to report, unless that is the first
+  FLOWVERIFY_FIELDS(schedule, ends_search)
 };
 
 // The stages after a faulty one mostly repeat its findings.
@@ -67,7 +74,7 @@ void find_writers(const Executor& executor, const Execution& first_run,
 }
 
 // Each rank that takes part in a fault that counts fails.
-std::vector<Verdict> verdicts_by_rank(const CheckedStage& stage, const std::vector<check::Partial>& partials,
+std::vector<Verdict> verdicts_by_rank(const CheckedStage& stage, size_t ranks,
                                       const std::vector<compare::Mismatch>& mismatches) {
   if (stage.result.verdict != Verdict::kFail) return {};
   std::set<FindingKind> failing;
@@ -77,19 +84,17 @@ std::vector<Verdict> verdicts_by_rank(const CheckedStage& stage, const std::vect
     if (judged.severity == Severity::kError && !waived) failing.insert(judged.finding.kind);
     checked = checked && judged.severity != Severity::kUnchecked;
   }
-  std::vector<Verdict> verdicts(partials.size(), checked ? Verdict::kPass : Verdict::kUnchecked);
+  std::vector<Verdict> verdicts(ranks, checked ? Verdict::kPass : Verdict::kUnchecked);
   const auto fail = [&](FindingKind kind, int rank) {
     if (rank != ir::kNone && failing.contains(kind)) verdicts[rank] = Verdict::kFail;
   };
   for (const compare::Mismatch& mismatch : mismatches) fail(FindingKind::kMismatch, mismatch.rank);
-  for (const check::Partial& partial : partials) {
-    for (const check::Cause& cause : partial) {
-      for (const Site& site : cause.example.sites) fail(cause.example.kind, site.rank);
-      for (const int32_t rank : cause.stuck) fail(cause.example.kind, rank);
-      for (const auto& [one, other] : cause.ranks) {
-        fail(cause.example.kind, one);
-        fail(cause.example.kind, other);
-      }
+  for (const check::Cause& cause : stage.causes) {
+    for (const Site& site : cause.example.sites) fail(cause.example.kind, site.rank);
+    for (const int32_t rank : cause.stuck) fail(cause.example.kind, rank);
+    for (const auto& [one, other] : cause.ranks) {
+      fail(cause.example.kind, one);
+      fail(cause.example.kind, other);
     }
   }
   return verdicts;
@@ -131,22 +136,24 @@ CheckedStage StageChecker::check(const std::string& name, const std::shared_ptr<
   Verdict worst = stage.result.verdict;
   std::optional<Schedule> worst_schedule;
   check::Choices choices = std::move(stage.choices);
-  const auto next_schedule = [&]() -> std::optional<Schedule> {
+  const auto choose_next = [&]() -> NextRun {
     search.add(std::move(choices));
-    if (worst == Verdict::kFail || !stage.run.finished()) return search.stop();
-    std::optional<trace::Steering> steering = search.next();
-    return steering ? std::optional(Schedule{std::move(*steering), search.contended()}) : std::nullopt;
+    std::optional<trace::Steering> steering =
+        worst == Verdict::kFail || !stage.run.finished() ? search.stop() : search.next();
+    if (!steering) return {worst_schedule, true};
+    return {Schedule{std::move(*steering), search.contended()}};
   };
-  while (const std::optional<Schedule> schedule = fabric::from_root(fabric, next_schedule)) {
-    const Verdict verdict = try_schedule(stage, *schedule, is_baseline, choices).verdict;
+  NextRun next;
+  while (!(next = fabric::from_root(fabric, choose_next)).ends_search) {
+    const Verdict verdict = try_schedule(stage, *next.schedule, is_baseline, choices).verdict;
     if (verdict == Verdict::kFail || (verdict == Verdict::kUnchecked && worst == Verdict::kPass)) {
       worst = verdict;
-      worst_schedule = schedule;
+      worst_schedule = next.schedule;
     }
   }
-  if (const std::optional<Schedule> schedule = fabric::from_root(fabric, [&] { return worst_schedule; })) {
+  if (next.schedule) {
     if (is_baseline) outputs_.drop_baseline();
-    stage = check_schedule(name, program, *schedule, options_.explains);
+    stage = check_schedule(name, program, *next.schedule, options_.explains);
   }
   if (options_.explains && stage.has_bad_data && stages_traced_ < kMostStagesTraced &&
       trace_back({plan_, data_, executor_, stage.run, stage.mismatches, stage.all_mismatches},
@@ -163,12 +170,17 @@ CheckedStage StageChecker::check(const std::string& name, const std::shared_ptr<
 // compared with the goldens alone.
 results::Stage StageChecker::try_schedule(const CheckedStage& first, const Schedule& schedule,
                                           bool is_baseline, check::Choices& choices) {
-  Options options = options_;
-  options.capture = Capture::kNone;
-  results::CaseData unkept;
-  StageChecker afresh(spec_, plan_, options, data_, executor_, unkept);
-  CheckedStage tried =
-      (is_baseline ? afresh : *this).check_schedule(first.result.name, first.run.program, schedule, false);
+  const auto check_with = [&](StageChecker& checker) {
+    return checker.check_schedule(first.result.name, first.run.program, schedule, false);
+  };
+  const auto check_afresh = [&] {
+    Options options = options_;
+    options.capture = Capture::kNone;
+    results::CaseData unkept;
+    StageChecker afresh(spec_, plan_, options, data_, executor_, unkept);
+    return check_with(afresh);
+  };
+  CheckedStage tried = is_baseline ? check_afresh() : check_with(*this);
   choices = std::move(tried.choices);
   return std::move(tried.result);
 }
@@ -195,8 +207,6 @@ CheckedStage StageChecker::check_schedule(const std::string& name,
     report.compared = outputs_.check(name, stage.run, calls.finish(stage.run.trace()));
   std::vector<compare::Mismatch>& mismatches = report.compared.mismatches;
 
-  fabric::Parcels traces{{0, encode(check::condense(stage.run.trace()))}};
-  for (int analyst = 1; analyst < plan_.analysts; ++analyst) traces[analyst] = traces[0];
   const auto is_of_argument = [](const compare::Mismatch& mismatch) {
     return mismatch.argument != ir::kNone;
   };
@@ -204,15 +214,15 @@ CheckedStage StageChecker::check_schedule(const std::string& name,
   if (explains || (fabric.rank() == 0 && waives_mismatch_by_place(spec_))) flags |= kNeedsWriters;
   if (std::ranges::count(stage.run.trace().faults, FindingKind::kUninitializedRead, &trace::Fault::kind) > 0)
     flags |= kHasReadUnwritten;
-  flags = fabric.exchange(traces, flags);
+  JointAnalysis joint = analyse_jointly(fabric, *program, stage.run.trace(), {schedule.contended, flags});
+  flags = joint.flags;
+  stage.causes = std::move(joint.analysis.causes);
+  stage.choices = std::move(joint.analysis.choices);
+  stage.simulated_nodes = joint.analysis.simulated_nodes;
   stage.has_bad_data = (flags & (kHasWrongOutput | kHasReadUnwritten)) != 0;
   const bool is_wrong = (flags & kHasWrongOutput) != 0;
   if (is_wrong && (flags & kNeedsWriters) != 0) find_writers(executor_, stage.run, mismatches);
   if (is_baseline) baseline_is_wrong_ = is_wrong;
-  if (fabric.rank() < plan_.analysts) {
-    const auto decoded = fabric::decode_each<trace::Trace>(std::exchange(traces, {}));
-    report.analysis = check::analyse(*program, decoded, {fabric.rank(), plan_.analysts}, schedule.contended);
-  }
 
   stage.mismatches = mismatches;
   std::vector<RankReport> reports = fabric::to_root(fabric, report);
@@ -222,13 +232,11 @@ CheckedStage StageChecker::check_schedule(const std::string& name,
 
 void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage) {
   results::Stage& result = stage.result;
-  std::vector<check::Partial> partials;
   std::vector<compare::Mismatch> mismatches;
   std::vector<Activity> activities;
   std::set<int32_t> without_golden;
   std::vector<compare::Evidence> evidence;
   for (RankReport& report : reports) {
-    partials.push_back(std::move(report.analysis.causes));
     activities.push_back(std::move(report.activity));
     move_to_end(report.compared.mismatches, mismatches);
     move_to_end(report.compared.rows, result.comparisons);
@@ -241,14 +249,11 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
   if (stage.run.finished()) origins_.label_rows(*stage.run.program, result);
   if (!result.captures.empty()) record_operations(*stage.run.program, result);
 
-  stage.causes = check::merge_causes(partials);
-  std::vector<Finding> findings = check::merge(partials);
+  std::vector<Finding> findings = check::findings_for(stage.causes);
   part_waived_races(*stage.run.program, stage.causes, spec_.waivers, findings);
   std::vector<Finding> wrong_tensors = compare::merge_mismatches(mismatches);
   move_to_end(wrong_tensors, findings);
   check::note_consequences(findings);
-  stage.simulated_nodes = reports.front().analysis.simulated_nodes;
-  stage.choices = std::move(reports.front().analysis.choices);
   check::note_choices(stage.choices, stage.run.steering, findings);
   result.findings = judge_findings(std::move(findings), spec_, options_);
 
@@ -267,7 +272,7 @@ void StageChecker::assemble(std::vector<RankReport> reports, CheckedStage& stage
     result.why_unchecked = compare::why_nothing_is_proved(evidence, names);
   }
   result.verdict = stage_verdict(result);
-  result.rank_verdicts = verdicts_by_rank(stage, partials, mismatches);
+  result.rank_verdicts = verdicts_by_rank(stage, reports.size(), mismatches);
   stage.all_mismatches = std::move(mismatches);
 }
 

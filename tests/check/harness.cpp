@@ -7,7 +7,9 @@
 
 #include "check/analysis.h"
 #include "check/help/trials.h"
+#include "check/order/happens_before.h"
 #include "check/search.h"
+#include "check/spread/proof.h"
 #include "frontend/fv/compile.h"
 
 namespace flowverify::check {
@@ -26,12 +28,6 @@ std::vector<trace::Trace> traces_of(const ir::Program& program, int launch_count
     traces[fabric.rank()] = interp::run(program, launches, fabric, {.steering = steering}).trace;
   });
   return traces;
-}
-
-std::vector<trace::Trace> condensed(std::span<const trace::Trace> traces) {
-  std::vector<trace::Trace> all;
-  for (const trace::Trace& trace : traces) all.push_back(condense(trace));
-  return all;
 }
 
 // Adds a bare finding for each pair of lines that a race stands for and does not show.
@@ -57,22 +53,29 @@ Traced run_text(std::string_view text, int ranks) {
   return {std::move(compiled.kernel), std::move(traces)};
 }
 
-Searched search_text(std::string_view text, int ranks, int64_t budget) {
+Searched search_text(std::string_view text, int ranks, int64_t budget, int shares) {
   const fv::Compiled compiled = fv::compile(text, "test.fv", {.ranks = ranks});
-  return search_program(compiled.kernel, compiled.launches, budget);
+  return search_program(compiled.kernel, compiled.launches, budget, shares);
 }
 
-Searched search_program(const ir::Program& program, int launches, int64_t budget) {
+Searched search_program(const ir::Program& program, int launches, int64_t budget, int shares) {
+  constexpr size_t kRunsSpread = 2;
   ScheduleSearch search(budget);
   Searched searched;
   for (std::optional<trace::Steering> steering = trace::Steering(); steering;) {
-    const auto traces = condensed(traces_of(program, launches, *steering));
-    Analysis analysis = analyse(program, traces, {}, search.contended());
-    std::vector<Finding> findings = merge({&analysis.causes, 1});
+    const std::vector<trace::Trace> traces = traces_of(program, launches, *steering);
+    Analysis analysis = analyse_whole(program, traces, search.contended());
+    if (shares > 1 && searched.steps.size() < kRunsSpread) {
+      const Spread spread = analyse_in_shares(program, traces, shares, search.contended());
+      if (to_text(spread.analysis) != to_text(analysis) || !has_only_true_links(program, traces, shares))
+        searched.depends_on_shares = true;
+      searched.steps.push_back(spread.step);
+    }
+    std::vector<Finding> findings = findings_for(analysis.causes);
     note_choices(analysis.choices, *steering, findings);
     if (has_error(findings) || has(findings, FindingKind::kUnsupported) || searched.findings.empty()) {
       searched.findings = std::move(findings);
-      searched.causes = merge_causes({&analysis.causes, 1});
+      searched.causes = std::move(analysis.causes);
     }
     search.add(std::move(analysis.choices));
     steering = has_error(searched.findings) ? search.stop() : search.next();
@@ -90,24 +93,75 @@ std::vector<Finding> helped_findings(std::string_view text, int ranks) {
   findings.reserve(searched.findings.size());
   for (Finding& finding : searched.findings) findings.push_back(&finding);
   add_help(compiled.kernel, searched.causes, findings,
-           [&](const ir::Program& program, const trace::Steering& steering) {
-             return condensed(traces_of(program, compiled.launches, steering));
+           [&](const ir::Program& program, const trace::Steering& steering,
+               std::span<const trace::CounterId> contended) {
+             const std::vector<trace::Trace> traces = traces_of(program, compiled.launches, steering);
+             TrialResult result{traces.front().ending};
+             if (result.ending == trace::Ending::kFinished)
+               result.analysis = analyse_whole(program, traces, contended);
+             return result;
            });
   return std::move(searched.findings);
 }
 
+Analysis analyse_whole(const ir::Program& program, std::span<const trace::Trace> traces,
+                       std::span<const trace::CounterId> contended) {
+  std::vector<trace::Trace> condensed;
+  for (const trace::Trace& trace : traces) condensed.push_back(condense(trace));
+  return *combine({analyse(program, condensed, {}, contended)});
+}
+
+Spread analyse_in_shares(const ir::Program& program, std::span<const trace::Trace> traces, int shares,
+                         std::span<const trace::CounterId> contended) {
+  std::vector<verify::JointAnalysis> ranks(traces.size());
+  fabric::run_in_process(program.ranks, [&](fabric::Fabric& fabric) {
+    ranks[fabric.rank()] = verify::analyse_jointly(fabric, program, traces[fabric.rank()],
+                                                   {.contended = contended, .shares = shares});
+  });
+  Spread spread = std::move(ranks.front());
+  for (const Spread& rank : ranks) spread.most_bytes = std::max(spread.most_bytes, rank.most_bytes);
+  return spread;
+}
+
+bool has_only_true_links(const ir::Program& program, std::span<const trace::Trace> traces, int shares) {
+  if (traces.front().ending != trace::Ending::kFinished) return true;
+  const EventGraph graph(traces);
+  const Counters counters(graph);
+  Order order(program, graph, &counters);
+  const auto is_true = [&](const Link& link) {
+    const Node wait = graph.node(link.to);
+    const Node from = graph.node(link.from);
+    if (link.kind == Link::Kind::kSameGate) return order.happens_before(gate_of(from), wait);
+    return std::ranges::all_of(
+        link.kind == Link::Kind::kLanded ? std::span(&from, 1) : order.starts_after(from),
+        [&](Node node) { return order.happens_before(node, gate_of(wait)); });
+  };
+  const Division division{.for_proof = {program.ranks, std::min(shares, program.ranks)}};
+  std::vector<std::vector<Link>> links(traces.size());
+  for (int round = 0; round < 2; ++round) {
+    std::vector<std::vector<Slice>> slices(division.for_proof.count);
+    for (const trace::Trace& trace : traces) {
+      cut_slices(trace, division, Purpose::kLinks, std::exchange(links[trace.rank], {}),
+                 [&](int32_t share, const Slice& slice) { slices[share].push_back(slice); });
+    }
+    for (int32_t share = 0; share < division.for_proof.count; ++share) {
+      const SlicedRun run(program.ranks, std::move(slices[share]));
+      for (const Link& link : find_links(program, run, division.for_proof, share).links) {
+        if (!is_true(link)) return false;
+        links[link.to.rank].push_back(link);
+      }
+    }
+  }
+  return true;
+}
+
 std::vector<Finding> findings_of(const ir::Program& program, std::span<const trace::Trace> traces,
                                  int shares) {
-  const std::vector<trace::Trace> all = condensed(traces);
-  std::vector<Partial> partials;
-  bool has_choices = false;
-  for (int share = shares - 1; share >= 0; --share) {
-    Analysis analysis = analyse(program, all, {share, shares});
-    partials.push_back(std::move(analysis.causes));
-    has_choices |= !analysis.choices.alternatives.empty() || !analysis.choices.why_more.empty();
-  }
-  std::vector<Finding> findings = merge(partials);
-  add_unshown_pairs(merge_causes(partials), findings);
+  const Analysis analysis =
+      shares == 1 ? analyse_whole(program, traces) : analyse_in_shares(program, traces, shares).analysis;
+  const bool has_choices = !analysis.choices.alternatives.empty() || !analysis.choices.why_more.empty();
+  std::vector<Finding> findings = findings_for(analysis.causes);
+  add_unshown_pairs(analysis.causes, findings);
   if (has_choices) findings.push_back({FindingKind::kUnsupported, "the run has choices"});
   return findings;
 }
@@ -146,6 +200,16 @@ std::string to_text(std::span<const Finding> findings) {
     }
   }
   return text;
+}
+
+std::string to_text(const Analysis& analysis) {
+  std::string text = to_text(findings_for(analysis.causes));
+  for (const Cause& cause : analysis.causes)
+    text += fmt::format("{} remedies, {} stuck\n", cause.remedies.size(), cause.stuck.size());
+  const Choices& choices = analysis.choices;
+  return text + fmt::format("{} contended, {} decisions, {} alternatives: {} {}\n", choices.contended.size(),
+                            choices.decisions.size(), choices.alternatives.size(), choices.first,
+                            choices.why_more);
 }
 
 }  // namespace flowverify::check

@@ -29,6 +29,7 @@ struct Trial {
   std::optional<judge::Explored> truth;  // none if the program is too large to explore
   std::vector<Finding> findings;
   std::string disagreement;  // empty if there is none
+  bool is_proved_by_slices = false;
 };
 
 // The simulator judges what the explorer cannot, and is itself held to the explorer on the rest.
@@ -48,8 +49,12 @@ Trial try_protocol(judge::Protocol protocol) {
     const Traced run = run_text(trial.text, static_cast<int>(protocol.ranks.size()));
     trial.findings = findings_of(run.program, run.traces);
     trial.disagreement = disagreement_over(trial, judge::hold_back_each_event(run.program, run.traces));
-    if (to_text(findings_of(run.program, run.traces, 3)) != to_text(trial.findings))
+    const Spread spread =
+        analyse_in_shares(run.program, run.traces, 2 + static_cast<int>(trial.text.size() % 3));
+    trial.is_proved_by_slices = spread.step == Spread::Step::kProof;
+    if (to_text(spread.analysis) != to_text(analyse_whole(run.program, run.traces)))
       trial.disagreement = "findings that depend on the number of shares";
+    if (!has_only_true_links(run.program, run.traces, 4)) trial.disagreement = "a false link";
   } catch (const std::exception& error) {
     trial.disagreement = error.what();
   }
@@ -76,12 +81,14 @@ struct Census {
   int hanging = 0;
   int clashing = 0;
   int steered = 0;
+  int proved_by_slices = 0;
 
   int faulty() const { return programs - too_large - sound; }
 
   void count(const Trial& trial) {
     ++programs;
     too_large += !trial.truth;
+    proved_by_slices += trial.is_proved_by_slices;
     if (!trial.truth) return;
     const judge::Faults& faults = trial.truth->faults;
     outside_model += has(trial.findings, FindingKind::kUnsupported);
@@ -129,7 +136,9 @@ TEST(Judge, AgreesWithTheExplorerOfAllSchedules) {
     EXPECT_GE(by_feature[feature].sound, programs / 250) << judge::kFeatureNames[feature];
     EXPECT_GE(by_feature[feature].faulty(), programs / 250) << judge::kFeatureNames[feature];
   }
+  fmt::print("{} are proved by slices\n", all.proved_by_slices);
   EXPECT_GE(all.sound, programs / 4);
+  EXPECT_GE(all.proved_by_slices, all.sound / 2);
   EXPECT_GE(all.exactly_racy, programs / 10);
   EXPECT_LE(all.outside_model + all.too_large, (programs + 19) / 20);
 }

@@ -1,5 +1,5 @@
-# The suite's cases are opened as the product opens them.
-target_link_libraries(check_test PRIVATE flowverify_cases)
+# The suite's cases are opened, and analyses are spread over the ranks, as the product does it.
+target_link_libraries(check_test PRIVATE flowverify_verify)
 
 # These search large spaces, whatever the build type.
 set_source_files_properties(check/explorer.cpp check/machine.cpp check/hold_back.cpp

@@ -118,6 +118,7 @@ void mutate(const cases::Case& spec, Tally& tally) {
   });
   const Result original = run_on(program, inputs);
   ASSERT_EQ(to_text(findings_of(program, original.traces)), "");
+  EXPECT_EQ(analyse_in_shares(program, original.traces, 4).step, Spread::Step::kProof);
   size_t events = 0;
   for (const trace::Trace& trace : original.traces) events += trace.events.size();
   if (events > kMostEvents && spec.ranks > 2) return mutate(suite(2, 2, {spec.name}).at(0), tally);
@@ -127,6 +128,7 @@ void mutate(const cases::Case& spec, Tally& tally) {
   for (const Mutant& mutant : mutants_of(program)) {
     const Result result = run_on(mutant.program, inputs);
     const std::vector<Finding> findings = findings_of(mutant.program, result.traces);
+    EXPECT_EQ(to_text(findings_of(mutant.program, result.traces, 4)), to_text(findings)) << mutant.change;
     const bool ran_cleanly =
         std::all_of(result.traces.begin(), result.traces.end(), [](const trace::Trace& trace) {
           return trace.ending == trace::Ending::kFinished && trace.faults.empty();

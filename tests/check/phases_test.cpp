@@ -149,6 +149,7 @@ TEST(Phases, HaveTheRacesThatHoldingBackEachEventShows) {
     const judge::Faults simulated = judge::hold_back_each_event(run.program, run.traces);
     ASSERT_EQ(disagreement(findings, simulated), "") << to_text(simulated) << "\n" << to_text(findings);
     ASSERT_EQ(to_text(findings_of(run.program, run.traces, 2)), to_text(findings));
+    ASSERT_TRUE(has_only_true_links(run.program, run.traces, kPhasedRanks));
     for (const std::string& feature : program.features())
       ++sound_and_faulty[feature][simulated.any() ? 1 : 0];
   }

@@ -118,12 +118,12 @@ class Trials {
     std::map<std::vector<int64_t>, size_t> positions;  // in the outcome's causes, by key
     for (std::optional<trace::Steering> steering = trace::Steering(); steering; steering = search.next()) {
       if (runs_left_-- <= 0) return;
-      const std::vector<trace::Trace> traces = rerun_(program, *steering);
-      outcome.has_ended = !traces.empty() && traces.front().ending == trace::Ending::kFinished;
+      TrialResult result = rerun_(program, *steering, search.contended());
+      outcome.has_ended = result.analysis.has_value();
       // A run that meets a limit has cost as much as many others.
-      if (!traces.empty() && traces.front().ending == trace::Ending::kCutShort) runs_left_ = 0;
+      if (result.ending == trace::Ending::kCutShort) runs_left_ = 0;
       if (!outcome.has_ended) return;
-      Analysis analysis = analyse(program, traces, {}, search.contended());
+      Analysis& analysis = *result.analysis;
       bool has_new_cause = false;
       for (Cause& cause : analysis.causes) {
         if (severity_of(cause.example.kind) == Severity::kWarning) continue;

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,9 +16,16 @@
 
 namespace flowverify::check {
 
-// Runs a program on the inputs of the run that had the findings, and gives each rank's condensed trace. It
-// gives none if the run spoils outputs that were right.
-using Rerun = std::function<std::vector<trace::Trace>(const ir::Program&, const trace::Steering&)>;
+struct TrialResult {
+  trace::Ending ending = trace::Ending::kFinished;
+  // With its causes merged. There is none unless the run finished, and spoiled no outputs that were right.
+  std::optional<Analysis> analysis;
+};
+
+// Runs a program on the inputs of the run that had the findings, and analyses it with some counters taken to
+// be contended.
+using Rerun =
+    std::function<TrialResult(const ir::Program&, const trace::Steering&, std::span<const trace::CounterId>)>;
 
 // The runs that the trials for one program may make, unless it is large.
 inline constexpr int64_t kMostTrialRuns = 96;

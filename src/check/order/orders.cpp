@@ -5,24 +5,39 @@
 #include "check/order/releases.h"
 
 namespace flowverify::check {
+namespace {
 
-Orders::Orders(const ir::Program& program, const EventGraph& graph, const Treatments& treatments)
+bool is_relaxed(const Use& use) {
+  // An add that ignores what it reads is a signal, and is not meant to acquire.
+  if (use.kind == Use::Kind::kLoad && use.source->changed() && use.source->adds() && use.conditions.empty() &&
+      use.source->ordering.releases)
+    return false;
+  return !(use.changes() ? use.source->ordering.releases : use.source->ordering.acquires);
+}
+
+std::vector<Edge> with_edges_of(const Sightings& sightings, std::vector<Edge> edges) {
+  const std::vector<Edge> seen = sightings.edges();
+  edges.insert(edges.end(), seen.begin(), seen.end());
+  return edges;
+}
+
+}  // namespace
+
+bool has_relaxed_use(const Counters& counters) {
+  return std::ranges::any_of(
+      counters, [](const Counter& counter) { return std::ranges::any_of(counter.uses, is_relaxed); });
+}
+
+Orders::Orders(const ir::Program& program, const EventGraph& graph, const Treatments& treatments,
+               Beyond beyond)
     : program_(program),
       graph_(graph),
       counters_(graph, treatments),
       sightings_(graph),
-      weak_(program, graph, &counters_, sightings_.edges()) {
-  const auto is_relaxed = [](const Use& use) {
-    // An add that ignores what it reads is a signal, and is not meant to acquire.
-    if (use.kind == Use::Kind::kLoad && use.source->changed() && use.source->adds() &&
-        use.conditions.empty() && use.source->ordering.releases)
-      return false;
-    return !(use.changes() ? use.source->ordering.releases : use.source->ordering.acquires);
-  };
-  const auto needs_both = [&](const Counter& counter) {
-    return counter.is_contended || std::ranges::any_of(counter.uses, is_relaxed);
-  };
-  if (!graph.has(trace::Event::Kind::kPoll) && std::ranges::none_of(counters_, needs_both)) return;
+      weak_(program, graph, &counters_, with_edges_of(sightings_, std::move(beyond.edges))) {
+  if (!beyond.has_two_orders && !graph.has(trace::Event::Kind::kPoll) && !has_relaxed_use(counters_) &&
+      std::ranges::none_of(counters_, &Counter::is_contended))
+    return;
   fences_.emplace(graph);
   strong_.emplace(program, graph, nullptr, release_edges(weak_, counters_, sightings_, *fences_, false));
 }

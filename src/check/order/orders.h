@@ -15,9 +15,18 @@
 
 namespace flowverify::check {
 
+bool has_relaxed_use(const Counters& counters);
+
+// What is known of a run beyond its graph, if that has only some of its counters.
+struct Beyond {
+  std::vector<Edge> edges;  // of the weak order
+  bool has_two_orders = false;
+};
+
 class Orders {
  public:
-  Orders(const ir::Program& program, const EventGraph& graph, const Treatments& treatments);
+  Orders(const ir::Program& program, const EventGraph& graph, const Treatments& treatments,
+         Beyond beyond = {});
 
   const EventGraph& graph() const { return graph_; }
   const Counters& counters() const { return counters_; }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <tuple>
-#include <utility>
 
 namespace flowverify::check {
 namespace {
@@ -41,26 +40,14 @@ void choose_form(Quorum& quorum, const Chains& chains) {
   }
 }
 
-// Adds the edges into each gate that the quorum's form justifies. A gate needs none from earlier batches,
-// since its own batch follows them, or at least follows their issue.
+// Adds the edges into each gate that the quorum's form justifies.
 void link_gates(const Quorum& quorum, const Chains& chains, Bulk<Edge>& edges) {
-  int32_t first = 0;
-  int32_t last = 0;
-  for (const Quorum::Gate& gate : quorum.gates) {
-    if (gate.arrived != last) first = std::exchange(last, gate.arrived);
-    const auto batch = quorum.signals.subspan(first, last - first);
-    const bool needs_all = last == std::ssize(quorum.signals) && !gate.has_spare;
-    if (quorum.form == Quorum::Form::kInTurn || needs_all) {
-      for (const Quorum::Signal& signal : quorum.needs_counting() ? quorum.signals : batch)
-        edges.push_back({signal.node, gate.node});
-    } else if (quorum.form == Quorum::Form::kIssuedInTurn) {
-      // If the chains showed this form, each signal follows everything that the one before it follows, so the
-      // last signal stands for its whole batch.
-      for (const Quorum::Signal& signal : quorum.is_issued_one_by_one() ? batch.last(1) : batch) {
-        for (const Node cause : chains.predecessors(signal.node)) edges.push_back({cause, gate.node});
-      }
+  quorum.for_each_gate([&](const Quorum::Gate& gate, std::span<const Quorum::Signal> signals, bool landed) {
+    for (const Quorum::Signal& signal : signals) {
+      for (const Node cause : landed ? std::span(&signal.node, 1) : chains.predecessors(signal.node))
+        edges.push_back({cause, gate.node});
     }
-  }
+  });
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "check/order/chains.h"
@@ -55,6 +56,27 @@ struct Quorum {
   bool is_issued_one_by_one() const { return form == Form::kIssuedInTurn && !supposed; }
   // The first gate that the signal helped to open in the run, or null.
   const Gate* gate_for(const Signal& signal) const;
+
+  // Calls `visit(gate, signals, landed)` with the signals that the form puts before each gate. Unless they
+  // have `landed`, the gate follows only what they follow. A gate needs none of earlier batches, since its
+  // own batch follows them, or at least follows their issue.
+  template <class Visit>
+  void for_each_gate(const Visit& visit) const {
+    int32_t first = 0;
+    int32_t last = 0;
+    for (const Gate& gate : gates) {
+      if (gate.arrived != last) first = std::exchange(last, gate.arrived);
+      const auto batch = signals.subspan(first, last - first);
+      const bool needs_all = last == std::ssize(signals) && !gate.has_spare;
+      if (form == Form::kInTurn || needs_all) {
+        visit(gate, needs_counting() ? signals : batch, true);
+      } else if (form == Form::kIssuedInTurn) {
+        // If the chains showed this form, each signal follows everything that the one before it follows, so
+        // the last signal stands for its whole batch.
+        visit(gate, is_issued_one_by_one() ? batch.last(1) : batch, false);
+      }
+    }
+  }
 };
 
 class Quorums {

@@ -84,8 +84,7 @@ class Stalls {
     for (const Counter& counter : counters) {
       for (const Use& use : counter.unfinished) {
         if (!is_stuck(graph_, counter, use)) continue;
-        // A barrier on no line is not the kernel's: a front end put it after the kernel's end.
-        if (counter.memory.buffer == trace::kBarrierBuffer && describer.where(use.ref()).line == 0) {
+        if (is_after_kernel(describer.program(), describer.statement(use.ref()))) {
           ended_.insert(use.rank);
         } else {
           by_rank.emplace(use.rank, Stall{&counter, &use});
@@ -271,6 +270,11 @@ bool add_missed_syncs(const Describer& describer, Causes& causes) {
 }
 
 }  // namespace
+
+bool is_after_kernel(const ir::Program& program, ir::StatementId statement) {
+  return statement != ir::kNone && program.statements[statement].where.line == 0 &&
+         std::holds_alternative<ir::Barrier>(program.statements[statement].action);
+}
 
 std::map<int32_t, int64_t> sent_by_rank(const Counter& counter) {
   std::map<int32_t, int64_t> sent;

@@ -27,6 +27,10 @@ struct Stall {
   bool is_for_stray = false;         // that is the likeliest reason, so there is no other
 };
 
+// Whether it is a barrier on no line. A front end has put that after the kernel's end, so a rank that stands
+// there has finished.
+bool is_after_kernel(const ir::Program& program, ir::StatementId statement);
+
 // For each rank, what it has added to the counter in the run, or how often it has set it.
 std::map<int32_t, int64_t> sent_by_rank(const Counter& counter);
 

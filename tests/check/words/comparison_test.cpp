@@ -55,6 +55,7 @@ struct Trial {
   // Empty if there is none.
   std::string disagreement() const {
     if (!exception.empty()) return "an exception";
+    if (searched.depends_on_shares) return "an analysis that depends on the number of shares";
     if (fails() && truth.is_sound()) return fmt::format("a false {}", first_error());
     if (passes() && !truth.faults.empty())
       return fmt::format("a missed {}", name_of(truth.faults.begin()->first));
@@ -73,7 +74,9 @@ Trial try_program(Program program, bool announce = false) {
   Trial trial{.text = write_out(program), .truth = explore(program)};
   if (announce) std::cerr << program.ranks.size() << " ranks:\n" << trial.text << to_text(trial.truth);
   try {
-    trial.searched = check::search_text(trial.text, static_cast<int>(program.ranks.size()));
+    trial.searched =
+        check::search_text(trial.text, static_cast<int>(program.ranks.size()), limits::kDefaultSchedules,
+                           2 + static_cast<int>(trial.text.size() % 3));
   } catch (const std::exception& error) {
     trial.exception = error.what();
   }
@@ -112,6 +115,9 @@ class Tally {
     counts_["failed"] += is_caught;
     counts_["same kind"] += is_caught && trial.found(trial.first_error());
     counts_["unchecked"] += trial.is_unchecked();
+    counts_["by slices"] += std::ranges::count(trial.searched.steps, check::Spread::Step::kProof);
+    counts_["by shares"] += std::ranges::count(trial.searched.steps, check::Spread::Step::kSkeleton);
+    counts_["as a whole"] += std::ranges::count(trial.searched.steps, check::Spread::Step::kWhole);
   }
 
   int operator[](std::string_view column) const { return counts_.at(column); }
@@ -156,6 +162,11 @@ TEST(WordJudge, AgreesWithTheExplorerOfAllSchedules) {
   for (const auto& [why, count] : unchecked) fmt::print("unchecked {}: {}\n", count, why);
   EXPECT_LE(all["unchecked"], (programs + 19) / 20);
   EXPECT_LE(all["too large"], (programs + 99) / 100);
+  fmt::print(
+      "of the runs that were spread, {} were proved by slices, {} judged by shares and {} as a whole\n",
+      all["by slices"], all["by shares"], all["as a whole"]);
+  EXPECT_GE(all["by slices"], all["one run"] / 3);
+  EXPECT_GE(all["by shares"], all["failed"] / 2);
 }
 
 // Every other program's words start at a value other than 0.
@@ -172,7 +183,7 @@ TEST(WordJudge, AgreesWhenTheCountersAreWordsInMemory) {
     if (!moved) continue;
     trial.truth = explore(program);
     if (trial.truth.faults.contains(FaultKind::kAmbiguousWait)) continue;
-    trial.searched = check::search_program(*moved, compiled.launches);
+    trial.searched = check::search_program(*moved, compiled.launches, limits::kDefaultSchedules, 2);
     all.count(trial);
     EXPECT_EQ(trial.disagreement(), "")
         << "seed " << seed << "\n"
