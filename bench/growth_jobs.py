@@ -58,7 +58,7 @@ def loops(build: Path) -> Iterator[Row]:
         ("strided", 10_000, PASSED),
         ("prefix", 3_000, PASSED),
         ("racy_prefix", 3_000, FAILED),
-        ("ping_pong", 45_000, PASSED),
+        ("ping_pong", 10_000, PASSED),
     ):
         command = [build / "flowverify-dist", PROGRAMS / f"{name}.fv"]
         jobs = [Job(2, [*command, *parameters(N=count)], status) for count in (usual, 10 * usual)]

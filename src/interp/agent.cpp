@@ -1,5 +1,6 @@
 #include "interp/agent.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "interp/atomics.h"
@@ -316,6 +317,9 @@ bool Agent::take(Moment moment, const ir::Parallel& agents) {
            thread_.take_name()};
   thread_.had_effect();
   if (goes(moment, fork_.begin < fork_.end)) {
+    // All are paid for at once, so that far too many are never begun.
+    const uint64_t count = static_cast<uint64_t>(fork_.end) - static_cast<uint64_t>(fork_.begin);
+    rank_.recorder.spend(static_cast<int64_t>(std::min<uint64_t>(count, INT32_MAX)));
     past_.condense(rank_.recorder);
     yields_ = Status::kForked;
   } else {

@@ -37,7 +37,6 @@ void AgentPool::run(Agent& agent) {
 
 void AgentPool::start_next(Agent& parent, Team& team) {
   rank_.recorder.at(parent.fork().moment);
-  rank_.recorder.spend(1);
   if (std::ssize(agents_) > limits::kLiveAgents) {
     rank_.recorder.halt(FindingKind::kUnsupported,
                         fmt::format("rank {} has more than {} agents that have started and not ended",

@@ -121,6 +121,12 @@ TEST(Steps, TheDefaultLimitHasRoomForAMillionExchanges) {
   EXPECT_EQ(ran.ending(), Ending::kFinished);
 }
 
+TEST(Steps, MoreAgentsThanStepsAreNeverBegun) {
+  const Ran ran("kernel k() { parallel b in 0..1000000000000 { n = b } }", 1);
+  EXPECT_THAT(ran.faults(0), ElementsAre(HasSubstr("--max-steps")));
+  EXPECT_EQ(ran.traces[0].scopes.size(), 1);
+}
+
 TEST(Steps, ARoundCostsOnlyARankThatTakesAStepInIt) {
   const ir::Program program = fv::compile("kernel k() { }", "test.fv", {.ranks = 1}).kernel;
   Recorder busy(program, 0, limits::kDefaultSteps);

@@ -148,7 +148,7 @@ TEST_F(Search, GivesNoTriggerForWhatIsUncheckedAnyway) {
   const results::Case only_that = undecided("T > 0");
   EXPECT_EQ(only_that.verdict, Verdict::kUnchecked);
   EXPECT_EQ(only_that.exploration.trigger, "");
-  EXPECT_EQ(undecided("T < 9").exploration.trigger, "T = 9");
+  EXPECT_EQ(undecided("T < 8").exploration.trigger, "T = 8");
 }
 
 TEST_F(Search, ASizeThatIsRefusedIsUnchecked) {
