@@ -66,10 +66,10 @@ def loops(build: Path) -> Iterator[Row]:
 
 
 def tokens(build: Path) -> Iterator[Row]:
-    command = [build / "flowverify-dist", DEEPSEEK, *ONE_LAUNCH]
+    command: list[str | Path] = [build / "flowverify-dist", DEEPSEEK, *ONE_LAUNCH]
     yield from tenfold("the tokens", *(Job(8, [*command, *parameters(T=count)]) for count in (128, 1280)))
 
 
 def launches(build: Path) -> Iterator[Row]:
-    command = [build / "flowverify-dist", ROOT / "configs/moe.fv", *NO_SEARCH]
+    command: list[str | Path] = [build / "flowverify-dist", ROOT / "configs/moe.fv", *NO_SEARCH]
     yield from tenfold("the launches", *(Job(8, [*command, "--launches", str(count)]) for count in (50, 500)))

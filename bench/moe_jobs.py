@@ -19,7 +19,7 @@ def moe(build: Path) -> Iterator[Row]:
 
 def deployment(build: Path) -> Iterator[Row]:
     """With 384 experts, and otherwise the default settings."""
-    command = [build / "flowverify-dist", DEEPSEEK, *parameters(E=384)]
+    command: list[str | Path] = [build / "flowverify-dist", DEEPSEEK, *parameters(E=384)]
     fewer, whole = in_8_processes(64, command), in_8_processes(384, command)
     baseline, cost = costs(fewer, whole)
     yield Row("MoE on 384 ranks beside 64, in 8 processes", cost.seconds, baseline.seconds, "s", 8)

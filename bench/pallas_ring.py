@@ -8,6 +8,9 @@ drawing the inputs or comparing the result. It fails if the result is wrong or i
 should with --no-credits.
 """
 
+# Parts of JAX have no annotations.
+# mypy: allow-untyped-calls
+
 import functools
 import os
 import sys

@@ -129,7 +129,7 @@ TEST_F(Search, ASizeThatNeverEndsIsUnchecked) {
 }
 
 TEST_F(Search, GivesNoTriggerForWhatIsUncheckedAnyway) {
-  const auto undecided = [&](const std::string& assertion) {
+  const auto undecided = [&](const std::string& result) {
     return run(R"(param T = 4 in 1..9
       launches 1
       kernel k(in x: f32[T], out y: f32[T]) {
@@ -140,15 +140,14 @@ TEST_F(Search, GivesNoTriggerForWhatIsUncheckedAnyway) {
         e = wait(c >= 2, reset) after d
         signal(c @ rank, add 1) after e
         wait(c == 1, reset) after b
-        y[:] = x
-        assert )" + assertion +
+        y[:] = )" + result +
                    "\n}\nreference { y[:] = x }",
                "explore = 9", {}, 1);
   };
-  const results::Case only_that = undecided("T > 0");
+  const results::Case only_that = undecided("x");
   EXPECT_EQ(only_that.verdict, Verdict::kUnchecked);
   EXPECT_EQ(only_that.exploration.trigger, "");
-  EXPECT_EQ(undecided("T < 8").exploration.trigger, "T = 8");
+  EXPECT_EQ(undecided("x + T // 8").exploration.trigger, "T = 8");
 }
 
 TEST_F(Search, ASizeThatIsRefusedIsUnchecked) {
