@@ -8,6 +8,10 @@ build_packages=(
   libtomlplusplus-dev libsimdjson-dev nlohmann-json3-dev libhwy-dev
 )
 
+test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev chromium dpkg-dev file git hdf5-tools iproute2)
+sanitizer_packages=("${build_packages[@]}" libgtest-dev libgmock-dev clang libclang-rt-dev)
+lint_packages=("${build_packages[@]}" libgtest-dev libgmock-dev libbenchmark-dev git clang clang-format clang-tidy)
+
 # Installs those of the named Debian packages that are missing. On other systems CMake says what it lacks.
 install_packages() {
   command -v apt-get >/dev/null || return 0

@@ -2,7 +2,7 @@
 # Runs an MPI program across several "hosts" on this machine, to try what a cluster will do. Each host is a
 # network namespace with its own name and its own /dev/shm, so ranks on different hosts share nothing but TCP.
 #
-#   sudo launch/namespaces.sh HOSTS RANKS_PER_HOST PROGRAM [ARGUMENTS...]
+#   sudo launch/namespaces.sh HOSTS PROCESSES_PER_HOST PROGRAM [ARGUMENTS...]
 set -euo pipefail
 
 # on_host HOST COMMAND...
@@ -18,7 +18,7 @@ if [[ ${1:-} == --as-ssh ]]; then
 fi
 
 (($# >= 3)) || { sed -n '2,5s/^# \?//p' "$0" >&2 && exit 2; }
-hosts=$1 ranks_per_host=$2
+hosts=$1 processes_per_host=$2
 shift 2
 self=$(realpath "$0")
 prefix=fv$$
@@ -42,7 +42,7 @@ for ((i = 1; i <= hosts; i++)); do
   ip -n "$prefix-host$i" link set eth0 up
   ip -n "$prefix-host$i" link set lo up
   names+=$'\n'"$subnet.$i $prefix-host$i"
-  slots+=("$prefix-host$i:$ranks_per_host")
+  slots+=("$prefix-host$i:$processes_per_host")
 done
 for ((i = 1; i <= hosts; i++)); do
   mkdir -p "/etc/netns/$prefix-host$i"
@@ -54,6 +54,6 @@ windows=(--mca osc ^ucx)
 [[ $(mpirun --version) != *") 4."* ]] || windows=(--mca osc pt2pt)
 
 on_host "$prefix-host1" mpirun --allow-run-as-root --bind-to none \
-  --host "$(IFS=, && echo "${slots[*]}")" -n $((hosts * ranks_per_host)) \
+  --host "$(IFS=, && echo "${slots[*]}")" -n $((hosts * processes_per_host)) \
   --mca plm_rsh_agent "$self --as-ssh" --mca plm_rsh_no_tree_spawn 1 --mca mpi_yield_when_idle 1 \
   --mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include "$subnet.0/24" "${windows[@]}" "$@"

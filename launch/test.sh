@@ -3,8 +3,7 @@
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
-install_packages "${build_packages[@]}" libgtest-dev libgmock-dev \
-  chromium dpkg-dev file git hdf5-tools iproute2
+install_packages "${test_packages[@]}"
 use_python_packages "$root/tests/requirements.txt"
 use_shared_recordings
 share_objects
