@@ -24,12 +24,7 @@ class ErrorTally {
 
   void add(double error) {
     sum_ += error;
-    if (error <= floor_) return;
-    largest_.push_back(error);
-    if (largest_.size() < 2 * kept_) return;
-    std::nth_element(largest_.begin(), largest_.begin() + kept_ - 1, largest_.end(), std::greater<>());
-    largest_.resize(kept_);
-    floor_ = largest_.back();
+    if (error > floor_) keep(error);
   }
 
   Difference::Errors errors() {
@@ -39,6 +34,14 @@ class ErrorTally {
   }
 
  private:
+  [[gnu::noinline]] void keep(double error) {
+    largest_.push_back(error);
+    if (largest_.size() < 2 * kept_) return;
+    std::nth_element(largest_.begin(), largest_.begin() + kept_ - 1, largest_.end(), std::greater<>());
+    largest_.resize(kept_);
+    floor_ = largest_.back();
+  }
+
   double mean_of_top(int64_t top) const {
     const auto end = largest_.begin() + std::min<int64_t>(top, std::ssize(largest_));
     return std::accumulate(largest_.begin(), end, 0.0) / static_cast<double>(std::min(top, count_));
@@ -91,24 +94,34 @@ bool all_unequal(const Pairing& pairing, Gauge& gauge, Visit visit) {
   });
 }
 
+// Whether every error is just the distance between two finite numbers, none of which is a mask.
+bool is_plain(const Pairing& pairing, Gauge& gauge, const Difference& result) {
+  const auto is_narrow_float = [](DType type) { return is_float(type) && type != DType::kF64; };
+  return is_narrow_float(pairing.got.type) && is_narrow_float(pairing.want.type) &&
+         pairing.unwritten.view.data == nullptr && result.got.non_finite == 0 &&
+         result.want.non_finite == 0 && !gauge.magnitudes().is_mask(result.want.largest_size());
+}
+
+// Whether an error is 0 is a toss-up in a sound sum. So for plain tensors no branch depends on that.
+template <bool kIsPlain>
 void measure_errors(const Pairing& pairing, Gauge& gauge, Difference& result) {
+  constexpr double kJustBelowOne = 1 - 1e-9;  // by more than rounding can make up
+  constexpr double kLeast = std::numeric_limits<double>::denorm_min();
   ErrorTally absolute(pairing.got.count());
   ErrorTally relative(pairing.got.count());
   SquareSums squares(result.want);
   const bool rounds = is_float(pairing.got.type);
-  constexpr double kJustBelowOne = 1 - 1e-9;  // more than rounding can make up
   double worst_excess = 0;
   all_pairs(pairing.got, pairing.want, [&](int64_t index, double got, double want) {
-    const double error = gauge.error(index, got, want);
-    const bool finite = std::isfinite(got) && std::isfinite(want);
+    const double error = kIsPlain ? std::abs(got - want) : gauge.error(index, got, want);
+    const bool finite = kIsPlain || (std::isfinite(got) && std::isfinite(want));
     result.non_finite += finite ? 0 : 1;
     result.both_zero += got == 0 && error == 0 ? 1 : 0;
-    if (finite && rounds && !gauge.magnitudes().is_mask(want)) squares.add(std::abs(got - want), want);
-    // Whether the error is 0 is a toss-up in a sound sum, so nothing branches on that.
-    if (finite && std::isfinite(error)) {
+    if (kIsPlain || (finite && rounds && !gauge.magnitudes().is_mask(want)))
+      squares.add(std::abs(got - want), want);
+    if (kIsPlain || (finite && std::isfinite(error))) {
       absolute.add(error);
-      relative.add(2 * error /
-                   std::max(std::abs(got) + std::abs(want), std::numeric_limits<double>::denorm_min()));
+      relative.add(2 * error / std::max(std::abs(got) + std::abs(want), kLeast));
     }
     const double allowed = gauge.allowed(index, got, want, error);
     if (error <= std::min(worst_excess, 1.0) * allowed * kJustBelowOne) return true;
@@ -137,7 +150,7 @@ Difference compare(const Pairing& pairing) {
     result.non_finite = result.want.non_finite;
   } else {
     result.got = summarize(pairing.got);
-    measure_errors(pairing, gauge, result);
+    (is_plain(pairing, gauge, result) ? measure_errors<true> : measure_errors<false>)(pairing, gauge, result);
   }
   result.allowance = pypto_allowance(pairing.got.count() - result.both_zero, pairing);
   result.atol = result.elements_pass() ? gauge.usual_atol() : gauge.atol_at(result.worst);

@@ -32,13 +32,6 @@ double Gauge::error(int64_t index, double got, double want) const {
   return std::abs(static_cast<double>(static_cast<int64_t>(bits_at(pairing_.got) - bits_at(pairing_.want))));
 }
 
-double Gauge::allowed(int64_t index, double got, double want, double error) {
-  const double scale = symmetric_ ? (std::abs(got) + std::abs(want)) / 2 : std::abs(want);
-  if (!std::isfinite(scale)) return 0;
-  const double relative = tolerance_.rtol * scale;
-  return relative + (error <= relative + tolerance_.atol ? tolerance_.atol : atol_at(index));
-}
-
 double Gauge::atol_at(int64_t index) {
   if (tolerance_.share == 0) return tolerance_.atol;
   if (magnitudes().stands_alone(index)) return tolerance_.atol;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 
@@ -18,7 +19,12 @@ class Gauge {
   double error(int64_t index, double got, double want) const;
 
   // What the element may be off by. It leaves out the golden's magnitude if `error` is allowed without that.
-  double allowed(int64_t index, double got, double want, double error);
+  double allowed(int64_t index, double got, double want, double error) {
+    const double scale = symmetric_ ? (std::abs(got) + std::abs(want)) / 2 : std::abs(want);
+    if (!std::isfinite(scale)) return 0;
+    const double relative = tolerance_.rtol * scale;
+    return relative + (error <= relative + tolerance_.atol ? tolerance_.atol : atol_at(index));
+  }
 
   // The part of an element's tolerance that does not depend on its own value, and that of a usual element.
   double atol_at(int64_t index);
