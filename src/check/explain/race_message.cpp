@@ -18,7 +18,6 @@
 namespace flowverify::check {
 namespace {
 
-using Link = Diagram::Link;
 using Inserted = Edit::Inserted;
 
 // How many nodes or touches one search looks at. Anything further off would not help the reader.
@@ -118,7 +117,7 @@ class RaceMessage {
   ir::StatementId statement(Node node) const { return graph_.event(node).statement; }
   bool is_sequential() const { return describer_.program().order == ir::Order::kSequential; }
   bool in_first_thread(Node node) const { return describer_.in_one_thread(ref(first_.node), ref(node)); }
-  void link(Node from, Node to, Link link) { picture_.link(ref(from), ref(to), link); }
+  void link(Node from, Node to, Diagram::Link link) { picture_.link(ref(from), ref(to), link); }
   void note(std::string text) { finding_.notes.push_back(std::move(text)); }
   void propose(std::vector<Edit> edits, std::string reason = {}) {
     remedies_.push_back({std::move(edits), std::move(reason)});
@@ -140,7 +139,7 @@ class RaceMessage {
   }
 
   void tell_end_of_launch() {
-    link(first_.node, second_.node, Link::kMissing);
+    link(first_.node, second_.node, Diagram::Link::kMissing);
     finding_.message = fmt::format("rank {} may end its launch while its get is still writing the output {}",
                                    rank(first_.node), describer_.elements(memory_, first_.box));
     finding_.sites.erase(finding_.sites.begin());
@@ -149,7 +148,7 @@ class RaceMessage {
   }
 
   void tell_no_signals() {
-    link(first_.node, second_.node, Link::kMissing);
+    link(first_.node, second_.node, Diagram::Link::kMissing);
     if (first_.line != second_.line) {
       note(fmt::format("{} does not follow {}", the(second_.node), the(first_.node)));
     } else {
@@ -169,7 +168,7 @@ class RaceMessage {
     } else if (sent && (has_sync() || !comes_after_second(sent->wait))) {
       tell_unused(*sent);
     } else {
-      link(first_.node, second_.node, Link::kMissing);
+      link(first_.node, second_.node, Diagram::Link::kMissing);
       if (graph_.has(trace::Event::Kind::kPoll)) {
         note(fmt::format("nothing that {} waits or polls for before {} follows {}",
                          describer_.who(ref(second_.node)), the(second_.node), whose(first_.node)));
@@ -189,7 +188,7 @@ class RaceMessage {
   void tell_plain_access_of_word() {
     const Node atomic = is_on_word(first_) ? first_.node : second_.node;
     const Touch& plain = is_on_word(first_) ? second_ : first_;
-    link(first_.node, second_.node, Link::kMissing);
+    link(first_.node, second_.node, Diagram::Link::kMissing);
     note(fmt::format("{} is not atomic, and nothing orders it with {}", the(plain.node), whose(atomic)));
     if (!plain.reads())
       note(fmt::format("so the {} may get the value from before it, or lose what it has sent", noun(atomic)));
@@ -197,9 +196,9 @@ class RaceMessage {
   }
 
   void tell_unused(Hop sent) {
-    link(first_.node, sent.signal, Link::kOrder);
-    link(sent.signal, sent.wait, Link::kSignal);
-    link(sent.wait, second_.node, Link::kMissing);
+    link(first_.node, sent.signal, Diagram::Link::kOrder);
+    link(sent.signal, sent.wait, Diagram::Link::kSignal);
+    link(sent.wait, second_.node, Diagram::Link::kMissing);
     note(fmt::format("{} follows the {} and releases {}, but the {} does not follow that", the(sent.signal),
                      noun(first_.node), whose(sent.wait), noun(second_.node)));
     const ir::StatementId wait = statement(sent.wait);
@@ -216,14 +215,14 @@ class RaceMessage {
 
   void draw_chain(std::span<const Hop> hops) {
     for (size_t i = 0; i < hops.size(); ++i) {
-      link(hops[i].signal, hops[i].wait, Link::kSignal);
-      link(hops[i].wait, i + 1 < hops.size() ? hops[i + 1].signal : second_.node, Link::kOrder);
+      link(hops[i].signal, hops[i].wait, Diagram::Link::kSignal);
+      link(hops[i].wait, i + 1 < hops.size() ? hops[i + 1].signal : second_.node, Diagram::Link::kOrder);
     }
   }
 
   void tell_chain(std::span<const Hop> hops) {
     draw_chain(hops);
-    link(first_.node, hops.front().signal, Link::kMissing);
+    link(first_.node, hops.front().signal, Diagram::Link::kMissing);
     for (size_t i = hops.size(); i-- > 0;) {
       note(fmt::format("{} is released by {}, which {}",
                        i + 1 == hops.size() ? the(hops[i].wait) : whose(hops[i].wait), whose(hops[i].signal),
@@ -269,8 +268,8 @@ class RaceMessage {
         return false;
       const Node old = last_needed_of_earlier_rounds(wait, meant);
       if (old == ir::kNone) return false;
-      link(first_.node, meant, Link::kOrder);
-      link(meant, wait, Link::kMissing);
+      link(first_.node, meant, Diagram::Link::kOrder);
+      link(meant, wait, Diagram::Link::kMissing);
       draw_chain(std::array{Hop{old, wait}});
       tell_weak(meant, wait);
       note(fmt::format("`{}` is released by {} signal, which the counter still holds: {}",
@@ -331,8 +330,8 @@ class RaceMessage {
     if (other == nearby.end()) other = nearby.begin() + (arrived - skipped) - 1;
     if (!can_stand_in(*other)) return false;
 
-    link(first_.node, meant->node, Link::kOrder);
-    link(meant->node, wait, Link::kMissing);
+    link(first_.node, meant->node, Diagram::Link::kOrder);
+    link(meant->node, wait, Diagram::Link::kMissing);
     hops.front().signal = other->node;
     draw_chain(hops);
     tell_weak(meant->node, wait);
