@@ -7,8 +7,8 @@
 #include <set>
 
 #include "check/explain/choice_message.h"
+#include "check/rules/held_levels.h"
 #include "check/rules/other_histories.h"
-#include "check/rules/settled.h"
 #include "check/rules/waits.h"
 
 namespace flowverify::check {
@@ -24,7 +24,8 @@ bool is_first_of_event(const Use& use) { return !use.changes() || !use.source->r
 
 class ChoiceFinder {
  public:
-  ChoiceFinder(const Describer& describer, Orders& orders) : describer_(describer), orders_(orders) {
+  ChoiceFinder(const Describer& describer, Orders& orders)
+      : describer_(describer), orders_(orders), levels_(orders.weak()) {
     for (const Counter& counter : orders.counters()) {
       if (counter.is_contended) histories_.try_emplace(counter.id(), orders, counter);
       for (const Use& use : counter.uses) {
@@ -145,8 +146,7 @@ class ChoiceFinder {
 
   // Whether a settled counter comes to satisfy the `wait_any`, if that and one more node are held back.
   bool is_ready_without(const Use& wait, const trace::CounterId& counter, Node node) {
-    return wait.satisfied_by(
-        level_without(orders_.weak(), orders_.counters().find(counter), std::array{wait.node, node}));
+    return wait.satisfied_by(levels_.without(orders_.counters().find(counter), std::array{wait.node, node}));
   }
 
   // Another pick of a settled counter reads no one change. It needs the decisions without which that is not
@@ -193,15 +193,17 @@ class ChoiceFinder {
   // The contenders of a counter are its agents' first changes. Those of a `wait_any` are the changes that
   // ended it.
   void find_contenders() {
+    std::map<trace::CounterId, int32_t> first_versions;
+    for (const auto& [decision, turn] : earliest_) first_versions.try_emplace(turn.counter, turn.version);
     const auto add_contest = [&](const std::vector<const Use*>& uses) {
       for (const Use* use : uses) {
         // What was not listed is taken to be like the counter's first alternative.
         const auto own = earliest_.find(decision_at(use->node));
-        const auto first = std::ranges::find(earliest_, use->source->counter(),
-                                             [](const auto& entry) { return entry.second.counter; });
-        const auto place = own != earliest_.end() ? own : first;
-        const int32_t earliest =
-            place == earliest_.end() ? use->version : std::min(place->second.version, use->version);
+        const auto first = first_versions.find(use->source->counter());
+        const int32_t listed = own != earliest_.end()          ? own->second.version
+                               : first != first_versions.end() ? first->second
+                                                               : use->version;
+        const int32_t earliest = std::min(listed, use->version);
         choices_.contenders.push_back({{use->source->counter(), use->source->name},
                                        earliest,
                                        use->version == earliest,
@@ -218,10 +220,13 @@ class ChoiceFinder {
       add_contest(firsts);
     }
     std::map<trace::Memory, std::vector<const Use*>> enders;
+    std::map<const Counter*, std::vector<const Use*>> changes_of;
     for (const Made& made : made_) {
       if (!made.is_pick || made.use->version == 0) continue;
       const Counter& counter = *orders_.counters().find(made.use->source->counter());
-      enders[counter.memory].push_back(counter.changes()[made.use->version - 1]);
+      const auto [known, fresh] = changes_of.try_emplace(&counter);
+      if (fresh) known->second = counter.changes();
+      enders[counter.memory].push_back(known->second[made.use->version - 1]);
     }
     for (const auto& [memory, changes] : enders) add_contest(changes);
   }
@@ -244,6 +249,7 @@ class ChoiceFinder {
 
   const Describer& describer_;
   Orders& orders_;
+  HeldLevels levels_;
   std::map<trace::CounterId, OtherHistories> histories_;       // of the contended counters
   std::vector<std::pair<const Use*, const Use*>> slow_spins_;  // each with the change that it can come after
   std::vector<Made> made_;                                     // by decision

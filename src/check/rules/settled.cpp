@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <tuple>
 
 #include "check/order/follows_all.h"
 #include "check/order/releases.h"
 #include "check/rules/clashes.h"
+#include "check/rules/held_levels.h"
 #include "check/rules/reachable_values.h"
 
 namespace flowverify::check {
@@ -209,55 +211,63 @@ bool is_settled(Orders& orders, const Counter& counter) {
 }
 
 // A `wait_any` that could be ended by a value which does not last needs that counter's history in full.
-bool may_pass_by(Orders& orders, const Use& wait, const Counter& other) {
-  const EventGraph& graph = orders.graph();
-  const auto cannot_come_between = [&](const Use& use) {
-    return !use.changes() || (use.kind == Use::Kind::kAdd && use.value * helping_sign(wait) > 0) ||
-           (use.rank == wait.rank && graph.event(use.node).agent == graph.event(wait.node).agent &&
-            use.source->take);
-  };
-  if (std::ranges::all_of(other.uses, cannot_come_between)) return false;
-  if (wait.satisfied_by(level_without(orders.weak(), &other, {&wait.node, 1}))) return false;
-  Use read = wait;
-  read.version = static_cast<int32_t>(std::ranges::count_if(
-      other.uses, [&](const Use& use) { return use.changes() && use.node < wait.node; }));
-  const auto fails = [&](int64_t value) { return !wait.satisfied_by(value); };
-  return std::ranges::any_of(ReachableValues(orders, other).of(read, 0, {}),
-                             [&](const ReachableEpoch& reach) {
-                               return !holds_throughout(other.epochs[reach.epoch], reach, false, fails);
-                             });
-}
+class PassingValues {
+ public:
+  explicit PassingValues(Orders& orders) : orders_(orders), levels_(orders.weak()) {}
 
-void add_candidates(Orders& orders, const Use& wait, CounterSet& unsettled) {
-  for (const int64_t index : orders.graph().traces()[wait.rank].candidates_of(*wait.source)) {
-    const Counter* other = orders.counters().find({wait.source->memory, index});
-    if (other != nullptr && index != wait.source->index && !other->is_contended &&
-        may_pass_by(orders, wait, *other))
-      unsettled.insert(other->id());
+  void add_candidates(const Use& wait, CounterSet& unsettled) {
+    for (const int64_t index : orders_.graph().traces()[wait.rank].candidates_of(*wait.source)) {
+      const Counter* other = orders_.counters().find({wait.source->memory, index});
+      if (other != nullptr && index != wait.source->index && !other->is_contended &&
+          !unsettled.contains(other->id()) && may_pass_by(wait, *other))
+        unsettled.insert(other->id());
+    }
   }
-}
+
+ private:
+  // Whether each change of the counter helps the wait, or is a `take` of the wait's own agent.
+  bool can_only_help(const Use& wait, const Counter& other) {
+    const EventGraph& graph = orders_.graph();
+    const int helping = helping_sign(wait);
+    const trace::AgentId agent = graph.event(wait.node).agent;
+    const auto [known, fresh] = only_helping_.try_emplace({&other, helping, wait.rank, agent});
+    if (!fresh) return known->second;
+    return known->second = std::ranges::all_of(other.uses, [&](const Use& use) {
+             return !use.changes() || (use.kind == Use::Kind::kAdd && use.value * helping > 0) ||
+                    (use.rank == wait.rank && graph.event(use.node).agent == agent && use.source->take);
+           });
+  }
+
+  bool may_pass_by(const Use& wait, const Counter& other) {
+    if (can_only_help(wait, other) || wait.satisfied_by(levels_.without(&other, {&wait.node, 1})))
+      return false;
+    Use read = wait;
+    read.version = static_cast<int32_t>(std::ranges::count_if(
+        other.uses, [&](const Use& use) { return use.changes() && use.node < wait.node; }));
+    const auto fails = [&](int64_t value) { return !wait.satisfied_by(value); };
+    return std::ranges::any_of(ReachableValues(orders_, other).of(read, 0, {}),
+                               [&](const ReachableEpoch& reach) {
+                                 return !holds_throughout(other.epochs[reach.epoch], reach, false, fails);
+                               });
+  }
+
+  Orders& orders_;
+  HeldLevels levels_;
+  std::map<std::tuple<const Counter*, int, int32_t, trace::AgentId>, bool> only_helping_;
+};
 
 }  // namespace
 
 CounterSet unsettled_counters(Orders& orders) {
   CounterSet unsettled;
+  PassingValues passing(orders);
   for (const Counter& counter : orders.counters()) {
     if (!counter.is_contended && !is_settled(orders, counter)) unsettled.insert(counter.id());
     for (const Use& use : counter.uses) {
-      if (use.waits() && use.source->any) add_candidates(orders, use, unsettled);
+      if (use.waits() && use.source->any) passing.add_candidates(use, unsettled);
     }
   }
   return unsettled;
-}
-
-int64_t level_without(Order& order, const Counter* counter, std::span<const Node> held) {
-  int64_t level = counter == nullptr ? 0 : counter->initial;
-  for (const Use& use : counter == nullptr ? std::span<const Use>() : counter->uses) {
-    if (use.changes() &&
-        std::ranges::none_of(held, [&](Node node) { return order.happens_before(node, use.node); }))
-      level = use.applied_to(level);
-  }
-  return level;
 }
 
 }  // namespace flowverify::check

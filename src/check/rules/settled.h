@@ -12,7 +12,4 @@ namespace flowverify::check {
 // since that is a fault.
 CounterSet unsettled_counters(Orders& orders);
 
-// What a counter holds once all its changes have landed, except those that follow one of `held`.
-int64_t level_without(Order& order, const Counter* counter, std::span<const Node> held);
-
 }  // namespace flowverify::check
