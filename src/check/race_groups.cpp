@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <unordered_map>
 
 #include "base/sorted.h"
 
@@ -41,18 +42,20 @@ class JoinedSets {
 
 JoinedSets joined_by_lines(std::span<const Races> races) {
   JoinedSets sets(races.size());
-  std::map<std::pair<int32_t, RacingLine>, size_t> first_users;
+  std::unordered_map<std::array<int32_t, 4>, size_t, HashOfBytes> first_users;
   for (size_t i = 0; i < races.size(); ++i) {
     for (const RacingPair& pair : races[i].pairs) {
       for (const RacingPair::Side& side : pair.sides)
-        sets.join(i, first_users.try_emplace({pair.buffer, side.line}, i).first->second);
+        sets.join(i,
+                  first_users.try_emplace({pair.buffer, side.line.caller, side.line.file, side.line.line}, i)
+                      .first->second);
     }
   }
   return sets;
 }
 
 bool has_many_pairs(std::span<const Races> races, std::span<const size_t> members) {
-  std::set<std::pair<RacingLine, RacingLine>> pairs;
+  std::set<std::array<RacingLine, 2>> pairs;
   for (const size_t member : members) {
     for (const RacingPair& pair : races[member].pairs) {
       pairs.insert(pair.lines());

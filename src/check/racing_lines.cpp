@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace flowverify::check {
 
@@ -36,7 +37,7 @@ bool Races::has_several_pairs() const {
 
 void RaceSet::add(const Races& races) {
   for (const RacingPair& pair : races.pairs) {
-    pairs_.insert(pair.lines());
+    if (pair.sides[0].races_widely == 0 && pair.sides[1].races_widely == 0) pairs_.insert(pair.lines());
     for (const RacingPair::Side& side : pair.sides) {
       lines_.insert(side.line);
       if (side.races_widely != 0) wide_.insert(side.line);
@@ -46,7 +47,7 @@ void RaceSet::add(const Races& races) {
 
 bool RaceSet::may_have(const RacingPair& pair) const {
   const auto [first, second] = pair.lines();
-  return pairs_.contains({first, second}) || wide_.contains(first) || wide_.contains(second);
+  return wide_.contains(first) || wide_.contains(second) || pairs_.contains({first, second});
 }
 
 bool RaceSet::has_all(const Races& races) const {

@@ -5,8 +5,9 @@
 #include <array>
 #include <compare>
 #include <cstdint>
-#include <set>
-#include <utility>
+#include <string_view>
+#include <type_traits>
+#include <unordered_set>
 #include <vector>
 
 #include "base/bytes.h"
@@ -15,6 +16,15 @@ namespace flowverify::check {
 
 // Up to this many pairs of racing lines that belong together are each a finding. More are one.
 inline constexpr size_t kMostPairsApart = 16;
+
+// Hashes a key that has no padding. Unrolled code has too many lines for sorted maps to be quick.
+struct HashOfBytes {
+  template <class Key>
+  size_t operator()(const Key& key) const {
+    static_assert(std::has_unique_object_representations_v<Key>);
+    return std::hash<std::string_view>()({reinterpret_cast<const char*>(&key), sizeof key});
+  }
+};
 
 // A line, by the parts of its ir::Location that tell causes apart.
 struct RacingLine {
@@ -37,7 +47,7 @@ struct RacingPair {
   int32_t kinds = 0;          // a number for the two modes of access
   std::array<Side, 2> sides;  // the lower line first
 
-  std::pair<RacingLine, RacingLine> lines() const { return {sides[0].line, sides[1].line}; }
+  std::array<RacingLine, 2> lines() const { return {sides[0].line, sides[1].line}; }
 };
 
 struct Races {
@@ -61,9 +71,9 @@ class RaceSet {
  private:
   bool may_have(const RacingPair& pair) const;
 
-  std::set<std::pair<RacingLine, RacingLine>> pairs_;
-  std::set<RacingLine> lines_;
-  std::set<RacingLine> wide_;
+  std::unordered_set<std::array<RacingLine, 2>, HashOfBytes> pairs_;  // but for those with a line in `wide_`
+  std::unordered_set<RacingLine, HashOfBytes> lines_;
+  std::unordered_set<RacingLine, HashOfBytes> wide_;
 };
 
 }  // namespace flowverify::check

@@ -129,7 +129,22 @@ TEST(RaceGroups, HelpMustMendAllTheLines) {
   EXPECT_FALSE(helps(unrolled("put(x, w[#:# + 1] @ p)\nv = w[#] + 1", 20)));
 }
 
-// Counts the subtrees and touches that the search looks at, since it asks `has_raced_widely` about each.
+TEST(RaceSearch, FindsEachAmbiguousPollOfUnrolledCode) {
+  const std::string steps = unrolled("put(z, w[:1] @ p)\nv = poll(w[:1] != 0)", 30);
+  std::set<int> lines;
+  for (const Finding& finding : merged_findings("z = x + 1\n" + steps)) {
+    if (finding.kind == FindingKind::kAmbiguousWait) lines.insert(finding.sites.at(0).line);
+  }
+  for (int step = 0; step < 30; ++step) EXPECT_TRUE(lines.contains(6 + 2 * step)) << step;
+
+  // A poll that is ambiguous still races with a get.
+  const std::string beside =
+      "parallel i in 0..2 { if i == 0 {\nv = poll(w[:1] != 0)\n} else {\nget(w[1:2] @ p, w[:1]) } }\n";
+  const Traced run = run_text(kernel_around("z = x + 1; w[1] = 1; barrier\n" + steps + beside), 2);
+  EXPECT_TRUE(racing_lines(findings_of(run.program, run.traces)).contains({66, 68}));
+}
+
+// Counts the subtrees and touches that the search looks at, since it asks `looks` about each.
 class CountingJudge final : public RaceJudge {
  public:
   explicit CountingJudge(Order& order) : order_(order) {}
@@ -137,11 +152,11 @@ class CountingJudge final : public RaceJudge {
   bool is_excused(const Touch& a, const Touch& b) const override {
     return rivals_[origin(a)].contains(origin(b));
   }
-  bool has_raced_widely(const Cluster&, const Touch& later, trace::Access::Mode) const override {
-    ++looks;
-    return rivals_[origin(later)].size() > 2;
+  Looks looks(const Cluster&, const Touch& later, trace::Access::Mode) const override {
+    ++count;
+    return rivals_[origin(later)].size() > 2 ? Looks::kAtBlameless : Looks::kAtAll;
   }
-  bool has_raced(const Cluster&, const Touch& touch) const override {
+  bool is_at_fault(const Cluster&, const Touch& touch) const override {
     return !rivals_[origin(touch)].empty();
   }
   bool report_if_unordered(const Cluster&, const Touch& earlier, const Touch& later) override {
@@ -151,7 +166,7 @@ class CountingJudge final : public RaceJudge {
     return true;
   }
 
-  mutable int64_t looks = 0;
+  mutable int64_t count = 0;
 
  private:
   int64_t origin(const Touch& touch) const { return touch.line * 2 + order_.graph().rank(touch.node); }
@@ -176,7 +191,7 @@ int64_t looks_for(const std::string& body) {
   sort_touches(touches, &Touch::node);
   CountingJudge judge(orders.weak());
   try_race_candidates(run.program, orders.weak(), {{}, touches}, judge);
-  return judge.looks;
+  return judge.count;
 }
 
 TEST(RaceSearch, LooksAtLittleMoreForEachTouchOfALongerRun) {

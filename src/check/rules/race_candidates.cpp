@@ -109,9 +109,10 @@ class CandidateScan {
         base = {other.node, time, base.worth};
         break;
       }
-      if (judge_.has_raced_widely(cluster_, touch, other.mode)) {
+      if (const auto looks = judge_.looks(cluster_, touch, other.mode); looks != RaceJudge::Looks::kAtAll) {
         all = false;
-        if (is_leaf && judge_.has_raced(cluster_, other)) index_.set_aside(at);
+        if (looks == RaceJudge::Looks::kAtNone) continue;
+        if (is_leaf && judge_.is_at_fault(cluster_, other)) index_.set_aside(at);
         if (index_.latest_kept(at) < time) {
           put_off(index_.latest_kept(at), at);
           continue;

@@ -11,19 +11,19 @@
 
 namespace flowverify::check {
 
-// The answers of the const members may depend only on the lines, ranks and modes of the touches, and once
-// true they must stay so.
+// The answers of the const members may depend only on the lines, ranks and modes of the touches. What
+// needs no look once must never need one again.
 class RaceJudge {
  public:
   virtual ~RaceJudge() = default;
   // Whether these two need no look, since a race between their lines and ranks has been reported already or
   // is none.
   virtual bool is_excused(const Touch& a, const Touch& b) const = 0;
-  // Whether the line of `later` has raced with so many others that, of the touches in the given mode, only
-  // those that have not yet raced need a look.
-  virtual bool has_raced_widely(const Cluster& cluster, const Touch& later,
-                                trace::Access::Mode earlier) const = 0;
-  virtual bool has_raced(const Cluster& cluster, const Touch& touch) const = 0;
+  // Which of the touches in the mode `earlier` need a look from `later`. A line that has raced with many
+  // others looks only for those that are not yet at fault.
+  enum class Looks : uint8_t { kAtAll, kAtBlameless, kAtNone };
+  virtual Looks looks(const Cluster& cluster, const Touch& later, trace::Access::Mode earlier) const = 0;
+  virtual bool is_at_fault(const Cluster& cluster, const Touch& touch) const = 0;
   // Returns whether the two race. If they do, they are excused from then on.
   virtual bool report_if_unordered(const Cluster& cluster, const Touch& earlier, const Touch& later) = 0;
 };

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
-#include <tuple>
+#include <memory_resource>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "check/explain/poll_message.h"
 #include "check/explain/race_message.h"
@@ -36,30 +37,47 @@ std::vector<Memories> touches_by_owner(const Describer& describer, Share share) 
 // share, the findings would depend on which owners the share has.
 class RacesOfOwner final : public RaceJudge {
  public:
-  RacesOfOwner(const Describer& describer, Orders& orders, Causes& causes)
-      : describer_(describer), orders_(orders), causes_(causes) {}
+  RacesOfOwner(const Describer& describer, Orders& orders, const Memories& memories, Causes& causes)
+      : describer_(describer), orders_(orders), causes_(causes) {
+    if (!orders.graph().has(trace::Event::Kind::kPoll)) return;
+    const auto is_write_of_get = [&](const Touch& touch) {
+      return !touch.reads() && orders.graph().event(touch.node).kind == trace::Event::Kind::kGet;
+    };
+    for (const auto& [memory, touches] : memories) {
+      if (std::ranges::any_of(touches, is_write_of_get)) written_by_gets_.insert(memory.buffer);
+    }
+  }
 
   bool is_excused(const Touch& a, const Touch& b) const override {
     if (race_only_across_ranks(a.mode, b.mode) && rank_of(a) == rank_of(b)) return true;
-    return !reported_.empty() && reported_.contains(pair_of(a, b));
+    return !reported_.empty() && reported_.contains(key_of(a, b));
   }
 
-  bool has_raced_widely(const Cluster& cluster, const Touch& later,
-                        trace::Access::Mode earlier) const override {
-    if (!has_wide_race_ || !is_plain_race(earlier, later.mode)) return false;
+  Looks looks(const Cluster& cluster, const Touch& later, trace::Access::Mode earlier) const override {
+    using enum trace::Access::Mode;
+    // An ambiguous poll is one cause, whichever writes meet it. But its race with a get is another.
+    if ((earlier == kPoll && later.mode == kWrite) || (earlier == kWrite && later.mode == kPoll)) {
+      if (ambiguous_polls_.empty() || written_by_gets_.contains(cluster.memory.buffer)) return Looks::kAtAll;
+      if (earlier == kPoll) return Looks::kAtBlameless;
+      return ambiguous_polls_.contains(later.line) ? Looks::kAtNone : Looks::kAtAll;
+    }
+    if (!has_wide_race_ || !is_plain_race(earlier, later.mode)) return Looks::kAtAll;
     const auto found = rivals_.find(origin_of(cluster, later));
-    return found != rivals_.end() && found->second.size() > kMostPairsApart;
+    return found != rivals_.end() && found->second.size() > kMostPairsApart ? Looks::kAtBlameless
+                                                                            : Looks::kAtAll;
   }
 
-  bool has_raced(const Cluster& cluster, const Touch& touch) const override {
-    return rivals_.contains(origin_of(cluster, touch));
+  bool is_at_fault(const Cluster& cluster, const Touch& touch) const override {
+    return touch.mode == trace::Access::Mode::kPoll ? ambiguous_polls_.contains(touch.line)
+                                                    : rivals_.contains(origin_of(cluster, touch));
   }
 
   bool report_if_unordered(const Cluster& cluster, const Touch& earlier, const Touch& later) override {
     if (is_ordered(cluster.memory, earlier, later)) return false;
-    const auto [first, second] = *reported_.insert(pair_of(earlier, later)).first;
+    reported_.insert(key_of(earlier, later));
     if (is_polled_write(earlier, later) || is_polled_write(later, earlier)) {
       const Touch& poll = earlier.reads() ? earlier : later;
+      ambiguous_polls_.insert(poll.line);
       causes_.add(FindingKind::kAmbiguousWait, {poll.line}, cluster.memory.owner,
                   {cluster.memory.owner, ir::kNone}, [&] {
                     return explain_replaced_value(describer_, cluster.memory, poll,
@@ -69,12 +87,13 @@ class RacesOfOwner final : public RaceJudge {
     }
     if (is_update_of_a_word(earlier.mode, later.mode) || is_update_of_a_word(later.mode, earlier.mode)) {
       has_mixed_atomics_ = true;
+      const auto [first, second] = pair_of(earlier, later);
       causes_.add(FindingKind::kUnsupported, {first.first, second.first}, cluster.memory.owner,
                   {first.second, second.second},
                   [&] { return explain_mixed_atomics(describer_, cluster.memory, earlier, later); });
       return true;
     }
-    found_.push_back({cluster, &earlier, &later});
+    found_.push_back({std::minmax(earlier.line, later.line), cluster, &earlier, &later});
     note_rival(origin_of(cluster, earlier), later.line);
     note_rival(origin_of(cluster, later), earlier.line);
     return true;
@@ -83,24 +102,22 @@ class RacesOfOwner final : public RaceJudge {
   // Putting a race into words costs far more than finding it. So that waits until all are found, and is done
   // once for those that will be one finding.
   void add_causes() {
-    std::map<std::pair<int64_t, int64_t>, std::vector<const Found*>> by_lines;
-    for (const Found& race : found_)
-      by_lines[std::minmax(race.earlier->line, race.later->line)].push_back(&race);
-    std::vector<std::span<const Found* const>> alike;
+    std::ranges::stable_sort(found_, {}, &Found::lines);
+    std::vector<std::span<const Found>> alike;
     std::vector<Races> races;
-    for (const auto& [lines, same] : by_lines) {
-      alike.emplace_back(same);
-      for (Races& of_lines = races.emplace_back(); const Found* race : same) describe(*race, of_lines);
+    for (auto first = found_.begin(), end = first; first != found_.end(); first = end) {
+      for (races.emplace_back(); end != found_.end() && end->lines == first->lines; ++end)
+        describe(*end, races.back());
+      alike.emplace_back(first, end);
     }
     for (const std::vector<size_t>& group : group_races(races)) {
       const auto within_a_rank = [&](size_t member) {
-        return std::ranges::all_of(alike[member], [&](const Found* race) {
-          return rank_of(*race->earlier) == rank_of(*race->later);
-        });
+        return std::ranges::all_of(
+            alike[member], [&](const Found& race) { return rank_of(*race.earlier) == rank_of(*race.later); });
       };
       // No later member can replace this one's example, since only one between two ranks would.
       const size_t shown = *std::ranges::min_element(group, {}, within_a_rank);
-      const auto [first, second] = pair_of(*alike[shown].front()->earlier, *alike[shown].front()->later);
+      const auto [first, second] = pair_of(*alike[shown].front().earlier, *alike[shown].front().later);
       const std::vector<int64_t> key{first.first, second.first};
       add_occurrences(key, alike[shown]);
       for (const size_t member : group) add_occurrences(key, alike[member]).races.add(races[member]);
@@ -111,9 +128,17 @@ class RacesOfOwner final : public RaceJudge {
 
  private:
   using LineAndRank = std::pair<int64_t, int32_t>;
-  using Origin = std::tuple<ir::BufferId, int64_t, int32_t>;  // a buffer, a line and a rank
+  using PairKey = std::array<int64_t, 4>;
+
+  struct Origin {
+    int64_t line = 0;
+    ir::BufferId buffer = 0;
+    int32_t rank = 0;
+    bool operator==(const Origin&) const = default;
+  };
 
   struct Found {
+    std::pair<int64_t, int64_t> lines;
     Cluster cluster;
     const Touch* earlier = nullptr;
     const Touch* later = nullptr;
@@ -121,7 +146,7 @@ class RacesOfOwner final : public RaceJudge {
 
   int32_t rank_of(const Touch& touch) const { return orders_.graph().rank(touch.node); }
   Origin origin_of(const Cluster& cluster, const Touch& touch) const {
-    return {cluster.memory.buffer, touch.line, rank_of(touch)};
+    return {touch.line, cluster.memory.buffer, rank_of(touch)};
   }
 
   void note_rival(const Origin& origin, int64_t line) {
@@ -144,12 +169,12 @@ class RacesOfOwner final : public RaceJudge {
          {first, second}});
   }
 
-  Cause& add_occurrences(const std::vector<int64_t>& key, std::span<const Found* const> races) {
+  Cause& add_occurrences(const std::vector<int64_t>& key, std::span<const Found> races) {
     Cause* cause = nullptr;
-    for (const Found* race : races) {
-      const auto [first, second] = pair_of(*race->earlier, *race->later);
-      cause = &causes_.add(FindingKind::kRace, key, race->cluster.memory.owner, {first.second, second.second},
-                           [&] { return explain(race->cluster, *race->earlier, *race->later); });
+    for (const Found& race : races) {
+      const auto [first, second] = pair_of(*race.earlier, *race.later);
+      cause = &causes_.add(FindingKind::kRace, key, race.cluster.memory.owner, {first.second, second.second},
+                           [&] { return explain(race.cluster, *race.earlier, *race.later); });
     }
     return *cause;
   }
@@ -209,12 +234,21 @@ class RacesOfOwner final : public RaceJudge {
     return std::minmax({LineAndRank{a.line, rank_of(a)}, LineAndRank{b.line, rank_of(b)}});
   }
 
+  PairKey key_of(const Touch& a, const Touch& b) const {
+    const auto [first, second] = pair_of(a, b);
+    return {first.first, first.second, second.first, second.second};
+  }
+
   const Describer& describer_;
   Orders& orders_;
   Causes& causes_;
-  std::set<std::pair<LineAndRank, LineAndRank>> reported_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_set<PairKey, HashOfBytes> reported_{&arena_};
   std::vector<Found> found_;
-  std::map<Origin, std::vector<int64_t>> rivals_;  // the lines that each has raced with, until they are many
+  // The lines that each has raced with, until they are many.
+  std::unordered_map<Origin, std::vector<int64_t>, HashOfBytes> rivals_;
+  std::unordered_set<int64_t> ambiguous_polls_;       // their lines
+  std::unordered_set<ir::BufferId> written_by_gets_;  // only if the run has polls
   bool has_wide_race_ = false;
   bool has_mixed_atomics_ = false;
 };
@@ -224,7 +258,7 @@ class RacesOfOwner final : public RaceJudge {
 bool find_races(const Describer& describer, Orders& orders, Share share, Causes& causes) {
   bool has_mixed_atomics = false;
   for (Memories& memories : touches_by_owner(describer, share)) {
-    RacesOfOwner judge(describer, orders, causes);
+    RacesOfOwner judge(describer, orders, memories, causes);
     for (auto& entry : memories) {
       for_each_cluster(entry.second, [&](std::span<const Touch> touches) {
         try_race_candidates(describer.program(), orders.strong(), {entry.first, touches}, judge);
