@@ -21,8 +21,8 @@ enum JointFlag : uint32_t {
 // The links from one round can prove more in the next. A counter that many ranks signal, and that is reused
 // once each has had an answer on a counter of its own, takes two.
 constexpr int kMostLinkRounds = 3;
-// Slices are sent and analysed for this many shares at a time, or for more if that would take too many waves.
-// So where ranks share a host, only some of them hold a share's graph at once.
+// Slices are cut, sent and analysed for this many shares at a time, or for more if that would take too many
+// waves. So where ranks share a host, only some of them hold slices and a graph at once.
 constexpr int32_t kSharesInWave = 16;
 constexpr int32_t kMostWaves = 8;
 
@@ -143,16 +143,17 @@ class JointAnalyser {
   bool for_own_share(check::Purpose purpose, std::span<const check::Link> links, const Work& work) {
     const check::Shares shares = division_.shares_for(purpose);
     const int32_t waves = std::min((shares.count + kSharesInWave - 1) / kSharesInWave, kMostWaves);
-    std::vector<fabric::Parcels> by_wave(waves);
-    check::cut_slices(trace_, division_, purpose, links, [&](int32_t share, const check::Slice& slice) {
-      (by_wave[share % waves][shares.analyst(share)] = encode(slice)).shrink_to_fit();
-    });
+    check::Slicer slicer(trace_, division_, purpose, links);
     const int32_t own = shares.of(fabric_.rank());
     uint32_t doubt = 0;
     for (int32_t wave = 0; wave < waves; ++wave) {
-      if (fabric_.exchange(by_wave[wave], doubt) != 0) return true;
+      fabric::Parcels parcels;
+      slicer.cut(wave, waves, [&](int32_t share, const check::Slice& slice) {
+        parcels[shares.analyst(share)] = encode(slice);
+      });
+      if (fabric_.exchange(parcels, doubt) != 0) return true;
       if (own % waves != wave || shares.analyst(own) != fabric_.rank()) continue;
-      doubt = work(check::SlicedRun(shares.ranks, take_each<check::Slice>(std::move(by_wave[wave]))), own);
+      doubt = work(check::SlicedRun(shares.ranks, take_each<check::Slice>(std::move(parcels))), own);
     }
     return purpose == check::Purpose::kProof && fabric::any(fabric_, doubt) != 0;
   }

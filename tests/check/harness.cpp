@@ -141,8 +141,8 @@ bool has_only_true_links(const ir::Program& program, std::span<const trace::Trac
   for (int round = 0; round < 2; ++round) {
     std::vector<std::vector<Slice>> slices(division.for_proof.count);
     for (const trace::Trace& trace : traces) {
-      cut_slices(trace, division, Purpose::kLinks, std::exchange(links[trace.rank], {}),
-                 [&](int32_t share, const Slice& slice) { slices[share].push_back(slice); });
+      Slicer(trace, division, Purpose::kLinks, std::exchange(links[trace.rank], {}))
+          .cut(0, 1, [&](int32_t share, const Slice& slice) { slices[share].push_back(slice); });
     }
     for (int32_t share = 0; share < division.for_proof.count; ++share) {
       const SlicedRun run(program.ranks, std::move(slices[share]));

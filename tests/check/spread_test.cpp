@@ -45,6 +45,20 @@ TEST(Spread, ASliceOfBarriersDoesNotGrowWithTheRanks) {
   EXPECT_EQ(bytes_on(32), bytes_on(8));
 }
 
+// So many shares take several waves.
+TEST(Spread, FindsTheOneRaceAmongManyShares) {
+  for (const int hasty : {-1, 20, 33}) {
+    const Traced run = run_body(fmt::format(R"(window w: f32[4] = 0; counter c
+      put(x, w @ (rank + 1) % ranks); signal(c @ (rank + 1) % ranks, add 1)
+      if rank == {} {{ y = w + 1 }}
+      wait(c >= 1); z = w + 1)",
+                                            hasty),
+                                34);
+    EXPECT_EQ(spread_in(run, 34, hasty < 0 ? Step::kProof : Step::kSkeleton).analysis.causes.empty(),
+              hasty < 0);
+  }
+}
+
 TEST(Spread, ProvesAtomicsAndPollsBySlices) {
   spread_in(run_body(R"(window w: f32[4]; counter filled; counter drained
       for i in 0..3 {

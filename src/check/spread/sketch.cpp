@@ -36,9 +36,17 @@ Sketch Sketch::thinned(const Marks& kept, std::vector<Point>& stand_ins) const {
   // A point that is dropped has its only predecessor's stand-in.
   stand_ins.assign(size(), ir::kNone);
   Sketch result;
+  const size_t fewest = kept.size() - std::ranges::count(kept, 0);
+  result.events_.reserve(fewest);
+  result.starts_.reserve(fewest + 1);
+  result.edges_.reserve(fewest);
   std::vector<Point> before;
   for (Point point = 0; point < size(); ++point) {
     if (needed[point] == 0) continue;
+    if (kept[point] == 0 && after(point).size() == 1) {
+      stand_ins[point] = stand_ins[after(point).front()];
+      continue;
+    }
     before.clear();
     for (const Point earlier : after(point)) {
       const Point stand_in = stand_ins[earlier];
