@@ -120,7 +120,9 @@ class CandidateScan {
       }
       if (index_.has_one_origin(at) && judge_.is_excused(other, touch)) {
         all = false;
-      } else if (follows_witness({time, at}, base.time, touch)) {
+        continue;
+      }
+      if (follows_witness({time, at}, base.time, touch)) {
         ordered_.push_back(index_.witness(at));
       } else if (!is_leaf) {
         for (const int32_t child : tree.children(at)) offer(child);
