@@ -3,7 +3,7 @@
 // Decides from the traces of one run what any schedule of the program can do wrong.
 //
 // The traces of a small run are condensed and analysed together. Those of a large one are cut into slices
-// (spread/), so that each share of the work has only what it needs. The findings are the same either way.
+// (spread/), so that each share of the work has only what it needs. The faults are the same either way.
 // docs/analysis.md follows one program through these steps, and says why one run is enough.
 
 #include <cstdint>

@@ -66,9 +66,10 @@ Searched search_program(const ir::Program& program, int launches, int64_t budget
     const std::vector<trace::Trace> traces = traces_of(program, launches, *steering);
     Analysis analysis = analyse_whole(program, traces, search.contended());
     if (shares > 1 && searched.steps.size() < kRunsSpread) {
-      const Spread spread = analyse_in_shares(program, traces, shares, search.contended());
-      if (to_text(spread.analysis) != to_text(analysis) || !has_only_true_links(program, traces, shares))
-        searched.depends_on_shares = true;
+      Spread spread = analyse_in_shares(program, traces, shares, search.contended());
+      searched.depends_on_shares |=
+          !agree(spread.analysis, analysis) || !has_only_true_links(program, traces, shares);
+      analysis = std::move(spread.analysis);
       searched.steps.push_back(spread.step);
     }
     std::vector<Finding> findings = findings_for(analysis.causes);
@@ -121,6 +122,13 @@ Spread analyse_in_shares(const ir::Program& program, std::span<const trace::Trac
   Spread spread = std::move(ranks.front());
   for (const Spread& rank : ranks) spread.most_bytes = std::max(spread.most_bytes, rank.most_bytes);
   return spread;
+}
+
+bool agree(const Analysis& a, const Analysis& b) {
+  const auto is_same = [](const Cause& x, const Cause& y) { return x.key == y.key && x.ranks == y.ranks; };
+  return a.choices.contended != b.choices.contended ||
+         (std::ranges::equal(a.causes, b.causes, is_same) &&
+          a.choices.alternatives.size() == b.choices.alternatives.size());
 }
 
 bool has_only_true_links(const ir::Program& program, std::span<const trace::Trace> traces, int shares) {

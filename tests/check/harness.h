@@ -32,6 +32,11 @@ using Spread = verify::JointAnalysis;
 Spread analyse_in_shares(const ir::Program& program, std::span<const trace::Trace> traces, int shares,
                          std::span<const trace::CounterId> contended = {});
 
+// Whether two analyses of a run have the same faults and choices, if the same counters are contended in both.
+// The test of whether a counter is settled may err towards "no", and need not err alike on fewer events. Nor
+// need a message blame the same signal, where several would do.
+bool agree(const Analysis& a, const Analysis& b);
+
 // Whether each link that a few rounds give is in the happens-before of the whole traces. A wrong link would
 // seldom show in the findings, since a doubt in any one share hides it.
 bool has_only_true_links(const ir::Program& program, std::span<const trace::Trace> traces, int shares);
@@ -43,7 +48,7 @@ struct Searched {
   int64_t explored = 0;
   bool complete = false;
   std::string why_incomplete;
-  // With several `shares`, the first few runs are also analysed in those.
+  // With several `shares`, the search goes by their analysis of the first few runs.
   std::vector<Spread::Step> steps;
   bool depends_on_shares = false;
 };

@@ -30,6 +30,7 @@ struct Trial {
   std::vector<Finding> findings;
   std::string disagreement;  // empty if there is none
   bool is_proved_by_slices = false;
+  bool is_reworded = false;  // when the analysis is spread
 };
 
 // The simulator judges what the explorer cannot, and is itself held to the explorer on the rest.
@@ -52,8 +53,9 @@ Trial try_protocol(judge::Protocol protocol) {
     const Spread spread =
         analyse_in_shares(run.program, run.traces, 2 + static_cast<int>(trial.text.size() % 3));
     trial.is_proved_by_slices = spread.step == Spread::Step::kProof;
-    if (to_text(spread.analysis) != to_text(analyse_whole(run.program, run.traces)))
-      trial.disagreement = "findings that depend on the number of shares";
+    const Analysis whole = analyse_whole(run.program, run.traces);
+    trial.is_reworded = to_text(spread.analysis) != to_text(whole);
+    if (!agree(spread.analysis, whole)) trial.disagreement = "findings that depend on the number of shares";
     if (!has_only_true_links(run.program, run.traces, 4)) trial.disagreement = "a false link";
   } catch (const std::exception& error) {
     trial.disagreement = error.what();
@@ -82,12 +84,14 @@ struct Census {
   int clashing = 0;
   int steered = 0;
   int proved_by_slices = 0;
+  int reworded = 0;
 
   int faulty() const { return programs - too_large - sound; }
 
   void count(const Trial& trial) {
     ++programs;
     too_large += !trial.truth;
+    reworded += trial.is_reworded;
     proved_by_slices += trial.is_proved_by_slices;
     if (!trial.truth) return;
     const judge::Faults& faults = trial.truth->faults;
@@ -137,6 +141,7 @@ TEST(Judge, AgreesWithTheExplorerOfAllSchedules) {
     EXPECT_GE(by_feature[feature].faulty(), programs / 250) << judge::kFeatureNames[feature];
   }
   fmt::print("{} are proved by slices\n", all.proved_by_slices);
+  EXPECT_LE(all.reworded, (programs + 999) / 1000);
   EXPECT_GE(all.sound, programs / 4);
   EXPECT_GE(all.proved_by_slices, all.sound / 2);
   EXPECT_GE(all.exactly_racy, programs / 10);
