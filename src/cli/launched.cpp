@@ -1,13 +1,16 @@
 #include "cli/launched.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 
 #include "base/environment.h"
 #include "cli/process.h"
 #include "cli/role.h"
+#include "fabric/threads.h"
 #include "results/writer.h"
 
 namespace flowverify::cli {
@@ -19,6 +22,11 @@ void tune_transports() {
   setenv("OMPI_MCA_pml", "ob1", 0);
   // Where there is no network for UCX, Open MPI 5 prints an error for each window that it tries UCX for.
   setenv("OMPI_MCA_osc", "^ucx", 0);
+}
+
+void share_heaps_among_ranks() {
+  const int neighbours = std::max(std::atoi(environment("OMPI_COMM_WORLD_LOCAL_SIZE").c_str()), 1);
+  mallopt(M_ARENA_MAX, fabric::cores_for_one_of(neighbours));
 }
 
 void keep_colour_for_terminals() {

@@ -8,6 +8,10 @@ namespace flowverify::cli {
 // has chosen a transport.
 void tune_transports();
 
+// Call before any thread starts, if the process is to hold several ranks. They take turns on its cores, so a
+// heap for each would only keep what one has freed from the next.
+void share_heaps_among_ranks();
+
 // mpirun gives each rank a pseudo-terminal, wherever its own output goes. So this turns colour off, unless
 // launch_ranks started the rank and has said that the output reaches a terminal.
 void keep_colour_for_terminals();

@@ -214,6 +214,7 @@ int ranks_wanted(const verify::Options& options) {
 
 int verify_command(Arguments arguments, const Role& role, std::span<char* const> words) {
   start_log(arguments.verbosity);
+  if (arguments.ranks_per_process > 1) share_heaps_among_ranks();
   if (role.kind == Role::Kind::kRank) return run_as_process(std::move(arguments), role, words);
   if (role.rank != 0) return 0;  // the first task speaks for all
 

@@ -31,7 +31,7 @@ void share_in_process(Fabric& fabric, Bytes& bytes) {
 }
 
 void run_in_process(int ranks, const RankBody& body) {
-  run_ranks({ranks, ranks}, 0, nullptr, usable_cores(), body);
+  run_ranks({ranks, ranks}, 0, nullptr, cores_for_one_of(1), body);
 }
 
 }  // namespace flowverify::fabric

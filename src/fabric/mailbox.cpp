@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <set>
 #include <thread>
 #include <utility>
 
@@ -11,31 +12,49 @@
 #include "fabric/buffers.h"
 #include "fabric/errors.h"
 #include "fabric/messages.h"
+#include "fabric/naps.h"
 
 namespace flowverify::fabric {
 namespace {
 
-// A half is a count, on a cache line of its own, and then the bundles. The count's low bits are the bytes
-// reserved, and its high bits the bundles that come as messages, since their labels alone exceed a share.
-// Sixteen processes' windows fit the 64 MB of shared memory that a container has by default.
-constexpr int64_t kBundlesAt = 64;
-constexpr int64_t kHalfBytes = int64_t{1} << 20;
-constexpr int64_t kOneMessage = int64_t{1} << 32;
+// A half is the count of bytes reserved, on a cache line of its own, and then the bundles. Sixteen processes'
+// windows fit the 64 MB of shared memory that a container has by default.
+constexpr int64_t kCacheLine = 64;
+constexpr int64_t kUsualHalfBytes = int64_t{1} << 20;
 
-// A parcel of this size is not worth a message of its own.
-constexpr int64_t kSmallParcelBytes = 256;
+// Copying a smaller parcel costs less than a message of its own. And of many messages at once, Open MPI may
+// leave some unconfirmed until the receiver's next call, which holds their senders up.
+constexpr int64_t kLargeParcelBytes = 256 << 10;
+constexpr int64_t kMostLargeParcels = 32;  // for one process
 
 // Stands for a parcel in a bundle.
 struct Label {
+  enum class Kind : int64_t {
+    kEnclosed,  // its bytes come next
+    kParcelToCome,
+    kBundleToCome,
+  };
   int32_t from = 0;
   int32_t to = 0;
   int64_t bytes = 0;
-  int64_t is_enclosed = 0;  // if so its bytes come next
+  Kind kind = Kind::kEnclosed;
 };
+constexpr int64_t kLabelBytes = sizeof(Label);
 
-MPI_Aint half_for(int64_t meeting) { return meeting % 2 * kHalfBytes; }
-
-int64_t share_of_inbox(const Layout& layout) { return (kHalfBytes - kBundlesAt) / (layout.processes() - 1); }
+// Adds the parcels that a bundle encloses to `arrived`, and returns its other labels.
+std::vector<Label> unpack(std::span<const std::byte> bundle, Letters& arrived) {
+  std::vector<Label> to_come;
+  for (Decoder in(bundle); !in.done();) {
+    const auto label = in.read<Label>();
+    if (label.kind != Label::Kind::kEnclosed) {
+      to_come.push_back(label);
+      continue;
+    }
+    const std::span<const std::byte> bytes = in.raw(label.bytes);
+    arrived.push_back({label.from, label.to, Bytes(bytes.begin(), bytes.end())});
+  }
+  return to_come;
+}
 
 }  // namespace
 
@@ -43,22 +62,26 @@ int64_t share_of_inbox(const Layout& layout) { return (kHalfBytes - kBundlesAt) 
 struct Mailbox::Delivery {
   int process = 0;
   Bytes bundle;
-  std::vector<Bytes> left_out;
-  int64_t asked = 0;  // is added to its count
-  int64_t count_before = 0;
-
-  bool is_message() const { return asked == kOneMessage; }
+  std::vector<Bytes> messages;  // in the order of their labels
+  int64_t asked = 0;
+  int64_t granted_at = 0;
 };
 
 Mailbox::Mailbox(MPI_Comm comm, Layout layout, Rendezvous& rendezvous, bool is_shared)
-    : comm_(comm), layout_(layout), rendezvous_(rendezvous), random_(std::random_device()()) {
+    : comm_(comm),
+      layout_(layout),
+      rendezvous_(rendezvous),
+      share_bytes_(std::max<int64_t>((kUsualHalfBytes / kCacheLine - 1) / (layout.processes() - 1), 1) *
+                   kCacheLine),
+      half_bytes_(kCacheLine + share_bytes_ * (layout.processes() - 1)),
+      random_(std::random_device()()) {
   if (const char* text = std::getenv("FLOWVERIFY_JITTER")) max_jitter_ = std::atoi(text);
   MPI_Comm_rank(comm, &process_);
 
   // In any other kind of window, Open MPI may yield the core at each flush.
   const auto allocate = is_shared ? MPI_Win_allocate_shared : MPI_Win_allocate;
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-  const int status = allocate(2 * kHalfBytes, 1, MPI_INFO_NULL, comm, &memory_, &window_);
+  const int status = allocate(2 * half_bytes_, 1, MPI_INFO_NULL, comm, &memory_, &window_);
   end_job_on_errors(comm);
   if (status != MPI_SUCCESS) {
     refuse(
@@ -66,8 +89,8 @@ Mailbox::Mailbox(MPI_Comm comm, Layout layout, Rendezvous& rendezvous, bool is_s
   }
   end_job_on_window_errors(window_);
   MPI_Win_lock_all(MPI_MODE_NOCHECK, window_);
-  std::memset(memory_, 0, kBundlesAt);
-  std::memset(memory_ + kHalfBytes, 0, kBundlesAt);
+  std::memset(memory_, 0, kCacheLine);
+  std::memset(memory_ + half_bytes_, 0, kCacheLine);
   MPI_Win_sync(window_);
   meetings_ = rendezvous_.meet(0, {}, false).number;
 }
@@ -78,116 +101,132 @@ void Mailbox::close() {
 }
 
 Agreement Mailbox::exchange(Letters& letters, uint32_t flags, bool sleeps) {
-  std::vector<Delivery> deliveries = pack(std::exchange(letters, {}));
-  put(deliveries);
+  std::ranges::sort(letters, {}, &Letter::to);
+  std::vector<Delivery> deliveries;
   std::vector<int> callees;
-  callees.reserve(deliveries.size());
-  for (const Delivery& delivery : deliveries) callees.push_back(delivery.process);
+  for (auto first = letters.begin(); first != letters.end();) {
+    const int process = callees.emplace_back(layout_.process_of(first->to));
+    const auto end = std::find_if(
+        first, letters.end(), [&](const Letter& letter) { return layout_.process_of(letter.to) != process; });
+    deliveries.push_back(pack({std::exchange(first, end), end}));
+  }
+  letters.clear();
+  put(deliveries);
 
   const int64_t before = meetings_;
   Rendezvous::Meeting meeting;
   do {
     meeting = rendezvous_.meet(flags, callees, sleeps);
     meetings_ = meeting.number;
-    std::vector<MPI_Request> requests = start_sending(deliveries);
-    collect(letters, requests);
-    if (!requests.empty())
-      MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+    transfer(deliveries, empty_inbox(), letters);
   } while (sleeps && letters.empty() && meeting.flags == kBusy);
-  for (Delivery& delivery : deliveries) {
-    for (Bytes& sent : delivery.left_out) recycle(std::move(sent));
-  }
   return {meeting.flags, meetings_ - before};
 }
 
-std::vector<Mailbox::Delivery> Mailbox::pack(Letters letters) const {
-  std::ranges::sort(letters, {}, &Letter::to);
-  std::vector<Delivery> deliveries;
+// The letters are all for one process. It takes their bytes.
+Mailbox::Delivery Mailbox::pack(std::span<Letter> letters) const {
+  Delivery delivery{layout_.process_of(letters.front().to)};
+  const auto announce = [&](Letter letter, Label::Kind kind) {
+    Encoder(delivery.bundle).write(Label{letter.from, letter.to, std::ssize(letter.bytes), kind});
+    delivery.messages.push_back(std::move(letter.bytes));
+  };
+  const int64_t most_messages = std::min(kMostLargeParcels, share_bytes_ / kLabelBytes - 1);
+  std::vector<Letter*> small;
+  int64_t small_bytes = 0;
   for (Letter& letter : letters) {
-    const int process = layout_.process_of(letter.to);
-    if (deliveries.empty() || deliveries.back().process != process) deliveries.push_back({process});
-    Delivery& delivery = deliveries.back();
-    // Half of the share is kept for the labels that may follow.
     const int64_t size = std::ssize(letter.bytes);
-    const bool is_enclosed =
-        size <= kSmallParcelBytes || std::ssize(delivery.bundle) + size <= share_of_inbox(layout_) / 2;
-    Encoder bundle(delivery.bundle);
-    bundle.write(Label{letter.from, letter.to, size, is_enclosed ? 1 : 0});
-    if (is_enclosed) {
-      bundle.raw(letter.bytes.data(), size);
+    if (size >= std::min(kLargeParcelBytes, share_bytes_) && std::ssize(delivery.messages) < most_messages) {
+      announce(std::move(letter), Label::Kind::kParcelToCome);
     } else {
-      delivery.left_out.push_back(std::move(letter.bytes));
+      small.push_back(&letter);
+      small_bytes += kLabelBytes + size;
     }
   }
-  return deliveries;
+
+  const bool fits = std::ssize(delivery.bundle) + small_bytes <= share_bytes_;
+  Letter overflow{letters.front().from, letters.front().to};
+  Bytes& bundle = fits ? delivery.bundle : overflow.bytes;
+  make_room(bundle, small_bytes);
+  for (Letter* letter : small) {
+    const Bytes bytes = std::move(letter->bytes);
+    Encoder(bundle).write(Label{letter->from, letter->to, std::ssize(bytes)});
+    Encoder(bundle).raw(bytes.data(), bytes.size());
+  }
+  if (!fits) announce(std::move(overflow), Label::Kind::kBundleToCome);
+  return delivery;
 }
 
 void Mailbox::put(std::vector<Delivery>& deliveries) {
   const MPI_Aint half = half_for(meetings_ + 1);
   for (Delivery& delivery : deliveries) {
     jitter();
-    const int64_t size = std::ssize(delivery.bundle);
-    delivery.asked = size <= share_of_inbox(layout_) ? size : kOneMessage;
-    MPI_Fetch_and_op(&delivery.asked, &delivery.count_before, MPI_INT64_T, delivery.process, half, MPI_SUM,
+    delivery.asked = std::ssize(delivery.bundle);
+    MPI_Fetch_and_op(&delivery.asked, &delivery.granted_at, MPI_INT64_T, delivery.process, half, MPI_SUM,
                      window_);
   }
   for (const Delivery& delivery : deliveries) MPI_Win_flush(delivery.process, window_);
   for (const Delivery& delivery : deliveries) {
-    if (delivery.is_message()) continue;
     jitter();
     const auto size = static_cast<int>(delivery.asked);
-    MPI_Put(delivery.bundle.data(), size, MPI_BYTE, delivery.process,
-            half + kBundlesAt + delivery.count_before % kOneMessage, size, MPI_BYTE, window_);
+    MPI_Put(delivery.bundle.data(), size, MPI_BYTE, delivery.process, half + kCacheLine + delivery.granted_at,
+            size, MPI_BYTE, window_);
   }
   for (const Delivery& delivery : deliveries) MPI_Win_flush(delivery.process, window_);
 }
 
-// This follows the meeting, so a receiver never takes these messages for those of the meeting before.
-std::vector<MPI_Request> Mailbox::start_sending(std::vector<Delivery>& deliveries) const {
-  std::vector<MPI_Request> requests;
-  for (Delivery& delivery : deliveries) {
-    const auto send = [&](Bytes& bytes, Tag tag) {
-      in_pieces(bytes, [&](std::byte* data, int size) {
-        MPI_Isend(data, size, MPI_BYTE, delivery.process, tag, comm_, &requests.emplace_back());
-      });
-    };
-    if (delivery.is_message()) send(delivery.bundle, kBundleTag);
-    for (Bytes& parcel : delivery.left_out) send(parcel, kParcelTag);
-  }
-  return requests;
-}
-
-void Mailbox::collect(Letters& arrived, std::vector<MPI_Request>& requests) {
+// Returns the bundles of the last meeting. They stay as they are until this process comes to the next.
+std::span<const std::byte> Mailbox::empty_inbox() {
   jitter();
   const MPI_Aint half = half_for(meetings_);
   const int64_t zero = 0;
-  int64_t count = 0;
-  MPI_Fetch_and_op(&zero, &count, MPI_INT64_T, process_, half, MPI_REPLACE, window_);
+  int64_t reserved = 0;
+  MPI_Fetch_and_op(&zero, &reserved, MPI_INT64_T, process_, half, MPI_REPLACE, window_);
   MPI_Win_flush(process_, window_);
   MPI_Win_sync(window_);
-
-  unpack({memory_ + half + kBundlesAt, static_cast<size_t>(count % kOneMessage)}, arrived, requests);
-  for (int64_t messages = count / kOneMessage; messages > 0; --messages) {
-    MPI_Status found;
-    MPI_Probe(MPI_ANY_SOURCE, kBundleTag, comm_, &found);
-    unpack(receive_probed(comm_, found), arrived, requests);
-  }
+  return {memory_ + half + kCacheLine, static_cast<size_t>(reserved)};
 }
 
-void Mailbox::unpack(std::span<const std::byte> bundles, Letters& arrived,
-                     std::vector<MPI_Request>& requests) const {
-  for (Decoder in(bundles); !in.done();) {
-    const auto label = in.read<Label>();
-    Bytes& parcel = arrived.emplace_back(Letter{label.from, label.to}).bytes;
-    if (label.is_enclosed != 0) {
-      Encoder(parcel).raw(in.raw(label.bytes).data(), label.bytes);
-      continue;
+// Some transports move data only while both ends are in MPI, so the last wait cannot nap. But a receiver of
+// much needs long to get its buffers ready, and until it says that it has, its senders leave it the cores.
+void Mailbox::transfer(std::vector<Delivery>& deliveries, std::span<const std::byte> inbox,
+                       Letters& arrived) {
+  std::vector<MPI_Request> under_way;
+  std::vector<MPI_Request> readiness;
+  for (Delivery& delivery : deliveries) {
+    for (Bytes& message : delivery.messages) {
+      in_pieces(message, [&](std::byte* data, int size) {
+        MPI_Isend(data, size, MPI_BYTE, delivery.process, kDataTag, comm_, &under_way.emplace_back());
+      });
     }
-    parcel = buffer_to_fill(label.bytes);
-    in_pieces(parcel, [&](std::byte* data, int size) {
-      MPI_Irecv(data, size, MPI_BYTE, layout_.process_of(label.from), kParcelTag, comm_,
-                &requests.emplace_back());
+    if (!delivery.messages.empty())
+      MPI_Irecv(nullptr, 0, MPI_BYTE, delivery.process, kReadyTag, comm_, &readiness.emplace_back());
+  }
+
+  const std::vector<Label> to_come = unpack(inbox, arrived);
+  std::vector<Bytes> buffers;
+  std::set<int> senders;
+  for (const Label& label : to_come) {
+    const int sender = *senders.insert(layout_.process_of(label.from)).first;
+    in_pieces(buffers.emplace_back(buffer_to_fill(label.bytes)), [&](std::byte* data, int size) {
+      MPI_Irecv(data, size, MPI_BYTE, sender, kDataTag, comm_, &under_way.emplace_back());
     });
+  }
+  for (const int sender : senders)
+    MPI_Isend(nullptr, 0, MPI_BYTE, sender, kReadyTag, comm_, &under_way.emplace_back());
+  if (under_way.empty()) return;
+  nap_until_done(readiness, layout_.processes());
+  MPI_Waitall(static_cast<int>(under_way.size()), under_way.data(), MPI_STATUSES_IGNORE);
+
+  for (size_t i = 0; i < to_come.size(); ++i) {
+    Bytes bytes = std::move(buffers[i]);
+    if (to_come[i].kind == Label::Kind::kBundleToCome) {
+      unpack(bytes, arrived);
+    } else {
+      arrived.push_back({to_come[i].from, to_come[i].to, std::move(bytes)});
+    }
+  }
+  for (Delivery& delivery : deliveries) {
+    for (Bytes& sent : delivery.messages) recycle(std::move(sent));
   }
 }
 

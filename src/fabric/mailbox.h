@@ -12,10 +12,10 @@
 
 namespace flowverify::fabric {
 
-// A fixed-size inbox in an MPI window on every process. A sender packs its letters for a process into a
-// bundle, reserves room with an atomic add, and puts the bundle there. Each sender has a share of the inbox,
-// so there is always room. Of a parcel that would exceed the share, the bundle has only the label, and its
-// bytes go straight from the sender's buffer to the receiver's, as a message.
+// An inbox in an MPI window on every process. A sender packs its letters for a process into a bundle,
+// reserves room with an atomic add, and puts the bundle there. Each sender has a share of the inbox, so there
+// is always room. A large parcel, or a bundle that exceeds the share, is only announced there. Its bytes go
+// straight from the sender's buffer to the receiver's, as a message.
 //
 // So an exchange of any size takes one meeting. Meetings alternate between two halves of the inbox: nobody
 // writes to a half again until its owner, having emptied it, has come to the meeting after.
@@ -33,16 +33,18 @@ class Mailbox {
  private:
   struct Delivery;
 
-  std::vector<Delivery> pack(Letters letters) const;
+  Delivery pack(std::span<Letter> letters) const;
   void put(std::vector<Delivery>& deliveries);
-  std::vector<MPI_Request> start_sending(std::vector<Delivery>& deliveries) const;
-  void collect(Letters& arrived, std::vector<MPI_Request>& requests);
-  void unpack(std::span<const std::byte> bundles, Letters& arrived, std::vector<MPI_Request>& requests) const;
+  std::span<const std::byte> empty_inbox();
+  void transfer(std::vector<Delivery>& deliveries, std::span<const std::byte> inbox, Letters& arrived);
+  MPI_Aint half_for(int64_t meeting) const { return meeting % 2 * half_bytes_; }
   void jitter();
 
   MPI_Comm comm_;
   Layout layout_;
   Rendezvous& rendezvous_;
+  int64_t share_bytes_;
+  int64_t half_bytes_;
   MPI_Win window_ = MPI_WIN_NULL;
   std::byte* memory_ = nullptr;
   int process_ = 0;

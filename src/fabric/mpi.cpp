@@ -1,8 +1,6 @@
 #include "fabric/mpi.h"
 
-#include <algorithm>
 #include <optional>
-#include <thread>
 #include <utility>
 
 #include "fabric/errors.h"
@@ -106,9 +104,8 @@ void run_over_mpi(MPI_Comm processes, Layout layout, const RankBody& body) {
   int process = 0;
   MPI_Comm_rank(own, &process);
   const int here = processes_on_this_host(own);
-  const int share_of_host = (static_cast<int>(std::thread::hardware_concurrency()) + here - 1) / here;
   run_ranks(layout, process, std::make_unique<MpiLink>(own, layout, here == layout.processes()),
-            std::clamp(share_of_host, 1, usable_cores()), body);
+            cores_for_one_of(here), body);
 }
 
 MPI_Comm communicator_of(const Fabric& fabric) {

@@ -2,17 +2,14 @@
 
 #include <mpi.h>
 
-#include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <span>
 
 namespace flowverify::fabric {
 
-// Where processes wait for each other. MPI's own waits spin or yield, which starves the working processes
-// when there are more of them than cores, and loses a time slice at each turn on a busy machine. Here they
-// block instead, and still enter MPI often enough to serve their peers' transfers.
+// Where processes wait for each other. They give up their cores, and still enter MPI often enough to serve
+// their peers' transfers.
 //
 // A process may sleep through meetings. It is left out of them until another calls on it, or the flags of one
 // are not kBusy. It may also be woken for no reason.
@@ -34,12 +31,5 @@ class Rendezvous {
 // Both are collective. The first is for processes of one host, and is null if MPI has no shared windows.
 std::unique_ptr<Rendezvous> meet_in_shared_memory(MPI_Comm comm);
 std::unique_ptr<Rendezvous> meet_by_messages(MPI_Comm comm);
-
-// A small share of the time waited so far. The bound grows with the job, so that all its waiting processes
-// together wake at a bounded rate.
-inline std::chrono::nanoseconds next_nap(std::chrono::steady_clock::time_point start, int processes) {
-  return std::min<std::chrono::nanoseconds>((std::chrono::steady_clock::now() - start) / 16,
-                                            std::chrono::microseconds(200) * processes);
-}
 
 }  // namespace flowverify::fabric

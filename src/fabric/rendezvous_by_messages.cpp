@@ -4,11 +4,11 @@
 #include <array>
 #include <bit>
 #include <set>
-#include <thread>
 #include <vector>
 
 #include "fabric/fabric.h"
 #include "fabric/messages.h"
+#include "fabric/naps.h"
 #include "fabric/rendezvous.h"
 
 namespace flowverify::fabric {
@@ -17,18 +17,6 @@ namespace {
 // The chair does work for each member, so more of them meet sooner in a reduction.
 constexpr int kLargestCommittee = 16;
 constexpr int kNoChair = -1;
-
-// Calls `is_done` until it is true.
-template <class Test>
-void poll_until(int processes, const Test& is_done) {
-  const auto start = std::chrono::steady_clock::now();
-  while (!is_done()) {
-    // The system cannot sleep for less than about 50 microseconds, which is several trips over a fast
-    // network.
-    if (std::chrono::steady_clock::now() - start > std::chrono::microseconds(100))
-      std::this_thread::sleep_for(next_nap(start, processes));
-  }
-}
 
 class MessageRendezvous final : public Rendezvous {
  public:
@@ -72,11 +60,7 @@ class MessageRendezvous final : public Rendezvous {
     std::array<uint64_t, 3> all{};
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Iallreduce(mine.data(), all.data(), all.size(), MPI_UINT64_T, MPI_BOR, comm_, &request);
-    poll_until(processes_, [&] {
-      int done = 0;
-      MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-      return done != 0;
-    });
+    nap_until_done(std::span(&request, 1), processes_);
     const auto [agreed, some_sleep, awake] = all;
     if (agreed == kBusy && some_sleep != 0 && std::popcount(awake) <= kLargestCommittee) {
       last_.chair = 0;
@@ -113,12 +97,16 @@ class MessageRendezvous final : public Rendezvous {
 
   Bytes receive(Tag tag) const {
     MPI_Status status;
-    poll_until(processes_, [&] {
+    nap_until(processes_, [&] {
       int found = 0;
       MPI_Iprobe(MPI_ANY_SOURCE, tag, comm_, &found, &status);
       return found != 0;
     });
-    return receive_probed(comm_, status);
+    int size = 0;
+    MPI_Get_count(&status, MPI_BYTE, &size);
+    Bytes bytes(size);
+    MPI_Recv(bytes.data(), size, MPI_BYTE, status.MPI_SOURCE, tag, comm_, MPI_STATUS_IGNORE);
+    return bytes;
   }
 
   MPI_Comm comm_;

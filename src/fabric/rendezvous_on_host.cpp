@@ -11,6 +11,7 @@
 
 #include "fabric/errors.h"
 #include "fabric/fabric.h"
+#include "fabric/naps.h"
 #include "fabric/rendezvous.h"
 
 namespace flowverify::fabric {

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <cstring>
 #include <thread>
 
@@ -20,11 +21,11 @@ struct Abandoned {};
 
 }  // namespace
 
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0
-             ? CPU_COUNT(&cores)
-             : static_cast<int>(std::thread::hardware_concurrency());
+int cores_for_one_of(int processes) {
+  const int share =
+      std::max((static_cast<int>(std::thread::hardware_concurrency()) + processes - 1) / processes, 1);
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? std::min(share, CPU_COUNT(&allowed)) : share;
 }
 
 struct Threads::Start {

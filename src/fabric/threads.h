@@ -10,8 +10,8 @@
 
 namespace flowverify::fabric {
 
-// The cores on which this process may run.
-int usable_cores();
+// This process's share of the cores, if so many processes of its job are on its host.
+int cores_for_one_of(int processes);
 
 // The threads of the ranks that one process holds. Only as many run at once as there are `cores`, and each
 // runs until it waits for the others. So hundreds of ranks do not evict each other from the caches, nor hold

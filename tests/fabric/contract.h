@@ -36,7 +36,7 @@ inline void check_parcels_arrive(Fabric& fabric) {
   }
 }
 
-// With enough ranks in a process, the labels of these parcels alone exceed a share of the inbox.
+// With enough ranks in a process, these parcels together exceed a share of the inbox.
 inline void check_many_small_parcels(Fabric& fabric) {
   const auto between = [](int sender, int receiver) {
     return Bytes(200 + (sender + receiver) % 100, static_cast<std::byte>(sender * 7 + receiver));
