@@ -22,10 +22,10 @@ struct Abandoned {};
 }  // namespace
 
 int cores_for_one_of(int processes) {
-  const int share =
-      std::max((static_cast<int>(std::thread::hardware_concurrency()) + processes - 1) / processes, 1);
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? std::min(share, CPU_COUNT(&allowed)) : share;
+  const int of_host = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+  cpu_set_t set;
+  const int allowed = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : of_host;
+  return std::min(2 * ((of_host + processes - 1) / processes), allowed);
 }
 
 struct Threads::Start {

@@ -10,7 +10,8 @@
 
 namespace flowverify::fabric {
 
-// This process's share of the cores, if so many processes of its job are on its host.
+// The cores that this process should use, if so many processes of its job are on its host. It is twice its
+// share, since the ranks of one process often have a round's work to themselves.
 int cores_for_one_of(int processes);
 
 // The threads of the ranks that one process holds. Only as many run at once as there are `cores`, and each

@@ -25,7 +25,7 @@ namespace {
 // What a rank sends in a round stays in the cache, and all ranks' together in a bounded memory. It depends on
 // the number of ranks alone, so a run is the same however they are placed.
 int64_t most_bytes_in_round(int ranks) {
-  return std::clamp((int64_t{128} << 20) / ranks, int64_t{256} << 10, int64_t{1} << 20);
+  return std::clamp((int64_t{64} << 20) / ranks, int64_t{128} << 10, int64_t{1} << 20);
 }
 
 // What follows the elements of a value.
