@@ -35,6 +35,24 @@ TEST(Spread, ASliceOfAnAllToAllShrinksAsSharesAreAdded) {
   EXPECT_LT(spread_in(run, 16, Step::kProof).most_bytes, half / 2);
 }
 
+// A share has a few events of every rank. The quiet follows all the other signals too, and they must not
+// stay.
+TEST(Spread, WhatAShareHoldsOfAnAllToAllGrowsOnlyWithTheRanks) {
+  const auto bytes_on = [](int ranks) {
+    const Traced run = run_body(R"(window w: f32[2, ranks, 4]; window spare: f32[ranks, 4]; counter c[2]
+      for i in 0..2 {
+        barrier
+        for peer in 0..ranks { async put(x, w[i, rank] @ peer) }
+        fence
+        for peer in 0..ranks { put(x, spare[rank] @ peer); put(x, spare[rank] @ peer) }
+        signal(c[i] @ all, add 1); quiet; wait(c[i] >= ranks); y = w[i] + 1
+      })",
+                                ranks);
+    return spread_in(run, ranks, Step::kProof).most_bytes;
+  };
+  EXPECT_LE(bytes_on(16), 2 * bytes_on(8));
+}
+
 TEST(Spread, ASliceOfBarriersDoesNotGrowWithTheRanks) {
   const auto bytes_on = [](int ranks) {
     const Traced run = run_body(R"(window w: f32[4]

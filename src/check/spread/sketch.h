@@ -27,7 +27,9 @@ class Sketch {
 
   // Has the points that are `kept`, in just the order that they have here. Any other stays only where paths
   // between them meet. Fills `stand_ins` with each kept point's new number.
-  Sketch thinned(const Marks& kept, std::vector<Point>& stand_ins) const;
+  // If `looks_far`, it also drops most edges that long paths imply. Without that, each signal that follows a
+  // fence would stay as a meeting point, in the slice of every share.
+  Sketch thinned(const Marks& kept, std::vector<Point>& stand_ins, bool looks_far = false) const;
 
  private:
   Marks with_ancestors(Marks marked) const;

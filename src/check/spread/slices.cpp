@@ -138,7 +138,7 @@ void Slicer::cut_from(const Sketch& wider, std::span<Need> needs, const Take& ta
 // It also renumbers the points of `needs`.
 Sketch Slicer::thinned_for(const Sketch& wider, std::span<Need> needs) const {
   std::vector<Sketch::Point> stand_ins;
-  Sketch sketch = wider.thinned(marks_for(wider, needs), stand_ins);
+  Sketch sketch = wider.thinned(marks_for(wider, needs), stand_ins, purpose_ != Purpose::kFindings);
   for (Need& need : needs) {
     for (Sketch::Point& point : need.points) point = stand_ins[point];
   }
