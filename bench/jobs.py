@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -51,27 +51,35 @@ def check_status(process: subprocess.Popen[bytes], job: Job) -> None:
         raise subprocess.CalledProcessError(process.returncode, process.args)
 
 
-def kilobytes_of_processes(mpirun: int) -> int:
-    """Shared pages count once."""
-    total = 0
-    with suppress(OSError):
-        lists = Path(f"/proc/{mpirun}/task").glob("*/children")
-        for child in " ".join(children.read_text() for children in lists).split():
-            total += sum(map(int, re.findall(r"^Pss: +(\d+)", Path(f"/proc/{child}/smaps_rollup").read_text(), re.M)))
-    return total
+def kilobytes_in(process: str, file: str, field: str) -> int:
+    return sum(map(int, re.findall(rf"^{field}:\s+(\d+)", Path(f"/proc/{process}/{file}").read_text(), re.M)))
 
 
-def peak_gigabytes(job: Job) -> float:
-    """Of all processes together. Sampling takes time, so this is a run of its own."""
+def watch(job: Job, kilobytes_of: Callable[[str], int]) -> tuple[float, float]:
+    """The seconds of one run, and the peak gigabytes of all its processes together."""
     peak = 0
+    began = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder, start(job, folder) as process:
         while process.poll() is None:
-            peak = max(peak, kilobytes_of_processes(process.pid))
+            with suppress(OSError):
+                lists = Path(f"/proc/{process.pid}/task").glob("*/children")
+                peak = max(peak, sum(map(kilobytes_of, " ".join(one.read_text() for one in lists).split())))
             time.sleep(0.05)
+        seconds = time.perf_counter() - began
     check_status(process, job)
     if peak == 0:
         raise RuntimeError("this kernel does not list a process's children in /proc")
-    return peak / 2**20
+    return seconds, peak / 2**20
+
+
+def peak_gigabytes(job: Job) -> float:
+    """Counting shared pages once takes time, so this is a run of its own."""
+    return watch(job, lambda process: kilobytes_in(process, "smaps_rollup", "Pss"))[1]
+
+
+def long_run(job: Job) -> tuple[float, float]:
+    """For a job that is too long to repeat. Each process counts the pages that it shares."""
+    return watch(job, lambda process: kilobytes_in(process, "status", "VmRSS"))
 
 
 def run_once(job: Job) -> Cost:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from jobs import DEEPSEEK, NO_SEARCH, ONE_LAUNCH, Job, Row, costs, in_8_processes, parameters, peak_gigabytes
+from jobs import DEEPSEEK, NO_SEARCH, ONE_LAUNCH, Job, Row, costs, in_8_processes, long_run, parameters, peak_gigabytes
 
 
 def moe(build: Path) -> Iterator[Row]:
@@ -18,9 +18,10 @@ def moe(build: Path) -> Iterator[Row]:
 
 
 def deployment(build: Path) -> Iterator[Row]:
-    """With 384 experts, and otherwise the default settings."""
-    command: list[str | Path] = [build / "flowverify-dist", DEEPSEEK, *parameters(E=384)]
-    fewer, whole = in_8_processes(64, command), in_8_processes(384, command)
-    baseline, cost = costs(fewer, whole)
-    yield Row("MoE on 384 ranks beside 64, in 8 processes", cost.seconds, baseline.seconds, "s", 8)
-    yield Row("MoE on 384 ranks, all processes together", peak_gigabytes(whole), 16, "GB", 1)
+    """With 384 experts. The default settings add three later launches and a run of the search."""
+    for settings, options in (("one launch", ONE_LAUNCH), ("by default", ())):
+        command: list[str | Path] = [build / "flowverify-dist", DEEPSEEK, *parameters(E=384), *options]
+        baseline, _ = long_run(in_8_processes(64, command))
+        seconds, gigabytes = long_run(in_8_processes(384, command))
+        yield Row(f"MoE on 384 ranks beside 64, in 8 processes, {settings}", seconds, baseline, "s", 8)
+        yield Row(f"MoE on 384 ranks, all processes together, {settings}", gigabytes, 16, "GB", 1)

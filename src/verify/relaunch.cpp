@@ -1,6 +1,7 @@
 #include "verify/relaunch.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <map>
@@ -119,6 +120,8 @@ LaterLaunches::Outcome LaterLaunches::check(const std::string& stage,
     return {relaunch_warning({.message = fmt::format("later launches could not be tried: {}", error.what())},
                              launches)};
   }
+  // This is a case's largest run. Its windows cannot use the heap that the first run has left free.
+  malloc_trim(0);
   trial_->executor.coverage = coverage;
   CheckedStage checked = trial_->checker.check(stage, program);
   // Findings come with causes before their consequences.
