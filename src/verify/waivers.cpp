@@ -44,8 +44,17 @@ struct WaivedPairs {
   std::vector<Site> wide;      // the first line that none names, and of whose races only some are listed
 };
 
+// `covered` are the sites of the finding if it is waived. The waiver may name a third site, such as a relaxed
+// wait, and then it speaks only for the pair that is shown.
 WaivedPairs waive_pairs(const ir::Program& program, const check::Races& races,
-                        const std::vector<cases::Waiver>& waivers) {
+                        const std::vector<cases::Waiver>& waivers, std::span<const Site> covered) {
+  const auto is_shown = [](const Site& site, const Site& shown) {
+    return site.line == shown.line && site.file == shown.file && site.calls == shown.calls;
+  };
+  const auto is_covered = [&](std::span<const Site> pair) {
+    return covered.size() >= pair.size() &&
+           std::is_permutation(pair.begin(), pair.end(), covered.begin(), is_shown);
+  };
   WaivedPairs result;
   std::vector<bool> is_used(waivers.size());
   for (const check::RacingPair& pair : races.pairs) {
@@ -63,7 +72,8 @@ WaivedPairs waive_pairs(const ir::Program& program, const check::Races& races,
       unnamed.push_back(site);
       if (side.races_widely != 0 && result.wide.empty()) result.wide = {site};
     }
-    if (unnamed.size() == pair.sides.size() && result.unwaived.empty()) result.unwaived = unnamed;
+    if (unnamed.size() == pair.sides.size() && result.unwaived.empty() && !is_covered(unnamed))
+      result.unwaived = unnamed;
   }
   return result;
 }
@@ -82,10 +92,11 @@ void part_waived_races(const ir::Program& program, std::span<const check::Cause>
   if (std::ranges::count(waivers, FindingKind::kRace, &cases::Waiver::kind) == 0) return;
   for (size_t i = causes.size(); i-- > 0;) {
     if (!causes[i].races.has_several_pairs()) continue;
-    WaivedPairs pairs = waive_pairs(program, causes[i].races, waivers);
-    if (pairs.named.empty()) continue;
     Finding& shown = findings[i];
     const bool is_shown_waived = waiver_for(shown, waivers) != nullptr;
+    WaivedPairs pairs = waive_pairs(program, causes[i].races, waivers,
+                                    is_shown_waived ? shown.sites : std::span<const Site>());
+    if (pairs.named.empty() && !is_shown_waived) continue;
     const bool is_all_waived = pairs.unwaived.empty() && pairs.wide.empty();
     if (is_shown_waived || is_all_waived) add_new_sites(pairs.named, shown);
     if (is_all_waived) continue;

@@ -132,6 +132,25 @@ TEST_F(Verdicts, AWaivedLineOfManyThatRaceHidesNoOtherPair) {
   EXPECT_EQ(standings(20, 20, race_waivers(4, 41)), "fail: waived counts");
 }
 
+// The wait on line 6 is a site of the first step's race. The other steps have no wait at all.
+TEST_F(Verdicts, AWaiverForARelaxedWaitHidesNoOtherPair) {
+  std::string text = "kernel k(in x: f32[4], out y: f32[4]) {\nwindow w: f32[20] = 0\ncounter c\n";
+  for (int step = 0; step < 20; ++step) {
+    const std::string element = "w[" + std::to_string(step) + "]";
+    text += "put(x[0], " + element + " @ 1 - rank)\n";
+    if (step == 0) text += "signal(c @ 1 - rank, add 1)\nwait(c >= 1, relaxed)\n";
+    text += "v = " + element + " + 1\n";
+  }
+  text += "y[:] = x\n}\nlaunches 1\nreference { y[:] = x }";
+  const results::Case result = run(text, race_waivers(6, 6), {}, 2);
+  EXPECT_EQ(result.verdict, Verdict::kFail);
+  const std::vector<results::Judged>& findings = result.stages.at(0).findings;
+  ASSERT_EQ(findings.size(), 2);
+  EXPECT_EQ(findings[0].standing, results::Judged::Standing::kWaived);
+  EXPECT_EQ(findings[1].finding.sites.at(0).line, 8);
+  EXPECT_EQ(run(text, race_waivers(6, 6) + race_waivers(8, 45), {}, 2).verdict, Verdict::kPass);
+}
+
 std::string mismatch_waiver(int line) {
   return "[[waiver]]\nreason = 'known'\nkind = 'mismatch'\nat = 'k.fv:" + std::to_string(line) + "'\n";
 }
