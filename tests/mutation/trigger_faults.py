@@ -64,7 +64,6 @@ MOE = {
 RING_CREDIT = "          wait(head[c, peer] >= at + 1 - SLOTS)\n          async"
 RING_LAST_CREDIT = "        wait(head[c, peer] >= at + 1 - SLOTS)\n        put(-1"
 RING_END = "        put(-1, numbers[c, rank, at % SLOTS] @ peer)\n"
-RING_START = "        wanted = goes_to(logits, peer)\n"
 RING_STORE = "if t >= 0 { y[peer, t]"
 
 RING_DISPATCH = {

@@ -355,8 +355,6 @@ class RaceMessage {
     return std::is_gt(describer_.compare_iterations(ref(node), ref(first_.node)));
   }
 
-  bool in_an_agent(Node node) const { return graph_.event(node).agent != trace::kMainAgent; }
-
   bool comes_after_second(Node node) const {
     return rank(node) == rank(second_.node) && order_.has_short_path(second_.node, node);
   }

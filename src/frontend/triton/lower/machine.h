@@ -47,10 +47,6 @@ class Machine {
     if (earlier_grid_) emit.append(*earlier_grid_);
   }
 
-  // `gdc_launch_dependents`. It adds nothing, since it makes no memory visible. When the next kernel may
-  // start is decided from its text; see KernelFile.
-  void launch_dependents() const {}
-
  private:
   Traits traits_;
   int32_t rank_;
