@@ -67,7 +67,7 @@ std::vector<results::Setting> settings_of(const verify::Options& options, std::s
 Status run_and_report(Arguments arguments, std::span<char* const> words, fabric::Fabric& job,
                       bool chose_its_ranks) {
   const bool is_root = job.rank() == 0;
-  const bool leads_process = job.rank() % job.layout().per_process == 0;
+  const bool leads_process = job.layout().leads_process(job.rank());
   log_as_rank(job.rank());
   spdlog::debug("started, as one of {} ranks", job.size());
   fabric::on_every_rank(job, [&] {
@@ -95,7 +95,7 @@ Status run_and_report(Arguments arguments, std::span<char* const> words, fabric:
 
   Console console(arguments.options.prints);
   results::Results results = verify::run_job(arguments.options, job, &writer, console);
-  results.settings = settings_of(arguments.options, words);
+  if (is_root) results.settings = settings_of(arguments.options, words);
   if (!verify::store_results(results, job, writer)) {
     const report::Request& asked = arguments.reports;
     if (is_root)

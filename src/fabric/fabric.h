@@ -35,6 +35,7 @@ struct Layout {
   int processes() const { return (ranks + per_process - 1) / per_process; }
   int process_of(int rank) const { return rank / per_process; }
   int first_rank_of(int process) const { return process * per_process; }
+  bool leads_process(int rank) const { return rank % per_process == 0; }
   int ranks_in(int process) const { return std::min(per_process, ranks - first_rank_of(process)); }
 };
 

@@ -61,7 +61,7 @@ void write_piece(Rank& rank, EventId event, const Located& located, const Value&
       return rank.outbox.send(located.owner,
                               PutLabel{window.id, access, {box.begin(), box.end()}, is_in_parts});
     note_landing(window, {rank.number, access}, box, is_in_parts);
-    window.history->written_by_owner_in = rank.recorder.round();
+    note_written_by_owner(rank, window);
   });
 }
 

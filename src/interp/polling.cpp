@@ -81,9 +81,7 @@ void keep_elements(Rank& rank, Work& work, const Place& window, const ir::Region
 bool can_finish_poll(Rank& rank, Work::Polling& polling) {
   if (!is_met(polling)) return false;
   // Like a signal, a write by another agent of this rank is seen only once its round has ended.
-  const bool is_too_new = polling.place.storage->history->written_by_owner_in == rank.recorder.round();
-  rank.needs_another_round |= is_too_new;
-  return !is_too_new;
+  return polling.place.storage->history->written_by_owner_in != rank.recorder.round();
 }
 
 EventId record_poll(Rank& rank, const Work& work) {
@@ -118,6 +116,11 @@ void note_landing(Storage& window, trace::Store store, trace::Box box, bool is_i
   window.history->add(store, box, window.view({0, window.shape, dense_strides(window.shape)}), is_in_parts);
 }
 
+void note_written_by_owner(Rank& rank, Storage& window) {
+  window.history->written_by_owner_in = rank.recorder.round();
+  rank.needs_another_round = true;
+}
+
 void note_own_writes(Rank& rank, EventId first, EventId end, Event::Kind kind) {
   if (!rank.facts.polls) return;
   const Trace& trace = rank.recorder.trace();
@@ -129,7 +132,7 @@ void note_own_writes(Rank& rank, EventId first, EventId end, Event::Kind kind) {
     Storage& window = rank.variables.window(access->memory.buffer, access->memory.instance);
     note_landing(window, {rank.number, static_cast<int32_t>(access - trace.accesses.begin())},
                  trace.box(*access));
-    window.history->written_by_owner_in = rank.recorder.round();
+    note_written_by_owner(rank, window);
   }
 }
 

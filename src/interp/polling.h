@@ -16,5 +16,7 @@ EventId record_poll(Rank& rank, const Work& work);
 // `first` below `end`. The data must be in place.
 void note_landing(Storage& window, trace::Store store, trace::Box box, bool is_in_parts = false);
 void note_own_writes(Rank& rank, EventId first, EventId end, Event::Kind kind);
+// A poll of this rank can see such a write in the next round, so there must be one.
+void note_written_by_owner(Rank& rank, Storage& window);
 
 }  // namespace flowverify::interp

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
 namespace flowverify::results {
 
@@ -18,7 +19,10 @@ class Spool::File {
     std::error_code failure;
     std::string path = std::filesystem::temp_directory_path(failure) / "flowverify-XXXXXX";
     if (!failure) descriptor_ = mkostemp(path.data(), O_CLOEXEC);
-    if (descriptor_ >= 0) unlink(path.c_str());
+    if (descriptor_ < 0) return;
+    unlink(path.c_str());
+    // A process of many ranks has many spools. They leave half of its descriptors for the other files.
+    if (descriptor_ >= sysconf(_SC_OPEN_MAX) / 2) close(std::exchange(descriptor_, -1));
   }
   File(const File&) = delete;
   File& operator=(const File&) = delete;

@@ -151,13 +151,13 @@ class Writer::Impl {
       : path_(std::move(path)),
         job_(job),
         communicator_(fabric::communicator_of(job)),
-        holds_file_(job.rank() % job.layout().per_process == 0) {
+        holds_file_(job.layout().leads_process(job.rank())) {
     together([&] {
       if (!is_root()) return;
       require_no_foreign_file(path_);
       temporary_ = pending_.emplace(path_).temporary_path();
     });
-    share(temporary_);
+    temporary_ = fabric::from_root(job_, [&] { return temporary_; });
   }
 
   ~Impl() {
@@ -174,9 +174,8 @@ class Writer::Impl {
 
   void add_case(const std::string& name, const CaseData& data) {
     std::vector<Inventory> inventories = fabric::to_root(job_, inventory_of(data));
-    Layout layout;
-    if (is_root()) layout = lay_out("/cases/" + case_names_(name), std::move(inventories));
-    share(layout);
+    const Layout layout = fabric::from_root(
+        job_, [&] { return lay_out("/cases/" + case_names_(name), std::move(inventories)); });
 
     const std::string kept_path = kept_data_path(cases_++);
     make_room(most_bytes_needed(layout));
@@ -198,8 +197,7 @@ class Writer::Impl {
     together([&] {
       if (is_root()) packed = pack_tables(results);
     });
-    std::vector<TableSize> sizes = measure_tables(packed);
-    share(sizes);
+    const std::vector<TableSize> sizes = fabric::from_root(job_, [&] { return measure_tables(packed); });
 
     uint64_t bytes = 0;
     for (const TableSize& size : sizes) bytes += size.bytes;
@@ -225,13 +223,6 @@ class Writer::Impl {
 
  private:
   bool is_root() const { return job_.rank() == 0; }
-
-  template <class T>
-  void share(T& value) {
-    Bytes bytes = is_root() ? encode(value) : Bytes();
-    job_.broadcast(bytes, 0);
-    if (!is_root()) value = decode<T>(bytes);
-  }
 
   // If `step` throws on any rank, all give the file up and throw the first cause.
   void together(const std::function<void()>& step) {

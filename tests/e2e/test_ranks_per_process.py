@@ -1,5 +1,7 @@
 """However ranks are shared out among processes, a job gives the same bits, findings and results file."""
 
+import functools
+import resource
 import shlex
 import subprocess
 
@@ -77,3 +79,12 @@ def test_a_rank_of_a_shared_process_is_replayed(flowverify):
     assert flowverify("racy.fv", "-n", 4, "--ranks-per-process", 2, "--explore", 0).status == 1
     run = flowverify("replay", "flowverify-results.h5", "--rank", 3)
     assert "1 of 1 stored tensors came out the same" in run.stdout
+
+
+def test_many_ranks_tensors_do_not_use_up_the_files_of_their_process(flowverify):
+    (flowverify.folder / "k.fv").write_text(
+        "kernel k(out y: i32[1200, 1024]) { y[:] = rank + 1 }\nreference { y[:] = rank + 1 }"
+    )
+    few_files = functools.partial(resource.setrlimit, resource.RLIMIT_NOFILE, (12, 12))
+    run = flowverify("k.fv", "-n", 12, "--ranks-per-process", 12, "--capture", "all", preexec_fn=few_files)
+    assert run.status == 0, run.stdout + run.stderr
