@@ -19,9 +19,10 @@ int64_t generous_limit(const Rank& rank) {
   return std::max(rank.recorder.max_steps(), limits::kDefaultSteps);
 }
 
-// A quarter of the limit. Many ranks on one machine all take time and memory, so each of them gets less.
-int64_t allowance_of(const Rank& rank) {
-  return generous_limit(rank) / std::clamp<int64_t>(rank.program.ranks / 2, 4, 32);
+// A quarter of the limit. Steps take memory, which many ranks may share, so each of those gets fewer.
+Cost allowance_of(const Rank& rank) {
+  return {.steps = generous_limit(rank) / std::clamp<int64_t>(rank.program.ranks / 2, 4, 32),
+          .effort = generous_limit(rank) / 4};
 }
 
 uint64_t distance_between(int64_t a, int64_t b) {
@@ -61,10 +62,10 @@ void LoopWatch::note_gaps(ir::StatementId statement) {
 
 void LoopWatch::go_round(const Frame& frame) {
   Loop& loop = loops_.back();
-  const int64_t allowance = allowance_of(rank_);
+  const Cost allowance = allowance_of(rank_);
   const Cost cost = spent() - loop.spent_when_examined;
   // It takes two iterations to see a gap fall.
-  if (++loop.iterations < 2 || cost.effort < allowance / kExaminationsInAllowance) return;
+  if (++loop.iterations < 2 || cost.effort < allowance.effort / kExaminationsInAllowance) return;
   loop.spent_when_examined += cost;
   const int64_t iterations = std::exchange(loop.iterations, 0);
   if (makes_progress(loop, frame)) return forgive(loop);
@@ -84,8 +85,8 @@ void LoopWatch::go_round(const Frame& frame) {
   loop.stalled += cost;
   loop.stalled_iterations += iterations;
   const Cost stalled = shared_->stalled += cost;
-  if (stalled.steps > allowance ||
-      (stalled.effort > allowance && loop.stalled_iterations >= kFewestStalledIterations)) {
+  if (stalled.steps > allowance.steps ||
+      (stalled.effort > allowance.effort && loop.stalled_iterations >= kFewestStalledIterations)) {
     rank_.recorder.halt(
         FindingKind::kUnsupported,
         fmt::format("rank {} was stopped in a loop whose last {} iterations brought no end in "

@@ -12,14 +12,13 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-// Each `clear(big)` is an effort of over 1,000 and takes little time. With this many ranks the allowance is
-// 625,000, so 1,000 of them are past it. Only rank 0 runs the code, which starts on line 2.
-Ran with_big_window(const std::string& code, int64_t max_steps = limits::kDefaultSteps) {
-  constexpr int kManyRanks = 64;
+// Each `clear(big)` is an effort of over 8,000 and takes little time. The allowance is 5,000,000, so 1,000
+// of them are past it. Only rank 0 runs the code, which starts on line 2.
+Ran with_big_window(const std::string& code, int64_t max_steps = limits::kDefaultSteps, int ranks = 2) {
   return {
-      fmt::format("kernel k(in n: i32[1]) {{ window big: f32[262144]; counter c; if rank == 0 {{\n{}\n}} }}",
+      fmt::format("kernel k(in n: i32[1]) {{ window big: f32[2097152]; counter c; if rank == 0 {{\n{}\n}} }}",
                   code),
-      kManyRanks,
+      ranks,
       {.max_steps = max_steps}};
 }
 
@@ -125,6 +124,14 @@ TEST(Steps, MoreAgentsThanStepsAreNeverBegun) {
   const Ran ran("kernel k() { parallel b in 0..1000000000000 { n = b } }", 1);
   EXPECT_THAT(ran.faults(0), ElementsAre(HasSubstr("--max-steps")));
   EXPECT_EQ(ran.traces[0].scopes.size(), 1);
+}
+
+TEST(LoopWatch, ALoopWhoseProgressCannotBeSeenMayDoAsMuchArithmeticOnManyRanks) {
+  for (const int ranks : {2, 64}) {
+    const Ran ran =
+        with_big_window("e = 1.0; while e > 0.01 { clear(big); e = e * 0.98 }", limits::kDefaultSteps, ranks);
+    EXPECT_EQ(ran.ending(), Ending::kFinished) << ranks;
+  }
 }
 
 TEST(Steps, ARoundCostsOnlyARankThatTakesAStepInIt) {

@@ -1,20 +1,10 @@
 #include "check/spread/sliced_run.h"
 
 #include <algorithm>
-#include <cassert>
 #include <map>
 #include <utility>
 
 namespace flowverify::check {
-namespace {
-
-int32_t number_in_slice(std::span<const int32_t> in_whole, int32_t number) {
-  const auto found = std::ranges::lower_bound(in_whole, number);
-  assert(found != in_whole.end() && *found == number);
-  return static_cast<int32_t>(found - in_whole.begin());
-}
-
-}  // namespace
 
 SlicedRun::SlicedRun(int ranks, std::vector<Slice> slices) : traces_(ranks), events_(ranks) {
   for (int32_t rank = 0; rank < ranks; ++rank) traces_[rank].rank = rank;

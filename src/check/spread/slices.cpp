@@ -17,11 +17,11 @@ std::vector<int32_t> starts_by_event(const Records& records, size_t events) {
   return starts;
 }
 
-int32_t position_of(std::span<const int32_t> sorted, int32_t value) {
-  return static_cast<int32_t>(std::ranges::lower_bound(sorted, value) - sorted.begin());
-}
-
 }  // namespace
+
+int32_t number_in_slice(std::span<const int32_t> in_whole, int32_t number) {
+  return static_cast<int32_t>(std::ranges::lower_bound(in_whole, number) - in_whole.begin());
+}
 
 Slicer::Slicer(const trace::Trace& trace, const Division& division, Purpose purpose,
                std::span<const Link> links)
@@ -174,7 +174,7 @@ Slice Slicer::slice_of(const Sketch& sketch, Need& need) const {
     if (kept[point] != 0 && purpose_ != Purpose::kLinks) add_accesses(share, slice);
   }
   for (trace::CounterUse& use : result.counter_uses) {
-    if (use.fence != ir::kNone) use.fence = position_of(slice.events, use.fence);
+    if (use.fence != ir::kNone) use.fence = number_in_slice(slice.events, use.fence);
   }
   for (const Link& link : slice.links) give_a_gate(link.to.event, slice);
   if (purpose_ != Purpose::kLinks) add_sightings(share, slice);
@@ -238,7 +238,7 @@ void Slicer::add_accesses(Share share, Slice& slice) const {
 
 // A wait keeps its gate for the links that lead there. If it was served, it goes after all that was.
 void Slicer::give_a_gate(trace::EventId wait, Slice& slice) const {
-  trace::Event& event = slice.trace.events[position_of(slice.events, wait)];
+  trace::Event& event = slice.trace.events[number_in_slice(slice.events, wait)];
   event.kind = trace::Event::Kind::kWait;
   event.async = event.lands = false;
   const int32_t time = trace_.events[wait].time;
@@ -248,7 +248,7 @@ void Slicer::give_a_gate(trace::EventId wait, Slice& slice) const {
 void Slicer::add_sightings(Share share, Slice& slice) const {
   for (const trace::Sighting& sighting : trace_.sightings) {
     if (purpose_ == Purpose::kFindings || share.has(trace_.accesses[sighting.poll].memory.owner))
-      slice.trace.sightings.emplace_back(sighting).poll = position_of(slice.accesses, sighting.poll);
+      slice.trace.sightings.emplace_back(sighting).poll = number_in_slice(slice.accesses, sighting.poll);
   }
 }
 

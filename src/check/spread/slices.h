@@ -36,6 +36,9 @@ struct Slice {
   FLOWVERIFY_FIELDS(trace, events, accesses, links)
 };
 
+// The position of an event or an access in a slice, given the slice's `events` or `accesses`.
+int32_t number_in_slice(std::span<const int32_t> in_whole, int32_t number);
+
 // Except for findings, a share gets no slice of a trace that has nothing for it but barriers.
 class Slicer {
  public:
