@@ -1,4 +1,5 @@
-// Processes of one host meet at a tally in a shared window, and wait on futexes.
+// Processes of one host meet at a tally in a shared window, and wait on futexes. They spin a little first
+// if there is a core for each that is awake.
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -7,6 +8,7 @@
 #include <atomic>
 #include <climits>
 #include <memory>
+#include <thread>
 #include <vector>
 
 #include "fabric/errors.h"
@@ -23,6 +25,12 @@ using Futex = std::atomic<uint32_t>;
 void block_while(Futex& word, uint32_t value, std::chrono::nanoseconds at_most) {
   const timespec limit{at_most.count() / std::nano::den, at_most.count() % std::nano::den};
   syscall(SYS_futex, &word, FUTEX_WAIT, value, &limit);
+}
+
+// For about as long as it takes to block and be woken.
+void spin_while(const Futex& word, uint32_t value) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(20);
+  while (word == value && std::chrono::steady_clock::now() < end) continue;
 }
 
 void unblock(Futex& word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX); }
@@ -75,6 +83,7 @@ class SharedRendezvous final : public Rendezvous {
     if (sleeps) {
       wait_while(seats_[process_].is_asleep, 1);
     } else {
+      if (processes() - tally_->asleep <= cores_) spin_while(tally_->turn, turn);
       wait_while(tally_->turn, turn);
     }
     return tally_->last;
@@ -117,6 +126,7 @@ class SharedRendezvous final : public Rendezvous {
   MPI_Comm comm_;
   MPI_Win window_;
   int process_;
+  int cores_ = static_cast<int>(std::thread::hardware_concurrency());
   Tally* tally_ = nullptr;
   std::span<Seat> seats_;
 };
