@@ -1,59 +1,11 @@
 #include "results/spool.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
-#include <filesystem>
 #include <system_error>
-#include <utility>
 
 namespace flowverify::results {
-
-class Spool::File {
- public:
-  File() {
-    std::error_code failure;
-    std::string path = std::filesystem::temp_directory_path(failure) / "flowverify-XXXXXX";
-    if (!failure) descriptor_ = mkostemp(path.data(), O_CLOEXEC);
-    if (descriptor_ < 0) return;
-    unlink(path.c_str());
-    // A process of many ranks has many spools. They leave half of its descriptors for the other files.
-    if (descriptor_ >= sysconf(_SC_OPEN_MAX) / 2) close(std::exchange(descriptor_, -1));
-  }
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-  ~File() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-
-  bool write(uint64_t offset, std::span<const std::byte> from) const {
-    return transfer(pwrite, offset, from);
-  }
-  bool read(uint64_t offset, std::span<std::byte> to) const { return transfer(pread, offset, to); }
-
- private:
-  bool transfer(auto call, uint64_t offset, auto bytes) const {
-    while (!bytes.empty()) {
-      const ssize_t done = call(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-      if (done < 0 && errno == EINTR) continue;
-      if (done <= 0) return false;
-      offset += done;
-      bytes = bytes.subspan(done);
-    }
-    return true;
-  }
-
-  int descriptor_ = -1;
-};
-
-Spool::Spool() = default;
-Spool::Spool(Spool&& other) noexcept = default;
-Spool& Spool::operator=(Spool&& other) noexcept = default;
-Spool::~Spool() = default;
 
 uint64_t Spool::append(std::span<const std::byte> bytes) {
   const uint64_t offset = size();
@@ -66,7 +18,7 @@ uint64_t Spool::append(std::span<const std::byte> bytes) {
 }
 
 bool Spool::write_out(std::span<const std::byte> bytes) {
-  if (!file_) file_ = std::make_unique<File>();
+  if (!file_) file_ = std::make_unique<ScratchFile>();
   has_failed_ = has_failed_ || !file_->write(in_file_, bytes);
   if (!has_failed_) in_file_ += bytes.size();
   return !has_failed_;

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "results/scratch_file.h"
 #include "verify/stage_checker.h"
 
 namespace flowverify::verify {
@@ -62,12 +63,26 @@ Options for_trial(const Options& options, int launches) {
           .explains = options.explains};
 }
 
-// The first launch has the same tensors as when it ran alone, so one copy of them will do.
-cases::RankData sharing_first_launch(cases::RankData data, const cases::RankData& alone) {
+// The trial is a case's largest run, so its tensors take as little memory as they can. The first launch has
+// those that it had alone. Large ones of the others wait in files, since each is read only for a moment.
+cases::RankData load_for_trial(const cases::Plan& plan, const cases::RankData& alone, fabric::Fabric& fabric,
+                               int64_t max_steps) {
+  constexpr int64_t kLargeBytesInProcess = 32 << 20;
+  const auto park_if_large = [&](Tensor& tensor) {
+    const int64_t bytes = tensor.view.count() * static_cast<int64_t>(size_of(tensor.view.type));
+    if (bytes * fabric.layout().ranks_in(0) >= kLargeBytesInProcess)
+      tensor = results::ScratchFile::park(tensor);
+  };
+  cases::RankData data = cases::load_data(plan, fabric, max_steps);
   data.inputs.front() = alone.inputs.front();
-  for (size_t i = 0; i < data.goldens.front().size(); ++i) {
+  for (size_t i = 0; i < plan.arguments.size(); ++i) {
     if (data.goldens.front()[i] && alone.goldens.front()[i])
       data.goldens.front()[i] = alone.goldens.front()[i];
+    for (int launch = 1; launch < plan.launches; ++launch) {
+      if (plan.arguments[i].start == cases::Plan::Argument::Start::kRandom)
+        park_if_large(data.inputs[launch][i]);
+      if (data.goldens[launch][i]) park_if_large(data.goldens[launch][i]->values);
+    }
   }
   return data;
 }
@@ -88,7 +103,7 @@ struct LaterLaunches::Trial {
         const Options& given, int launches, fabric::Fabric& fabric)
       : plan(with_later_launches(first, launches)),
         options(for_trial(given, launches)),
-        data(sharing_first_launch(cases::load_data(plan, fabric, options.max_steps), of_first)),
+        data(load_for_trial(plan, of_first, fabric, options.max_steps)),
         executor{fabric, data.inputs, options.max_steps, data.golden_elements},
         checker(spec, plan, options, data, executor, unkept) {}
 
@@ -120,7 +135,7 @@ LaterLaunches::Outcome LaterLaunches::check(const std::string& stage,
     return {relaunch_warning({.message = fmt::format("later launches could not be tried: {}", error.what())},
                              launches)};
   }
-  // This is a case's largest run. Its windows cannot use the heap that the first run has left free.
+  // Its windows cannot use the heap that the first run has left free.
   malloc_trim(0);
   trial_->executor.coverage = coverage;
   CheckedStage checked = trial_->checker.check(stage, program);

@@ -225,6 +225,16 @@ TEST_F(ResultsFile, HoldsNeitherLaterOutputsNorManyKeptBytesInMemory) {
   }
 }
 
+TEST(ScratchFile, AParkedTensorKeepsItsElementsAndOutlivesTheOriginal) {
+  Tensor tensor = uninitialized_tensor(DType::kU8, {3, 5000});
+  for (int i = 0; i < 15000; ++i) tensor.view.data[i] = static_cast<std::byte>(i % 251);
+  const Tensor parked = ScratchFile::park(tensor);
+  EXPECT_NE(parked.view.data, tensor.view.data);
+  tensor = {};
+  ASSERT_TRUE(parked.view.shape == (Dims{3, 5000}));
+  for (int i = 0; i < 15000; ++i) ASSERT_EQ(parked.view.data[i], static_cast<std::byte>(i % 251));
+}
+
 TEST(Spool, StaysInMemoryWithoutAFolderForItsFile) {
   const char* const folder = std::getenv("TMPDIR");
   const std::string before = folder == nullptr ? "/tmp" : folder;
