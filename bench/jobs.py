@@ -43,6 +43,7 @@ def start(job: Job, folder: str) -> subprocess.Popen[bytes]:
     command = [ROOT / "launch/mpirun.sh", "-n", str(job.processes), *job.command]
     # Open MPI otherwise spends most of a short job probing for networks, baseline and all.
     environment = {**os.environ, "OMPI_MCA_pml": "ob1", "OMPI_MCA_orte_execute_quiet": "1"}
+    environment["HWLOC_COMPONENTS"] = "-pci,-linuxio"
     return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
 
 

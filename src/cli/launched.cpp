@@ -20,6 +20,8 @@ void tune_transports() {
   const std::string size = environment("OMPI_COMM_WORLD_SIZE");
   if (size.empty() || size != environment("OMPI_COMM_WORLD_LOCAL_SIZE")) return;
   setenv("OMPI_MCA_pml", "ob1", 0);
+  // Each process would read every PCI device, which takes as long as all the rest of its start.
+  if (environment("OMPI_MCA_pml") == "ob1") setenv("HWLOC_COMPONENTS", "-pci,-linuxio", 0);
   // Where there is no network for UCX, Open MPI 5 prints an error for each window that it tries UCX for.
   setenv("OMPI_MCA_osc", "^ucx", 0);
 }
