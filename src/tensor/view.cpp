@@ -111,7 +111,12 @@ void copy_elements(const View& from, const View& to) {
 
 Tensor uninitialized_tensor(DType type, const Dims& shape) {
   const size_t bytes = shape.product() * size_of(type);
-  return dense_tensor({allocate_bulk(bytes), [bytes](void* block) { free_bulk(block, bytes); }}, type, shape);
+  // It comes from the heap, where the next temporary finds its pages ready. A large one begins on a huge
+  // page.
+  const std::align_val_t alignment{bytes < (size_t{4} << 20) ? 64 : size_t{2} << 20};
+  void* block = operator new(bytes, alignment);
+  prefer_huge_pages(block, bytes);
+  return dense_tensor({block, [alignment](void* own) { operator delete(own, alignment); }}, type, shape);
 }
 
 Tensor zero_tensor(DType type, const Dims& shape) {
