@@ -15,6 +15,7 @@
 #include "fabric/fabric.h"
 #include "fabric/naps.h"
 #include "fabric/rendezvous.h"
+#include "fabric/spin.h"
 
 namespace flowverify::fabric {
 namespace {
@@ -25,12 +26,6 @@ using Futex = std::atomic<uint32_t>;
 void block_while(Futex& word, uint32_t value, std::chrono::nanoseconds at_most) {
   const timespec limit{at_most.count() / std::nano::den, at_most.count() % std::nano::den};
   syscall(SYS_futex, &word, FUTEX_WAIT, value, &limit);
-}
-
-// For about as long as it takes to block and be woken.
-void spin_while(const Futex& word, uint32_t value) {
-  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(20);
-  while (word == value && std::chrono::steady_clock::now() < end) continue;
 }
 
 void unblock(Futex& word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX); }
@@ -83,7 +78,7 @@ class SharedRendezvous final : public Rendezvous {
     if (sleeps) {
       wait_while(seats_[process_].is_asleep, 1);
     } else {
-      if (processes() - tally_->asleep <= cores_) spin_while(tally_->turn, turn);
+      if (processes() - tally_->asleep <= cores_) spin_until([&] { return tally_->turn != turn; });
       wait_while(tally_->turn, turn);
     }
     return tally_->last;

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "fabric/spin.h"
 
 namespace flowverify::fabric {
 namespace {
@@ -18,6 +19,11 @@ constexpr size_t kStackBytes = size_t{8} << 20;
 
 // Unwinds the threads that wait for one that threw.
 struct Abandoned {};
+
+// The lock is only ever held for a moment.
+void take(Threads::Lock& lock) {
+  if (!lock.try_lock() && !spin_until([&] { return lock.try_lock(); })) lock.lock();
+}
 
 }  // namespace
 
@@ -69,10 +75,17 @@ void Threads::run(const std::function<void(int)>& body) {
   if (failure_) std::rethrow_exception(failure_);
 }
 
+Threads::Lock Threads::lock() {
+  Lock lock(mutex_, std::defer_lock);
+  take(lock);
+  return lock;
+}
+
 void Threads::pause(int thread, Lock& lock) {
   threads_[thread].has_core = false;
+  const bool spins = ready_.empty() && free_cores_ + 1 < cores_;
   release_core(lock);
-  await_core(thread, lock);
+  await_core(thread, lock, spins);
 }
 
 void Threads::resume(int thread) {
@@ -85,7 +98,7 @@ void Threads::resume(int thread) {
 void Threads::run_one(int thread, const std::function<void(int)>& body) {
   try {
     Lock held(mutex_, std::defer_lock);
-    await_core(thread, held);
+    await_core(thread, held, false);
     held.unlock();
     body(thread);
     held.lock();
@@ -95,11 +108,12 @@ void Threads::run_one(int thread, const std::function<void(int)>& body) {
   }
 }
 
-// Takes the lock.
-void Threads::await_core(int thread, Lock& lock) {
+// Takes the lock. It `spins` at first if it leaves its core idle while another thread runs.
+void Threads::await_core(int thread, Lock& lock, bool spins) {
   Thread& own = threads_[thread];
-  while (sem_wait(&own.called) != 0) continue;
-  lock.lock();
+  const bool is_called = spins && spin_until([&] { return sem_trywait(&own.called) == 0; });
+  while (!is_called && sem_wait(&own.called) != 0) continue;
+  take(lock);
   if (own.has_core) return;
   sem_post(&own.called);  // so that it is never left waiting as it unwinds
   throw Abandoned{};

@@ -21,14 +21,14 @@ class Threads {
  public:
   using Lock = std::unique_lock<std::mutex>;
 
-  Threads(int count, int cores) : threads_(count), free_cores_(cores) {}
+  Threads(int count, int cores) : threads_(count), cores_(cores), free_cores_(cores) {}
 
   // Calls `body` with each number below the count, and with 0 on this thread. If one throws, every `pause`
   // from then on unwinds its thread, and the first exception is passed on.
   void run(const std::function<void(int)>& body);
 
   // Guards the calls below, and whatever else the threads share.
-  Lock lock() { return Lock(mutex_); }
+  Lock lock();
   // Gives the core up until another thread resumes this one.
   void pause(int thread, Lock& lock);
   // Lets a paused thread go on as soon as a core is free.
@@ -47,12 +47,13 @@ class Threads {
   struct Start;
 
   void run_one(int thread, const std::function<void(int)>& body);
-  void await_core(int thread, Lock& lock);
+  void await_core(int thread, Lock& lock, bool spins);
   void release_core(Lock& lock);
   void fail();
 
   std::mutex mutex_;
   std::vector<Thread> threads_;
+  int cores_;
   int free_cores_;
   std::deque<int> ready_;  // resumed, and waiting for a core
   std::exception_ptr failure_;
