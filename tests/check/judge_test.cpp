@@ -73,7 +73,7 @@ void report_disagreement(uint32_t seed, const judge::Protocol& protocol, const s
       to_text(smallest.findings));
 }
 
-struct Census {
+struct Agreements {
   int programs = 0;
   int too_large = 0;
   int outside_model = 0;
@@ -118,8 +118,8 @@ struct Census {
 TEST(Judge, AgreesWithTheExplorerOfAllSchedules) {
   const int programs = from_environment("FLOWVERIFY_PROGRAMS", 1500);
   const uint32_t first_seed = from_environment("FLOWVERIFY_FIRST_SEED", 0);
-  Census all;
-  std::array<Census, judge::kFeatureNames.size()> by_feature;
+  Agreements all;
+  std::array<Agreements, judge::kFeatureNames.size()> by_feature;
   std::map<std::string, int> disagreements;
   for (uint32_t seed = first_seed; seed < first_seed + programs; ++seed) {
     judge::Generated generated = judge::generate(seed);
@@ -133,7 +133,7 @@ TEST(Judge, AgreesWithTheExplorerOfAllSchedules) {
   }
   for (const auto& [kind, count] : disagreements) ADD_FAILURE() << count << " programs give " << kind;
 
-  Census::print_heading();
+  Agreements::print_heading();
   all.print("all");
   for (size_t feature = 0; feature < by_feature.size(); ++feature) {
     by_feature[feature].print(judge::kFeatureNames[feature]);
