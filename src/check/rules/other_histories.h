@@ -32,7 +32,9 @@ class OtherHistories {
   const std::optional<Clash>& inversion() const { return inversion_; }
 
  private:
-  int64_t level_at(int32_t version) const { return version == 0 ? 0 : changes_[version - 1]->level; }
+  int64_t level_at(int32_t version) const {
+    return version == 0 ? counter_.initial : changes_[version - 1]->level;
+  }
   int32_t oldest_version(const Use& use, int32_t weakly_behind, bool as_a_change);
   void test_change(const Use& use, int32_t version);
   void test_wait(const Use& wait, int32_t oldest, int32_t newest);

@@ -169,6 +169,26 @@ TEST(WordJudge, AgreesWithTheExplorerOfAllSchedules) {
   EXPECT_GE(all["by shares"], all["failed"] / 2);
 }
 
+TEST(WordJudge, EitherAgentCanTakeALockFirstWhateverItsFreeValueIs) {
+  // The first agent does not acquire, which is a race only if it comes second.
+  const fv::Compiled compiled = fv::compile(R"(kernel k() {
+    counter lock[1]; window w: i32[1] = 0
+    parallel a in 0..2 {
+      if a == 0 { while exchange(lock[0] @ 0, 1, relaxed) != 0 { } }
+      if a == 1 { while compare_exchange(lock[0] @ 0, 0, 1, acquire) != 0 { } }
+      w[0:1] = w[0:1] + 1
+      store(lock[0] @ 0, 0)
+    }
+  })",
+                                            "test.fv", {.ranks = 1});
+  for (const uint8_t first_byte : {0, 1}) {
+    const ir::Program moved = with_words_for_counters(compiled.kernel, first_byte).value();
+    EXPECT_TRUE(check::has(check::search_program(moved, 1, limits::kDefaultSchedules, 2).findings,
+                           FindingKind::kRace))
+        << "the word starts with bytes of " << int{first_byte};
+  }
+}
+
 // Every other program's words start at a value other than 0.
 TEST(WordJudge, AgreesWhenTheCountersAreWordsInMemory) {
   const int programs = setting("FLOWVERIFY_PROGRAMS", kDefaultPrograms);
