@@ -33,7 +33,10 @@ template <class T>
 std::vector<T> decode_each(Parcels parcels) {
   std::vector<T> values;
   values.reserve(parcels.size());
-  for (auto& [sender, parcel] : parcels) values.push_back(decode<T>(std::exchange(parcel, {})));
+  while (!parcels.empty()) {
+    const Bytes parcel = std::move(parcels.extract(parcels.begin()).mapped());
+    values.push_back(decode<T>(parcel));
+  }
   return values;
 }
 
