@@ -106,7 +106,7 @@ int32_t BoxTree::build(std::span<Entry> entries, int32_t parent) {
 // box's centre, measured in lengths of the boxes, and the remainder of its elements by its step.
 size_t BoxTree::divide_by_place(std::span<Entry> entries) const {
   const size_t half = entries.size() / 2;
-  if (entries.size() == 2) return half;
+  if (entries.size() == 2 || dimensions_ == 0) return half;  // the boxes of a scalar are all alike
   const auto coordinate = [&](const Entry& entry, size_t axis, bool is_remainder) {
     const trace::Interval& side = boxes_[entry.item][axis];
     return is_remainder ? side.offset % side.step : side.offset + (last_of(side) - side.offset) / 2;
